@@ -1,0 +1,68 @@
+import { isToolTraffic, type Message, plainMessage, textOf } from '../history/message';
+import { isFiller, repairTurn } from '../history/repair';
+import type { Turn } from '../history/turns';
+import { type ShownTurn, showTurn, type ViewPolicy } from './shown-turn';
+import { countMessages, countTokens, cutToTokens } from './tokens';
+import { shortenResults, withoutToolTraffic } from './tool-policy';
+
+export interface Fit {
+	/** The newest turns that fit, oldest first. */
+	turns: ShownTurn[];
+	/** The tokens of each of them. */
+	sizes: number[];
+	/** No turn was left out. */
+	complete: boolean;
+}
+
+function wordsOf(messages: Message[], type: Message['type']): string {
+	const spoken = messages.filter((message) => message.type === type && !isToolTraffic(message));
+	return spoken.map((message) => textOf(message.content)).join('\n\n');
+}
+
+/** The question and the answer alone. Each gets half the room, and what the other leaves. */
+async function cutExchange(messages: Message[], budget: number): Promise<Message[]> {
+	const [question, answer] = [wordsOf(messages, 'human'), wordsOf(messages, 'ai')];
+	const room = budget - (await countMessages([plainMessage('human', ''), plainMessage('ai', '')]));
+	const answerShare = Math.min(await countTokens(answer, room), Math.ceil(room / 2));
+	const cutQuestion = await cutToTokens(question, room - answerShare);
+	const cutAnswer = await cutToTokens(answer, room - (await countTokens(cutQuestion)));
+	return [plainMessage('human', cutQuestion), plainMessage('ai', cutAnswer)];
+}
+
+/** Makes a turn fit by giving up long results, then tool traffic, then the ends of its texts. */
+export async function shrink(messages: Message[], budget: number): Promise<Message[]> {
+	const results = messages.filter((message) => message.type === 'tool').length;
+	const attempts = [
+		async () => messages,
+		() => shortenResults(messages, Math.floor(budget / 2 / Math.max(results, 1))),
+		async () => repairTurn(withoutToolTraffic(messages).filter((message) => !isFiller(message))),
+		() => cutExchange(messages, budget),
+	];
+	for (const attempt of attempts) {
+		const smaller = await attempt();
+		if (smaller.length > 0 && (await countMessages(smaller, budget)) <= budget) return smaller;
+	}
+	return [];
+}
+
+/** Takes whole turns from the newest back. The newest is shrunk when even it is too large. */
+export async function fitTurns(stored: Turn[], budget: number, policy: ViewPolicy): Promise<Fit> {
+	const turns: ShownTurn[] = [];
+	const sizes: number[] = [];
+	let room = budget;
+	for (const turn of stored.toReversed()) {
+		const shown = await showTurn(turn, policy);
+		let size = await countMessages(shown.messages, room);
+		if (size > room) {
+			if (turns.length > 0) break;
+			shown.messages = await shrink(shown.messages, room);
+			size = room;
+		}
+		turns.push(shown);
+		// An empty turn costs a token, so that a run of them ends too.
+		sizes.push(Math.max(size, 1));
+		room -= Math.max(size, 1);
+	}
+	const complete = turns.length === stored.length;
+	return { turns: turns.reverse(), sizes: sizes.reverse(), complete };
+}

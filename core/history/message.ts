@@ -1,0 +1,75 @@
+import type { JsonObject } from '../json';
+
+export type Role = 'human' | 'ai' | 'system' | 'tool';
+
+export type Block = JsonObject & { type: string };
+
+export type Content = string | Block[];
+
+export interface ToolCall {
+	id: string;
+	name: string;
+	args: JsonObject;
+	type: 'tool_call';
+}
+
+/** A message in LangChain's field names. Fields that only a provider knows ride along. */
+export interface Message {
+	type: Role;
+	content: Content;
+	additional_kwargs: JsonObject;
+	response_metadata: JsonObject;
+	tool_calls?: ToolCall[];
+	tool_call_id?: string;
+	name?: string;
+	[providerField: string]: unknown;
+}
+
+const MEDIA_BLOCK = /image|file|audio|video|media|document|\//;
+
+export function plainMessage(type: Role, content: Content): Message {
+	return { type, content, additional_kwargs: {}, response_metadata: {} };
+}
+
+export function callsOf(message: Message): ToolCall[] {
+	return message.tool_calls ?? [];
+}
+
+export function isToolTraffic(message: Message): boolean {
+	return message.type === 'tool' || callsOf(message).length > 0;
+}
+
+export function isMedia(block: Block): boolean {
+	return MEDIA_BLOCK.test(block.type) && block.type !== 'text';
+}
+
+export function isReasoning(block: Block): boolean {
+	return /thinking|reasoning/.test(block.type);
+}
+
+/** What a reader would see: text, and a label in place of each attachment. */
+export function textOf(content: Content): string {
+	if (typeof content === 'string') return content;
+	return content
+		.flatMap((block) => {
+			if (isMedia(block)) return block.type.includes('image') ? '[image]' : '[attachment]';
+			return typeof block.text === 'string' && !isReasoning(block) ? block.text : [];
+		})
+		.join('\n');
+}
+
+export function isBlank(content: Content): boolean {
+	return !/\S/.test(textOf(content));
+}
+
+export function joinContent(first: Content, second: Content): Content {
+	if (typeof first === 'string' && typeof second === 'string') {
+		return [first, second].filter((text) => !isBlank(text)).join('\n\n');
+	}
+	const blocks = [first, second].flatMap((content): Block[] => {
+		if (typeof content !== 'string') return content;
+		return isBlank(content) ? [] : [{ type: 'text', text: content }];
+	});
+	// Anthropic wants thinking at the start of its message.
+	return [...blocks.filter(isReasoning), ...blocks.filter((block) => !isReasoning(block))];
+}

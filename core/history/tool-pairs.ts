@@ -1,0 +1,70 @@
+import { isDeepStrictEqual } from 'node:util';
+
+import { mergeMessages } from './merge';
+import { callsOf, isBlank, type Message, plainMessage, type ToolCall } from './message';
+
+const NO_RESULT = '[No result was recorded for this call.]';
+const EMPTY_RESULT = '[The tool returned nothing.]';
+
+function toolName(name: string | undefined): string {
+	return name?.replace(/[^\w-]/g, '_').slice(0, 64) || 'unknown_tool';
+}
+
+/** Finds each call's result. Results that answer no call of this turn are left over. */
+function matchResults(messages: Message[]) {
+	const calls = messages.flatMap((message, index) =>
+		callsOf(message).map((call) => ({ call, index })),
+	);
+	const results = new Map<ToolCall, Message>();
+	const orphans = new Set<Message>();
+	for (const [index, result] of messages.entries()) {
+		if (result.type !== 'tool') continue;
+		const same = calls.filter(({ call }) =>
+			result.tool_call_id ? call.id === result.tool_call_id : call.name === result.name,
+		);
+		const open = same.filter(({ call }) => !results.has(call));
+		const nearest = open.findLast((call) => call.index < index)?.index;
+		const match =
+			open.find((call) => call.index === nearest) ??
+			same.findLast((call) => call.index < index) ??
+			open[0];
+		const earlier = match && results.get(match.call);
+		if (!match) {
+			orphans.add(result);
+		} else if (!earlier) {
+			results.set(match.call, result);
+		} else if (!isDeepStrictEqual(earlier.content, result.content)) {
+			results.set(match.call, mergeMessages(earlier, result));
+		}
+	}
+	return { results, orphans };
+}
+
+function exchange(caller: Message, resultOf: (call: ToolCall) => Message | undefined): Message[] {
+	const calls = callsOf(caller);
+	return [
+		{ ...caller, tool_calls: calls.map((call) => ({ ...call, name: toolName(call.name) })) },
+		...calls.map((call) => {
+			const result = resultOf(call) ?? plainMessage('tool', NO_RESULT);
+			const content = isBlank(result.content) ? EMPTY_RESULT : result.content;
+			return { ...result, content, tool_call_id: call.id, name: toolName(call.name) };
+		}),
+	];
+}
+
+/**
+ * Puts one result after each call, in the calls' order. The missing half of a pair is supplied,
+ * so that the other half stays in view.
+ */
+export function pairToolCalls(messages: Message[]): Message[] {
+	const { results, orphans } = matchResults(messages);
+	return messages.flatMap((message) => {
+		if (orphans.has(message)) {
+			const id = message.tool_call_id ?? '';
+			const call: ToolCall = { id, name: message.name ?? '', args: {}, type: 'tool_call' };
+			return exchange({ ...plainMessage('ai', ''), tool_calls: [call] }, () => message);
+		}
+		if (message.type === 'tool') return [];
+		return callsOf(message).length > 0 ? exchange(message, (call) => results.get(call)) : message;
+	});
+}

@@ -1,0 +1,30 @@
+import type { Message } from './history/message';
+import type { ReadEntry } from './history/turns';
+
+export type Action = 'load' | 'save' | 'read' | 'clear' | 'summarize';
+
+export interface Report {
+	/** What the model was given, or what was stored. */
+	messages?: Message[];
+	turns?: number;
+	messageCount?: number;
+	summary?: string;
+	foldedTurns?: number;
+	recalledTurns?: number;
+}
+
+/** How the core tells its host what it does. */
+export interface Observer {
+	step<T>(action: Action, work: (report: (facts: Report) => void) => Promise<T>): Promise<T>;
+	/** Work that is worth showing only when it fails. */
+	quietly(work: () => Promise<void>): Promise<void>;
+	warn(message: string): void;
+}
+
+export function warnOfUnreadable(observer: Observer, entries: ReadEntry[]): void {
+	const skipped = entries.filter((entry) => !entry.message).length;
+	if (skipped === 0) return;
+	observer.warn(
+		`Skipped ${skipped} stored ${skipped === 1 ? 'entry' : 'entries'} of this session: not JSON, or without a known message type. Nothing was changed in the store.`,
+	);
+}

@@ -1,0 +1,81 @@
+import { MemoryError } from '../../errors';
+import type { StoredVariable, VariableStore } from '../contract';
+import { bytesOfText, type ProcessCache, type Resident } from './cache';
+
+const VARIABLE_OVERHEAD_BYTES = 200;
+
+class Bag implements Resident {
+	expiresAt = Infinity;
+
+	constructor(
+		readonly version = '',
+		readonly variables = new Map<string, StoredVariable>(),
+	) {}
+
+	get bytes(): number {
+		let total = bytesOfText(this.version);
+		for (const { name, data, file } of this.variables.values()) {
+			total += VARIABLE_OVERHEAD_BYTES + bytesOfText(name + data) + (file?.length ?? 0);
+		}
+		return total;
+	}
+
+	purge(now: number): number {
+		let due = Infinity;
+		for (const { name, expiresAt = Infinity } of this.variables.values()) {
+			if (expiresAt <= now) this.variables.delete(name);
+			else due = Math.min(due, expiresAt);
+		}
+		return due;
+	}
+}
+
+/** Variables that only the given owner (a workflow) can see. */
+export function inProcessVariableStore(cache: ProcessCache, owner: string): VariableStore {
+	return {
+		bag(scope, key, idleSeconds) {
+			const id = JSON.stringify([scope, owner, key]);
+			const open = () => {
+				const resident = cache.get(id);
+				return resident instanceof Bag ? resident : new Bag();
+			};
+			const keep = (bag: Bag) => {
+				bag.expiresAt = Date.now() + idleSeconds * 1000;
+				cache.put(id, bag);
+			};
+
+			return {
+				id,
+
+				async read({ names, withFiles }) {
+					const bag = open();
+					if (bag.version) keep(bag);
+					const variables = (names ?? [...bag.variables.keys()])
+						.flatMap((name) => bag.variables.get(name) ?? [])
+						.map((variable) => (withFiles ? variable : { ...variable, file: undefined }));
+					return { version: bag.version, count: bag.variables.size, variables };
+				},
+
+				async commit({ expectedVersion, version, put, remove }) {
+					const current = open();
+					if (current.version !== expectedVersion) return false;
+					const next = new Bag(version, new Map(current.variables));
+					for (const variable of put) next.variables.set(variable.name, variable);
+					for (const name of remove) next.variables.delete(name);
+					if (next.bytes > cache.roomFor(id)) {
+						throw new MemoryError(
+							"This key's variables would not fit into the in-process store",
+							'The old values were kept. Raise N8N_SESSION_MEMORY_MAX_MB, or set Store to Postgres or Redis.',
+						);
+					}
+					keep(next);
+					return true;
+				},
+
+				async clear() {
+					cache.delete(id);
+				},
+			};
+		},
+	};
+}

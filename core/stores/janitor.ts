@@ -1,0 +1,44 @@
+const MIN_GAP_MS = 10_000;
+const ROUTINE_GAP_MS = 60_000;
+const FIRST_DELAY_MS = 1000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Deletes a bounded batch, and says in how many ms there will be more, if it knows. */
+export type Sweep = () => Promise<number | undefined>;
+
+/** Runs a sweep in the background. Sweeping only frees space: reads enforce expiry themselves. */
+export class Janitor {
+	private timer?: NodeJS.Timeout;
+	private dueAt = Infinity;
+	private lastRunAt = -Infinity;
+
+	constructor(private readonly sweep: Sweep) {}
+
+	/** The store was used. An unused store is left alone, so that its connections can close. */
+	noteUse(): void {
+		if (performance.now() - this.lastRunAt > ROUTINE_GAP_MS) this.wakeIn(0);
+	}
+
+	wakeIn(ms: number): void {
+		const now = performance.now();
+		const dueAt = Math.max(now + ms + FIRST_DELAY_MS, this.lastRunAt + MIN_GAP_MS);
+		if (dueAt >= this.dueAt) return;
+		clearTimeout(this.timer);
+		this.dueAt = dueAt;
+		this.timer = setTimeout(() => void this.run(), Math.min(dueAt - now, LONGEST_TIMER_MS));
+		this.timer.unref();
+	}
+
+	stop(): void {
+		clearTimeout(this.timer);
+		this.dueAt = -Infinity;
+	}
+
+	private async run(): Promise<void> {
+		this.dueAt = Infinity;
+		this.lastRunAt = performance.now();
+		// A failed sweep has no one to tell. The store's next use brings another.
+		const next = await this.sweep().catch(() => undefined);
+		if (next !== undefined) this.wakeIn(next);
+	}
+}

@@ -1,0 +1,35 @@
+import { createHash } from 'node:crypto';
+
+/** Only keys that this package makes up contain this, so they never equal a user's. */
+export const RESERVED = '~sm~';
+
+const DIGEST_CHARS = 43;
+const READABLE_CHARS = 64;
+
+export function withNamespace(key: string, namespace: string): string {
+	return namespace ? `${key}__${namespace}` : key;
+}
+
+/** Over UTF-16, where lone surrogates stay distinct. */
+export function keyDigest(key: string): Buffer {
+	return createHash('sha256').update(key, 'utf16le').digest();
+}
+
+export function needsStandIn(key: string): boolean {
+	return key.includes(RESERVED) || !key.isWellFormed();
+}
+
+/** Stands for a key that a store cannot hold: its plain start, then a digest of all of it. */
+export function standInFor(key: string, maxChars = Infinity): string {
+	const ending = `${RESERVED}#${keyDigest(key).toString('base64url')}`;
+	const room = Math.min(READABLE_CHARS, maxChars - DIGEST_CHARS - RESERVED.length - 1);
+	const start = key.slice(0, Math.max(room, 0)).replace(/[^\w.:@+-]/g, '_');
+	return (start + ending).slice(0, maxChars);
+}
+
+/** The namespace under which `stored` is a session of `key`, if it is one. */
+export function namespaceOf(stored: string, key: string): string | undefined {
+	if (stored === key) return '';
+	const namespace = stored.startsWith(`${key}__`) ? stored.slice(key.length + 2) : '';
+	return namespace && !namespace.includes(RESERVED) ? namespace : undefined;
+}

@@ -1,0 +1,193 @@
+import { createHash } from 'node:crypto';
+import type { ConnectionOptions } from 'node:tls';
+
+import { Client, type ClientConfig, Pool, type PoolClient, type QueryResultRow } from 'pg';
+
+import { messageOf } from '../../errors';
+import { withTimeout } from '../../timing';
+import {
+	ANSWER_TIMEOUT_MS,
+	CONNECT_TIMEOUT_MS,
+	IDLE_CLOSE_MS,
+	TransientError,
+	withRetries,
+} from '../network/failure';
+import { SharedByConfig } from '../network/shared';
+import type { PostgresConfig } from './config';
+import { explainFailure, NO_TLS_ON_SERVER } from './failures';
+import { TunnelSocket } from './tunnel-socket';
+
+export interface QueryOptions {
+	timeoutMs?: number;
+	/** Keep the plan on the connection, where that is safe. */
+	prepare?: boolean;
+}
+
+export type Query = <Row extends QueryResultRow>(
+	text: string,
+	values?: unknown[],
+	options?: QueryOptions,
+) => Promise<Row[]>;
+
+interface ClientFacts {
+	/** The pool's count of lost connections when this one was made. */
+	generation: number;
+	/** No pooler is in between, so what is prepared on this connection stays there. */
+	direct: boolean;
+}
+
+const statementNames = new Map<string, string>();
+
+function nameOf(statement: string): string {
+	const name =
+		statementNames.get(statement) ??
+		`sm_${createHash('sha256').update(statement).digest('hex').slice(0, 24)}`;
+	statementNames.set(statement, name);
+	return name;
+}
+
+function tlsOptions({ tls, ca, host }: PostgresConfig): ConnectionOptions | false {
+	if (tls === 'disable') return false;
+	if (tls === 'prefer' || tls === 'require') return { rejectUnauthorized: false };
+	// Without `host`, pg has an IP address checked as "localhost".
+	const verified = { rejectUnauthorized: true, ca, host };
+	return tls === 'verify-ca' ? { ...verified, checkServerIdentity: () => undefined } : verified;
+}
+
+/** A pooler makes up the process ID that it tells its clients. */
+export async function isDirect(client: Client | PoolClient): Promise<boolean> {
+	const asked = client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
+	const { rows } = await withTimeout(asked, CONNECT_TIMEOUT_MS);
+	return 'processID' in client && client.processID === rows[0]?.pid;
+}
+
+/** A pool that outlives executions, retries what may pass and explains what does not. */
+export class Database {
+	private pool: Pool;
+	private readonly facts = new WeakMap<PoolClient, ClientFacts>();
+	private readonly residents = new Map<string, { stop(): void }>();
+	private generation = 0;
+	private reached = false;
+	private plaintext = false;
+
+	constructor(
+		private readonly config: PostgresConfig,
+		readonly id: string,
+		private readonly idleCloseMs = IDLE_CLOSE_MS,
+	) {
+		this.pool = this.openPool();
+	}
+
+	/** Runs an operation, again from its start if a connection fails under it. */
+	run<T>(operation: (query: Query, isRetry: boolean) => Promise<T>): Promise<T> {
+		const query: Query = (text, values, options) => this.query(text, values, options);
+		return withRetries(
+			(isRetry) => operation(query, isRetry),
+			() => this.reached,
+		);
+	}
+
+	/** Lends a connection outside the pool, for work that takes minutes. */
+	async withOwnConnection<T>(work: (client: Client) => Promise<T>): Promise<T> {
+		const client = new Client(this.clientConfig());
+		client.on('error', () => {});
+		try {
+			await client.connect();
+			return await work(client);
+		} catch (error) {
+			throw explainFailure(error, this.config);
+		} finally {
+			await client.end();
+		}
+	}
+
+	/** One object for each name, such as a table with its janitor, for as long as the pool lives. */
+	resident<T extends { stop(): void }>(name: string, create: () => T): T {
+		if (!this.residents.has(name)) this.residents.set(name, create());
+		return this.residents.get(name) as T;
+	}
+
+	async close(): Promise<void> {
+		for (const resident of this.residents.values()) resident.stop();
+		if (!this.pool.ending) await this.pool.end();
+	}
+
+	private clientConfig(): ClientConfig {
+		const { host, port, database, user, password, options, channelBinding, tunnel } = this.config;
+		return {
+			host,
+			port,
+			database,
+			user,
+			options,
+			// A function, or pg would fill an empty password from n8n's own PGPASSWORD.
+			password: () => password,
+			ssl: !this.plaintext && tlsOptions(this.config),
+			application_name: 'n8n-nodes-session-memory',
+			connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+			keepAlive: true,
+			...(channelBinding && { enableChannelBinding: true }),
+			...(tunnel && { stream: () => new TunnelSocket(tunnel) }),
+		};
+	}
+
+	private openPool(): Pool {
+		const pool = new Pool({
+			...this.clientConfig(),
+			max: this.config.maxConnections,
+			idleTimeoutMillis: this.idleCloseMs,
+			allowExitOnIdle: true,
+		});
+		// An error event that nobody hears ends the process. Queries get the same errors as rejections.
+		pool.on('error', () => {});
+		pool.on('connect', (client) => client.on('error', () => {}));
+		return pool;
+	}
+
+	private async checkOut(): Promise<PoolClient> {
+		for (;;) {
+			const { pool } = this;
+			try {
+				const client = await pool.connect();
+				// Where one connection died silently, the other idle ones probably did too.
+				if ((this.facts.get(client)?.generation ?? Infinity) >= this.generation) return client;
+				client.release(true);
+			} catch (error) {
+				if (this.config.tls !== 'prefer' || messageOf(error) !== NO_TLS_ON_SERVER) throw error;
+				if (pool !== this.pool) continue;
+				this.plaintext = true;
+				this.pool = this.openPool();
+			}
+		}
+	}
+
+	private async query<Row extends QueryResultRow>(
+		text: string,
+		values?: unknown[],
+		{ timeoutMs = ANSWER_TIMEOUT_MS, prepare }: QueryOptions = {},
+	): Promise<Row[]> {
+		let client: PoolClient | undefined;
+		try {
+			client = await this.checkOut();
+			let facts = this.facts.get(client);
+			if (!facts) {
+				facts = { generation: this.generation, direct: await isDirect(client) };
+				this.facts.set(client, facts);
+				this.reached = true;
+			}
+			const name = prepare && facts.direct ? nameOf(text) : undefined;
+			const { rows } = await withTimeout(client.query<Row>({ name, text, values }), timeoutMs);
+			client.release();
+			return rows;
+		} catch (error) {
+			const failure = explainFailure(error, this.config);
+			if (client && failure instanceof TransientError) this.generation++;
+			client?.release(true);
+			throw failure;
+		}
+	}
+}
+
+export const databases = new SharedByConfig(
+	(config: PostgresConfig, id) => new Database(config, id),
+);

@@ -1,0 +1,85 @@
+import { withTimeout } from '../../timing';
+import { Janitor } from '../janitor';
+import { ANSWER_TIMEOUT_MS, IDLE_CLOSE_MS, TransientError, withRetries } from '../network/failure';
+import { SharedByConfig } from '../network/shared';
+import { type Client, connect } from './client';
+import type { RedisConfig } from './config';
+import { explainFailure } from './failures';
+import { Sweeper } from './sweeper';
+
+/** One client for all executions. It is replaced when it fails, and closed when it is idle. */
+export class RedisConnection {
+	readonly sweeper = new Sweeper((operation) => this.run(operation));
+	readonly janitor = new Janitor(() => this.sweeper.sweep());
+
+	private client?: Promise<Client>;
+	private idleTimer?: NodeJS.Timeout;
+	private inFlight = 0;
+	private reached = false;
+
+	constructor(
+		private readonly config: RedisConfig,
+		readonly id: string,
+		private readonly idleCloseMs = IDLE_CLOSE_MS,
+	) {}
+
+	/** Runs an operation, again from its start if the connection fails under it. */
+	async run<T>(
+		operation: (client: Client, isRetry: boolean) => Promise<T>,
+		timeoutMs = ANSWER_TIMEOUT_MS,
+	): Promise<T> {
+		this.inFlight++;
+		try {
+			return await withRetries(
+				(isRetry) => this.attempt((client) => withTimeout(operation(client, isRetry), timeoutMs)),
+				() => this.reached,
+			);
+		} finally {
+			this.inFlight--;
+			this.idleTimer ??= setTimeout(() => this.closeIfIdle(), this.idleCloseMs).unref();
+			this.idleTimer.refresh();
+		}
+	}
+
+	async close(): Promise<void> {
+		this.janitor.stop();
+		await this.discard(this.client);
+	}
+
+	private async attempt<T>(operation: (client: Client) => Promise<T>): Promise<T> {
+		const opening = (this.client ??= this.open());
+		try {
+			return await operation(await opening);
+		} catch (error) {
+			const failure = explainFailure(error, this.config);
+			if (failure instanceof TransientError) void this.discard(opening);
+			throw failure;
+		}
+	}
+
+	private open(): Promise<Client> {
+		const opening = connect(this.config);
+		opening.then(
+			(client) => {
+				this.reached = true;
+				client.once('end', () => void this.discard(opening));
+			},
+			() => this.discard(opening),
+		);
+		return opening;
+	}
+
+	private closeIfIdle(): void {
+		if (this.inFlight === 0) void this.discard(this.client);
+	}
+
+	private async discard(opening: Promise<Client> | undefined): Promise<void> {
+		if (!opening || this.client !== opening) return;
+		this.client = undefined;
+		(await opening.catch(() => undefined))?.disconnect();
+	}
+}
+
+export const redisConnections = new SharedByConfig(
+	(config: RedisConfig, id) => new RedisConnection(config, id),
+);

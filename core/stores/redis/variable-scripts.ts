@@ -1,0 +1,89 @@
+import { script } from './script';
+
+// Every script here takes KEYS[1], the owner's hash, and ARGV[1], the time in ms since 1970.
+// Fields: version, count, due (the earliest expiry), and v:, f: and e: before each variable's name.
+const PRELUDE = `
+local bag, now = KEYS[1], tonumber(ARGV[1])
+local function remove(name)
+  if redis.call('HDEL', bag, 'v:' .. name, 'f:' .. name, 'e:' .. name) > 0 then
+    redis.call('HINCRBY', bag, 'count', -1)
+  end
+end
+local function names(kind)
+  local found = {}
+  for _, field in ipairs(redis.call('HKEYS', bag)) do
+    if string.sub(field, 1, 2) == kind then found[#found + 1] = string.sub(field, 3) end
+  end
+  return found
+end
+local function noteExpiry(at)
+  local due = tonumber(redis.call('HGET', bag, 'due'))
+  if not due or tonumber(at) < due then redis.call('HSET', bag, 'due', at) end
+end
+local function purge()
+  if (tonumber(redis.call('HGET', bag, 'due')) or math.huge) > now then return end
+  redis.call('HDEL', bag, 'due')
+  for _, name in ipairs(names('e:')) do
+    local at = redis.call('HGET', bag, 'e:' .. name)
+    if tonumber(at) <= now then remove(name) else noteExpiry(at) end
+  end
+end
+`;
+
+type Found = [name: Buffer, data: Buffer, expiresAt: Buffer | null, file: Buffer | null];
+
+/**
+ * Reads variables and restarts the idle period.
+ * ARGV: the time, the idle period in ms, '1' to give files, '1' for all or else the names.
+ * Result: the version, the count, and the variables found.
+ */
+export const read = script<[version: Buffer | null, count: Buffer | null, found: Found[]]>(
+	`${PRELUDE}
+purge()
+redis.call('PEXPIRE', bag, ARGV[2])
+local found = {}
+for _, name in ipairs(ARGV[4] == '1' and names('v:') or { unpack(ARGV, 5) }) do
+  local v = redis.call('HMGET', bag, 'v:' .. name, 'e:' .. name)
+  if v[1] then
+    found[#found + 1] = { name, v[1], v[2], ARGV[3] == '1' and redis.call('HGET', bag, 'f:' .. name) }
+  end
+end
+return { redis.call('HGET', bag, 'version'), redis.call('HGET', bag, 'count'), found }`,
+	'bytes',
+);
+
+/**
+ * Changes variables, if the version is the expected one, and restarts the idle period.
+ * ARGV: the time, the idle period in ms, the expected version, the new one, then for each change
+ * its name, data ('' to remove it), expiry or '', '1' if it has a file, and the file.
+ * Result: 1 when changed, else 0.
+ */
+export const commit = script<number>(`${PRELUDE}
+if (redis.call('HGET', bag, 'version') or '') ~= ARGV[3] then return 0 end
+-- The first write is the one that a full server refuses. A removal must get through even then.
+if ARGV[6] == '' then remove(ARGV[5]) end
+redis.call('HSET', bag, 'version', ARGV[4])
+for i = 5, #ARGV, 5 do
+  local name, data, expiresAt = ARGV[i], ARGV[i + 1], ARGV[i + 2]
+  remove(name)
+  if data ~= '' then
+    redis.call('HSET', bag, 'v:' .. name, data)
+    redis.call('HINCRBY', bag, 'count', 1)
+    if ARGV[i + 3] == '1' then redis.call('HSET', bag, 'f:' .. name, ARGV[i + 4]) end
+    if expiresAt ~= '' then
+      redis.call('HSET', bag, 'e:' .. name, expiresAt)
+      noteExpiry(expiresAt)
+    end
+  end
+end
+redis.call('PEXPIRE', bag, ARGV[2])
+return 1`);
+
+/**
+ * Deletes expired variables, and leaves the idle period running.
+ * ARGV: the time.
+ * Result: the time at which the next one expires, or nil.
+ */
+export const purge = script<string | null>(`${PRELUDE}
+purge()
+return redis.call('HGET', bag, 'due')`);
