@@ -1,0 +1,31 @@
+import type { IExecuteFunctions, INodeType, INodeTypeDescription } from 'n8n-workflow';
+
+import { credentialFor, credentialTest } from '../shared/connections/credentials';
+import { options } from './options';
+import { properties } from './properties';
+
+export class MemoryVariables implements INodeType {
+	description: INodeTypeDescription = {
+		displayName: 'Memory Variables',
+		name: 'memoryVariables',
+		icon: { light: 'file:memoryVariables.svg', dark: 'file:memoryVariables.dark.svg' },
+		group: ['transform'],
+		version: 1,
+		subtitle: '={{ $parameter.operation + ": " + $parameter.scope }}',
+		description: 'Remember and look up facts that last a conversation, or follow a user',
+		defaults: { name: 'Memory Variables' },
+		usableAsTool: true,
+		inputs: ['main'],
+		outputs: ['main'],
+		credentials: (['postgres', 'postgresUrl', 'redis', 'redisUrl'] as const).map((store) =>
+			credentialFor(store, 'store', store),
+		),
+		properties: [...properties, options],
+	};
+
+	methods = { credentialTest };
+
+	async execute(this: IExecuteFunctions) {
+		return await (await import('./execute')).execute(this);
+	}
+}

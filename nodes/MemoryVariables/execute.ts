@@ -1,0 +1,81 @@
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import { MemoryError, messageOf } from '../../core/errors';
+import { asObject } from '../../core/json';
+import { withNamespace } from '../../core/stores/keys';
+import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
+import { Variables } from '../../core/variables/variables';
+import { openBackend, STORES } from '../shared/connections/backend';
+import { toNodeError } from '../shared/errors';
+import { MAX_SECONDS, oneOf, readNumber } from '../shared/parameters';
+import {
+	addressOfItem,
+	addressOfRun,
+	type AddressSpec,
+	sharedKeyHint,
+} from '../shared/session-key/address';
+import { runningNode } from '../shared/session-key/engine';
+import { OPERATION_NAMES, OPERATIONS } from './operations';
+import { DEFAULT_KEY_PREFIX, DEFAULT_TABLE } from './options';
+
+async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: Set<string>) {
+	const { parameters, name } = ctx.getNode();
+	const store = oneOf(parameters.store, 'Store', STORES);
+	const scope = oneOf(parameters.scope, 'Scope', ['conversation', 'user']);
+	const { tableName, keyPrefix = DEFAULT_KEY_PREFIX } = asObject(parameters.options);
+	const spec: AddressSpec = { label: 'Key', key: { raw: parameters.key ?? '' } };
+	if (store.startsWith('redis')) spec.place = { label: 'Key Prefix', raw: keyPrefix };
+	if (store.startsWith('postgres'))
+		spec.place = { label: 'Table Name', raw: tableName || DEFAULT_TABLE };
+	// Agents 1 and 2 call a tool themselves, always with their first item.
+	const calledByAgent = runningNode(ctx).node.name !== name;
+	const address = calledByAgent ? addressOfRun(ctx, spec) : addressOfItem(ctx, spec, itemIndex);
+
+	const seconds = (option: string, label: string, fallback: number) =>
+		readNumber(ctx, itemIndex, {
+			name: `options.${option}`,
+			label,
+			fallback,
+			min: 1,
+			max: MAX_SECONDS,
+		});
+	const idle = seconds(`${scope}IdleTTL`, 'The idle period', DEFAULT_IDLE_SECONDS[scope]);
+	const maxTtl = scope === 'user' && {
+		json: seconds('maxJsonTTL', 'Max Time to Live for JSON', DEFAULT_MAX_TTL.json),
+		file: seconds('maxFileTTL', 'Max Time to Live for Files', DEFAULT_MAX_TTL.file),
+	};
+	const backend = await openBackend(ctx, store, itemIndex);
+	for (const hint of [backend.warning, sharedKeyHint(spec)]) if (hint) hints.add(hint);
+	const key = withNamespace(address.key, address.namespace);
+	return new Variables(backend.variableStore(address.place).bag(scope, key, idle), maxTtl || {});
+}
+
+export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
+	const operation = oneOf(ctx.getNodeParameter('operation', 0), 'Operation', OPERATION_NAMES);
+	const operate = OPERATIONS[operation];
+	const hints = new Set<string>();
+	const results: INodeExecutionData[] = [];
+	for (const [itemIndex, input] of ctx.getInputData().entries()) {
+		const pairedItem = { item: itemIndex };
+		const keepInput = ctx.getNodeParameter('options.includeInputFields', itemIndex, false) === true;
+		const kept: Partial<INodeExecutionData> = keepInput ? input : {};
+		try {
+			const { json, binary } = await operate(
+				ctx,
+				itemIndex,
+				await openVariables(ctx, itemIndex, hints),
+			);
+			const files = (kept.binary ?? binary) && { binary: { ...kept.binary, ...binary } };
+			results.push({ json: { ...kept.json, ...json }, ...files, pairedItem });
+		} catch (error) {
+			const failure = toNodeError(ctx.getNode(), error, { itemIndex });
+			if (!ctx.continueOnFail()) throw failure;
+			const message = messageOf(error) + (error instanceof MemoryError ? `. ${error.fix}` : '');
+			results.push({ json: { error: message }, pairedItem });
+		}
+	}
+	ctx.addExecutionHints(
+		...[...hints].map((message) => ({ message, location: 'outputPane' as const })),
+	);
+	return [results];
+}

@@ -1,0 +1,164 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+import { inProcessNotice, KEY_EXAMPLES } from '../shared/memory/properties';
+
+const name: INodeProperties = {
+	displayName: 'Name',
+	name: 'name',
+	type: 'string',
+	default: '',
+	required: true,
+	placeholder: 'e.g. subtotal',
+};
+
+const valueType: INodeProperties = {
+	displayName: 'Type',
+	name: 'valueType',
+	type: 'options',
+	options: [
+		{ name: 'Boolean', value: 'boolean' },
+		{ name: 'File', value: 'file' },
+		{ name: 'JSON', value: 'json' },
+		{ name: 'Number', value: 'number' },
+		{ name: 'String', value: 'string' },
+	],
+	default: 'string',
+};
+
+const value: INodeProperties = {
+	displayName: 'Value',
+	name: 'value',
+	type: 'string',
+	default: '',
+	hint: 'For a file, the name of the input binary field ("data" if empty)',
+};
+
+const ttl: INodeProperties = {
+	displayName: 'Time to Live',
+	name: 'ttl',
+	type: 'number',
+	typeOptions: { minValue: 0, numberPrecision: 0 },
+	default: 0,
+	hint: "In seconds. 0 is the type's default.",
+	description:
+		'By default a variable lasts as long as its scope, except that in the user scope JSON lasts a day and a file a week',
+};
+
+function shownFor(property: INodeProperties, ...operations: string[]): INodeProperties {
+	return { ...property, displayOptions: { show: { operation: operations } } };
+}
+
+export const properties: INodeProperties[] = [
+	{
+		displayName: 'Store',
+		name: 'store',
+		type: 'options',
+		noDataExpression: true,
+		options: [
+			{ name: 'In Process', value: 'inProcess' },
+			{ name: 'Postgres', value: 'postgres' },
+			{ name: 'Postgres (Connection URL)', value: 'postgresUrl' },
+			{ name: 'Redis', value: 'redis' },
+			{ name: 'Redis (Connection URL)', value: 'redisUrl' },
+		],
+		default: 'inProcess',
+	},
+	{ ...inProcessNotice, displayOptions: { show: { store: ['inProcess'] } } },
+	{
+		displayName: 'Operation',
+		name: 'operation',
+		type: 'options',
+		noDataExpression: true,
+		options: [
+			{
+				name: 'Clear',
+				value: 'clear',
+				action: 'Clear all variables',
+				description: "Erase all of this key's variables in the scope",
+			},
+			{
+				name: 'Delete',
+				value: 'delete',
+				action: 'Delete a variable',
+				description: 'Forget one variable',
+			},
+			{ name: 'Get', value: 'get', action: 'Get a variable', description: 'Look up one variable' },
+			{
+				name: 'Get Many',
+				value: 'getAll',
+				action: 'Get many variables',
+				description: "List this key's variables in the scope",
+			},
+			{
+				name: 'Increment',
+				value: 'increment',
+				action: 'Increment a variable',
+				description: 'Add to a number, safely across parallel executions',
+			},
+			{
+				name: 'Set',
+				value: 'set',
+				action: 'Set a variable',
+				description: 'Remember one variable, or several at once',
+			},
+		],
+		default: 'set',
+	},
+	{
+		displayName: 'Scope',
+		name: 'scope',
+		type: 'options',
+		noDataExpression: true,
+		options: [
+			{
+				name: 'Conversation',
+				value: 'conversation',
+				description: 'Such as a subtotal or a token. Ends after an hour without use.',
+			},
+			{
+				name: 'User',
+				value: 'user',
+				description: 'Such as a name or an address. Ends after 30 days without use.',
+			},
+		],
+		default: 'conversation',
+		description: 'Choose User if you need it after the conversation ends',
+	},
+	{
+		displayName: 'Key',
+		name: 'key',
+		type: 'string',
+		default: '',
+		required: true,
+		placeholder: 'e.g. {{ $json.sessionId }}',
+		hint: "Whose variables: the session's ID, or the user's. The model cannot choose it.",
+		description: KEY_EXAMPLES,
+	},
+	shownFor(name, 'set', 'get', 'increment', 'delete'),
+	shownFor(valueType, 'set'),
+	shownFor(value, 'set'),
+	shownFor(
+		{
+			displayName: 'Amount',
+			name: 'amount',
+			type: 'number',
+			default: 1,
+			description: 'What to add. A negative amount subtracts, and a missing variable counts as 0.',
+		},
+		'increment',
+	),
+	shownFor(ttl, 'set', 'increment'),
+	shownFor(
+		{
+			displayName: 'More Variables',
+			name: 'moreVariables',
+			type: 'fixedCollection',
+			typeOptions: { multipleValues: true },
+			placeholder: 'Add Variable',
+			default: {},
+			description: 'Set in the same step: all of them, or none',
+			options: [{ displayName: 'Variable', name: 'values', values: [name, valueType, value, ttl] }],
+		},
+		'set',
+	),
+];

@@ -1,0 +1,44 @@
+import type { INodeType, INodeTypeDescription, ISupplyDataFunctions } from 'n8n-workflow';
+
+import { credentialTest } from '../shared/connections/credentials';
+import { serverKind, serverNode, supply } from '../shared/memory/node';
+import { optionsWith, strategyOptions } from '../shared/memory/options';
+import {
+	authentication,
+	DEFAULT_TABLE,
+	sessionProperties,
+	sessionTtl,
+	strategyProperties,
+} from '../shared/memory/properties';
+
+export class PostgresMemory implements INodeType {
+	description: INodeTypeDescription = {
+		...serverNode('postgres'),
+		displayName: 'Postgres Memory',
+		name: 'postgresMemory',
+		icon: { light: 'file:postgresMemory.svg', dark: 'file:postgresMemory.dark.svg' },
+		description: 'Keeps chats in Postgres, through restarts. Window or summary.',
+		defaults: { name: 'Postgres Memory' },
+		properties: [
+			authentication('Postgres', 'As Supabase, Neon or RDS show it, with a CA certificate'),
+			...sessionProperties,
+			{
+				displayName: 'Table Name',
+				name: 'tableName',
+				type: 'string',
+				default: DEFAULT_TABLE,
+				description:
+					"Created if it does not exist. A table of n8n's Postgres Chat Memory works as it is. Write schema.table for another schema.",
+			},
+			...strategyProperties,
+			sessionTtl(0),
+			optionsWith(...strategyOptions),
+		],
+	};
+
+	methods = { credentialTest };
+
+	async supplyData(this: ISupplyDataFunctions, itemIndex: number) {
+		return await supply(this, itemIndex, serverKind(this, 'postgres'));
+	}
+}

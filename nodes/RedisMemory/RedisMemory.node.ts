@@ -1,0 +1,43 @@
+import type { INodeType, INodeTypeDescription, ISupplyDataFunctions } from 'n8n-workflow';
+
+import { credentialTest } from '../shared/connections/credentials';
+import { serverKind, serverNode, supply } from '../shared/memory/node';
+import { optionsWith, strategyOptions } from '../shared/memory/options';
+import {
+	authentication,
+	DEFAULT_KEY_PREFIX,
+	sessionProperties,
+	sessionTtl,
+	strategyProperties,
+} from '../shared/memory/properties';
+
+export class RedisMemory implements INodeType {
+	description: INodeTypeDescription = {
+		...serverNode('redis'),
+		displayName: 'Redis Memory',
+		name: 'redisMemory',
+		icon: { light: 'file:redisMemory.svg', dark: 'file:redisMemory.dark.svg' },
+		description: 'Keeps busy, short-lived chats in Redis. Window or summary.',
+		defaults: { name: 'Redis Memory' },
+		properties: [
+			authentication('Redis', 'As Upstash shows it, or for Cluster, Sentinel or a CA certificate'),
+			...sessionProperties,
+			...strategyProperties,
+			sessionTtl(0),
+			optionsWith(...strategyOptions, {
+				displayName: 'Key Prefix',
+				name: 'keyPrefix',
+				type: 'string',
+				default: DEFAULT_KEY_PREFIX,
+				description:
+					"Put before every key in Redis. Leave it empty to continue the conversations of n8n's Redis Chat Memory.",
+			}),
+		],
+	};
+
+	methods = { credentialTest };
+
+	async supplyData(this: ISupplyDataFunctions, itemIndex: number) {
+		return await supply(this, itemIndex, serverKind(this, 'redis'));
+	}
+}

@@ -1,0 +1,45 @@
+import type {
+	ICredentialsDecrypted,
+	INodeCredentialDescription,
+	INodeCredentialTestResult,
+} from 'n8n-workflow';
+
+import { MemoryError, messageOf } from '../../../core/errors';
+import type { StoreName } from './backend';
+
+const CREDENTIALS = {
+	postgres: { name: 'postgres' },
+	postgresUrl: { name: 'sessionMemoryPostgresApi', testedBy: 'testPostgresUrl' },
+	redis: { name: 'redis' },
+	redisUrl: { name: 'sessionMemoryRedisApi', testedBy: 'testRedisUrl' },
+};
+
+/** A store's credential, asked for when a parameter has a value. */
+export function credentialFor(
+	store: Exclude<StoreName, 'inProcess'>,
+	parameter: string,
+	value: string,
+): INodeCredentialDescription {
+	return {
+		...CREDENTIALS[store],
+		required: true,
+		displayOptions: { show: { [parameter]: [value] } },
+	};
+}
+
+async function verdict(connect: () => Promise<void>): Promise<INodeCredentialTestResult> {
+	try {
+		await connect();
+		return { status: 'OK', message: 'Connection successful' };
+	} catch (error) {
+		const fix = error instanceof MemoryError ? `. ${error.fix}` : '';
+		return { status: 'Error', message: messageOf(error) + fix };
+	}
+}
+
+export const credentialTest = {
+	testPostgresUrl: ({ data }: ICredentialsDecrypted) =>
+		verdict(async () => (await import('./postgres')).tryPostgresUrl({ url: '', ...data })),
+	testRedisUrl: ({ data }: ICredentialsDecrypted) =>
+		verdict(async () => (await import('./redis')).tryRedisUrl({ url: '', ...data })),
+};

@@ -1,0 +1,33 @@
+import { MemoryError } from '../../../core/errors';
+import { ProcessCache } from '../../../core/stores/in-process/cache';
+import { inProcessChatStore } from '../../../core/stores/in-process/sessions';
+import { inProcessVariableStore } from '../../../core/stores/in-process/variables';
+import type { NodeContext } from '../parameters';
+import type { Backend } from './backend';
+
+let cache: ProcessCache | undefined;
+
+function openCache(): ProcessCache {
+	const megabytes = Number(process.env.N8N_SESSION_MEMORY_MAX_MB || 256);
+	if (!(megabytes >= 1 && megabytes < Infinity)) {
+		throw new MemoryError(
+			'N8N_SESSION_MEMORY_MAX_MB is not a number of megabytes',
+			'Set it to a number such as 256, and restart n8n.',
+		);
+	}
+	return new ProcessCache(Math.floor(megabytes * 2 ** 20));
+}
+
+export function inProcessBackend(ctx: NodeContext): Backend {
+	const shared = (cache ??= openCache());
+	const { id, name } = ctx.getWorkflow();
+	const owner = id ?? `unsaved ${name}`;
+	return {
+		chatStore: () => inProcessChatStore(shared, owner),
+		variableStore: () => inProcessVariableStore(shared, owner),
+		warning:
+			process.env.EXECUTIONS_MODE === 'queue'
+				? 'n8n runs in queue mode, and its workers do not share what is kept in process. Use Postgres or Redis.'
+				: undefined,
+	};
+}

@@ -1,0 +1,101 @@
+import { type IDataObject, type ISupplyDataFunctions, NodeOperationError } from 'n8n-workflow';
+
+import { countMessages } from '../../../core/context/tokens';
+import { callsOf, type Message, textOf } from '../../../core/history/message';
+import type { Action, Observer, Report } from '../../../core/observer';
+import { toNodeError } from '../errors';
+
+/** The log is saved with every execution, so one huge message must not be copied into each. */
+const MAX_LOGGED_CHARS = 10_000;
+const MAX_COUNTED_TOKENS = 50_000;
+
+/** n8n's own names, which people may already filter on. */
+const ACTIONS: Record<Action, string> = {
+	load: 'loadMemoryVariables',
+	save: 'saveContext',
+	read: 'getMessages',
+	clear: 'clear',
+	summarize: 'summarize',
+};
+
+const ROLES = { human: 'user', ai: 'assistant', system: 'system', tool: 'tool' };
+
+function clipped(text: string): string {
+	if (text.length <= MAX_LOGGED_CHARS) return text;
+	const rest = text.length - MAX_LOGGED_CHARS;
+	return `${text.slice(0, MAX_LOGGED_CHARS).toWellFormed()}… [${rest} more characters, not logged]`;
+}
+
+function logged(message: Message): IDataObject {
+	const calls = callsOf(message).map(({ name, args }) =>
+		clipped(`${name} ${JSON.stringify(args)}`),
+	);
+	const content = clipped(textOf(message.content));
+	return { role: ROLES[message.type], content, ...(calls.length > 0 && { toolCalls: calls }) };
+}
+
+async function describe({ messages, ...facts }: Report): Promise<IDataObject> {
+	if (!messages) return facts;
+	const tokens = await countMessages(messages, MAX_COUNTED_TOKENS);
+	return {
+		...facts,
+		tokens: tokens > MAX_COUNTED_TOKENS ? `over ${MAX_COUNTED_TOKENS}` : tokens,
+		messages: messages.map(logged),
+	};
+}
+
+/** Draws each step as a run of the sub-node, and puts errors and warnings on it. */
+export class EditorLog implements Observer {
+	storedKey: () => string | undefined = () => undefined;
+
+	private readonly hinted = new Set<string>();
+	private unlogged: string[] = [];
+
+	constructor(private readonly ctx: ISupplyDataFunctions) {}
+
+	warn(message: string, type: 'warning' | 'info' = 'warning'): void {
+		if (this.hinted.has(message)) return;
+		this.hinted.add(message);
+		this.unlogged.push(message);
+		// Hints are rendered as HTML, and may quote a key or a model's error.
+		const html = message.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+		this.ctx.addExecutionHints({ message: html, type, location: 'outputPane' });
+	}
+
+	async step<T>(action: Action, work: (report: (facts: Report) => void) => Promise<T>): Promise<T> {
+		const index = this.begin(ACTIONS[action]);
+		try {
+			let facts: Report = {};
+			const result = await work((reported) => (facts = reported));
+			const warnings = this.unlogged.splice(0);
+			const json = {
+				action: ACTIONS[action],
+				sessionKey: this.storedKey(),
+				...(warnings.length > 0 && { warnings }),
+				...(await describe(facts)),
+			};
+			this.ctx.addOutputData('ai_memory', index, [[{ json }]]);
+			return result;
+		} catch (error) {
+			throw this.fail(error, index);
+		}
+	}
+
+	async quietly(work: () => Promise<void>): Promise<void> {
+		await work().catch((error: unknown) => {
+			throw this.fail(error);
+		});
+	}
+
+	/** Shows an error on this node, and gives it in the form that the agent passes on unchanged. */
+	fail(error: unknown, index = this.begin('start')): NodeOperationError {
+		const failure = toNodeError(this.ctx.getNode(), error, { functionality: 'configuration-node' });
+		this.ctx.addOutputData('ai_memory', index, failure);
+		return failure;
+	}
+
+	private begin(action: string): number {
+		const json = { action, sessionKey: this.storedKey() };
+		return this.ctx.addInputData('ai_memory', [[{ json }]]).index;
+	}
+}

@@ -1,0 +1,129 @@
+import type { INodeProperties } from 'n8n-workflow';
+
+export const DEFAULT_TABLE = 'n8n_chat_histories';
+export const DEFAULT_KEY_PREFIX = 'chat:';
+
+export const KEY_EXAMPLES =
+	'Telegram: <code>{{ $json.message.from.id }}</code><br>Slack: <code>{{ $json.user }}</code><br>WhatsApp: <code>{{ $json.messages[0].from }}</code><br>Web chat: <code>{{ $json.userId }}</code>';
+
+const SESSION_KEY_HELP = `Messages with the same key are one conversation.<br>${KEY_EXAMPLES}<br>If the bot is in group chats too, add the chat's ID, or private history will reach the group.`;
+
+export const sessionProperties: INodeProperties[] = [
+	{
+		displayName: 'Session ID',
+		name: 'sessionIdType',
+		type: 'options',
+		noDataExpression: true,
+		options: [
+			{
+				name: 'Connected Chat Trigger Node',
+				value: 'fromInput',
+				description: "One conversation for each of the Chat Trigger's sessions",
+			},
+			{
+				name: 'Define Below',
+				value: 'customKey',
+				description: 'For Telegram, Slack, WhatsApp, webhooks and any other trigger',
+			},
+		],
+		default: 'fromInput',
+		description: 'How the memory tells one conversation from another',
+	},
+	{
+		displayName: 'Session Key',
+		name: 'sessionKey',
+		type: 'string',
+		default: '',
+		required: true,
+		placeholder: 'e.g. {{ $json.userId }}',
+		hint: 'Drag in a field that identifies the user. Fixed text is shared by all users.',
+		description: SESSION_KEY_HELP,
+		displayOptions: { show: { sessionIdType: ['customKey'] } },
+	},
+];
+
+export const inProcessNotice: INodeProperties = {
+	displayName:
+		"Kept in n8n's own memory: private to this workflow, gone after a restart, and not shared by queue-mode workers. Postgres and Redis have none of these limits.",
+	name: 'inProcessNotice',
+	type: 'notice',
+	default: '',
+};
+
+export const windowLength: INodeProperties = {
+	displayName: 'Context Window Length',
+	name: 'contextWindowLength',
+	type: 'number',
+	typeOptions: { minValue: 0, numberPrecision: 0 },
+	default: 5,
+	hint: 'How many past turns the model sees',
+	description:
+		'A turn is a user message with its tool calls and its reply. With 0 the model sees none, and turns are still stored.',
+};
+
+export const tokenLimit: INodeProperties = {
+	displayName: 'Max Token Limit',
+	name: 'maxTokenLimit',
+	type: 'number',
+	typeOptions: { minValue: 50, numberPrecision: 0 },
+	default: 2000,
+	hint: '2000 tokens are about 1500 English words',
+	description:
+		'The most that the memory gives the model, summary included. Near this limit, the Summary Model folds the older turns into the summary.',
+};
+
+export function sessionTtl(seconds: number): INodeProperties {
+	return {
+		displayName: 'Session Time to Live',
+		name: 'sessionTTL',
+		type: 'number',
+		typeOptions: { minValue: 0, numberPrecision: 0 },
+		default: seconds,
+		hint: 'In seconds. 86400 is a day, and 0 is never.',
+		description: 'How long after its last turn a conversation is deleted',
+	};
+}
+
+export function authentication(store: string, urlIsFor: string): INodeProperties {
+	return {
+		displayName: 'Authentication',
+		name: 'authentication',
+		type: 'options',
+		noDataExpression: true,
+		options: [
+			{
+				name: 'Host and Password',
+				value: 'standard',
+				description: `The usual ${store} credential, as in n8n's own nodes`,
+			},
+			{ name: 'Connection URL', value: 'url', description: urlIsFor },
+		],
+		default: 'standard',
+	};
+}
+
+export function onlyFor(strategy: string, property: INodeProperties): INodeProperties {
+	const show = { ...property.displayOptions?.show, '/strategy': [strategy] };
+	return { ...property, displayOptions: { ...property.displayOptions, show } };
+}
+
+export const strategyProperties: INodeProperties[] = [
+	{
+		displayName: 'Strategy',
+		name: 'strategy',
+		type: 'options',
+		noDataExpression: true,
+		options: [
+			{ name: 'Window', value: 'window', description: 'The last few turns, word for word' },
+			{
+				name: 'Summary',
+				value: 'summary',
+				description: 'A running summary and the newest turns. Needs a Summary Model.',
+			},
+		],
+		default: 'window',
+		description: 'What the model sees. The whole conversation is stored either way.',
+	},
+	{ ...windowLength, displayOptions: { show: { strategy: ['window'] } } },
+	{ ...tokenLimit, displayOptions: { show: { strategy: ['summary'] } } },
+];

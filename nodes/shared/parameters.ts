@@ -1,0 +1,40 @@
+import type { IExecuteFunctions, ISupplyDataFunctions } from 'n8n-workflow';
+
+import { MemoryError } from '../../core/errors';
+
+export type NodeContext = IExecuteFunctions | ISupplyDataFunctions;
+
+/** A hundred years, which keeps every store's date arithmetic in range. */
+export const MAX_SECONDS = 100 * 365 * 86_400;
+
+export interface NumberRule {
+	name: string;
+	label: string;
+	fallback: number;
+	min?: number;
+	max?: number;
+}
+
+/** An expression gets past the editor's checks, and often gives a number as text. */
+export function wholeNumber(given: unknown, rule: Omit<NumberRule, 'name' | 'fallback'>): number {
+	const { label, min = 0, max = 10_000_000 } = rule;
+	const value = typeof given === 'string' && given.trim() ? Number(given) : given;
+	if (typeof value === 'number' && value >= min && value <= max) return Math.ceil(value);
+	throw new MemoryError(
+		`${label} is ${JSON.stringify(given)?.slice(0, 60) ?? 'undefined'}`,
+		`Set it to a number from ${min} to ${max}.`,
+	);
+}
+
+export function readNumber(ctx: NodeContext, itemIndex: number, rule: NumberRule): number {
+	return wholeNumber(ctx.getNodeParameter(rule.name, itemIndex, rule.fallback), rule);
+}
+
+export function oneOf<T extends string>(given: unknown, label: string, choices: readonly T[]): T {
+	const choice = choices.find((candidate) => candidate === given);
+	if (choice) return choice;
+	throw new MemoryError(
+		`${label} is "${String(given)}"`,
+		`Set it to one of: ${choices.join(', ')}.`,
+	);
+}
