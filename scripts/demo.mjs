@@ -1,0 +1,90 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { ROOT, run } from './lib/processes.mjs';
+
+const { OPENAI_BASE_URL, OPENAI_API_KEY, OPENAI_MODEL } = process.env;
+const QUESTIONS = ['My name is Alice', 'What did I say my name was?'];
+
+if (!existsSync(join(ROOT, 'node_modules'))) {
+	console.log('Installing the development dependencies');
+	await run('npm', ['ci'], { cwd: ROOT });
+}
+console.log('Building');
+await run('npm', ['run', 'build'], { cwd: ROOT });
+
+// These need the dependencies above.
+const { chatPath, loadExample } = await import('./lib/examples.mjs');
+const { startModel } = await import('./lib/model/server.mjs');
+const { OWNER, startN8n } = await import('./lib/n8n.mjs');
+
+function withoutMemory(example) {
+	const memory = example.nodes.find(({ type }) => type.endsWith('Memory'));
+	const nodes = example.nodes
+		.filter((node) => node !== memory)
+		.map((node) =>
+			node.webhookId ? { ...node, webhookId: randomUUID(), parameters: { public: true } } : node,
+		);
+	const connections = Object.entries(example.connections).filter(([from]) => from !== memory.name);
+	return { name: 'Web chat without memory', nodes, connections: Object.fromEntries(connections) };
+}
+
+async function converse(n8n, title, example) {
+	const id = await n8n.api.publish(example);
+	console.log(`\n${title}`);
+	for (const chatInput of QUESTIONS) {
+		const { status, text } = await n8n.api.webhook(chatPath(example), {
+			sessionId: 'demo',
+			chatInput,
+		});
+		if (status !== 200) throw new Error((await n8n.api.lastExecution(id)).error.message);
+		console.log(`  You:   ${chatInput}\n  Agent: ${JSON.parse(text).output}`);
+	}
+	return id;
+}
+
+const standIn = OPENAI_MODEL ? undefined : await startModel();
+let n8n;
+const stop = async () => {
+	standIn?.stop();
+	await n8n?.stop();
+};
+
+try {
+	console.log('Packing, installing the package into n8n, and starting n8n');
+	n8n = await startN8n();
+	const endpoint = standIn
+		? { url: `${standIn.url}/v1`, apiKey: 'none' }
+		: { url: OPENAI_BASE_URL ?? 'https://api.openai.com/v1', apiKey: OPENAI_API_KEY ?? 'none' };
+	const label = standIn
+		? 'a scripted stand-in that answers only from the messages it is sent'
+		: OPENAI_MODEL;
+	console.log(`\nModel: ${label}`);
+	const example = loadExample(
+		'web-chat-window',
+		await n8n.api.credential('openAiApi', endpoint, standIn ? 'Scripted stand-in' : OPENAI_MODEL),
+	);
+	example.nodes.find(({ type }) => type.endsWith('OpenAi')).parameters.model = {
+		__rl: true,
+		mode: 'id',
+		value: OPENAI_MODEL ?? 'scripted',
+	};
+
+	await converse(n8n, 'Without memory', withoutMemory(example));
+	const id = await converse(n8n, 'With Window Buffer Memory', example);
+
+	if (process.argv.includes('--exit')) {
+		await stop();
+	} else {
+		console.log(`\nThe editor is open at ${n8n.url}/workflow/${id}`);
+		console.log(
+			`Sign in as ${OWNER.email} with the password ${OWNER.password}. Ctrl+C ends it all.`,
+		);
+		for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, stop);
+	}
+} catch (error) {
+	console.error(`\n${error.message}`);
+	process.exitCode = 1;
+	await stop();
+}

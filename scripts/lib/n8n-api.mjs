@@ -1,0 +1,76 @@
+import { parse } from 'flatted';
+
+import { waitFor } from './processes.mjs';
+
+function post(url, body, options = {}) {
+	const headers = { 'content-type': 'application/json', ...options.headers };
+	return fetch(url, { method: 'POST', body: JSON.stringify(body), ...options, headers });
+}
+
+/** The REST interface that n8n's editor uses. */
+export class N8nApi {
+	constructor(url, cookie) {
+		this.url = url;
+		this.cookie = cookie;
+	}
+
+	static async setUp(url, owner) {
+		const response = await post(`${url}/rest/owner/setup`, {
+			...owner,
+			firstName: 'Demo',
+			lastName: 'Owner',
+		});
+		if (!response.ok) throw new Error(`n8n refused the owner: ${await response.text()}`);
+		return new N8nApi(url, response.headers.getSetCookie()[0].split(';')[0]);
+	}
+
+	async rest(method, path, body) {
+		const response = await post(`${this.url}/rest/${path}`, body, {
+			method,
+			headers: { cookie: this.cookie },
+		});
+		if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
+		return (await response.json()).data;
+	}
+
+	/** Gives the `credentials` of a node that uses it. */
+	async credential(type, data, name = type) {
+		const { id } = await this.rest('POST', 'credentials', { name, type, data });
+		return { [type]: { id, name } };
+	}
+
+	create(workflow) {
+		return this.rest('POST', 'workflows', { settings: { executionOrder: 'v1' }, ...workflow });
+	}
+
+	async publish(workflow) {
+		const { id, versionId } = await this.create(workflow);
+		await this.rest('POST', `workflows/${id}/activate`, { versionId });
+		return id;
+	}
+
+	/** Waits out the moment that n8n takes to register a new webhook. */
+	async webhook(path, body, options) {
+		const send = async () => {
+			const response = await post(`${this.url}/webhook/${path}`, body, options);
+			const text = await response.text();
+			return response.status !== 404 && { status: response.status, text };
+		};
+		return (await send()) || (await waitFor(`the webhook ${path}`, send));
+	}
+
+	async executions(workflowId) {
+		const filter = encodeURIComponent(JSON.stringify({ workflowId }));
+		return (await this.rest('GET', `executions?limit=100&filter=${filter}`)).results;
+	}
+
+	/** The workflow's latest execution, once it has been saved. */
+	async lastExecution(workflowId) {
+		const { id } = await waitFor('the execution to end', async () => {
+			const [latest] = (await this.executions(workflowId)).sort((a, b) => b.id - a.id);
+			return !['new', 'running'].includes(latest.status) && latest;
+		});
+		const { data, status } = await this.rest('GET', `executions/${id}`);
+		return { id, status, text: data, ...parse(data).resultData };
+	}
+}
