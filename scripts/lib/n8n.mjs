@@ -69,8 +69,8 @@ export async function startN8n({ env = {}, install = installLikeThePanel } = {})
 			await waitFor('an n8n worker', isReady, { program: worker, timeoutMs: 180_000 });
 			return worker;
 		},
-		async stop() {
-			await Promise.all([main, ...workers].map((program) => program.stop()));
+		async stop(signal) {
+			await Promise.all([main, ...workers].map((program) => program.stop(signal)));
 			rmSync(userFolder, { recursive: true, force: true });
 		},
 	};

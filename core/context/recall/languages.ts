@@ -47,7 +47,10 @@ const FOLDED_LETTERS: Record<string, string> = {
 
 /** Most lists also hold long words that carry meaning, such as the Spanish for "account". */
 function language(stemmer: (word: string) => string, words: string[], maxLength = 5): Language {
-	const stems = new LRUCache<string, string>({ max: 20_000, memoMethod: (word) => stemmer(word) });
+	const stems = new LRUCache<string, string>({
+		max: 20_000,
+		memoMethod: (word) => fold(stemmer(word)),
+	});
 	const stopWords = new Set(words.map(fold).filter((word) => word.length <= maxLength));
 	return { stem: (word) => stems.memo(word), stopWords };
 }
@@ -56,8 +59,9 @@ const ENGLISH = language((word) => english(baseForm(word)), [...englishWords, 'a
 
 const LANGUAGES = [
 	ENGLISH,
-	language(spanish, spanishWords),
-	language(portuguese, portugueseWords),
+	// These two know their commonest noun ending only with its accents.
+	language((word) => spanish(word.replace(/cion$/, 'ción')), spanishWords),
+	language((word) => portuguese(word.replace(/cao$/, 'ção')), portugueseWords),
 	language(french, frenchWords),
 	language(german, germanWords),
 	language(italian, italianWords),

@@ -30,6 +30,7 @@ const MAX_SUMMARY = 0.35;
 const AFTER_FOLD = 0.6;
 const COMING_TURN = { least: 0.1, most: 0.35 };
 
+const MIN_SUMMARY_TOKENS = 10;
 const MIN_PIECE_TOKENS = 8000;
 const EXPECTED_ENTRIES = 48;
 /** How long a reply waits for a fold without which turns would be missing from its view. */
@@ -147,9 +148,8 @@ export class SummaryStrategy implements Strategy {
 	/** A user message, because Gemini and Anthropic refuse a second system message. */
 	private async present(text: string): Promise<Message[]> {
 		const wrap = (summary: string) => [plainMessage('human', HEADING + summary), ACKNOWLEDGEMENT];
-		const room = Math.floor(this.budget * MAX_SUMMARY);
-		const messages = wrap(await cutToTokens(text, room));
-		return (await countMessages(messages)) < this.budget ? messages : [];
+		const room = Math.floor(this.budget * MAX_SUMMARY) - (await countMessages(wrap('')));
+		return room < MIN_SUMMARY_TOKENS ? [] : wrap(await cutToTokens(text, room));
 	}
 
 	private needsFold({ complete, sizes, preambleTokens }: Snapshot): boolean {

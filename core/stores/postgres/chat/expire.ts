@@ -7,20 +7,21 @@ const ORPHAN_BATCH = 2000;
 
 /** Deletes one batch of an expired session, and its state along with the last. */
 export async function expireSession(query: Query, schema: ChatSchema, key: string): Promise<void> {
+	// The batch is counted, and not the deleted rows, which another worker may have got to first.
 	const sql = `
-WITH due AS (
+WITH batch AS (SELECT id ${sliceSql(schema, 'ASC', BATCH_ROWS)}),
+due AS (
   SELECT ${lastWriterIsUsSql(schema)} AS ours FROM ${schema.state}
   WHERE session_id = $1 AND expires_at <= now() FOR UPDATE
 ), gone AS (
   DELETE FROM ${schema.messages}
   WHERE (SELECT ours FROM due) AND session_id = ${keySql(schema)}
-    AND id = ANY (ARRAY(SELECT id ${sliceSql(schema, 'ASC', BATCH_ROWS)}))
-  RETURNING true
+    AND id = ANY (ARRAY(SELECT id FROM batch))
 ), spared AS (
   UPDATE ${schema.state} SET expires_at = NULL WHERE session_id = $1 AND NOT (SELECT ours FROM due)
 )
 DELETE FROM ${schema.state}
-WHERE session_id = $1 AND (SELECT ours FROM due) AND (SELECT count(*) FROM gone) < ${BATCH_ROWS}`;
+WHERE session_id = $1 AND (SELECT ours FROM due) AND (SELECT count(*) FROM batch) < ${BATCH_ROWS}`;
 	await query(sql, [key], SLOW);
 }
 

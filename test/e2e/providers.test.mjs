@@ -1,0 +1,126 @@
+import { beforeAll, describe, expect, inject, test } from 'vitest';
+
+import * as anthropic from '../../scripts/lib/model/anthropic.mjs';
+import * as gemini from '../../scripts/lib/model/gemini.mjs';
+import * as openai from '../../scripts/lib/model/openai.mjs';
+import { scriptedReply } from '../../scripts/lib/model/script.mjs';
+import { openPostgres } from '../../scripts/lib/stores.mjs';
+import { ai, calls, human, result, system, turnOf, words } from '../../scripts/lib/turns.mjs';
+import { aiNode, openAiModel } from '../../scripts/lib/workflows.mjs';
+import { closing, unique } from '../support/backends.mjs';
+import { calculate, CALCULATOR, lines, logOf, questions, useN8n } from '../support/n8n.mjs';
+
+const n8n = useN8n();
+const { chats } = closing(openPostgres(inject('postgres'), 'n8n_chat_histories'));
+const models = {};
+
+beforeAll(async () => {
+	const { url } = n8n.model;
+	const claude = await n8n.api.credential('anthropicApi', { apiKey: 'none', url });
+	const google = await n8n.api.credential('googlePalmApi', { apiKey: 'none', host: url });
+	models.OpenAI = (name, model) => openAiModel(name, n8n.openAi, model);
+	models.Anthropic = (name, value = 'claude') =>
+		aiNode(
+			name,
+			'lmChatAnthropic',
+			1.3,
+			{ model: { __rl: true, mode: 'id', value }, options: {} },
+			{ credentials: claude },
+		);
+	models.Gemini = (name, model = 'gemini-2.5-flash') =>
+		aiNode(
+			name,
+			'lmChatGoogleGemini',
+			1,
+			{ modelName: `models/${model}`, options: {} },
+			{ credentials: google },
+		);
+});
+
+const thinking = { type: 'thinking', thinking: 'hm', signature: 'signed' };
+const BROKEN = [
+	ai('greeting'),
+	...[human('q1'), result('orphan'), ai([])],
+	...[human('q2'), human('q3'), calls('unanswered'), ai(null)],
+	...[
+		{ type: 'user', content: 'q4' },
+		calls('x'),
+		calls('fn.y:0'),
+		result('x'),
+		result('x'),
+		result('fn.y:0'),
+	],
+	...[
+		system('note'),
+		human('q5 \0 \ud83d'),
+		ai([thinking, { type: 'tool_use', id: 'x', name: 'lookup', input: {} }]),
+		result('x', ''),
+	],
+	...[{ type: 'assistant', content: 'a5' }, { type: 'unknown' }, ai('broadcast'), human('q6')],
+];
+
+test('the stand-ins refuse what the providers refuse', () => {
+	const user = { role: 'user', content: 'q' };
+	expect(openai.brokenRule({ messages: [user, { role: 'tool', content: 'r' }] })).toContain(
+		'follows no tool call',
+	);
+	expect(
+		anthropic.brokenRule({
+			messages: [user, { role: 'assistant', content: [{ type: 'tool_use', id: 'a' }] }, user],
+		}),
+	).toContain('tool_result');
+	expect(gemini.brokenRule({ contents: [{ role: 'model', parts: [{ text: 'a' }] }] })).toContain(
+		'first turn',
+	);
+});
+
+describe.each(['OpenAI', 'Anthropic', 'Gemini'])('%s', (provider) => {
+	const botWith = (parameters, subNodes = []) =>
+		n8n.bot(n8n.memory('postgresMemory', parameters), {
+			model: models[provider]('Model'),
+			subNodes: [CALCULATOR, ...subNodes],
+		});
+
+	test('accepts a broken history at every window size', async () => {
+		const bot = await botWith({ contextWindowLength: '={{ $json.turns }}' });
+		for (let turns = 1; turns <= 7; turns++) {
+			const user = unique();
+			await chats.session(user).append(turnOf(...BROKEN), 0);
+			expect(await bot.run({ user, turns, text: 'q' })).toEqual([{ output: 'Re: q' }]);
+		}
+		expect(lines(n8n.asked().at(-1)).join('\n')).toMatch(
+			/greeting.*q1.*result orphan.*q2.*q3.*q4.*result x.*result fn.*note.*q5.*a5.*broadcast.*q6/s,
+		);
+		expect(logOf(await bot.execution())[0].warnings[0]).toContain('Skipped 1');
+	});
+
+	test('gets its own parallel calls back, with their signature', async () => {
+		n8n.model.reply = (request) => ({ ...scriptedReply(request), signature: 'c2lnbmVk' });
+		const [bot, user] = [await botWith(), unique()];
+		await bot.say(user, `${calculate('6*7')} + ${calculate('5*5')}`);
+		const request = await bot.say(user, 'q');
+		expect(
+			request.messages
+				.filter(({ role }) => role === 'tool')
+				.map(({ text }) => /42|25/.exec(text)[0]),
+		).toEqual(['42', '25']);
+		expect(JSON.stringify(request.body).includes('c2lnbmVk')).toBe(provider !== 'OpenAI');
+	});
+
+	test('writes a summary, and accepts it with recalled turns', async () => {
+		const memory = n8n.memory('summaryBufferMemory', {
+			maxTokenLimit: 600,
+			options: { recall: true },
+		});
+		const summarizer = [models[provider]('Summarizer', 'summarizer'), 'ai_languageModel', 'Memory'];
+		const bot = await n8n.bot(undefined, {
+			model: models[provider]('Model'),
+			subNodes: [[memory, 'ai_memory'], summarizer],
+		});
+		for (let n = 0; n < 6; n++) await bot.say('u', words('filler', 50));
+		expect(questions(await bot.say('u', 'filler')).slice(0, 2)).toEqual([
+			expect.stringContaining('SUMMARY'),
+			expect.stringContaining('Excerpts'),
+		]);
+	});
+});

@@ -1,0 +1,80 @@
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+
+import { expect, inject, test } from 'vitest';
+
+import { loadExample } from '../../scripts/lib/examples.mjs';
+import { startN8n } from '../../scripts/lib/n8n.mjs';
+import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
+import { sql } from '../../scripts/lib/servers.mjs';
+import { words } from '../../scripts/lib/turns.mjs';
+import { closing, unique } from '../support/backends.mjs';
+import { questions, useN8n } from '../support/n8n.mjs';
+
+const n8n = useN8n(startN8n);
+
+/** A stand-in for the Telegram Bot API. `say` gives the bot's reply. */
+async function startTelegram() {
+	let hook;
+	const sent = [];
+	const server = createServer(async (request, response) => {
+		const body = await json(request).catch(() => ({}));
+		const method = request.url.split('/').at(-1);
+		if (method === 'setWebhook') hook = body;
+		if (method === 'sendMessage') sent.push(body);
+		response
+			.setHeader('content-type', 'application/json')
+			.end(JSON.stringify({ ok: true, result: { url: hook?.url ?? '' } }));
+	});
+	return {
+		baseUrl: `http://${LOOPBACK}:${await listen(server)}`,
+		stop: () => server.close().closeAllConnections(),
+		async say(id, text) {
+			await expect.poll(() => hook).toBeDefined();
+			const headers = { 'x-telegram-bot-api-secret-token': hook.secret_token };
+			await n8n.api.webhook(
+				hook.url.split('/webhook/')[1],
+				{ update_id: 1, message: { from: { id }, chat: { id }, text } },
+				{ headers },
+			);
+			await expect.poll(() => sent).toHaveLength(1);
+			const reply = sent.pop();
+			expect(String(reply.chat_id)).toBe(String(id));
+			return reply.text;
+		},
+	};
+}
+
+test(
+	'Telegram users and summaries outlast a restart of n8n, and in-process sessions do not',
+	{ timeout: 300_000 },
+	async () => {
+		const telegram = closing(await startTelegram());
+		const credential = await n8n.api.credential('telegramApi', {
+			accessToken: 'none',
+			baseUrl: telegram.baseUrl,
+		});
+		await n8n.api.publish(loadExample('telegram-postgres', { ...n8n.credentials, ...credential }));
+		await telegram.say(1001, 'My name is Alice');
+		await telegram.say(1002, 'My name is Bob');
+
+		const [bots, user] = [[], unique()];
+		for (const type of ['postgresMemory', 'redisMemory', 'summaryBufferMemory']) {
+			bots.push(await n8n.bot(n8n.memory(type, { strategy: 'summary', maxTokenLimit: 300 })));
+			for (let n = 0; n < 5; n++) await bots.at(-1).say(user, words('filler', 50));
+		}
+		await n8n.instance.restart();
+
+		expect(await telegram.say(1002, 'What is my name?')).toBe('You said your name is Bob.');
+		expect(await telegram.say(1001, 'What is my name?')).toBe('You said your name is Alice.');
+		expect(await sql(inject('postgres'), 'TABLE telegram_chat_history')).toHaveLength(8);
+		n8n.model.reply = () => ({ text: 'rewritten' });
+		const firsts = [];
+		for (const bot of bots) firsts.push(questions(await bot.say(user, 'q'))[0]);
+		expect(firsts).toEqual([
+			expect.stringContaining('SUMMARY'),
+			expect.stringContaining('SUMMARY'),
+			'q',
+		]);
+	},
+);

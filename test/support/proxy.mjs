@@ -1,0 +1,36 @@
+import { connect, createServer } from 'node:net';
+
+import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
+
+/** Stands between a store and its server, to break the connection at a chosen moment. */
+export async function startProxy(config) {
+	const sockets = new Set();
+	let trap;
+	const proxy = {
+		silent: false,
+		/** The server runs the next request with this text, and its answer is lost. */
+		loseAnswerTo: (text) => (trap = { text, kind: 'lose' }),
+		/** The next request with this text is held back, and reaches the server on `deliver()`. */
+		delay: (text) => (trap = { text, kind: 'delay' }),
+		isArmed: () => !!trap,
+		cutAll: () => sockets.forEach((socket) => socket.destroy()),
+		stop: () => (proxy.cutAll(), server.close()),
+	};
+	const server = createServer((client) => {
+		const upstream = connect(config.port, LOOPBACK);
+		let sprung;
+		for (const socket of [client, upstream]) sockets.add(socket.on('error', () => {}));
+		client.on('data', (data) => {
+			if (proxy.silent) return;
+			if (trap && data.includes(trap.text)) [sprung, trap] = [trap.kind, undefined];
+			if (sprung !== 'delay') return upstream.write(data);
+			proxy.deliver = () => new Promise((answered) => upstream.once('data', answered).write(data));
+			client.destroy();
+		});
+		upstream.on('data', (data) => (sprung ? client.destroy() : client.write(data)));
+		client.on('close', () => sprung === 'delay' || upstream.destroy());
+		upstream.on('close', () => client.destroy());
+	});
+	proxy.config = { ...config, port: await listen(server) };
+	return proxy;
+}

@@ -1,0 +1,24 @@
+// Another n8n worker, as far as a store can tell. It prints each turn that was acknowledged.
+import { Variables } from '../../dist/core/variables/variables.js';
+import { OPEN } from '../../scripts/lib/stores.mjs';
+import { ai, calls, human, result, turnOf } from '../../scripts/lib/turns.mjs';
+
+const { kind, config, place, name, writers, rounds, job } = JSON.parse(process.argv[2]);
+const stores = OPEN[kind](config, place);
+
+const jobs = {
+	async append(id) {
+		const turn = turnOf(human(id), { ...calls(id), content: id }, result(id, id), ai(id));
+		await stores.chats.session('shared').append(turn, 0);
+		console.log(id);
+	},
+	increment: () =>
+		new Variables(stores.variables.bag('user', 'shared', 60)).increment('total', 0.1, 0),
+};
+
+await Promise.all(
+	Array.from({ length: writers }, async (_, writer) => {
+		for (let round = 0; round < rounds; round++) await jobs[job](`${name}-${writer}-${round}`);
+	}),
+);
+await stores.close();

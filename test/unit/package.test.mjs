@@ -1,0 +1,83 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+
+import { ESLint } from 'eslint';
+import { expect, test } from 'vitest';
+
+import { pack } from '../../scripts/lib/n8n-install.mjs';
+import { ROOT, run, scratchFolder } from '../../scripts/lib/processes.mjs';
+
+const require = createRequire(import.meta.url);
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+
+async function load() {
+	require('reflect-metadata');
+	const loader = new (require('n8n-core').PackageDirectoryLoader)(ROOT);
+	await loader.loadAll();
+	return loader.types;
+}
+
+test("n8n's loader finds the nodes and credentials, with icons and codex", async () => {
+	const { nodes, credentials } = await load();
+	expect(credentials.map(({ name }) => name)).toEqual([
+		'sessionMemoryPostgresApi',
+		'sessionMemoryRedisApi',
+	]);
+	expect(nodes.map(({ name, codex }) => [name, codex.subcategories?.AI])).toEqual([
+		['windowBufferMemory', ['Memory']],
+		['summaryBufferMemory', ['Memory']],
+		['postgresMemory', ['Memory']],
+		['redisMemory', ['Memory']],
+		['memoryVariables', undefined],
+	]);
+	const icons = [...nodes, ...credentials].flatMap(({ iconUrl }) => [iconUrl.light, iconUrl.dark]);
+	expect(icons.filter((url) => !existsSync(url.replace(`icons/${manifest.name}`, ROOT)))).toEqual(
+		[],
+	);
+	expect(new Set(icons).size).toBe(10);
+});
+
+test('saved workflows keep their parameters and defaults', async () => {
+	const { nodes, credentials } = await load();
+	const surface = (properties, path = '') =>
+		properties.flatMap(({ name, type, options = [], values, default: fallback }) => {
+			if (values || /collection/i.test(type)) return surface(values ?? options, `${path}${name}.`);
+			const choices = options.map(({ value }) => value).join('|');
+			return type === 'notice'
+				? []
+				: `${path}${name} = ${JSON.stringify(fallback)} ${choices}`.trim();
+		});
+	const lines = [...nodes, ...credentials].flatMap(({ name, version = 1, properties }) =>
+		surface(properties, `${name}@${version} `),
+	);
+	await expect(`${lines.join('\n')}\n`).toMatchFileSnapshot('../fixtures/parameters.txt');
+});
+
+test("n8n's start loads none of the dependencies", async () => {
+	const files = JSON.stringify([...manifest.n8n.nodes, ...manifest.n8n.credentials]);
+	const program = `for (const file of ${files}) require('./' + file);
+		console.log(JSON.stringify(Object.keys(require.cache)));`;
+	const loaded = JSON.parse(await run(process.execPath, ['-e', program], { cwd: ROOT }));
+	expect(loaded.length).toBeGreaterThan(7);
+	expect(loaded.filter((file) => file.includes('node_modules'))).toEqual([]);
+});
+
+test('the package holds the build and the manual, and runs nothing on install', async () => {
+	const folder = scratchFolder('pack');
+	const { files } = await pack(folder);
+	rmSync(folder, { recursive: true });
+	const wanted =
+		/^(dist\/.*\.(js|svg|node\.json)|docs\/[\w-]+\.md|README\.md|LICENSE|package\.json)$/;
+	expect(files.filter((file) => !wanted.test(file))).toEqual([]);
+	expect(files).toEqual(expect.arrayContaining(manifest.n8n.nodes));
+	expect(Object.keys(manifest.scripts).filter((name) => name.includes('install'))).toEqual([]);
+});
+
+test('the linter keeps n8n out of core', async () => {
+	const [{ messages }] = await new ESLint({ cwd: ROOT }).lintText(
+		"export * from 'n8n-workflow';\n",
+		{ filePath: 'core/errors.ts' },
+	);
+	expect(messages.map(({ ruleId }) => ruleId)).toEqual(['no-restricted-imports']);
+});

@@ -1,0 +1,65 @@
+import { createRequire } from 'node:module';
+
+import fc from 'fast-check';
+import { afterEach, expect, test, vi } from 'vitest';
+
+import { countMessages, countTokens, cutToTokens } from '../../dist/core/context/tokens.js';
+import { plainMessage } from '../../dist/core/history/message.js';
+
+const { get_encoding, Tiktoken } = createRequire(import.meta.url)('tiktoken');
+const encoding = get_encoding('o200k_base');
+const exact = (text) => encoding.encode_ordinary(text).length;
+const pieces = fc.constantFrom(
+	'word',
+	' ',
+	'  ',
+	'\n',
+	'. ',
+	'12345',
+	'你好世界',
+	'🙂',
+	'é',
+	'<|endoftext|>',
+	'a'.repeat(700),
+);
+const texts = fc.array(pieces, { maxLength: 60, size: 'max' }).map((parts) => parts.join(''));
+
+afterEach(() => vi.restoreAllMocks());
+
+test('prose is counted exactly', async () => {
+	const prose = 'The order, number 48213, ships on Tuesday.\n\nIt  weighs 3.5 kg. '.repeat(200);
+	expect(await countTokens(prose)).toBe(exact(prose));
+});
+
+test('nothing is undercounted, and a cut fits', () =>
+	fc.assert(
+		fc.asyncProperty(texts, fc.integer({ min: 10, max: 300 }), async (text, limit) => {
+			expect(await countTokens(text)).toBeGreaterThanOrEqual(exact(text));
+			const cut = await cutToTokens(text, limit);
+			expect(exact(cut)).toBeLessThanOrEqual(limit);
+			expect(cut.isWellFormed() && text.startsWith(cut.replace('… [cut short]', ''))).toBe(true);
+		}),
+		{ seed: 3, numRuns: 100 },
+	));
+
+test('the tokenizer gets short pieces, each once, and no more than the ceiling needs', async () => {
+	const encode = vi.spyOn(Tiktoken.prototype, 'encode_ordinary');
+	const text = Array.from({ length: 300_000 }, (_, n) =>
+		String.fromCodePoint(0x4e00 + (n % 7919)),
+	).join('');
+	expect(await countTokens(text, 5000)).toBeGreaterThan(5000);
+	const lengths = encode.mock.calls.map(([piece]) => piece.length);
+	expect(lengths).toSatisfy((all) => all.length > 0 && all.length < 6 && Math.max(...all) <= 1000);
+	await countTokens(text, 5000);
+	expect(encode).toHaveBeenCalledTimes(lengths.length);
+});
+
+test('an image costs the same whatever its size', async () => {
+	const cost = (bytes) =>
+		countMessages([
+			plainMessage('human', [
+				{ type: 'image_url', image_url: { url: `data:image/png;base64,${'A'.repeat(bytes)}` } },
+			]),
+		]);
+	expect([await cost(10), await cost(1e6)]).toEqual([770, 770]);
+});

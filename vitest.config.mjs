@@ -1,0 +1,22 @@
+import { defineConfig } from 'vitest/config';
+
+const project = (name, globalSetup) => ({
+	extends: true,
+	test: { name, include: [`test/${name}/**/*.test.mjs`], globalSetup },
+});
+
+export default defineConfig({
+	test: {
+		// Tests run the built package as Node loads it.
+		server: { deps: { external: [/\/dist\//] } },
+		fileParallelism: false,
+		testTimeout: 120_000,
+		hookTimeout: 600_000,
+		expect: { poll: { timeout: 40_000 } },
+		projects: [
+			project('unit'),
+			project('stores', 'test/support/setup-servers.mjs'),
+			project('e2e', ['test/support/setup-servers.mjs', 'test/support/setup-n8n.mjs']),
+		],
+	},
+});
