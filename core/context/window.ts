@@ -7,7 +7,8 @@ import { readTail } from './tail';
 
 export interface WindowSettings {
 	turns: number;
-	maxTokens?: number;
+	/** 0 for no limit. */
+	maxTokens: number;
 	policy: ViewPolicy;
 	recall?: RecallSettings;
 }
@@ -17,7 +18,7 @@ const MAX_FIRST_PAGE = 400;
 /** The last N turns. */
 export function windowStrategy(session: Session, settings: WindowSettings): Strategy {
 	const { turns: length, maxTokens, policy, recall } = settings;
-	const recallTokens = recall ? Math.min(recall.tokens, (maxTokens ?? Infinity) / 2) : 0;
+	const recallTokens = recall ? Math.min(recall.tokens, (maxTokens || Infinity) / 2) : 0;
 	const budget = maxTokens && maxTokens - Math.floor(recallTokens);
 
 	return {

@@ -35,7 +35,7 @@ export function openMemory(session, options = {}) {
 				{ ...summary, instructions: DEFAULT_SUMMARY_PROMPT, turn: { foldStarted: false } },
 				observer,
 			)
-		: windowStrategy(session, { turns, maxTokens, policy, recall });
+		: windowStrategy(session, { turns, maxTokens: maxTokens ?? 0, policy, recall });
 	const retention = { ttlSeconds, maxTurns, foldedOnly: !!summarize };
 	const memory = new SessionMemory({
 		session,

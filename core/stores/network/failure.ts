@@ -72,7 +72,7 @@ export function explainNetworkFailure(error: unknown, endpoint: Endpoint): Memor
 	if (error instanceof TimeoutError || /ETIMEDOUT|timeout/i.test(text)) {
 		return new TransientError(
 			`${label} did not answer in time`,
-			`Check that the server is running, its host, port and firewall, and ${checkTls}.`,
+			`Check that the server is running, the host, the port, the firewall, and ${checkTls}.`,
 		);
 	}
 	if (/ECONNRESET|EPIPE|connection (terminated|is closed|error)|isn't writeable/i.test(text)) {

@@ -19,6 +19,7 @@ export class TunnelSocket extends Duplex {
 				channel.on('end', () => this.push(null));
 				channel.on('close', () => this.push(null));
 				channel.on('error', (error) => this.destroy(error));
+				channel.resume();
 				this.emit('connect');
 			},
 			(error: Error) => this.destroy(error),

@@ -21,13 +21,17 @@ export interface MemoryKind {
 }
 
 /** Plain JSON, because it is kept in the execution between an agent's rounds. */
-export interface MemorySettings {
+export type MemorySettings = CommonSettings &
+	(
+		| { window: { turns: number; maxTokens: number } }
+		| { summary: { maxTokens: number; customPrompt: string; timeoutSeconds: number } }
+	);
+
+interface CommonSettings {
 	address: Address;
 	ttlSeconds: number;
 	maxStoredTurns: number;
 	policy: ViewPolicy;
-	window?: { turns: number; maxTokens: number };
-	summary?: { maxTokens: number; customPrompt: string; timeoutSeconds: number };
 	recall?: { tokens: number; query?: string; agentPrompt?: string };
 }
 
@@ -66,7 +70,7 @@ export function readSettings(
 		readNumber(ctx, itemIndex, { name, label, fallback, min, max });
 	const models = ctx.getParentNodes(caller.name, { connectionType: 'ai_languageModel', depth: 1 });
 
-	const settings: MemorySettings = {
+	const settings: CommonSettings = {
 		address,
 		ttlSeconds: number('sessionTTL', 'Session Time to Live', 0, 0, MAX_SECONDS),
 		maxStoredTurns: number('options.maxStoredTurns', 'Max Stored Turns', 0),
@@ -80,20 +84,6 @@ export function readSettings(
 			dropSignedThinking: models.some(({ type }) => !KEEPS_SIGNED_THINKING.test(type)),
 		},
 	};
-	if (strategy === 'window') {
-		settings.window = {
-			turns: number('contextWindowLength', 'Context Window Length', 5),
-			maxTokens: number('options.maxTokens', 'Max Tokens', 0),
-		};
-	} else {
-		const given = option('summaryPrompt', '');
-		const prompt = typeof given === 'string' ? given.trim() : '';
-		settings.summary = {
-			maxTokens: number('maxTokenLimit', 'Max Token Limit', 2000, 50),
-			customPrompt: prompt === DEFAULT_SUMMARY_PROMPT ? '' : prompt,
-			timeoutSeconds: number('options.summaryTimeout', 'Summary Timeout', 60, 1, 3600),
-		};
-	}
 	if (option('recall', false) === true) {
 		settings.recall = {
 			tokens: number('options.recallTokens', 'Recall Tokens', 1500),
@@ -101,5 +91,19 @@ export function readSettings(
 			agentPrompt: asQuestion(agentPrompt(ctx, itemIndex)),
 		};
 	}
-	return settings;
+	if (strategy === 'window') {
+		const turns = number('contextWindowLength', 'Context Window Length', 5);
+		return {
+			...settings,
+			window: { turns, maxTokens: number('options.maxTokens', 'Max Tokens', 0) },
+		};
+	}
+	const given = option('summaryPrompt', '');
+	const prompt = typeof given === 'string' ? given.trim() : '';
+	const summary = {
+		maxTokens: number('maxTokenLimit', 'Max Token Limit', 2000, 50),
+		customPrompt: prompt === DEFAULT_SUMMARY_PROMPT ? '' : prompt,
+		timeoutSeconds: number('options.summaryTimeout', 'Summary Timeout', 60, 1, 3600),
+	};
+	return { ...settings, summary };
 }

@@ -50,9 +50,10 @@ function strategyOf(
 	settings: MemorySettings,
 	log: EditorLog,
 ): Strategy & { detach?: () => void } {
-	const { policy, summary, window } = settings;
+	const { policy } = settings;
 	const recall = recallOf(settings, log);
-	if (!summary) return windowStrategy(session, { turns: 0, ...window, policy, recall });
+	if ('window' in settings) return windowStrategy(session, { ...settings.window, policy, recall });
+	const { summary } = settings;
 	const { summarize, detach } = summaryModel(ctx);
 	const strategy = new SummaryStrategy(
 		session,
