@@ -30,3 +30,11 @@ export function mapStrings(value: unknown, change: (text: string) => string): un
 		Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)]),
 	);
 }
+
+/** Whether every string in a JSON value, keys included, passes a test. */
+export function everyString(value: unknown, test: (text: string) => boolean): boolean {
+	if (typeof value === 'string') return test(value);
+	if (Array.isArray(value)) return value.every((item) => everyString(item, test));
+	if (!isObject(value)) return true;
+	return Object.keys(value).every((key) => test(key) && everyString(value[key], test));
+}

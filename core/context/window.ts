@@ -23,10 +23,8 @@ export function windowStrategy(session: Session, settings: WindowSettings): Stra
 
 	return {
 		async view(question) {
-			let sessionIsEmpty = true;
 			const expectedEntries = Math.min(length * 4, MAX_FIRST_PAGE);
 			const tail = await readTail(session, { expectedEntries }, async ({ turns }) => {
-				sessionIsEmpty = turns.length === 0;
 				if (turns.length >= length) return length;
 				const fit = budget ? await fitTurns(turns, budget, policy) : undefined;
 				return fit?.complete === false ? fit.turns.length : undefined;
@@ -34,7 +32,7 @@ export function windowStrategy(session: Session, settings: WindowSettings): Stra
 			const turns = budget
 				? (await fitTurns(tail.turns, budget, policy)).turns
 				: await Promise.all(tail.turns.map((turn) => showTurn(turn, policy)));
-			const view: View = { preamble: [], turns, sessionIsEmpty };
+			const view: View = { preamble: [], turns, sessionIsEmpty: tail.sessionIsEmpty };
 			if (!recall) return view;
 			return await recallInto(view, session, policy, { ...recall, tokens: recallTokens }, question);
 		},

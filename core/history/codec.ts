@@ -19,7 +19,11 @@ const FORMAT = 1;
 // JSON.stringify escapes a surrogate only when it is a lone one.
 const MAYBE_UNSTORABLE = /\\u(?:0000|d[89a-f])/i;
 
-/** Text that Postgres can hold and every provider can parse. */
+/** Whether Postgres can hold the text, and every provider can parse it. */
+export function isStorable(text: string): boolean {
+	return text.isWellFormed() && !text.includes('\0');
+}
+
 export function storable(text: string): string {
 	return text.toWellFormed().replaceAll('\0', '\uFFFD');
 }

@@ -1,6 +1,6 @@
-import { mapStrings } from '../json';
+import { everyString, mapStrings } from '../json';
 import { withUniqueCallIds } from './call-ids';
-import { storable } from './codec';
+import { isStorable, storable } from './codec';
 import { mergeMessages } from './merge';
 import { type Block, callsOf, isBlank, joinContent, type Message, plainMessage } from './message';
 import { isCallBlock } from './normalize';
@@ -19,10 +19,10 @@ function belongsInView(block: Block): boolean {
 }
 
 function tidy(stored: Message): Message {
-	const message = mapStrings(stored, storable) as Message;
-	delete message.additional_kwargs.tool_calls;
-	delete message.additional_kwargs.function_call;
-	delete message.invalid_tool_calls;
+	const safe = everyString(stored, isStorable) ? stored : (mapStrings(stored, storable) as Message);
+	const { invalid_tool_calls: _invalid, ...message } = safe;
+	const { tool_calls: _calls, function_call: _call, ...kwargs } = safe.additional_kwargs;
+	message.additional_kwargs = kwargs;
 	if (typeof message.content !== 'string') {
 		const blocks = message.content.filter(belongsInView);
 		message.content = blocks.length > 0 ? blocks : '';

@@ -1,7 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 
 import { mergeMessages } from './merge';
-import { callsOf, isBlank, type Message, plainMessage, type ToolCall } from './message';
+import {
+	callsOf,
+	isBlank,
+	isToolTraffic,
+	type Message,
+	plainMessage,
+	type ToolCall,
+} from './message';
 
 const NO_RESULT = '[No result was recorded for this call.]';
 const EMPTY_RESULT = '[The tool returned nothing.]';
@@ -57,6 +64,7 @@ function exchange(caller: Message, resultOf: (call: ToolCall) => Message | undef
  * so that the other half stays in view.
  */
 export function pairToolCalls(messages: Message[]): Message[] {
+	if (!messages.some(isToolTraffic)) return messages;
 	const { results, orphans } = matchResults(messages);
 	return messages.flatMap((message) => {
 		if (orphans.has(message)) {

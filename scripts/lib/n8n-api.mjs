@@ -59,9 +59,9 @@ export class N8nApi {
 		return (await send()) || (await waitFor(`the webhook ${path}`, send));
 	}
 
-	async executions(workflowId) {
+	async executions(workflowId, limit = 100) {
 		const filter = encodeURIComponent(JSON.stringify({ workflowId }));
-		return (await this.rest('GET', `executions?limit=100&filter=${filter}`)).results;
+		return (await this.rest('GET', `executions?limit=${limit}&filter=${filter}`)).results;
 	}
 
 	/** The workflow's latest execution, once it has been saved. */

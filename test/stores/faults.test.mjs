@@ -9,7 +9,7 @@ import { OPEN } from '../../scripts/lib/stores.mjs';
 import { ai, fill, human, turnOf } from '../../scripts/lib/turns.mjs';
 import { closing, transcript, unique } from '../support/backends.mjs';
 import { redisCommand } from '../support/hosting.mjs';
-import { startProxy } from '../support/proxy.mjs';
+import { startProxy } from '../../scripts/lib/proxy.mjs';
 
 const OURS = "FROM pg_stat_activity WHERE application_name = 'n8n-nodes-session-memory'";
 

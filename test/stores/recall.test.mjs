@@ -66,6 +66,12 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(await transcript(session)).toEqual(before);
 	});
 
+	test('works with a window of 0, and when every turn has the word', async () => {
+		await fill(session, 3500, (n) => [human(`parcel ${n}`), ai('noted')]);
+		expect(await ask('parcel', { turns: 0 })).toContain('parcel 34');
+		expect(await ask('parcel 1234', { turns: 0, recallTokens: 50 })).toContain('parcel 1234');
+	});
+
 	test('no match adds nothing, and other sessions are no match', async () => {
 		await sayLongAgo('what is the zebra');
 		await ask('zebra');

@@ -21,6 +21,8 @@ export interface IndexedTurn {
 
 const MAX_INDEXED_CHARS = 20_000;
 const MAX_QUESTION_TERMS = 40;
+/** A search costs as much as its terms have turns. Past this, the commonest, which say least, go. */
+const MAX_POSTINGS = 3000;
 const BM25 = { k: 1.2, b: 0.4, d: 0.2 };
 /** From this length on, a word also finds its longer forms, which helps where we have no stemmer. */
 const PREFIX_CHARS = 5;
@@ -115,11 +117,13 @@ export class TurnIndex {
 		// A short question can be taken for another language than the turn that answers it.
 		const stemmers = [...new Set([language, ...this.languages])];
 		const stems = words.map((word) => stemmers.map(({ stem }) => stem(word)));
+		let postings = 0;
 		const terms = [...new Set([...stems.flat(), ...exact])]
 			.map((term) => ({ term, turns: this.search.turnsWith(term) }))
 			.filter(({ turns, term }) => turns > 0 || term.length >= PREFIX_CHARS)
 			.sort((a, b) => a.turns - b.turns)
-			.slice(0, MAX_QUESTION_TERMS);
+			.slice(0, MAX_QUESTION_TERMS)
+			.filter(({ turns }) => (postings += turns) <= Math.max(MAX_POSTINGS, turns));
 		const scores = new Map<IndexedTurn, number>();
 		const hits = this.search.search(terms.map(({ term }) => term).join(' '), {
 			bm25: BM25,

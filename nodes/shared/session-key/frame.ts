@@ -1,5 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 
+import { isObject } from '../../../core/json';
 import type { NodeContext } from '../parameters';
 import { agentBehindTool, asAtStart, runningNode } from './engine';
 
@@ -10,6 +11,19 @@ export interface Frame {
 	evaluate: (template: string) => unknown;
 	/** In a tool: the fields that the model's arguments changed, and the view that includes them. */
 	model?: { fields: string[]; evaluate: (template: string) => unknown };
+}
+
+const PLAIN_PATH = /^\{\{\s*\$json\.([a-z_]\w*(?:\.[a-z_]\w*)*)\s*\}\}$/i;
+
+/** Reads text or a number at a plain path, for which n8n's sandbox would take a millisecond. */
+function lookUp(json: IDataObject, template: string): string | number | undefined {
+	const path = PLAIN_PATH.exec(template)?.[1]?.split('.');
+	const value = path?.reduce<unknown>(
+		(parent, field) =>
+			isObject(parent) && Object.hasOwn(parent, field) ? parent[field] : undefined,
+		json,
+	);
+	return typeof value === 'string' || typeof value === 'number' ? value : undefined;
 }
 
 /** The frame of each item that the running node works on. */
@@ -31,9 +45,11 @@ export function framesOf(ctx: NodeContext): { count: number; at(itemIndex: numbe
 		at(itemIndex) {
 			const resumed = running.metadata?.nodeWasResumed;
 			const view = resumed ? asAtStart(ctx, { agent: running, itemIndex }) : ctx;
+			const json = items[itemIndex]?.json ?? {};
 			return {
-				json: items[itemIndex]?.json ?? {},
-				evaluate: (template) => view.evaluateExpression(template, itemIndex),
+				json,
+				evaluate: (template) =>
+					lookUp(json, template) ?? view.evaluateExpression(template, itemIndex),
 			};
 		},
 	};

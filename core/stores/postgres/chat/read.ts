@@ -69,8 +69,11 @@ export async function readAt(
 	positions: number[],
 ): Promise<Entry[]> {
 	const at = schema.hasCreatedAt ? '(extract(epoch FROM created_at) * 1000)::float8' : 'NULL';
+	// One probe for each row. Given the whole list, the planner may read the whole session instead.
 	const sql = `
-SELECT id, message::text AS raw, ${at} AS at FROM ${schema.messages}
-WHERE id = ANY ($2::bigint[]) AND session_id = ${keySql(schema)} AND NOT ${expiredSql(schema)}`;
-	return toEntries(await query<Row>(sql, [key, positions]));
+SELECT found.* FROM unnest($2::bigint[]) wanted, LATERAL (
+  SELECT id::bigint, message::text AS raw, ${at} AS at FROM ${schema.messages}
+  WHERE id = wanted AND session_id = ${keySql(schema)} LIMIT 1
+) found WHERE NOT ${expiredSql(schema)}`;
+	return toEntries(await query<Row>(sql, [key, positions], { prepare: true }));
 }

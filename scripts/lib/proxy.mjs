@@ -1,13 +1,14 @@
 import { connect, createServer } from 'node:net';
 
-import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
+import { listen, LOOPBACK } from './processes.mjs';
 
-/** Stands between a store and its server, to break the connection at a chosen moment. */
+/** Stands between a store and its server, to count round trips or break one at a chosen moment. */
 export async function startProxy(config) {
 	const sockets = new Set();
 	let trap;
 	const proxy = {
 		silent: false,
+		roundTrips: 0,
 		/** The server runs the next request with this text, and its answer is lost. */
 		loseAnswerTo: (text) => (trap = { text, kind: 'lose' }),
 		/** The next request with this text is held back, and reaches the server on `deliver()`. */
@@ -19,12 +20,16 @@ export async function startProxy(config) {
 	const server = createServer((client) => {
 		const upstream = connect(config.port, LOOPBACK);
 		let sprung;
+		let answered = true;
+		upstream.on('data', () => (answered = true));
 		for (const socket of [client, upstream]) sockets.add(socket.on('error', () => {}));
 		client.on('data', (data) => {
+			if (answered) proxy.roundTrips++;
+			answered = false;
 			if (proxy.silent) return;
 			if (trap && data.includes(trap.text)) [sprung, trap] = [trap.kind, undefined];
 			if (sprung !== 'delay') return upstream.write(data);
-			proxy.deliver = () => new Promise((answered) => upstream.once('data', answered).write(data));
+			proxy.deliver = () => new Promise((resolve) => upstream.once('data', resolve).write(data));
 			client.destroy();
 		});
 		upstream.on('data', (data) => (sprung ? client.destroy() : client.write(data)));
