@@ -58,7 +58,6 @@ module.exports = {
 		{
 			files: ['nodes/**'],
 			extends: ['plugin:n8n-nodes-base/nodes'],
-			rules: {},
 		},
 	],
 };

@@ -30,7 +30,7 @@ async function cutExchange(messages: Message[], budget: number): Promise<Message
 }
 
 /** Makes a turn fit by giving up long results, then tool traffic, then the ends of its texts. */
-export async function shrink(messages: Message[], budget: number): Promise<Message[]> {
+async function shrink(messages: Message[], budget: number): Promise<Message[]> {
 	const results = messages.filter((message) => message.type === 'tool').length;
 	const attempts = [
 		async () => messages,

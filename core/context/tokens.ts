@@ -14,7 +14,7 @@ const CALL_OVERHEAD = 9;
 /** tiktoken is quadratic in the length of a word, so it never sees more than this. */
 const CHUNK_CHARS = 1000;
 
-export const CUT_MARK = '… [cut short]';
+const CUT_MARK = '… [cut short]';
 
 const counts = new LRUCache<string, number>({ max: 50_000 });
 let tokenizer: Promise<Tiktoken> | undefined;

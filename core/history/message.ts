@@ -43,7 +43,7 @@ export function isMedia(block: Block): boolean {
 	return MEDIA_BLOCK.test(block.type) && block.type !== 'text';
 }
 
-export function isReasoning(block: Block): boolean {
+function isReasoning(block: Block): boolean {
 	return /thinking|reasoning/.test(block.type);
 }
 

@@ -58,8 +58,13 @@ function survivesParsing(digits: string): boolean {
 	return Number.isFinite(number) && (/[.eE]/.test(digits) || Big(digits).eq(number));
 }
 
+/** Models like to put JSON into a Markdown code block. */
+function withoutFence(text: string): string {
+	return (/^```(?:json)?\s([^]*)```$/i.exec(text.trim())?.[1] ?? text).trim();
+}
+
 function toJson(value: unknown): unknown {
-	const parsed = typeof value === 'string' ? tryParse(value.trim()) : value;
+	const parsed = typeof value === 'string' ? tryParse(withoutFence(value)) : value;
 	if (parsed === undefined) {
 		throw misfit(value, 'JSON', 'Check its quotes, commas and brackets, or set Type to String.');
 	}

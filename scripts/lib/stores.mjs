@@ -8,7 +8,11 @@ import { redisVariableStore } from '../../dist/core/stores/redis/variables.js';
 let opened = 0;
 
 /** The built Postgres stores on a pool of their own, as another worker would have. */
-export function openPostgres(config, table = 'chats', idleCloseMs = undefined) {
+export function openPostgres(
+	config,
+	table = 'chats',
+	{ variables = `${table}_vars`, idleCloseMs } = {},
+) {
 	const database = new Database(
 		{ maxConnections: 10, tls: 'disable', ...config },
 		`pg ${++opened}`,
@@ -16,18 +20,22 @@ export function openPostgres(config, table = 'chats', idleCloseMs = undefined) {
 	);
 	return {
 		chats: postgresChatStore(database, table),
-		variables: postgresVariableStore(database, `${table}_vars`),
+		variables: postgresVariableStore(database, variables),
 		close: () => database.close(),
 	};
 }
 
-export function openRedis({ host, port, ...config }, prefix = 'chat:', idleCloseMs = undefined) {
+export function openRedis(
+	{ host, port, ...config },
+	prefix = 'chat:',
+	{ variables = prefix, idleCloseMs } = {},
+) {
 	const full = { mode: 'single', hosts: [{ host, port }], database: 0, ...config };
 	const connection = new RedisConnection(full, `redis ${++opened}`, idleCloseMs);
 	return {
 		connection,
 		chats: redisChatStore(connection, prefix),
-		variables: redisVariableStore(connection, prefix),
+		variables: redisVariableStore(connection, variables),
 		close: () => connection.close(),
 	};
 }

@@ -11,7 +11,7 @@ import { openPostgres, openRedis } from '../../scripts/lib/stores.mjs';
 
 export const unique = (start = 't') => `${start}_${randomUUID().slice(0, 8)}`;
 
-export function passTime(seconds) {
+function passTime(seconds) {
 	vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + seconds * 1000 });
 }
 

@@ -1,29 +1,56 @@
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { chromium } from 'playwright-core';
+import { chromium, selectors } from 'playwright-core';
 
 import { LOOPBACK, ROOT } from '../../scripts/lib/processes.mjs';
 import { requireProgram } from '../../scripts/lib/programs.mjs';
 
-const SCREENSHOTS = join(ROOT, 'test-results');
+selectors.setTestIdAttribute('data-test-id');
 
-/** n8n's editor in Chromium, signed in, and able to reach nothing but loopback. */
-export async function openEditor({ url, cookie }, options = {}) {
+/** A workflow in n8n's editor, in a Chromium that can reach nothing but loopback. */
+export async function openEditor({ url, cookie }, workflow) {
 	const browser = await chromium.launch({
 		executablePath: await requireProgram('chromium'),
 		args: ['--disable-quic', `--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`],
 	});
-	const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
+	const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
 	const [name, value] = cookie.split('=');
 	await context.addCookies([{ name, value, url }]);
+	await context.addInitScript("localStorage.setItem('N8N_CANVAS_CHAT_HEIGHT', '0.42')");
 	const page = await context.newPage();
-	mkdirSync(SCREENSHOTS, { recursive: true });
+	await page.goto(`${url}/workflow/${workflow.id}`);
+
+	const byId = (id) => page.getByTestId(id);
+	const node = (title) => byId('canvas-node').and(page.locator(`[data-node-name="${title}"]`));
+	const field = (parameter) => byId(`parameter-input-${parameter}`).locator('input, textarea');
 	return {
 		page,
-		byId: (id) => page.locator(`[data-test-id="${id}"]`),
+		byId,
+		node,
+		field,
+		input: (title, type) =>
+			byId('canvas-node-input-handle').and(
+				page.locator(`[data-node-name="${title}"][data-connection-type="${type}"]`),
+			),
+		openNode: (title) => node(title).dblclick(),
+		closeNode: () => byId('ndv-close-button').click(),
+		async choose(parameter, choice) {
+			await field(parameter).click();
+			await page.getByRole('option').getByText(choice, { exact: true }).click();
+		},
+		async chat(text, answer) {
+			await byId('chat-input').fill(text);
+			await byId('chat-input').press('Enter');
+			await page.locator('.chat-message-from-bot').getByText(answer).waitFor();
+		},
+		/** By way of another entry, because a click closes one that the editor opened by itself. */
+		async openLog(title) {
+			await byId('logs-overview').getByText('When chat message').click();
+			await byId('logs-overview').getByText(title).first().click();
+		},
+		/** Kept in test-results/, for a person to look at. */
 		screenshot: (title) =>
-			page.screenshot({ path: join(SCREENSHOTS, `${title}.png`), animations: 'disabled' }),
+			page.screenshot({ path: join(ROOT, 'test-results', `${title}.png`), animations: 'disabled' }),
 		close: () => browser.close(),
 	};
 }

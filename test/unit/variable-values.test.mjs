@@ -14,6 +14,7 @@ test.each([
 	['json', '\uFEFF{"id":"12345678901234567890"}\r\n', { id: '12345678901234567890' }],
 	['json', '[0.30000000000000004, null]', [0.30000000000000004, null]],
 	['json', { a: [1] }, { a: [1] }],
+	['json', '```json\r\n{"a":"```"}\n```\n', { a: '```' }],
 ])('%s takes %j', (type, given, expected) => {
 	expect(toType(given, type)).toEqual(expected);
 });

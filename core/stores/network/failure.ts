@@ -60,7 +60,7 @@ export function explainNetworkFailure(error: unknown, endpoint: Endpoint): Memor
 	if (/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_/.test(text)) {
 		return new MemoryError(
 			`The TLS certificate of ${label} could not be verified (${codeOf(error)})`,
-			"Set Authentication to Connection URL and paste your provider's CA certificate into that credential, or turn off certificate verification in the credential.",
+			`Create a credential of the kind "Connection URL" with your provider's CA certificate, or turn off certificate verification in the credential.`,
 		);
 	}
 	if (/ERR_SSL|EPROTO/.test(text)) {

@@ -46,7 +46,7 @@ export function explainFailure(error: unknown, config: RedisConfig): MemoryError
 	if (/^MOVED/.test(message) && config.mode !== 'cluster') {
 		return new MemoryError(
 			`${label} is part of a Cluster`,
-			'Set Authentication to Connection URL, and Deployment to Cluster in that credential.',
+			'Create a credential of the kind "Connection URL", with Deployment set to Cluster.',
 		);
 	}
 	if (/cluster support disabled/.test(message)) {

@@ -34,13 +34,14 @@ function logged(message: Message): IDataObject {
 	return { role: ROLES[message.type], content, ...(calls.length > 0 && { toolCalls: calls }) };
 }
 
-async function describe({ messages, ...facts }: Report): Promise<IDataObject> {
+async function describe({ messages, turns, ...facts }: Report): Promise<IDataObject> {
 	if (!messages) return facts;
 	const tokens = await countMessages(messages, MAX_COUNTED_TOKENS);
 	return {
-		...facts,
+		turns,
 		tokens: tokens > MAX_COUNTED_TOKENS ? `over ${MAX_COUNTED_TOKENS}` : tokens,
 		messages: messages.map(logged),
+		...facts,
 	};
 }
 
@@ -68,11 +69,12 @@ export class EditorLog implements Observer {
 			let facts: Report = {};
 			const result = await work((reported) => (facts = reported));
 			const warnings = this.unlogged.splice(0);
+			// The editor's table shows only the first columns, and the input pane has the last two.
 			const json = {
-				action: ACTIONS[action],
-				sessionKey: this.storedKey(),
 				...(warnings.length > 0 && { warnings }),
 				...(await describe(facts)),
+				action: ACTIONS[action],
+				sessionKey: this.storedKey(),
 			};
 			this.ctx.addOutputData('ai_memory', index, [[{ json }]]);
 			return result;

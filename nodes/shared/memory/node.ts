@@ -11,7 +11,7 @@ const SUMMARY_INPUT = {
 } as const;
 
 export const WINDOW_SUBTITLE = '"last " + $parameter.contextWindowLength + " turns"';
-export const SUMMARY_SUBTITLE = '"summary, " + $parameter.maxTokenLimit + " tokens"';
+export const SUMMARY_SUBTITLE = '"max " + $parameter.maxTokenLimit + " tokens"';
 
 export const memoryNode = {
 	group: ['transform'],

@@ -24,7 +24,7 @@ export interface AddressSpec {
 const SESSION_ID = '={{ $json.sessionId }}';
 
 /** As n8n's own nodes spell it, except that other scripts' letters and digits are kept. */
-export function namespaceFromName(name: string): string {
+function namespaceFromName(name: string): string {
 	return name.replace(/[^\p{L}\p{N}\p{M}_-]|[\uFE0F\u20E3]/gu, (other) => '_'.repeat(other.length));
 }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-export function toolCall(name, args) {
+function toolCall(name, args) {
 	return { id: `call_${randomUUID().slice(0, 8)}`, name, args };
 }
 

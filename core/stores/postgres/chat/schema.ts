@@ -24,8 +24,8 @@ const MAX_KEY_BYTES = 2000;
 const MIN_STAND_IN_CHARS = 27;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
-export const FIRST_ID = '(-9223372036854775807)';
-export const LAST_ID = '9223372036854775807';
+const FIRST_ID = '(-9223372036854775807)';
+const LAST_ID = '9223372036854775807';
 
 export async function ensureChatSchema(query: Query, name: TableName): Promise<ChatSchema> {
 	const { table } = name;
