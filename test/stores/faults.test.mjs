@@ -157,7 +157,7 @@ describe.each(Object.entries(SERVERS))(
 			await stores.close();
 			await expect.poll(() => connections(server.config)).toBe(0);
 			const pooled = closing(
-				OPEN[kind]({ ...server.config, maxConnections: 5 }, place, 1500),
+				OPEN[kind]({ ...server.config, maxConnections: 5 }, place, { idleCloseMs: 1500 }),
 			).chats.session('busy');
 			const turns = Array.from({ length: 1000 }, (_, n) =>
 				pooled

@@ -1,0 +1,115 @@
+// The fixtures are what format 1 wrote. They never change, and every release must open them.
+import { readFileSync } from 'node:fs';
+
+import { Redis } from 'ioredis';
+import { beforeAll, describe, expect, inject, test } from 'vitest';
+
+import { Variables } from '../../dist/core/variables/variables.js';
+import { openMemory } from '../../scripts/lib/memory.mjs';
+import { sql } from '../../scripts/lib/servers.mjs';
+import { openPostgres, openRedis } from '../../scripts/lib/stores.mjs';
+
+const fixture = (name) =>
+	readFileSync(new URL(`../fixtures/format-1/${name}`, import.meta.url), 'utf8');
+
+async function restorePostgres() {
+	const config = { ...inject('postgres'), database: 'format_1' };
+	await sql(inject('postgres'), 'CREATE DATABASE format_1');
+	await sql(config, fixture('postgres.sql'));
+	return openPostgres(config, 'n8n_chat_histories', { variables: 'n8n_memory_variables' });
+}
+
+async function restoreRedis() {
+	const client = new Redis({ ...inject('redis'), db: 9 });
+	for (const [key, value] of Object.entries(JSON.parse(fixture('redis.json')))) {
+		const bytes = ([field, data]) => [
+			field,
+			data.base64 ? Buffer.from(data.base64, 'base64') : data,
+		];
+		if (Array.isArray(value)) await client.rpush(key, value);
+		else await client.hset(key, Object.entries(value).flatMap(bytes));
+	}
+	client.disconnect();
+	return openRedis({ ...inject('redis'), database: 9 }, 'chat:', { variables: 'vars:' });
+}
+
+describe.each([
+	['Postgres', restorePostgres],
+	['Redis', restoreRedis],
+])('format 1 in %s', (_name, restore) => {
+	let store;
+	const open = (key) => openMemory(store.chats.session(key), { summarize: expect.unreachable });
+	const contents = (messages) => messages.map(({ content }) => content);
+
+	beforeAll(async () => {
+		store = await restore();
+		return store.close;
+	});
+
+	test('the transcript is whole', async () => {
+		const messages = await open('42__Support').memory.chatHistory.getMessages();
+		expect(messages.map(({ type, content }) => [type, content])).toEqual([
+			['human', 'My name is Alice'],
+			['ai', 'Hello, Alice.'],
+			['human', 'Where is my order?'],
+			['ai', ''],
+			['tool', 'shipped'],
+			['ai', 'It has shipped.'],
+			['human', 'nul \0 and lone \ud800'],
+			['ai', '好的 👍'],
+		]);
+		expect(messages[3]).toMatchObject({
+			tool_calls: [{ id: 'call_1', name: 'lookup', args: { id: 'call_1' } }],
+			additional_kwargs: { reasoning_content: 'Look it up.' },
+		});
+	});
+
+	test('the summary holds, and the conversation goes on', async () => {
+		const { load, save } = open('42__Support');
+		await save('Thanks', 'Welcome');
+		const view = contents(await load());
+		expect(view[0]).toContain('The user is Alice.');
+		expect([view[2], ...view.slice(-2)]).toEqual(['Where is my order?', 'Thanks', 'Welcome']);
+	});
+
+	test('turns keep their dates', async () => {
+		const { load } = openMemory(store.chats.session('42__Support'), { turns: 1, recall: true });
+		expect((await load('name'))[0].content).toContain('[2026-12-25]\nUser: My name is Alice');
+	});
+
+	test('awkward keys find their sessions and summaries', async () => {
+		const keys = [
+			'k'.repeat(300),
+			'nul\0key',
+			'lone\ud800key',
+			'a~sm~b',
+			'{tag}key',
+			'close}brace',
+			'open{brace',
+			'记忆',
+		];
+		for (const [index, key] of keys.entries()) {
+			const [summary, , question] = contents(await open(key).load());
+			expect([summary, question]).toEqual([
+				expect.stringContaining(`summary ${index}`),
+				`key ${index}`,
+			]);
+		}
+	});
+
+	test('variables keep their types, files and expiry', async () => {
+		const of = (scope, key) => new Variables(store.variables.bag(scope, key, 3600));
+		expect(await of('user', '42').getAll()).toMatchObject([
+			{ name: 'code', value: '007', expiresAt: undefined },
+			{ name: 'dirección', value: { street: ['Olmo', 5] }, expiresAt: expect.any(Number) },
+			{
+				name: 'receipt',
+				value: { fileName: 'receipt.bin', mimeType: 'application/octet-stream', size: 3 },
+			},
+			{ name: 'verified', value: false },
+		]);
+		expect([...(await of('user', '42').get('receipt')).file]).toEqual([0, 255, 128]);
+		expect((await of('user', 'a~sm~b').get('name')).value).toBe('stand-in');
+		expect((await of('conversation', '42').increment('subtotal', 0.2, 0)).value).toBe(0.3);
+	});
+});
