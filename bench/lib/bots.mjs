@@ -1,0 +1,44 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { agentNode, publishFlow } from '../../scripts/lib/bot.mjs';
+import { startModel } from '../../scripts/lib/model/server.mjs';
+import { startN8n } from '../../scripts/lib/n8n.mjs';
+import { waitFor } from '../../scripts/lib/processes.mjs';
+import { openAiModel } from '../../scripts/lib/workflows.mjs';
+import { time } from './measure.mjs';
+
+export const BY_USER = { sessionIdType: 'customKey', sessionKey: '={{ $json.user }}' };
+
+/** A real n8n, and a scripted model that answers with `reply`. */
+export async function startBots(reply) {
+	const [n8n, model] = await Promise.all([startN8n(), startModel(reply)]);
+	const { api } = n8n;
+	const openAi = await api.credential('openAiApi', { apiKey: 'none', url: `${model.url}/v1` });
+	const isSaved = async (id) =>
+		(await api.executions(id, 1)).every(({ status }) => status === 'success');
+
+	return {
+		api,
+		openAi,
+		async publish(subNodes) {
+			const chatModel = [openAiModel('Model', openAi), 'ai_languageModel'];
+			const flow = await publishFlow(api, agentNode(), [chatModel, ...subNodes]);
+			return {
+				execution: flow.execution,
+				/** Gives the time from webhook to reply, and the model's requests. */
+				async ask(user, text) {
+					model.requests = [];
+					const took = await time(async () =>
+						assert.equal((await flow.post({ user, text })).status, 200),
+					);
+					// n8n saves the execution after it replies, which must not slow the next contender.
+					await waitFor('the execution to be saved', () => isSaved(flow.id));
+					await sleep(30);
+					return { took, requests: model.requests };
+				},
+			};
+		},
+		stop: () => Promise.all([model.stop(), n8n.stop()]),
+	};
+}
