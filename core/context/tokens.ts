@@ -14,6 +14,9 @@ const CALL_OVERHEAD = 9;
 /** tiktoken is quadratic in the length of a word, so it never sees more than this. */
 const CHUNK_CHARS = 1000;
 
+/** Paragraphs are counted apart, so that text put together from counted ones is not counted again. */
+const PARAGRAPH = /^.{100,}?\n\n(?=[^\s/])/s;
+
 const CUT_MARK = '… [cut short]';
 
 const counts = new LRUCache<string, number>({ max: 50_000 });
@@ -35,12 +38,14 @@ function onCharacter(text: string, index: number): number {
 	return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index - 1 : index;
 }
 
-/** Splits between words, where counts add up exactly. A split in a word costs one spare token. */
+/** Splits where counts add up exactly. A split in a word costs one spare token. */
 function* chunksOf(text: string): Generator<{ chunk: string; spare: number }> {
 	let start = 0;
-	while (text.length - start > CHUNK_CHARS) {
+	for (;;) {
 		const window = text.slice(start, start + CHUNK_CHARS);
-		const between = /^.*\S(?= \S)/s.exec(window)?.[0].length;
+		const paragraph = PARAGRAPH.exec(window);
+		if (!paragraph && text.length - start <= CHUNK_CHARS) break;
+		const between = (paragraph ?? /^.*\S(?= \S)/s.exec(window))?.[0].length;
 		const end = onCharacter(text, start + (between ?? CHUNK_CHARS));
 		yield { chunk: text.slice(start, end), spare: between ? 0 : 1 };
 		start = end;

@@ -14,6 +14,8 @@ const pieces = fc.constantFrom(
 	' ',
 	'  ',
 	'\n',
+	'\n\n',
+	'/',
 	'. ',
 	'12345',
 	'你好世界',
@@ -29,6 +31,33 @@ afterEach(() => vi.restoreAllMocks());
 test('prose is counted exactly', async () => {
 	const prose = 'The order, number 48213, ships on Tuesday.\n\nIt  weighs 3.5 kg. '.repeat(200);
 	expect(await countTokens(prose)).toBe(exact(prose));
+});
+
+test('paragraphs add up exactly, and are not counted again when joined', async () => {
+	const piece = fc.constantFrom(
+		'word',
+		' and ',
+		'\n',
+		'\n\n',
+		'.',
+		'/',
+		'[1',
+		'你好',
+		'a word '.repeat(15),
+	);
+	const paragraphs = fc.array(piece, { maxLength: 40, size: 'max' }).map((parts) => parts.join(''));
+	await fc.assert(
+		fc.asyncProperty(
+			paragraphs,
+			async (text) => void expect(await countTokens(text)).toBe(exact(text)),
+		),
+		{ seed: 4, numRuns: 300 },
+	);
+	const parts = [1, 2, 3].map((n) => `Part ${n}:${' word'.repeat(30)}.\n\n`);
+	for (const part of parts) await countTokens(part);
+	const encode = vi.spyOn(Tiktoken.prototype, 'encode_ordinary');
+	await countTokens(parts.toReversed().join(''));
+	expect(encode).not.toHaveBeenCalled();
 });
 
 test('nothing is undercounted, and a cut fits', () =>

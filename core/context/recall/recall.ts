@@ -29,6 +29,8 @@ interface Excerpt {
 const HEADING = '[Excerpts from earlier in this conversation, oldest first]';
 const MAX_QUESTION_CHARS = 2000;
 const MAX_ATTEMPTS = 3;
+/** Prose stays under this, so a longer text cannot fit and is not worth counting. */
+const MAX_CHARS_PER_TOKEN = 8;
 
 /** Reads the best hits from the store. Gives undefined when the index proved out of date. */
 async function readHits(session: Session, request: RecallRequest, lastTry: boolean) {
@@ -93,6 +95,7 @@ export async function recall(
 	for (const turn of turns) {
 		const whole = transcriptOf((await showTurn(turn, request.policy)).messages);
 		const text = await passageOf(whole, request.question, Math.floor(total / 2));
+		if (text.length > room * MAX_CHARS_PER_TOKEN) continue;
 		const date = dateOf(turn);
 		const cost = await countTokens(dates.has(date) ? `${text}\n\n` : `[${date}]\n${text}\n\n`);
 		if (!text || cost > room) continue;
