@@ -75,7 +75,9 @@ test('the package holds the build and the manual, and runs nothing on install', 
 });
 
 test('the linter keeps n8n out of core', async () => {
-	const [{ messages }] = await new ESLint({ cwd: ROOT }).lintText(
+	// With CI set, the parser would otherwise read the file on disk in place of this text.
+	const overrideConfig = { parserOptions: { disallowAutomaticSingleRunInference: true } };
+	const [{ messages }] = await new ESLint({ cwd: ROOT, overrideConfig }).lintText(
 		"export * from 'n8n-workflow';\n",
 		{ filePath: 'core/errors.ts' },
 	);
