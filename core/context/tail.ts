@@ -23,17 +23,14 @@ export async function readTail(
 	options: { expectedEntries: number; withSummary?: boolean },
 	wanted: (sofar: TailTurns) => Promise<number | undefined> | number | undefined,
 ): Promise<TailTurns & { sessionIsEmpty: boolean }> {
-	const likely = lastUsed.get(session.id) ?? options.expectedEntries;
-	const first = await session.tail(likely + SPARE_ENTRIES, options.withSummary);
-	const { summary } = first;
-	const start = summary?.next ?? -Infinity;
-	// The spare entries save a second read, and are parsed only when they do.
-	const spare = first.entries.splice(0, first.entries.length - Math.max(likely, 1));
-	let isLastPage = spare.length + first.entries.length < likely + SPARE_ENTRIES;
-	let entries = first.entries.map(readEntry);
+	let pageSize = (lastUsed.get(session.id) ?? options.expectedEntries) + SPARE_ENTRIES;
+	const { summary, entries: firstPage } = await session.tail(pageSize, options.withSummary);
+	let page = firstPage;
+	let entries = page.map(readEntry);
 	for (;;) {
-		const oldest = entries[0]?.position ?? -Infinity;
-		const reachedStart = (isLastPage && spare.length === 0) || oldest <= start;
+		const oldest = page[0]?.position ?? -Infinity;
+		const start = summary?.next ?? -Infinity;
+		const reachedStart = page.length < pageSize || oldest <= start;
 		const turns = groupTurns(entries.filter((entry) => entry.position >= start));
 		if (!reachedStart && turns[0] && !opensWithQuestion(turns[0])) turns.shift();
 		const count = await wanted({ turns, summary });
@@ -42,12 +39,8 @@ export async function readTail(
 			lastUsed.set(session.id, kept.flatMap((turn) => turn.entries).length);
 			return { turns: kept, summary, sessionIsEmpty: entries.length === 0 };
 		}
-		let page = spare.splice(0);
-		if (page.length === 0) {
-			const size = Math.max(entries.length, options.expectedEntries);
-			page = await session.before(oldest, size);
-			isLastPage = page.length < size;
-		}
+		pageSize = Math.max(entries.length, options.expectedEntries);
+		page = await session.before(oldest, pageSize);
 		entries = [...page.map(readEntry), ...entries];
 	}
 }
