@@ -56,6 +56,7 @@ test.each([
 		'in place of a value',
 	]),
 	['={{ $json.user * 1 }}', 'x', 'NaN'],
+	['={{ $JSON.user }}', 'x', 'undefined'],
 	...[
 		[undefined, '"undefined"'],
 		[null, '"null"'],
@@ -110,6 +111,12 @@ test.each([
 		expect(logOf(await bot.execution(), name)[0].sessionKey).toBe(expected);
 	},
 );
+
+test("the Chat Trigger's session ID is checked like any key", async () => {
+	const bot = await n8n.bot(n8n.memory('windowBufferMemory', { sessionIdType: 'fromInput' }));
+	expect(await bot.fail({ sessionId: {}, text: 'q' })).toContain('gave an object');
+	expect(await bot.fail({ sessionId: 'undefined', text: 'q' })).toContain('in place of a value');
+});
 
 test('without a session ID, the error says what to set', async () => {
 	const bot = await n8n.bot(n8n.memory('windowBufferMemory', { sessionIdType: 'fromInput' }));

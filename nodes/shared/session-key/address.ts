@@ -31,8 +31,7 @@ function namespaceFromName(name: string): string {
 function chatSessionId(ctx: NodeContext, frame: Frame): string {
 	const given = frame.json.sessionId;
 	if ((given ?? '') !== '' || frame.model?.fields.includes('sessionId')) {
-		// The item is at hand, which saves the commonest case an expression.
-		return resolveText('Session ID', SESSION_ID, { ...frame, evaluate: () => given });
+		return resolveText('Session ID', SESSION_ID, frame);
 	}
 	const trigger = ctx.getChatTrigger();
 	if (!trigger) {

@@ -13,7 +13,7 @@ export interface Frame {
 	model?: { fields: string[]; evaluate: (template: string) => unknown };
 }
 
-const PLAIN_PATH = /^\{\{\s*\$json\.([a-z_]\w*(?:\.[a-z_]\w*)*)\s*\}\}$/i;
+const PLAIN_PATH = /^\{\{\s*\$json\.([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)\s*\}\}$/;
 
 /** Reads text or a number at a plain path, for which n8n's sandbox would take a millisecond. */
 function lookUp(json: IDataObject, template: string): string | number | undefined {
