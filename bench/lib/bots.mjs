@@ -8,8 +8,6 @@ import { waitFor } from '../../scripts/lib/processes.mjs';
 import { openAiModel } from '../../scripts/lib/workflows.mjs';
 import { time } from './measure.mjs';
 
-export const BY_USER = { sessionIdType: 'customKey', sessionKey: '={{ $json.user }}' };
-
 /** A real n8n, and a scripted model that answers with `reply`. */
 export async function startBots(reply) {
 	const [n8n, model] = await Promise.all([startN8n(), startModel(reply)]);

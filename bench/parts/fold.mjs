@@ -1,8 +1,9 @@
 // How much longer a reply takes in a real n8n when a summary is written beside it.
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { BY_USER } from '../../scripts/lib/bot.mjs';
 import { openAiModel, ourNode } from '../../scripts/lib/workflows.mjs';
-import { BY_USER, startBots } from '../lib/bots.mjs';
+import { startBots } from '../lib/bots.mjs';
 import { median } from '../lib/measure.mjs';
 import { ms, report, table } from '../lib/report.mjs';
 import { textOfTokens } from '../lib/text.mjs';

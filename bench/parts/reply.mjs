@@ -1,8 +1,9 @@
 // Webhook to reply in a real n8n, and the execution data that one reply leaves.
 import assert from 'node:assert/strict';
 
+import { BY_USER } from '../../scripts/lib/bot.mjs';
 import { aiNode, ourNode } from '../../scripts/lib/workflows.mjs';
-import { BY_USER, startBots } from '../lib/bots.mjs';
+import { startBots } from '../lib/bots.mjs';
 import { lineChart } from '../lib/chart.mjs';
 import { interleave, median } from '../lib/measure.mjs';
 import { figure, ms, report, table, times } from '../lib/report.mjs';

@@ -2,6 +2,9 @@ import { randomUUID } from 'node:crypto';
 
 import { aiNode, baseNode, webhookNode, workflow } from './workflows.mjs';
 
+/** A memory's parameters for a flow whose items have a `user`. */
+export const BY_USER = { sessionIdType: 'customKey', sessionKey: '={{ $json.user }}' };
+
 const SWITCH = baseNode('Route', 'switch', 3.2, {
 	mode: 'expression',
 	numberOutputs: 2,

@@ -26,7 +26,6 @@ export async function openEditor({ url, cookie }, workflow) {
 	return {
 		page,
 		byId,
-		node,
 		field,
 		input: (title, type) =>
 			byId('canvas-node-input-handle').and(

@@ -1,12 +1,11 @@
 import { afterEach, beforeAll, beforeEach, expect, inject } from 'vitest';
 
-import { agentNode, publishFlow } from '../../scripts/lib/bot.mjs';
+import { agentNode, BY_USER, publishFlow } from '../../scripts/lib/bot.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { startModel } from '../../scripts/lib/model/server.mjs';
 import { N8nApi } from '../../scripts/lib/n8n-api.mjs';
 import { aiNode, openAiModel, ourNode } from '../../scripts/lib/workflows.mjs';
 
-export const BY_USER = { sessionIdType: 'customKey', sessionKey: '={{ $json.user }}' };
 export const CALCULATOR = [aiNode('Calculator', 'toolCalculator', 1), 'ai_tool'];
 export const calculate = (sum) => `use Calculator {"input":"${sum}"}`;
 
