@@ -1,4 +1,4 @@
-import { type Needs, type Page, pagesOf } from '../conversation/log';
+import { type Needs, type Page, PAGE_ENTRIES, pagesOf } from '../conversation/log';
 import { groupTurns, type ReadEntry, type Turn } from '../messages/turns';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
@@ -22,21 +22,50 @@ export interface TailPlan extends Needs {
 	wanted(sofar: Tail): Promise<number | undefined>;
 }
 
-/** Enough to see where the oldest wanted turn begins, and for a longer turn than usual. */
+/** For turns that other workers add while none leaves the view. */
 const SPARE_ENTRIES = 6;
 /** The most text that one load holds, whatever the window. */
 const MAX_HELD_CHARS = 64 * 2 ** 20;
 
 /** What the last load found, so that the next needs one read, and notices that the session went. */
-const LAST_LOAD: CacheKind<{ entries: number; revision: string; wasEmpty: boolean }> = {
-	maxBytes: 4 * 2 ** 20,
-};
+interface LastLoad {
+	entries: number;
+	/** How many more the next load may need. */
+	spare: number;
+	revision: string;
+	wasEmpty: boolean;
+}
+
+const LAST_LOAD: CacheKind<LastLoad> = { maxBytes: 4 * 2 ** 20 };
+
+/** Makes room in the next load's first page for a turn that was just stored. */
+export function noteNewTurn({ runtime, session }: Scope, entries: number): void {
+	const last = runtime.cache(LAST_LOAD).get(session.id);
+	if (last) last.spare = Math.max(last.spare, Math.min(entries, PAGE_ENTRIES));
+}
+
+function noteLoad({ runtime, session }: Scope, { turns, reachedStart, head }: Tail): void {
+	const cache = runtime.cache(LAST_LOAD);
+	const last = cache.get(session.id);
+	const { revision } = head;
+	const wasEmpty = head.entries.length === 0;
+	if (last && (last.revision !== revision || (wasEmpty && !last.wasEmpty))) {
+		runtime.forget(session.id);
+	}
+	let [entries, spare] = [0, reachedStart ? SPARE_ENTRIES : 0];
+	for (const turn of turns) {
+		entries += turn.entries.length;
+		spare = Math.max(spare, turn.entries.length);
+	}
+	cache.set(session.id, { entries, spare, revision, wasEmpty });
+}
 
 /** Reads backwards until the plan has the turns that it wants. */
 export async function readNewestTurns(scope: Scope, plan: TailPlan): Promise<Tail> {
 	const { session, runtime, observer } = scope;
 	const last = runtime.cache(LAST_LOAD).get(session.id);
-	const firstPage = (last?.entries ?? plan.expectedEntries) + SPARE_ENTRIES;
+	// One entry more shows where the oldest turn begins.
+	const firstPage = last ? last.entries + last.spare + 1 : plan.expectedEntries + SPARE_ENTRIES;
 	let [entries, held] = [[] as ReadEntry[], 0];
 	let head: Page | undefined;
 	for await (const page of pagesOf(session, 'newest', { ...plan, firstPage })) {
@@ -58,15 +87,9 @@ export async function readNewestTurns(scope: Scope, plan: TailPlan): Promise<Tai
 		}
 		count = Math.min(count ?? Infinity, turns.length);
 		const kept = turns.slice(turns.length - count);
-		const isEmpty = head.entries.length === 0;
-		if (last && (last.revision !== head.revision || (isEmpty && !last.wasEmpty))) {
-			runtime.forget(session.id);
-		}
-		const used = kept.reduce((total, turn) => total + turn.entries.length, 0);
-		runtime
-			.cache(LAST_LOAD)
-			.set(session.id, { entries: used, revision: head.revision, wasEmpty: isEmpty });
-		return { turns: kept, reachedStart: reachedStart && count === turns.length, head };
+		const tail = { turns: kept, reachedStart: reachedStart && count === turns.length, head };
+		noteLoad(scope, tail);
+		return tail;
 	}
 	throw new Error('The last page of a session must say that there is no more.');
 }

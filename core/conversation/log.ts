@@ -13,7 +13,7 @@ import type { Entry, EntryRange, Position, Session, Snapshot } from '../stores/c
 import { paced } from '../timing';
 
 export const PAGE_BYTES = 2 * 2 ** 20;
-const PAGE_ENTRIES = 1000;
+export const PAGE_ENTRIES = 1000;
 /** A page under this size is parsed in one go, which holds the event loop for under a millisecond. */
 const SMALL_PAGE_CHARS = 50_000;
 

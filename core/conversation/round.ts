@@ -7,6 +7,7 @@ import {
 	releaseHistories,
 	type RunOfRounds,
 } from '../context/rounds';
+import { noteNewTurn } from '../context/tail';
 import { messageOf } from '../errors';
 import { type MessageRecord, shallowRecord } from '../messages/codec';
 import type { Message } from '../messages/message';
@@ -116,6 +117,7 @@ export class Round {
 			if (ordinal) this.notes.ordinal = ordinal + 1;
 			const messages = records.map((record) => ({ record }));
 			if (await appendMessages(scope, messages, how)) {
+				noteNewTurn(scope, messages.length);
 				report({ messages: records.flatMap((record) => normalize(shallowRecord(record)) ?? []) });
 			} else {
 				scope.observer.warn(

@@ -4,6 +4,7 @@ import { beforeEach, describe, expect, test } from 'vitest';
 
 import { replaceReply, undoTurns } from '#core/conversation/edit';
 import { Runtime } from '#core/index';
+import { toLangChain } from '#core/messages/langchain';
 import { plainRun } from '#core/run';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, append, calls, fill, human, result, words } from '../../scripts/lib/turns.mjs';
@@ -52,6 +53,22 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			const view = await memoryWith({}, spy.store).turn('q', 'a');
 			expect([view.length, view[0].content]).toEqual([10, 'q1996']);
 			expect(spy.calls).toMatchObject([{ call: 'read', entries: 26 }, { call: 'commit' }]);
+		});
+
+		test('needs one read after a turn of any length, and few entries beyond its own', async () => {
+			await fill(store, 'key', 20);
+			const spy = watched(store);
+			const readsOfLoad = async () => {
+				spy.calls.length = 0;
+				await memoryWith({}, spy.store).load();
+				return spy.calls.map(({ entries }) => entries);
+			};
+			await readsOfLoad();
+			expect(await readsOfLoad()).toEqual([13]);
+			const traffic = ['a', 'b', 'c', 'd', 'e'].flatMap((id) => [calls(id), result(id)]);
+			const turn = [human('q'), ...traffic, ai('a')];
+			await memoryWith().memory.chatHistory.addMessages(turn.map(toLangChain));
+			expect(await readsOfLoad()).toEqual([23]);
 		});
 
 		test('holds whole turns, however long, and 0 holds none', async () => {
