@@ -44,7 +44,7 @@ const MAX_DEPTH = 100;
 function isDeeperThan(value: unknown, levels: number): boolean {
 	if (typeof value !== 'object' || value === null) return false;
 	if (levels === 0) return true;
-	for (const item of Object.values(value)) if (isDeeperThan(item, levels - 1)) return true;
+	for (const key in value) if (isDeeperThan((value as JsonObject)[key], levels - 1)) return true;
 	return false;
 }
 

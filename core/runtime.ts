@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 
 import { messageOf } from './errors';
-import { withTimeout } from './timing';
+import { LONGEST_TIMER_MS, withTimeout } from './timing';
 
 /** Values by session or shelf ID, under a size bound. The least recently used goes first. */
 export class Cache<Value> {
@@ -46,8 +46,6 @@ export interface JobKind<Result> {
 	/** Only carries the type. */
 	result?: Result;
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 2;
 
 const FAILURES: CacheKind<Map<object, { failure: string; error: unknown }>> = { maxBytes: 2 ** 22 };
 

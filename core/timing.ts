@@ -1,3 +1,6 @@
+/** Node fires a longer timer at once. lru-cache adds 1 ms to its own. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 2;
+
 const SLICE_MS = 8;
 
 let spentMs = 0;

@@ -1,5 +1,5 @@
 // From a Session Key to its session, and back from a stored key to a key that opens it.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import type { Session, Store } from '../stores/contract';
 import { RESERVED, withNamespace } from '../stores/keys';
@@ -13,10 +13,7 @@ const DERIVED = new RegExp(
 
 /** Keeps a reference from opening its session under another namespace. */
 function checksum(storedKey: string, namespace: string): string {
-	return createHash('sha256')
-		.update(JSON.stringify([storedKey, namespace]))
-		.digest('base64url')
-		.slice(0, 8);
+	return hash('sha256', JSON.stringify([storedKey, namespace]), 'base64url').slice(0, 8);
 }
 
 export function isDerived(storedKey: string): boolean {

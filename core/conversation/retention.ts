@@ -1,6 +1,7 @@
 // Max Stored Turns. A running tally spares each save from reading all the turns that it keeps.
 import { dropCopies } from '../context/recall/copy';
 import { indexChanges } from '../context/recall/documents';
+import { MANIFEST } from '../context/recall/segments';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import type { Position, Snapshot } from '../stores/contract';
@@ -64,10 +65,12 @@ function knownTally({ runtime, session }: Scope, read: Snapshot, oldest: Positio
 }
 
 /** The summary stays, as the only record of what goes. */
-async function deletionBefore(scope: Scope, dropBefore: Position, summary: Summary | undefined) {
+async function deletionBefore({ session }: Scope, read: Snapshot, dropBefore: Position) {
+	const summary = summaryIn(read);
 	const next = summary && summary.next > dropBefore ? summary.next : dropBefore;
 	const kept = summary && { text: summary.text, next, irreplaceable: true };
-	return [{ dropBefore }, replaceSummary(summary, kept), await indexChanges(scope, { dropBefore })];
+	const index = await indexChanges(session, read, { dropBefore });
+	return [{ dropBefore }, replaceSummary(summary, kept), index];
 }
 
 /** Gives false when another writer came between. */
@@ -75,14 +78,13 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 	const { session, runtime, retention } = scope;
 	const read = await session.read({
 		entries: { end: 'oldest', limit: 1, maxBytes: 1, brief: true },
-		documents: [SUMMARY, TALLY, USERS],
+		documents: [SUMMARY, TALLY, USERS, MANIFEST],
 	});
 	const [first] = read.entries;
 	if (!first) return true;
-	const summary = summaryIn(read);
 	let tally = await count(scope, knownTally(scope, read, first.position));
 	const excess = tally.closed + 1 - retention.maxTurns;
-	const cut = excess > 0 ? await findCut(scope, excess, summary) : undefined;
+	const cut = excess > 0 ? await findCut(scope, excess, summaryIn(read)) : undefined;
 	const dropBefore = cut?.dropped ? cut.position : undefined;
 	if (cut) tally = { ...tally, oldest: String(cut.position), closed: tally.closed - cut.dropped };
 
@@ -93,7 +95,7 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 				expect: { documents: versionsIn(read, TALLY) },
 				put: { [TALLY]: jsonDocument(tally, { covers }) },
 			};
-	const deletion = dropBefore === undefined ? [] : await deletionBefore(scope, dropBefore, summary);
+	const deletion = dropBefore === undefined ? [] : await deletionBefore(scope, read, dropBefore);
 	const commit = commitOf({ expect: { revision: read.revision } }, keepTally, ...deletion);
 	const isDone = (!keepTally && deletion.length === 0) || (await session.commit(commit));
 	if (isDone && read.limitation) runtime.cache(HELD).set(session.id, tally);

@@ -2,6 +2,7 @@
 import { forgetOrigins } from '../context/facts/stored';
 import { dropCopies } from '../context/recall/copy';
 import { indexChanges } from '../context/recall/documents';
+import { MANIFEST } from '../context/recall/segments';
 import { ROUNDS } from '../context/rounds';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
@@ -81,7 +82,7 @@ async function apply(scope: Scope, edit: Edit): Promise<Rewritten | typeof CONFL
 	const commit = commitOf(
 		{ expect: { revision: edit.revision, newest }, dropFrom: from, append, remove: [ROUNDS] },
 		summary.changes,
-		await indexChanges(scope, { dropFrom: from }),
+		await indexChanges(session, await session.read({ documents: [MANIFEST] }), { dropFrom: from }),
 	);
 	if (!(await session.commit(commit))) return CONFLICT;
 	scope.runtime.forget(session.id);

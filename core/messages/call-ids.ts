@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { isObject } from '../json';
 import { GEMINI_SIGNATURES } from './merge';
@@ -14,7 +14,7 @@ export function withUniqueCallIds(messages: Message[]): Message[] {
 		let id = wanted;
 		while (used.has(id) || !PORTABLE_ID.test(id)) {
 			// Nine letters and digits is the one form that Mistral takes too.
-			id = createHash('sha256').update(`${used.size}:${id}`).digest('hex').slice(0, 9);
+			id = hash('sha256', `${used.size}:${id}`).slice(0, 9);
 		}
 		used.add(id);
 		return id;

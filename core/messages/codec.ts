@@ -45,41 +45,43 @@ export function shallowRecord(record: MessageRecord): MessageRecord {
 	return shallowEnough(record) as MessageRecord;
 }
 
-function checkSize(type: string, json: string): void {
-	const bytes = Buffer.byteLength(json);
+function checkSize(record: MessageRecord): void {
+	const bytes = Buffer.byteLength(JSON.stringify(record));
 	if (bytes <= MAX_MESSAGE_BYTES) return;
 	throw new MemoryError(
-		`A ${type} message of ${(bytes / 2 ** 20).toFixed(1)} MB is over the limit of 10 MB`,
+		`A ${record.type} message of ${(bytes / 2 ** 20).toFixed(1)} MB is over the limit of 10 MB`,
 		'Nothing of this turn was stored. Keep large content in a file store and give the agent a link or an extract.',
 	);
 }
 
 function briefOf({ type, content, name, tool_call_id }: MessageRecord, stamp: JsonObject) {
 	if (type !== 'tool' || typeof content !== 'string' || content.length < BRIEF_FROM_CHARS)
-		return {};
+		return undefined;
 	const short = storable(cutToChars(content, BRIEF_CHARS));
-	return { brief: JSON.stringify({ type, content: short, name, tool_call_id, [STAMP]: stamp }) };
+	return JSON.stringify({ type, content: short, name, tool_call_id, [STAMP]: stamp });
+}
+
+function nested({ type, ...data }: MessageRecord): JsonObject {
+	return { type, data };
 }
 
 /** Lays a message out as n8n's own node for the store does, with our stamp after it. */
 export function encodeEntry(layout: Store['layout'], given: MessageRecord, noted: Stamp): NewEntry {
 	const record = shallowRecord(given);
-	const exact = JSON.stringify(record);
-	checkSize(record.type, exact);
 	const stamp = { v: FORMAT, ...noted };
 	const brief = briefOf(record, stamp);
-	const entry = (fields: JsonObject, more?: JsonObject) => ({
-		raw: JSON.stringify({ ...fields, [STAMP]: { ...stamp, ...more, ...brief } }),
+	const entryOf = (fields: JsonObject, exact?: string) => ({
+		raw: JSON.stringify({ ...fields, [STAMP]: { ...stamp, exact, brief } }),
 		at: noted.at,
 	});
-	if (layout === 'nested') {
-		const { type, ...data } = record;
-		return entry({ type, data });
-	}
-	if (!MAYBE_UNSTORABLE.test(exact)) return entry(record);
+	const entry = entryOf(layout === 'nested' ? nested(record) : record);
+	// The limit is the message's own, without our stamp.
+	if (Buffer.byteLength(entry.raw) > MAX_MESSAGE_BYTES) checkSize(record);
+	if (layout === 'nested' || !MAYBE_UNSTORABLE.test(entry.raw)) return entry;
 	// What jsonb cannot hold is kept escaped, in `exact`.
+	const exact = JSON.stringify(record);
 	const safe = asObject(mapStrings(tryParse(exact), storable));
-	return JSON.stringify(safe) === exact ? entry(record) : entry(safe, { exact });
+	return JSON.stringify(safe) === exact ? entry : entryOf(safe, exact);
 }
 
 function readStamp({ v, turn, at, user, ordinal, execution, namespace }: JsonObject): Stamp {

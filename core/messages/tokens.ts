@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { LRUCache } from 'lru-cache';
 import type { Tiktoken } from 'tiktoken';
@@ -26,7 +26,7 @@ const counts = new LRUCache<string, number>({ max: 50_000 });
 let tokenizer: Promise<Tiktoken> | undefined;
 
 async function countChunk(chunk: string): Promise<number> {
-	const key = await paced(() => createHash('sha1').update(chunk).digest('base64'));
+	const key = await paced(() => hash('sha1', chunk, 'base64'));
 	const known = counts.get(key);
 	if (known !== undefined) return known;
 	tokenizer ??= import('tiktoken').then((tiktoken) => tiktoken.get_encoding('o200k_base'));

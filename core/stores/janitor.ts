@@ -1,9 +1,9 @@
+import { LONGEST_TIMER_MS } from '../timing';
 import type { Commit } from './contract';
 
 const MIN_GAP_MS = 10_000;
 const ROUTINE_GAP_MS = 60_000;
 const FIRST_DELAY_MS = 1000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Deletes a bounded batch, and says in how many ms there will be more, if it knows. */
 export type Sweep = () => Promise<number | undefined>;

@@ -1,6 +1,6 @@
 // On a user's shelf lies a copy of each conversation's index, with only their own turns, so that
 // one read finds them all. It is derived from the conversation, and goes before it or with it.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { commitOf } from '../../conversation/documents';
 import type { CacheKind } from '../../runtime';
@@ -28,7 +28,7 @@ export const COPIES: CacheKind<Copies> = { maxBytes: 32 * 2 ** 20 };
 const HEADER_BYTES = 12;
 
 export function copyName(storedKey: string): string {
-	return `recall:${createHash('sha256').update(storedKey).digest('base64url').slice(0, 22)}`;
+	return `recall:${hash('sha256', storedKey, 'base64url').slice(0, 22)}`;
 }
 
 export function encodeCopy({ at, isPartial }: Copy, block: Block): Buffer {

@@ -1,7 +1,6 @@
 // The part of recall that every trim and edit needs. It loads no stemmer.
 import type { DocumentChanges } from '../../conversation/documents';
-import type { Scope } from '../../scope';
-import type { Position } from '../../stores/contract';
+import type { Position, Session, Snapshot } from '../../stores/contract';
 import { passagesIn } from './block';
 import {
 	type Listing,
@@ -14,12 +13,15 @@ import {
 	segmentOf,
 } from './segments';
 
-/** What takes the terms and vectors of deleted entries out of the index, in the same commit. */
+/**
+ * What takes the terms and vectors of deleted entries out of the index, in the same commit.
+ * `snapshot` is a read that asked for MANIFEST.
+ */
 export async function indexChanges(
-	{ session }: Pick<Scope, 'session'>,
+	session: Session,
+	snapshot: Pick<Snapshot, 'documents' | 'limitation'>,
 	{ dropBefore, dropFrom }: { dropBefore?: Position; dropFrom?: Position },
 ): Promise<DocumentChanges> {
-	const snapshot = await session.read({ documents: [MANIFEST] });
 	if (snapshot.limitation) return {};
 	const stored = manifestIn(snapshot);
 	if (!stored.version) return { expect: { documents: { [MANIFEST]: '' } } };

@@ -1,4 +1,5 @@
 import type { Commit, Expectation, Span } from '../contract';
+import { MARKS_LAST_MS, meets } from '../rules';
 import {
 	type DocumentHead,
 	isExpired,
@@ -10,8 +11,6 @@ import {
 
 const ID_CHARS = 12;
 const REMEMBERED_COMMITS = 200;
-/** How long marks last after an erasure, and in a record with nothing else in it. */
-const MARKS_LAST_MS = 86_400_000;
 
 const FRESH: State = { first: 1, next: 1, generation: '', revision: '', commits: '' };
 
@@ -24,17 +23,12 @@ function isIntact(record: LocalRecord, state: State, { from, count, anchor }: Sp
 }
 
 function holds(record: LocalRecord, state: State, expect: Expectation, now: number): boolean {
-	const matches = (mark: 'generation' | 'revision') =>
-		expect[mark] === undefined || state[mark] === '' || state[mark] === expect[mark];
-	const newest = state.next > state.first ? BigInt(state.next - 1) : null;
+	const { generation, revision, first, next } = state;
+	const newest = next > first ? BigInt(next - 1) : null;
+	const versionOf = (name: string) => liveDocument(record, name, now)?.version ?? '';
 	return (
-		matches('generation') &&
-		matches('revision') &&
-		(expect.newest === undefined || expect.newest === newest) &&
-		(!expect.span || isIntact(record, state, expect.span)) &&
-		Object.entries(expect.documents ?? {}).every(
-			([name, version]) => (liveDocument(record, name, now)?.version ?? '') === version,
-		)
+		meets({ generation, revision, newest, versionOf }, expect) &&
+		(!expect.span || isIntact(record, state, expect.span))
 	);
 }
 

@@ -1,5 +1,6 @@
 import { asObject, tryParse } from '../../json';
 import { type Entry, type EntryRange, type Query, type Snapshot, STAMP } from '../contract';
+import { endsRead } from '../rules';
 import { liveDocument, liveState, type LocalRecord, type State } from './record';
 
 const BRIEF_FIELD = '"brief":"';
@@ -51,7 +52,7 @@ export function readSnapshot(record: LocalRecord, query: Query, now: number): Sn
 		const entry = range.brief ? briefOf(stored) : stored;
 		snapshot.entries.push(entry);
 		bytes += Buffer.byteLength(entry.raw);
-		snapshot.more = snapshot.entries.length >= range.limit || bytes >= range.maxBytes;
+		snapshot.more = endsRead(range, snapshot.entries.length, bytes);
 		if (snapshot.more) break;
 	}
 	if (range.end === 'newest') snapshot.entries.reverse();

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { LRUCache } from 'lru-cache';
 
@@ -18,7 +18,7 @@ export class SharedByConfig<Config, Connection extends Closable> {
 	constructor(private readonly open: (config: Config, id: string) => Connection) {}
 
 	get(config: Config): Connection {
-		const id = createHash('sha256').update(JSON.stringify(config)).digest('base64url');
+		const id = hash('sha256', JSON.stringify(config), 'base64url');
 		let connection = this.connections.get(id);
 		if (!connection) {
 			connection = this.open(config, id);

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { MemoryError } from '../../errors';
 
@@ -30,6 +30,6 @@ export function quoted(...parts: Array<string | undefined>): string {
 export function companionName(table: string, suffix: string): string {
 	const name = `${table}_sm_${suffix}`;
 	if (name.length <= MAX_NAME_CHARS) return name;
-	const digest = createHash('sha256').update(table).digest('hex').slice(0, 8);
+	const digest = hash('sha256', table).slice(0, 8);
 	return `${table.slice(0, 32)}_${digest}_sm_${suffix}`;
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import type { PoolClient, QueryResultRow } from 'pg';
 
@@ -36,7 +36,7 @@ const statementNames = new Map<string, string>();
 function nameOf(statement: string): string {
 	let name = statementNames.get(statement);
 	if (!name) {
-		name = `sm_${createHash('sha256').update(statement).digest('hex').slice(0, 24)}`;
+		name = `sm_${hash('sha256', statement).slice(0, 24)}`;
 		statementNames.set(statement, name);
 	}
 	return name;

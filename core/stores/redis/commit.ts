@@ -1,5 +1,6 @@
 import type { Commit, Document, Expectation, Position } from '../contract';
 import { timeoutFor } from '../network/failure';
+import { givenTermsOf } from '../rules';
 import { type Client, inOneWrite } from './client';
 import type { RedisConnection } from './connection';
 import { asName, type Place } from './keys';
@@ -25,10 +26,12 @@ function expectationOf({ generation, revision, newest, span, documents = {} }: E
 	};
 }
 
-function documentTerms({ version, covers, expiresAt }: Document) {
-	// Lua's JSON would round a long number, so the time stays text.
-	const { next, irreplaceable } = covers ?? {};
-	return { version, next: numberOf(next), irreplaceable, expiresAt: expiresAt?.toString() };
+function documentTerms(document: Document) {
+	return {
+		version: document.version,
+		next: numberOf(document.covers?.next),
+		...givenTermsOf(document),
+	};
 }
 
 /** Runs the commit's script. `beside` may send more in the same round trip. */

@@ -1,21 +1,11 @@
 import type { Document, Entry, EntryRange, Query, Snapshot } from '../contract';
+import { documentOf, endsRead, type Terms } from '../rules';
 import type { RedisConnection } from './connection';
 import { asName, type Place } from './keys';
 import { read, type ReadReply } from './scripts/read';
 
-interface Terms {
-	version: string;
-	next?: number;
-	irreplaceable?: boolean;
-	expiresAt?: string;
-}
-
-function toDocument([json, value]: [Buffer, Buffer]): Document {
-	const { version, next, irreplaceable, expiresAt } = JSON.parse(json.toString()) as Terms;
-	const document: Document = { value, version };
-	if (next !== undefined) document.covers = { next: BigInt(next), irreplaceable };
-	if (expiresAt) document.expiresAt = Number(expiresAt);
-	return document;
+function toDocument([terms, value]: [Buffer, Buffer]): Document {
+	return documentOf(value, JSON.parse(terms.toString()) as Terms & { version: string });
 }
 
 /** What is left of a range after some entries, as the script takes it. */
@@ -76,8 +66,7 @@ export async function readSnapshot(
 		generation: generation?.toString() ?? '',
 		revision: revision?.toString() ?? '',
 		entries: range?.end === 'newest' ? entries.reverse() : entries,
-		more:
-			!!range && entries.length > 0 && (entries.length >= range.limit || bytes >= range.maxBytes),
+		more: !!range && endsRead(range, entries.length, bytes),
 		documents,
 		now: connection.now(),
 	};

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { messageOf } from '../../errors';
 import type { Client } from './client';
@@ -8,7 +8,7 @@ type Argument = string | number | Buffer;
 export type Script<Reply> = (client: Client, keys: string[], args: Argument[]) => Promise<Reply>;
 
 export function sha1(text: string): string {
-	return createHash('sha1').update(text).digest('hex');
+	return hash('sha1', text);
 }
 
 /** A fixed Lua script, sent in full only to a server that does not know it. */

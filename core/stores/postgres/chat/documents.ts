@@ -2,10 +2,11 @@ import { isUtf8 } from 'node:buffer';
 
 import { type Document, FORMAT_1_DOCUMENT } from '../../contract';
 import { timeoutFor } from '../../network/failure';
+import { givenTermsOf } from '../../rules';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
 import type { ChatSchema } from './schema';
-import { type Counted, givenTermsOf, sealSql } from './seal';
+import { type Counted, sealSql } from './seal';
 import { quick } from './sql';
 
 /** Format 1 keeps its one document in the state row: the terms, with `id` and `text` beside them. */

@@ -1,6 +1,7 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { type Commit, type Expectation, FORMAT_1_DOCUMENT, type Span } from '../../contract';
+import { meets } from '../../rules';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
 import { documentsSql } from './documents';
@@ -92,7 +93,7 @@ async function isIntact(query: Query, schema: ChatSchema, key: string, span: Spa
 	const sql = `
 SELECT WHERE (SELECT count(*) ${rangeSql(schema, '$2::bigint', '$3::bigint')}) = $4
   AND ($5 = ${digestSql(schema, '$3::bigint')} OR $5 = ${digestSql(schema, '$3::bigint', briefSql(schema))})`;
-	const digest = createHash('sha256').update(anchor.raw).digest('hex');
+	const digest = hash('sha256', anchor.raw);
 	return (await query(sql, [key, from, anchor.position, count, digest], SLOW)).length > 0;
 }
 
@@ -102,18 +103,11 @@ export async function isAsExpected(
 	key: string,
 	{ expect, findings }: { expect: Expectation; findings: Findings },
 ): Promise<boolean> {
-	const marks = marksIn(findings.recent);
-	const matches = (mark: keyof typeof marks) =>
-		expect[mark] === undefined || marks[mark] === '' || marks[mark] === expect[mark];
+	const newest = findings.newest === null ? null : BigInt(findings.newest);
 	const versionOf = (name: string) =>
 		findings.heads.find((head) => head.holds && head.name === asTextKey(name))?.version ?? '';
 	return (
-		matches('generation') &&
-		matches('revision') &&
-		(expect.newest === undefined || String(expect.newest) === String(findings.newest)) &&
-		Object.entries(expect.documents ?? {}).every(
-			([name, version]) => versionOf(name) === version,
-		) &&
+		meets({ ...marksIn(findings.recent), newest, versionOf }, expect) &&
 		(!expect.span || (await isIntact(query, schema, key, expect.span)))
 	);
 }

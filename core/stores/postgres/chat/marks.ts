@@ -2,12 +2,12 @@
 // So marks stand in that list too: 13 f's, which no real UUID starts with, a digit for the kind,
 // 8 for the time in seconds, and the last 10 of the commit's ID.
 import type { Commit, Marks } from '../../contract';
+import { MARKS_LAST_MS } from '../../rules';
 
 const PREFIX = 'ffffffff-ffff-f';
 /** `pinned` is a commit that may still arrive again, after the list has moved on. */
 const KINDS = { pinned: '1', revision: '2', generation: '3' };
 const MOST_PINNED = 30;
-const LAST_SECONDS = 86_400;
 
 export const RECENT_COMMITS = 100;
 
@@ -16,7 +16,7 @@ type Kind = keyof typeof KINDS;
 function markOf(kind: Kind, id: string, now = 0): string {
 	const seconds = Math.ceil(now / 1000).toString(16);
 	const digits = KINDS[kind] + seconds.padStart(8, '0') + id.slice(-10).toLowerCase();
-	return digits.replace(/(.{3})(.{4})/, `${PREFIX}$1-$2-`);
+	return `${PREFIX}${digits.slice(0, 3)}-${digits.slice(3, 7)}-${digits.slice(7)}`;
 }
 
 const isKind = (kind: Kind) => (id: string) => id.startsWith(PREFIX + KINDS[kind]);
@@ -29,7 +29,7 @@ export function lowestMarkSql(kind: Kind): string {
 /** A revision at or above this is under a day old. Every generation comes with a revision. */
 export function freshRevisions(now: number): [lowest: string, above: string] {
 	const zeros = '0'.repeat(10);
-	return [markOf('revision', zeros, now - LAST_SECONDS * 1000), markOf('generation', zeros)];
+	return [markOf('revision', zeros, now - MARKS_LAST_MS), markOf('generation', zeros)];
 }
 
 export function marksIn(recent: string[]): Marks {

@@ -1,10 +1,11 @@
 import type { Document, Entry, EntryRange, Query as Wanted, Snapshot } from '../../contract';
+import { documentOf, endsRead, type Terms } from '../../rules';
 import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
 import { documentsSql } from './documents';
 import { lowestMarkSql, marksIn } from './marks';
 import type { ChatSchema } from './schema';
-import { type GivenTerms, holdsSql } from './seal';
+import { holdsSql } from './seal';
 import {
 	briefSql,
 	expiredSql,
@@ -60,12 +61,13 @@ LIMIT (SELECT place FROM page WHERE bytes >= $6::float8 LIMIT 1)`;
 
 const readSql = memoized(
 	(schema, hasDocuments: boolean, page: Page, end: EntryRange['end'], brief: boolean) => {
-		const marks = `array_to_string(ARRAY(
-    SELECT mark FROM unnest(recent_turns) mark WHERE mark >= ${lowestMarkSql('revision')}), ' ')`;
+		const marks = `CASE WHEN ${lowestMarkSql('revision')} <= ANY (recent_turns)
+    THEN array_to_string(recent_turns, ' ') ELSE '' END`;
+		// With the names in sight, the planner would plan this anew for each call.
 		const documents = `
 SELECT CASE WHEN ${holdsSql(schema)} THEN 'document' ELSE 'void' END, (terms ->> 'next')::bigint,
   jsonb_build_array(name, version, terms)::text, NULL, value
-FROM ${documentsSql(schema)} WHERE name = ANY ($2)`;
+FROM ${documentsSql(schema)} WHERE name = ANY ((SELECT $2)::text[])`;
 		const state = `
 SELECT CASE WHEN ${expiredSql(schema)} THEN 'expired' ELSE 'state' END AS kind, NULL::bigint AS id,
   ${marks} AS text, ${NOW_MS} AS at, NULL::bytea AS value
@@ -100,11 +102,9 @@ function toEntry({ id, text, at }: Row): Entry {
 }
 
 function toDocument({ id, text, value }: Row): [string, Document] {
-	const [name, version, terms] = JSON.parse(text) as [string, string, GivenTerms];
-	const document: Document = { value: value ?? Buffer.alloc(0), version };
-	if (id !== null) document.covers = { next: BigInt(id), irreplaceable: terms.irreplaceable };
-	if (terms.expiresAt) document.expiresAt = Number(terms.expiresAt);
-	return [name, document];
+	const [name, version, terms] = JSON.parse(text) as [string, string, Terms];
+	// JSON.parse would not keep all the digits of the terms' own `next`.
+	return [name, documentOf(value ?? Buffer.alloc(0), { ...terms, version, next: id })];
 }
 
 /** `voided` names the documents that no longer hold, and are still stored. */
@@ -115,7 +115,7 @@ export async function readSnapshot(
 	{ entries: range, documents: names = [] }: Wanted,
 ): Promise<{ snapshot: Snapshot; voided: string[] }> {
 	const page = pageOf(range);
-	const { end = 'newest', brief = false, limit = 0, maxBytes = 0 } = range ?? {};
+	const { end = 'newest', brief = false, limit = 0 } = range ?? {};
 	const rows = await query<Row>(
 		readSql(schema, names.length > 0, page, end, brief),
 		[key, names.map(asTextKey), ...(range && page !== 'none' ? rangeValues(range) : [])],
@@ -134,10 +134,12 @@ export async function readSnapshot(
 		const document = stored.get(asTextKey(name));
 		if (document) documents.set(name, document);
 	}
+	const { generation, revision } = marksIn(state?.text.split(' ') ?? []);
 	const snapshot = {
-		...marksIn(state?.text.split(' ') ?? []),
+		generation,
+		revision,
 		entries,
-		more: entries.length > 0 && (entries.length >= limit || bytes >= maxBytes),
+		more: !!range && endsRead(range, entries.length, bytes),
 		documents,
 		now: state?.at ?? 0,
 		limitation: schema.limitation,

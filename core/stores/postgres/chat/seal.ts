@@ -2,7 +2,6 @@
 //   next          the ID below which it covers them
 //   count, first  how many rows lie below `next`, and the session's lowest ID
 //   anchor        the SHA-256 of the row at `anchorAt`, or at `next` when that is missing
-import type { Document } from '../../contract';
 import type { ChatSchema } from './schema';
 import { digestSql, FIRST_ID, NOW_MS, rangeSql, sliceSql } from './sql';
 
@@ -54,15 +53,4 @@ SELECT jsonb_strip_nulls(jsonb_build_object(
 FROM coalesce(
   (SELECT id ${sliceSql(schema, 'ASC', 1, { from: next })}),
   (SELECT id ${sliceSql(schema, 'DESC', 1)})) anchor_at)`;
-}
-
-/** The terms that the writer gave, but for `next`, whose digits JSON.parse would not keep. */
-export interface GivenTerms {
-	irreplaceable?: boolean;
-	/** As text, which can say Infinity. */
-	expiresAt?: string;
-}
-
-export function givenTermsOf({ covers, expiresAt }: Document): GivenTerms {
-	return { irreplaceable: covers?.irreplaceable, expiresAt: expiresAt?.toString() };
 }

@@ -1,3 +1,4 @@
+import { MARKS_LAST_MS } from '../../rules';
 import { script } from '../script';
 import { FORMAT, PRELUDE } from './prelude';
 
@@ -6,7 +7,6 @@ const TRACE_CHARS = 12;
 const RECENT_CHARS = 100 * (TRACE_CHARS + 1);
 const PINNED_CHARS = 300 * (TRACE_CHARS + 1);
 const RETRY_SCAN_ENTRIES = 20_000;
-const MARKS_LAST_MS = 86_400_000;
 
 const CHECKS = `
 local trace = string.sub(request.id, -${TRACE_CHARS}) .. ' '
