@@ -43,6 +43,9 @@ export function readParameter(
 	fallback: unknown,
 ): unknown {
 	const raw: unknown = ctx.getNodeParameter(name, itemIndex, fallback, { rawExpressions: true });
+	// n8n would set up all that an expression can read, even for a plain value.
+	if (typeof raw === 'number' || typeof raw === 'boolean') return raw;
+	if (typeof raw === 'string' && !raw.startsWith('=')) return raw;
 	const followsMainFlow = typeof raw === 'string' && FOLLOWS_MAIN_FLOW.test(raw);
 	const options = followsMainFlow ? { contextNode: mainFlowNode(ctx) } : undefined;
 	return ctx.getNodeParameter(name, itemIndex, fallback, options);

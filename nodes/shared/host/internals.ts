@@ -44,6 +44,15 @@ function required<T>(value: T | undefined): T {
 	return value;
 }
 
+const copies = new WeakMap<NodeContext, INode>();
+
+/** As `getNode`, which makes a deep copy each time that it is called. */
+export function ownNode(ctx: NodeContext): INode {
+	const node = copies.get(ctx) ?? ctx.getNode();
+	copies.set(ctx, node);
+	return node;
+}
+
 /** The main-flow node or tool that the engine is running, with its input. */
 export function runningNode(ctx: NodeContext): IExecuteData {
 	return required(internalsOf(ctx).executeData);

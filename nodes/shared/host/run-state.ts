@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import { asArray, type JsonObject } from '../../../core/json';
 import {
@@ -9,6 +9,7 @@ import {
 	type NodeContext,
 	runIndexOf,
 	runningNode,
+	ownNode,
 } from './internals';
 import { inlineArguments } from './prompt';
 import { type CallLog, newCallLog } from './tool-calls';
@@ -31,9 +32,7 @@ const underWay = new WeakMap<object, Map<string, RunState>>();
 
 function runId(ctx: NodeContext): string {
 	const input = JSON.stringify(runningNode(ctx).data.main?.[0]?.[0]?.json ?? {});
-	return createHash('sha1')
-		.update(`${callerOf(ctx).name}\n${runIndexOf(ctx)}\n${input}`)
-		.digest('base64');
+	return hash('sha1', `${callerOf(ctx).name}\n${runIndexOf(ctx)}\n${input}`, 'base64');
 }
 
 function newState(ctx: NodeContext, id: string, workOut: () => unknown): RunState {
@@ -63,7 +62,7 @@ export function stateOfRun<Settings>(
 	const isInline = isCalledInline(ctx, caller);
 	const anchor = inlineArguments(ctx) ?? runningNode(ctx);
 	const states = underWay.get(anchor) ?? new Map<string, RunState>();
-	const pair = JSON.stringify([caller.name, ctx.getNode().name]);
+	const pair = JSON.stringify([caller.name, ownNode(ctx).name]);
 	const known = states.get(pair);
 	const state = known ?? (isInline ? newState(ctx, '', workOut) : keptInExecution(ctx, workOut));
 	underWay.set(anchor, states.set(pair, state));

@@ -1,5 +1,6 @@
 import type { INodeTypeDescription, ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
+import { ownNode } from '../host/internals';
 import { credentialsFor } from '../stores/credentials';
 import type { MemoryKind } from './settings';
 
@@ -50,11 +51,11 @@ export function bufferKind(
 	ctx: ISupplyDataFunctions,
 	strategy: MemoryKind['strategy'],
 ): MemoryKind {
-	return { store: ctx.getNode().parameters.storage === 'file' ? 'file' : 'inProcess', strategy };
+	return { store: ownNode(ctx).parameters.storage === 'file' ? 'file' : 'inProcess', strategy };
 }
 
 export function serverKind(ctx: ISupplyDataFunctions, store: 'postgres' | 'redis'): MemoryKind {
-	const { authentication, strategy } = ctx.getNode().parameters;
+	const { authentication, strategy } = ownNode(ctx).parameters;
 	return {
 		store: authentication === 'url' ? `${store}Url` : store,
 		strategy: strategy === 'summary' ? 'summary' : 'window',

@@ -6,7 +6,7 @@ import { withNamespace } from '../../../core/stores/keys';
 import type { StoreName } from '../stores/descriptors';
 import { holdsConversation } from '../host/caller';
 import { readParameter } from '../host/frame';
-import { callerOf } from '../host/internals';
+import { callerOf, ownNode } from '../host/internals';
 import { itemCount, wordsFrom } from '../host/prompt';
 import type { Recording } from '../host/run';
 import { sharesParentSession } from '../host/sub-agent';
@@ -16,7 +16,7 @@ import { flawOfError } from '../session-key/advice';
 import { refuseUnevaluatedCode } from '../session-key/fixed-text';
 
 function userMessages(ctx: ISupplyDataFunctions): Recording['userMessages'] {
-	const raw = asObject(ctx.getNode().parameters.options).userMessage;
+	const raw = asObject(ownNode(ctx).parameters.options).userMessage;
 	if (!raw) return [];
 	refuseUnevaluatedCode('User Message', raw);
 	try {
@@ -37,7 +37,7 @@ export function readRecording(
 	if (!holdsConversation(callerOf(ctx))) {
 		return { readOnly: false, isSubAgent: false, userMessages: [] };
 	}
-	const { typeVersion, credentials = {} } = ctx.getNode();
+	const { typeVersion, credentials = {} } = ownNode(ctx);
 	const byDefault = typeVersion >= 1.1 ? 'auto' : 'readWrite';
 	const given = readParameter(ctx, 'options.access', itemIndex, byDefault);
 	const access = oneOf(given, 'Access', ['auto', 'readWrite', 'readOnly']);

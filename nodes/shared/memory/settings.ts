@@ -6,7 +6,7 @@ import { asObject } from '../../../core/json';
 import { placeSpec, type StoreName } from '../stores/descriptors';
 import { asksPerItem, concernOf, holdsConversation } from '../host/caller';
 import { readParameter } from '../host/frame';
-import { callerOf } from '../host/internals';
+import { callerOf, ownNode } from '../host/internals';
 import { agentPrompt, asWords } from '../host/prompt';
 import type { Recording } from '../host/run';
 import { refusesToolHistory } from '../host/wiring';
@@ -42,7 +42,7 @@ export function addressSpecOf(
 	itemIndex: number,
 	store: StoreName,
 ): AddressSpec {
-	const { parameters } = ctx.getNode();
+	const { parameters } = ownNode(ctx);
 	const { keyPrefix, userKey } = asObject(parameters.options);
 	const concern = concernOf(ctx, itemIndex);
 	const spec: AddressSpec = { label: 'Session Key', needsNoKey: concern !== 'conversation' };
@@ -78,7 +78,7 @@ export function readSettings(
 		'shorten',
 		'drop',
 	]);
-	const timestamps = option('timestamps', ctx.getNode().typeVersion >= 1.1 ? 'gaps' : 'off');
+	const timestamps = option('timestamps', ownNode(ctx).typeVersion >= 1.1 ? 'gaps' : 'off');
 	const recording = readRecording(ctx, itemIndex, store, address);
 
 	const text = (name: string) => asWords(option(name, ''))?.trim() ?? '';

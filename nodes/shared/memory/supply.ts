@@ -3,7 +3,7 @@ import type { ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 import { openMemory, Runtime, SessionMemory } from '../../../core';
 import { asObject } from '../../../core/json';
 import { takeUpTurn } from '../gate-turn';
-import { callerOf } from '../host/internals';
+import { callerOf, ownNode } from '../host/internals';
 import { managerEdit } from '../host/manager';
 import { joinRun } from '../host/run';
 import { sharedKeyHint } from '../session-key/address';
@@ -35,7 +35,7 @@ async function assemble(
 	kind: MemoryKind,
 	log: EditorLog,
 ): Promise<SupplyData> {
-	const node = ctx.getNode();
+	const node = ownNode(ctx);
 	const { run, settings } = joinRun(ctx, () => readSettings(ctx, itemIndex, kind));
 	const { address, core } = settings;
 	const backend = await STORES[kind.store].open(ctx, itemIndex);

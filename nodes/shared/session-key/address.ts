@@ -3,7 +3,7 @@ import type { INode } from 'n8n-workflow';
 import { MemoryError } from '../../../core/errors';
 import { asObject } from '../../../core/json';
 import { type Frame, framesOf } from '../host/frame';
-import { type NodeContext, runningNode } from '../host/internals';
+import { type NodeContext, runningNode, ownNode } from '../host/internals';
 import { isToolTest } from '../host/origin';
 import { fieldsAdvice } from './advice';
 import { isFixed, refuseUnevaluatedCode } from './fixed-text';
@@ -92,7 +92,7 @@ function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, frame: Fram
 
 /** For callers that ask item by item. */
 export function addressOfItem(ctx: NodeContext, spec: AddressSpec, itemIndex: number): Address {
-	return addressIn(ctx, ctx.getNode(), spec, framesOf(ctx).at(itemIndex));
+	return addressIn(ctx, ownNode(ctx), spec, framesOf(ctx).at(itemIndex));
 }
 
 /** A tool is asked again for each call, and each check covers all items. */
@@ -100,7 +100,7 @@ const checkedRuns = new WeakMap<object, Set<string>>();
 
 /** For callers that ask once and use the answer for every item, as agents do. */
 export function addressOfRun(ctx: NodeContext, spec: AddressSpec): Address {
-	const node = ctx.getNode();
+	const node = ownNode(ctx);
 	const frames = framesOf(ctx);
 	const first = addressIn(ctx, node, spec, frames.at(0));
 	const checked = checkedRuns.get(runningNode(ctx)) ?? new Set();
