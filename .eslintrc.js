@@ -1,3 +1,30 @@
+/** The folders of core. Each may import those after it, and none before it. */
+const LAYERS = [
+	'inbox',
+	'context',
+	'gate',
+	'conversation',
+	'recall-index',
+	'user',
+	'messages',
+	'stores',
+];
+
+const NOT_N8N = {
+	group: ['n8n-*', '@n8n/*', '**/nodes/**', '**/credentials/**'],
+	message: 'Imports run from nodes to core, and core knows nothing of n8n.',
+};
+
+const forbidding = (...patterns) => ({ 'no-restricted-imports': ['error', { patterns }] });
+
+const oneWayImports = LAYERS.slice(1).map((layer, above) => ({
+	files: [`core/${layer}/**`],
+	rules: forbidding(NOT_N8N, {
+		group: LAYERS.slice(0, above + 1).map((higher) => `**/${higher}/**`),
+		message: 'Imports run down the list of folders in docs/architecture.md.',
+	}),
+}));
+
 module.exports = {
 	root: true,
 	env: { node: true, es2024: true },
@@ -21,22 +48,8 @@ module.exports = {
 				'@typescript-eslint/require-await': 'off',
 			},
 		},
-		{
-			files: ['core/**'],
-			rules: {
-				'no-restricted-imports': [
-					'error',
-					{
-						patterns: [
-							{
-								group: ['n8n-*', '@n8n/*', '**/nodes/**', '**/credentials/**'],
-								message: 'Imports run from nodes to core, and core knows nothing of n8n.',
-							},
-						],
-					},
-				],
-			},
-		},
+		{ files: ['core/**'], rules: forbidding(NOT_N8N) },
+		...oneWayImports,
 		{
 			files: ['package.json'],
 			parser: '@typescript-eslint/parser',

@@ -2,7 +2,7 @@
 // OPENAI_BASE_URL=… OPENAI_MODEL=… node bench/model-quality.mjs <prefeval.json> [users]
 // It prints each stored fact beside its quote, since code cannot judge whether one follows from the other.
 import { Runtime } from '#core/index';
-import { factsOf } from '#core/user/facts';
+import { factsOf } from '#core/inbox/user-facts';
 import { freshStore, openMemory } from '../scripts/lib/memory.mjs';
 import { conversationsIn } from './lib/evidence.mjs';
 

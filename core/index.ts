@@ -2,21 +2,20 @@
 import type { AskModel } from './context/chat-model';
 import type { Composition } from './context/compose';
 import { FactsSource } from './context/facts/source';
-import type { Embedder } from './context/recall/embedder';
-import type { ViewPolicy } from './context/shown-turn';
 import { DEFAULT_SUMMARY_PROMPT } from './context/summary/prompt';
 import { SummarySource } from './context/summary/source';
 import type { Timestamps } from './context/timestamps';
 import { type WindowSettings, windowSource } from './context/window';
-import type { RoundOptions } from './conversation/round';
 import type { ManagerEdit } from './conversation/chat-history';
 import { sessionOf } from './conversation/keys';
+import type { Embedder } from './embedder';
 import { MemoryError } from './errors';
 import { SessionMemory } from './memory';
 import type { Observer } from './observer';
+import type { RoundOptions } from './round';
 import { plainRun, type Run } from './run';
 import type { Runtime } from './runtime';
-import type { Scope } from './scope';
+import type { Scope, ViewPolicy } from './scope';
 import type { Session, Store } from './stores/contract';
 import { userWithKey } from './user/user';
 

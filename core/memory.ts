@@ -1,11 +1,11 @@
 import { BaseMemory } from '@langchain/core/memory';
 import type { BaseMessage } from '@langchain/core/messages';
 
-import { Round, type RoundOptions } from './conversation/round';
 import { type ManagerEdit, SessionChatHistory } from './conversation/chat-history';
 import { type JsonObject, shallowEnough } from './json';
 import { toLangChain } from './messages/langchain';
 import { plainMessage, replyRecord } from './messages/message';
+import { Round, type RoundOptions } from './round';
 import type { Scope } from './scope';
 
 function textAt(values: JsonObject, key: string): string {

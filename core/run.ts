@@ -1,6 +1,6 @@
+import { asObject, type JsonObject } from './json';
 import type { MessageRecord } from './messages/codec';
 import { KIND } from './messages/marks';
-import { asObject, type JsonObject } from './json';
 
 /** What the host knows of the agent's run that a memory serves. */
 export interface Run {

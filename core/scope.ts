@@ -1,9 +1,14 @@
-import type { Embedder } from './context/recall/embedder';
-import type { ViewPolicy } from './context/shown-turn';
+import type { Embedder } from './embedder';
 import type { Observer } from './observer';
 import type { Runtime } from './runtime';
 import type { Session, Store } from './stores/contract';
 import type { User } from './user/user';
+
+/** How much the model is shown of past tool calls. */
+export interface ViewPolicy {
+	toolMessages: 'keep' | 'shorten' | 'drop';
+	toolResultTokens: number;
+}
 
 export interface Retention {
 	/** 0 keeps the session for ever. */

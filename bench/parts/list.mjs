@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 
 import { appendMessages } from '#core/conversation/append';
-import { listConversations } from '#core/conversation/inbox/list';
+import { listConversations } from '#core/inbox/list';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { interleave, median, time } from '../lib/measure.mjs';
 import { LASTING_STORES, ourStore } from '../lib/ours.mjs';

@@ -1,9 +1,9 @@
 // Webhook to reply in n8n, while 1,000 users with 2,000 messages each take turns.
 import assert from 'node:assert/strict';
 
-import { passagesIn } from '#core/context/recall/block';
+import { passagesIn } from '#core/recall-index/block';
 import { saveIndex } from '#core/context/recall/saving';
-import { segmentsOf } from '#core/context/recall/segments';
+import { segmentsOf } from '#core/recall-index/segments';
 import { blocksOf, openIndex } from '#core/context/recall/session-index';
 import { Runtime } from '#core/runtime';
 import { BY_USER } from '../../scripts/lib/bot.mjs';

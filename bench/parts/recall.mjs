@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
 
 import { upkeepDone } from '#core/context/recall/index';
-import { MANIFEST, manifestIn } from '#core/context/recall/segments';
+import { MANIFEST, manifestIn } from '#core/recall-index/segments';
 import { Runtime } from '#core/runtime';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { loadReleased, releasedBuild } from '../../scripts/lib/released.mjs';

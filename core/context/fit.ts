@@ -1,7 +1,7 @@
 import { isToolTraffic, type Message, plainMessage, textOf } from '../messages/message';
 import { isFiller, repairTurn } from '../messages/repair';
-import type { Turn } from '../messages/turns';
 import { countMessages, countTokens, cutToTokens } from '../messages/tokens';
+import type { Turn } from '../messages/turns';
 import type { ShownTurn } from './shown-turn';
 import { shortenResults, withoutToolTraffic } from './tool-policy';
 

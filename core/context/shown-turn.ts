@@ -3,14 +3,10 @@ import { type Block, type Content, mapText, type Message, plainMessage } from '.
 import { repairTurn } from '../messages/repair';
 import type { Turn } from '../messages/turns';
 import { withUsedToolsApart } from '../messages/used-tools';
+import type { ViewPolicy } from '../scope';
 import type { Position } from '../stores/contract';
 import { paced } from '../timing';
-import { shortenResults, type ToolPolicy, withoutToolTraffic } from './tool-policy';
-
-export interface ViewPolicy {
-	toolMessages: ToolPolicy;
-	toolResultTokens: number;
-}
+import { shortenResults, withoutToolTraffic } from './tool-policy';
 
 /** A stored turn with the messages that the model gets for it. */
 export interface ShownTurn extends Turn {

@@ -1,8 +1,6 @@
 import { isMedia, isToolTraffic, type Message, textOf } from '../messages/message';
 import { cutToTokens } from '../messages/tokens';
 
-export type ToolPolicy = 'keep' | 'shorten' | 'drop';
-
 export function withoutToolTraffic(messages: Message[]): Message[] {
 	return messages.filter((message) => !isToolTraffic(message));
 }

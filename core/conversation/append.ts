@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-import { forgetOrigins } from '../context/facts/stored';
-import { noteWords } from '../context/facts/words';
+import { commitOf } from '../documents';
 import { messageOf } from '../errors';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
 import { isFromUser } from '../messages/marks';
@@ -11,8 +10,9 @@ import type { Scope } from '../scope';
 import type { Commit } from '../stores/contract';
 import { localKey } from '../stores/keys';
 import { type Beginning, commitAsUsers } from '../user/joining';
+import { forgetOrigins } from '../user/knowledge';
+import { noteWords } from '../user/unread-words';
 import { userWithId } from '../user/user';
-import { commitOf } from './documents';
 import { trim } from './retention';
 
 export interface NewMessage extends Pick<Stamp, 'user'> {

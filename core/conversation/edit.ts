@@ -1,10 +1,10 @@
+import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import { encodeEntry, storable } from '../messages/codec';
 import { kindOf } from '../messages/marks';
 import { isToolTraffic, replyRecord } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import type { Position } from '../stores/contract';
-import { commitOf, CONFLICT, untilCommitted } from './documents';
 import { NO_TEXT, pagesOf, turnsBackward } from './log';
 import { rewrite, type Rewritten } from './rewrite';
 import { replaceSummary, SUMMARY, summaryIn } from './summary';

@@ -1,9 +1,9 @@
-import { forgetOrigins } from '../context/facts/stored';
-import { dropCopies } from '../context/recall/copy';
+import { commitOf } from '../documents';
+import { dropCopies } from '../recall-index/copy';
 import type { Scope } from '../scope';
+import { forgetOrigins } from '../user/knowledge';
 import { membersIn, USERS } from '../user/members';
 import { type User, userWithId } from '../user/user';
-import { commitOf } from './documents';
 
 /** Those who have written in the session. One that has expired no longer knows, so the caller counts. */
 async function usersOf({ session, store, namespace, user }: Scope): Promise<User[]> {

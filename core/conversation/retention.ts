@@ -1,12 +1,12 @@
 // Max Stored Turns. A running tally spares each save from reading all the turns that it keeps.
-import { dropCopies } from '../context/recall/copy';
-import { indexChanges } from '../context/recall/documents';
-import { MANIFEST } from '../context/recall/segments';
+import { commitOf, jsonDocument, jsonIn, versionsIn } from '../documents';
+import { indexChanges } from '../recall-index/changes';
+import { dropCopies } from '../recall-index/copy';
+import { MANIFEST } from '../recall-index/segments';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import type { Position, Snapshot } from '../stores/contract';
 import { membersIn, USERS } from '../user/members';
-import { commitOf, jsonDocument, jsonIn, versionsIn } from './documents';
 import { NO_TEXT, turnsForward } from './log';
 import { replaceSummary, SUMMARY, type Summary, summaryIn } from './summary';
 

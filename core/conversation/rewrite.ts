@@ -1,15 +1,15 @@
 // The one way to change stored entries: those from some position on are written again, atomically.
-import { forgetOrigins } from '../context/facts/stored';
-import { dropCopies } from '../context/recall/copy';
-import { indexChanges } from '../context/recall/documents';
-import { MANIFEST } from '../context/recall/segments';
-import { ROUNDS } from '../context/rounds';
+import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import type { ReadEntry } from '../messages/turns';
+import { indexChanges } from '../recall-index/changes';
+import { dropCopies } from '../recall-index/copy';
+import { MANIFEST } from '../recall-index/segments';
 import type { Scope } from '../scope';
 import type { NewEntry, Position } from '../stores/contract';
+import { forgetOrigins } from '../user/knowledge';
 import { membersIn, USERS } from '../user/members';
 import { userWithId } from '../user/user';
-import { commitOf, CONFLICT, untilCommitted } from './documents';
+import { ROUNDS } from './kept-histories';
 import { abridged, type Page, pagesOf } from './log';
 import { replaceSummary, SUMMARY, type Summary, summaryIn } from './summary';
 

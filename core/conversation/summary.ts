@@ -1,8 +1,8 @@
 // The summary as it is stored, and what becomes of it when the turns under it change.
 import { randomUUID } from 'node:crypto';
 
+import type { DocumentChanges } from '../documents';
 import { FORMAT_1_DOCUMENT, type Position, type Snapshot } from '../stores/contract';
-import type { DocumentChanges } from './documents';
 
 export const SUMMARY = FORMAT_1_DOCUMENT;
 

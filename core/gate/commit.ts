@@ -1,6 +1,6 @@
 import { appendMessages } from '../conversation/append';
-import { commitOf, type DocumentChanges } from '../conversation/documents';
 import { readEntries } from '../conversation/log';
+import { commitOf, type DocumentChanges } from '../documents';
 import { kindOf } from '../messages/marks';
 import { plainMessage } from '../messages/message';
 import type { Scope } from '../scope';

@@ -8,7 +8,7 @@ import {
 	type DocumentChanges,
 	untilCommitted,
 	wasErasedSince,
-} from '../conversation/documents';
+} from '../documents';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
 import { dueAt, inOrder, isFull, type Patience } from './burst';

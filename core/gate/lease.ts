@@ -1,5 +1,5 @@
 // One turn at a time: a burst that leaves Ready holds a lease, which its agent renews and then ends.
-import { CONFLICT, untilCommitted, wasErasedSince } from '../conversation/documents';
+import { CONFLICT, untilCommitted, wasErasedSince } from '../documents';
 import type { Scope } from '../scope';
 import { commitWith, unansweredUnder } from './commit';
 import { GATE, gateChanges, gateIn, type Lease, type Said } from './state';

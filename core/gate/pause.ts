@@ -1,5 +1,5 @@
 // A pause is a document that expires when the pause does.
-import { commitOf, type DocumentChanges, jsonDocument } from '../conversation/documents';
+import { commitOf, type DocumentChanges, jsonDocument } from '../documents';
 import type { Scope, StoreScope } from '../scope';
 import type { Directory, Snapshot } from '../stores/contract';
 

@@ -1,4 +1,4 @@
-import { type DocumentChanges, jsonDocument, jsonIn } from '../conversation/documents';
+import { type DocumentChanges, jsonDocument, jsonIn } from '../documents';
 import type { Snapshot } from '../stores/contract';
 import { keyDigest } from '../stores/keys';
 

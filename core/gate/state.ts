@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../conversation/documents';
+import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import type { JsonObject } from '../json';
 import type { Snapshot } from '../stores/contract';
 

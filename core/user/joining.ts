@@ -7,7 +7,7 @@ import {
 	untilCommitted,
 	versionsIn,
 	wasErasedSince,
-} from '../conversation/documents';
+} from '../documents';
 import { messageOf } from '../errors';
 import type { Scope } from '../scope';
 import type { Commit } from '../stores/contract';

@@ -1,5 +1,5 @@
 // Who has written in a session.
-import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../conversation/documents';
+import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import type { Observer } from '../observer';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';

@@ -1,18 +1,14 @@
 import { appendMessages } from '../../core/conversation/append';
 import { replaceReply, setSummary, undoTurns } from '../../core/conversation/edit';
-import { deleteConversation } from '../../core/conversation/inbox/delete';
-import { getConversation } from '../../core/conversation/inbox/get';
-import { importMessages } from '../../core/conversation/inbox/import';
-import { listConversations } from '../../core/conversation/inbox/list';
-import {
-	searchAll,
-	searchConversation,
-	searchConversationsOfUser,
-} from '../../core/conversation/inbox/search';
-import { isoOf, recordOf, SPEAKING_ROLES } from '../../core/conversation/inbox/transcript';
 import { listAsPaused, pause, PAUSE, pauseChanges, resume } from '../../core/gate/pause';
-import { eraseUser } from '../../core/user/erase';
-import { deleteFact, factsOf, setFact } from '../../core/user/facts';
+import { deleteConversation } from '../../core/inbox/delete';
+import { eraseUser } from '../../core/inbox/erase-user';
+import { getConversation } from '../../core/inbox/get';
+import { importMessages } from '../../core/inbox/import';
+import { listConversations } from '../../core/inbox/list';
+import { searchAll, searchConversation, searchConversationsOfUser } from '../../core/inbox/search';
+import { isoOf, recordOf, SPEAKING_ROLES } from '../../core/inbox/transcript';
+import { deleteFact, factsOf, setFact } from '../../core/inbox/user-facts';
 import { oneOf } from '../shared/parameters';
 import type { OperationName } from './operation-property';
 import type { Request } from './request';

@@ -1,8 +1,8 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
-import { readTime } from '../../core/conversation/inbox/dates';
-import type { VariablesPlace } from '../../core/conversation/inbox/delete';
 import { MemoryError } from '../../core/errors';
+import { readTime } from '../../core/inbox/dates';
+import type { VariablesPlace } from '../../core/inbox/delete';
 import { asObject } from '../../core/json';
 import type { Scope } from '../../core/scope';
 import type { User } from '../../core/user/user';

@@ -4,7 +4,6 @@ import { asObject } from '../../core/json';
 import { withNamespace } from '../../core/stores/keys';
 import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
 import { Variables } from '../../core/variables/variables';
-import { placeSpec, STORE_NAMES, STORES } from '../shared/stores/descriptors';
 import { failedItem } from '../shared/errors';
 import { isCalledInline } from '../shared/host/internals';
 import { MAX_SECONDS, oneOf, readNumber } from '../shared/parameters';
@@ -14,6 +13,7 @@ import {
 	type AddressSpec,
 	sharedKeyHint,
 } from '../shared/session-key/address';
+import { placeSpec, STORE_NAMES, STORES } from '../shared/stores/descriptors';
 import { OPERATION_NAMES, OPERATIONS } from './operations';
 
 async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: Set<string>) {

@@ -1,6 +1,5 @@
 import type { INodeType, INodeTypeDescription, ISupplyDataFunctions } from 'n8n-workflow';
 
-import { credentialTest } from '../shared/stores/credentials';
 import { serverKind, serverNode, supply } from '../shared/memory/node';
 import { optionsWith, strategyOptions } from '../shared/memory/options';
 import {
@@ -9,6 +8,7 @@ import {
 	sessionTtl,
 	strategyProperties,
 } from '../shared/memory/properties';
+import { credentialTest } from '../shared/stores/credentials';
 import { CHAT_PREFIX } from '../shared/stores/descriptors';
 
 export class RedisMemory implements INodeType {

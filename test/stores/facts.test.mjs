@@ -2,9 +2,9 @@ import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { undoTurns } from '#core/conversation/edit';
-import { recordOf } from '#core/conversation/inbox/transcript';
+import { recordOf } from '#core/inbox/transcript';
 import { Runtime } from '#core/index';
-import { deleteFact, factsOf, setFact } from '#core/user/facts';
+import { deleteFact, factsOf, setFact } from '#core/inbox/user-facts';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
 import { words } from '../../scripts/lib/turns.mjs';

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 
 import { beforeAll, beforeEach, describe, expect, inject, test, vi } from 'vitest';
 
-import { listConversations } from '#core/conversation/inbox/list';
+import { listConversations } from '#core/inbox/list';
 import { arrive } from '#core/gate/gate';
 import { Runtime } from '#core/index';
-import { eraseUser } from '#core/user/erase';
-import { factsOf } from '#core/user/facts';
+import { eraseUser } from '#core/inbox/erase-user';
+import { factsOf } from '#core/inbox/user-facts';
 import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ROOT, scratchFolder } from '../../scripts/lib/processes.mjs';

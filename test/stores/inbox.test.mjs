@@ -3,19 +3,15 @@ import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { setSummary } from '#core/conversation/edit';
-import { deleteConversation } from '#core/conversation/inbox/delete';
-import { getConversation } from '#core/conversation/inbox/get';
-import { importMessages } from '#core/conversation/inbox/import';
-import { listConversations } from '#core/conversation/inbox/list';
-import {
-	searchAll,
-	searchConversation,
-	searchConversationsOfUser,
-} from '#core/conversation/inbox/search';
-import { recordOf } from '#core/conversation/inbox/transcript';
+import { deleteConversation } from '#core/inbox/delete';
+import { getConversation } from '#core/inbox/get';
+import { importMessages } from '#core/inbox/import';
+import { listConversations } from '#core/inbox/list';
+import { searchAll, searchConversation, searchConversationsOfUser } from '#core/inbox/search';
+import { recordOf } from '#core/inbox/transcript';
 import { pause } from '#core/gate/pause';
 import { Runtime } from '#core/index';
-import { eraseUser } from '#core/user/erase';
+import { eraseUser } from '#core/inbox/erase-user';
 import { Variables } from '#core/variables/variables';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';

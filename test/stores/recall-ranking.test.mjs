@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import { periodsIn } from '#core/context/recall/dates';
+import { periodsIn } from '#core/context/recall/language/dates';
 import { search } from '#core/context/recall/index';
-import { piecesOf } from '#core/context/recall/pieces';
+import { piecesOf } from '#core/context/recall/language/pieces';
 import { appendMessages } from '#core/conversation/append';
 import { ai, append, calls, fill, human, result } from '../../scripts/lib/turns.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 
-import { copyName } from '#core/context/recall/copy';
+import { copyName } from '#core/recall-index/copy';
 import { searchUser } from '#core/context/recall/index';
 import { undoTurns } from '#core/conversation/edit';
 import { eraseConversation } from '#core/conversation/erase';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 
-import { MANIFEST, manifestIn } from '#core/context/recall/segments';
+import { MANIFEST, manifestIn } from '#core/recall-index/segments';
 import { replaceReply, undoTurns } from '#core/conversation/edit';
 import { MemoryError } from '#core/errors';
 import { Runtime } from '#core/runtime';

@@ -1,8 +1,8 @@
 import { beforeEach, expect } from 'vitest';
 
 import { upkeepDone } from '#core/context/recall/index';
-import { passagesIn } from '#core/context/recall/block';
-import { MANIFEST, manifestIn, segmentIn } from '#core/context/recall/segments';
+import { passagesIn } from '#core/recall-index/block';
+import { MANIFEST, manifestIn, segmentIn } from '#core/recall-index/segments';
 import { Runtime } from '#core/runtime';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, append, fill, human } from '../../scripts/lib/turns.mjs';

@@ -92,12 +92,17 @@ test('the package holds the build and the manual, and runs nothing on install', 
 	expect(Object.keys(manifest.scripts).filter((name) => name.includes('install'))).toEqual([]);
 });
 
-test('the linter keeps n8n out of core', async () => {
+test.each([
+	['core/errors.ts', 'n8n-workflow'],
+	['core/conversation/append.ts', 'n8n-workflow'],
+	['core/conversation/append.ts', '../context/compose'],
+	['core/stores/redis/keys.ts', '../../messages/turns'],
+])('the linter refuses %s an import of %s', async (filePath, source) => {
 	// With CI set, the parser would otherwise read the file on disk in place of this text.
 	const overrideConfig = { parserOptions: { disallowAutomaticSingleRunInference: true } };
 	const [{ messages }] = await new ESLint({ cwd: ROOT, overrideConfig }).lintText(
-		"export * from 'n8n-workflow';\n",
-		{ filePath: 'core/errors.ts' },
+		`export * from '${source}';\n`,
+		{ filePath },
 	);
 	expect(messages.map(({ ruleId }) => ruleId)).toEqual(['no-restricted-imports']);
 });

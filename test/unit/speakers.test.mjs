@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import { recordOf } from '#core/conversation/inbox/transcript';
+import { recordOf } from '#core/inbox/transcript';
 import { MARKS } from '#core/messages/marks';
 import { normalize } from '#core/messages/normalize';
 import { transcriptOf } from '#core/messages/transcript';

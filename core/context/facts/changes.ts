@@ -9,7 +9,7 @@ import {
 	newFactId,
 	withinCeiling,
 	type Words,
-} from './stored';
+} from '../../user/knowledge';
 
 const MAX_QUOTE_CHARS = 300;
 const MAX_SOURCES = 5;

@@ -1,10 +1,10 @@
 import { messageOf } from '../../errors';
 import type { StoreScope } from '../../scope';
+import { changeKnowledge, type Knowledge, type Unread, type Words } from '../../user/knowledge';
 import type { User } from '../../user/user';
 import { answerWithin, type AskModel, ModelError } from '../chat-model';
 import { checked, type Learned, withProposals } from './changes';
 import { factInput, factInstructions, proposalsIn } from './prompt';
-import { changeKnowledge, type Knowledge, type Unread, type Words } from './stored';
 
 export interface Learner {
 	ask: AskModel;

@@ -1,6 +1,6 @@
 import { asArray, asObject, isObject, type JsonObject, tryParse } from '../../json';
+import type { Fact, Words } from '../../user/knowledge';
 import { ModelError } from '../chat-model';
-import type { Fact, Words } from './stored';
 
 const INSTRUCTIONS = `You keep notes about one user, so that an assistant knows them in later conversations.
 Read the user's new messages. Note what will still matter then: their name, preferences, dislikes, constraints, standing instructions and open matters.

@@ -1,4 +1,4 @@
-import { askedTerms, termsOf } from '../recall/terms';
+import { askedTerms, termsOf } from '../recall/language/terms';
 
 /** A score for each text, by the words that it shares with the question. Rare ones count for more. */
 export function relevanceTo(question: string, texts: string[]): number[] {

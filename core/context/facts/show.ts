@@ -3,7 +3,7 @@ import type { Message } from '../../messages/message';
 import { acknowledged } from '../../messages/repair';
 import { dayOf } from '../../messages/time';
 import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
-import type { Fact, Words } from './stored';
+import type { Fact, Words } from '../../user/knowledge';
 
 export interface Shown {
 	messages: Message[];

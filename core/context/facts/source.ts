@@ -1,13 +1,13 @@
-import type { DocumentsRead } from '../../conversation/documents';
+import type { DocumentsRead } from '../../documents';
 import { MemoryError } from '../../errors';
 import type { Turn } from '../../messages/turns';
 import { type CacheKind, type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
+import { FACTS, knowledgeIn, UNREAD } from '../../user/knowledge';
 import type { User } from '../../user/user';
 import type { Learned } from './changes';
 import { isCallDue, learn, type Learner } from './learn';
 import { type Shown, showKnowledge } from './show';
-import { FACTS, knowledgeIn, UNREAD } from './stored';
 
 const LEARN: JobKind<Learned | undefined> = { name: 'learn' };
 

@@ -1,10 +1,10 @@
 // The copies of all a user's conversations: from the cache, the shelf or the conversation itself.
+import { bytesOf } from '../../recall-index/block';
+import { type Copies, COPIES, type Copy, copyName, decodeCopy } from '../../recall-index/copy';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position } from '../../stores/contract';
 import { oneAtATime, TimeoutError, withTimeout } from '../../timing';
 import type { User } from '../../user/user';
-import { bytesOf } from './block';
-import { type Copies, COPIES, type Copy, copyName, decodeCopy } from './copy';
 import { makeCopy } from './copying';
 import { SEGMENT_OVERHEAD } from './session-index';
 

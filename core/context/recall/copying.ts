@@ -1,16 +1,16 @@
 // Makes a conversation's copy for a user's shelf.
 import { randomUUID } from 'node:crypto';
 
-import { commitOf } from '../../conversation/documents';
+import { commitOf } from '../../documents';
+import { blockOf, type Passage, passagesIn, positionAt, ROW } from '../../recall-index/block';
+import { type Copy, copyName, encodeCopy } from '../../recall-index/copy';
+import type { Segment } from '../../recall-index/segments';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position } from '../../stores/contract';
 import { membersIn, USERS } from '../../user/members';
 import type { User } from '../../user/user';
-import { blockOf, type Passage, passagesIn, positionAt, ROW } from './block';
-import { type Copy, copyName, encodeCopy } from './copy';
 import { userHash } from './passages';
 import { saveIndex } from './saving';
-import type { Segment } from './segments';
 import { openIndex } from './session-index';
 
 const MAX_COPY_BYTES = 256 * 2 ** 10;

@@ -1,15 +1,24 @@
 // Gives a session's passages their vectors, a bounded batch at a time.
-import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../conversation/documents';
 import { entriesAt } from '../../conversation/log';
+import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../documents';
+import type { Embedder } from '../../embedder';
+import {
+	type Block,
+	COLUMN,
+	passagesIn,
+	type Row,
+	ROW,
+	rowAt,
+	rowsIn,
+	sizeIn,
+} from '../../recall-index/block';
+import { MANIFEST, type Segment, segmentOf } from '../../recall-index/segments';
+import { isSameModel, type Model, type Vector } from '../../recall-index/vectors';
 import type { Session } from '../../stores/contract';
-import { type Block, COLUMN, passagesIn, type Row, ROW, rowAt, rowsIn, sizeIn } from './block';
-import type { Embedder } from './embedder';
 import { latestModel, passageVectors } from './meaning';
 import { fingerprintOf, piecesIn, SEARCHED } from './passages';
 import { saveIndex } from './saving';
-import { MANIFEST, type Segment, segmentOf } from './segments';
 import { blocksOf, type IndexScope, openIndex, type SessionIndex } from './session-index';
-import { isSameModel, type Model, type Vector } from './vectors';
 
 /** With the probe, 64: within what every provider takes in one request. */
 export const BATCH = 63;

@@ -6,9 +6,9 @@ import { asQuotation, speakerOf } from '../../messages/transcript';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope';
 import type { Hit } from './hits';
+import { piecesOf } from './language/pieces';
+import { askedTerms, familyOf, termsOf } from './language/terms';
 import { type Piece, piecesIn } from './passages';
-import { piecesOf } from './pieces';
-import { askedTerms, familyOf, termsOf } from './terms';
 
 export interface Excerpt extends Hit, Piece {
 	/** Its date, and whether it is from another conversation. */

@@ -1,9 +1,9 @@
 // Makes segments from the log.
 import { pagesOf } from '../../conversation/log';
+import { type Passage, passagesIn, positionAt, rowAt, rowsIn } from '../../recall-index/block';
+import { BLOCK_ROWS, lastPositionIn, type Segment, segmentsOf } from '../../recall-index/segments';
 import type { Position, Session } from '../../stores/contract';
-import { type Passage, passagesIn, positionAt, rowAt, rowsIn } from './block';
 import { fingerprintOf, passagesOf, SEARCHED } from './passages';
-import { BLOCK_ROWS, lastPositionIn, type Segment, segmentsOf } from './segments';
 
 /** Recall searches so many of a session's newest passages. */
 const REACH = 40_000;

@@ -1,17 +1,17 @@
 // From indexes and a question to the passages that are worth reading.
+import { type Block, COLUMN, sourceIn } from '../../recall-index/block';
+import type { Vector } from '../../recall-index/vectors';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position, Session } from '../../stores/contract';
 import type { User } from '../../user/user';
-import { type Block, COLUMN, sourceIn } from './block';
-import { Corpus } from './corpus';
-import { periodsIn } from './dates';
 import type { Lead } from './hits';
+import { periodsIn } from './language/dates';
 import { latestModel } from './meaning';
 import { userHash } from './passages';
-import { rank, type Wanted } from './rank';
+import { Corpus } from './ranking/corpus';
+import { rank, type Wanted } from './ranking/rank';
+import { shortlist } from './ranking/shortlist';
 import { blocksOf, type SessionIndex } from './session-index';
-import { shortlist } from './shortlist';
-import type { Vector } from './vectors';
 
 export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	question: string;

@@ -1,12 +1,12 @@
 // Asks the embeddings model, and checks what it answers.
+import type { Embedder } from '../../embedder';
 import { messageOf } from '../../errors';
 import { asArray } from '../../json';
 import { storable } from '../../messages/codec';
+import type { Block } from '../../recall-index/block';
+import { type Model, quantized, type Vector } from '../../recall-index/vectors';
 import { withTimeout } from '../../timing';
-import type { Block } from './block';
-import type { Embedder } from './embedder';
-import { hashOf } from './hash';
-import { type Model, quantized, type Vector } from './vectors';
+import { hashOf } from './language/hash';
 
 const QUESTION_WAIT_MS = 2000;
 const BATCH_WAIT_MS = 45_000;

@@ -6,11 +6,11 @@ import { isFiller } from '../../messages/repair';
 import { cutToChars } from '../../messages/tokens';
 import { withoutBase64 } from '../../messages/transcript';
 import type { ReadEntry } from '../../messages/turns';
+import type { Passage } from '../../recall-index/block';
 import { paced } from '../../timing';
-import type { Passage } from './block';
-import { hashOf } from './hash';
-import { piecesOf, sizeOf } from './pieces';
-import { termsOf } from './terms';
+import { hashOf } from './language/hash';
+import { piecesOf, sizeOf } from './language/pieces';
+import { termsOf } from './language/terms';
 
 /** Of a longer text, both ends are searched. */
 export const SEARCHED = {

@@ -1,8 +1,8 @@
-import { commitOf } from '../../conversation/documents';
 import { PAGE_BYTES } from '../../conversation/log';
+import { commitOf } from '../../documents';
+import { bytesOf, passagesIn, positionAt } from '../../recall-index/block';
+import { listingOf, replacing, type Segment, segmentsOf } from '../../recall-index/segments';
 import type { Commit, Session, Span } from '../../stores/contract';
-import { bytesOf, passagesIn, positionAt } from './block';
-import { listingOf, replacing, type Segment, segmentsOf } from './segments';
 import { type IndexScope, remember, type SessionIndex } from './session-index';
 
 /** A trim has no manifest to change before the first is stored, so that one checks the log's start. */

@@ -1,13 +1,19 @@
 // A session's index: stored in its documents, with this process's cache in front.
 import { PAGE_BYTES } from '../../conversation/log';
 import type { MemoryError } from '../../errors';
+import { type Block, bytesOf } from '../../recall-index/block';
+import {
+	type Manifest,
+	MANIFEST,
+	manifestIn,
+	type Segment,
+	segmentIn,
+} from '../../recall-index/segments';
 import type { CacheKind } from '../../runtime';
 import type { Scope } from '../../scope';
 import type { Position, Session } from '../../stores/contract';
 import { oneAtATime } from '../../timing';
-import { type Block, bytesOf } from './block';
 import { extended, repaired } from './indexing';
-import { type Manifest, MANIFEST, manifestIn, type Segment, segmentIn } from './segments';
 
 export type IndexScope = Pick<Scope, 'session' | 'runtime'>;
 

@@ -1,7 +1,7 @@
 // The work on indexes that no reply waits for.
+import type { Block } from '../../recall-index/block';
 import { type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
-import type { Block } from './block';
 import { renewCopy } from './copies';
 import { backlogOf, BATCH, embedBacklog, type Target } from './embedding';
 import { latestModel } from './meaning';

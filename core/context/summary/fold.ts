@@ -1,5 +1,5 @@
-import { commitOf, CONFLICT, untilCommitted } from '../../conversation/documents';
 import { replaceSummary, SUMMARY, type Summary, summaryIn } from '../../conversation/summary';
+import { commitOf, CONFLICT, untilCommitted } from '../../documents';
 import { withoutMarks } from '../../messages/marks';
 import { cutToTokens } from '../../messages/tokens';
 import type { Scope } from '../../scope';

@@ -1,7 +1,7 @@
 import { MemoryError } from '../../errors';
-import type { Query } from './query';
 import { AlreadyCreatedError } from './failures';
 import { quoted } from './names';
+import type { Query } from './query';
 
 export interface TableFacts {
 	schema: string;

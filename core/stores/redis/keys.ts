@@ -1,5 +1,5 @@
-import type { Scope } from '../variables';
 import { needsStandIn, RESERVED, standInFor } from '../keys';
+import type { Scope } from '../variables';
 
 const SLOTS = 16384;
 

@@ -1,5 +1,5 @@
-import { countAndClear, type VariableStore } from '../variables';
 import { timeoutFor } from '../network/failure';
+import { countAndClear, type VariableStore } from '../variables';
 import type { RedisConnection } from './connection';
 import { variablesKey } from './keys';
 import * as scripts from './scripts/variables';

@@ -1,6 +1,6 @@
+import type { JsonObject } from '../../../core/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainMessage } from '../../../core/messages/message';
-import type { JsonObject } from '../../../core/json';
 import { type Run, withMark } from '../../../core/run';
 import type { NodeContext } from './internals';
 import { outcomeOf, type Try, tryOf } from './outcome';

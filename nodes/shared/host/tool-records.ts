@@ -1,7 +1,7 @@
+import { asObject } from '../../../core/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { GEMINI_SIGNATURES } from '../../../core/messages/merge';
 import { plainMessage } from '../../../core/messages/message';
-import { asObject } from '../../../core/json';
 import type { NodeContext } from './internals';
 import { type Call, runsOf } from './tool-calls';
 

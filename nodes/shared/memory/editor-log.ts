@@ -1,7 +1,7 @@
 import { type IDataObject, type ISupplyDataFunctions, NodeOperationError } from 'n8n-workflow';
 
-import { countMessages } from '../../../core/messages/tokens';
 import { callsOf, type Message, textOf } from '../../../core/messages/message';
+import { countMessages } from '../../../core/messages/tokens';
 import type { Action, Observer, Report } from '../../../core/observer';
 import { addHint, toNodeError } from '../errors';
 

@@ -1,7 +1,7 @@
 import { AsyncCaller } from '@langchain/core/utils/async_caller';
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
-import type { Embedder } from '../../../core/context/recall/embedder';
+import type { Embedder } from '../../../core/embedder';
 import { MemoryError, messageOf } from '../../../core/errors';
 import { asObject } from '../../../core/json';
 

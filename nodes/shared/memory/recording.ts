@@ -3,7 +3,6 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 import { MemoryError, messageOf } from '../../../core/errors';
 import { asObject } from '../../../core/json';
 import { withNamespace } from '../../../core/stores/keys';
-import type { StoreName } from '../stores/descriptors';
 import { holdsConversation } from '../host/caller';
 import { readParameter } from '../host/frame';
 import { callerOf, ownNode } from '../host/internals';
@@ -14,6 +13,7 @@ import { oneOf } from '../parameters';
 import type { Address } from '../session-key/address';
 import { flawOfError } from '../session-key/advice';
 import { refuseUnevaluatedCode } from '../session-key/fixed-text';
+import type { StoreName } from '../stores/descriptors';
 
 function userMessages(ctx: ISupplyDataFunctions): Recording['userMessages'] {
 	const raw = asObject(ownNode(ctx).parameters.options).userMessage;

@@ -3,7 +3,6 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 import type { Settings } from '../../../core';
 import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
 import { asObject } from '../../../core/json';
-import { placeSpec, type StoreName } from '../stores/descriptors';
 import { asksPerItem, concernOf, holdsConversation } from '../host/caller';
 import { readParameter } from '../host/frame';
 import { callerOf, ownNode } from '../host/internals';
@@ -17,6 +16,7 @@ import {
 	addressOfRun,
 	type AddressSpec,
 } from '../session-key/address';
+import { placeSpec, type StoreName } from '../stores/descriptors';
 import { readRecording } from './recording';
 
 export interface MemoryKind {

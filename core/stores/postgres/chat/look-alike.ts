@@ -1,7 +1,7 @@
 import type { LookAlike } from '../../contract';
 import { namespaceOf, withNamespace } from '../../keys';
-import type { Query } from '../query';
 import { fitsTextColumn } from '../keys';
+import type { Query } from '../query';
 import type { ChatSchema } from './schema';
 import { quick } from './sql';
 

@@ -1,5 +1,5 @@
-import type { Scope, VariableCommit, VariableQuery, VariableSnapshot } from '../../variables';
 import { timeoutFor } from '../../network/failure';
+import type { Scope, VariableCommit, VariableQuery, VariableSnapshot } from '../../variables';
 import { PREPARED, type Query, SLOW } from '../query';
 import type { VariableSchema } from './schema';
 

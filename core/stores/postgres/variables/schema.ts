@@ -1,6 +1,6 @@
 import { ensureTable } from '../catalog';
-import type { Query } from '../query';
 import { companionName, quoted, type TableName } from '../names';
+import type { Query } from '../query';
 
 /** Quoted, for SQL. */
 export interface VariableSchema {

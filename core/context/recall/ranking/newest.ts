@@ -1,5 +1,5 @@
 // A fact may have changed since. So a passage is shown only after the newest ones on its matter.
-import { COLUMN, onlyAsksIn } from './block';
+import { COLUMN, onlyAsksIn } from '../../../recall-index/block';
 import type { WordMatch } from './by-words';
 import type { Corpus } from './corpus';
 import type { Scores } from './scores';

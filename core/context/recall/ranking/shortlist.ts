@@ -1,10 +1,10 @@
 // Excerpts come from a few conversations. Of a user's hundreds, one quick scan picks those worth ranking.
-import { type Block, COLUMN, languageIn, ROW, termCountIn } from './block';
-import type { Period } from './dates';
+import { type Block, COLUMN, languageIn, ROW, termCountIn } from '../../../recall-index/block';
+import { similarities, type Vector } from '../../../recall-index/vectors';
+import type { Period } from '../language/dates';
+import { askedTerms } from '../language/terms';
 import type { Question } from './rank';
 import { bestRows } from './scores';
-import { askedTerms } from './terms';
-import { similarities, type Vector } from './vectors';
 
 const BITS = 32;
 const KEY_SHIFT = 16;

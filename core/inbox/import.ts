@@ -1,13 +1,13 @@
-import { MemoryError } from '../../errors';
-import { asArray, asObject, isObject, type JsonObject, shallowEnough, tryParse } from '../../json';
-import { MAX_MESSAGE_BYTES, storable } from '../../messages/codec';
-import { callsOf, isWordless, textOf } from '../../messages/message';
-import { normalize } from '../../messages/normalize';
-import type { Scope } from '../../scope';
-import { localKey } from '../../stores/keys';
-import { appendMessages, type NewMessage } from '../append';
-import { setSummary } from '../edit';
-import { SUMMARY, summaryIn } from '../summary';
+import { appendMessages, type NewMessage } from '../conversation/append';
+import { setSummary } from '../conversation/edit';
+import { SUMMARY, summaryIn } from '../conversation/summary';
+import { MemoryError } from '../errors';
+import { asArray, asObject, isObject, type JsonObject, shallowEnough, tryParse } from '../json';
+import { MAX_MESSAGE_BYTES, storable } from '../messages/codec';
+import { callsOf, isWordless, textOf } from '../messages/message';
+import { normalize } from '../messages/normalize';
+import type { Scope } from '../scope';
+import { localKey } from '../stores/keys';
 import { readTime } from './dates';
 import { type PlainMessage, recordOf } from './transcript';
 

@@ -1,10 +1,10 @@
 // n8n's own nodes and older releases write sessions without listing them. A scan finds those.
-import type { StoreScope } from '../../scope';
-import type { Listed, ScanStep } from '../../stores/contract';
-import { RESERVED } from '../../stores/keys';
-import { activeDirectory } from '../append';
+import { activeDirectory } from '../conversation/append';
+import { isDerived } from '../conversation/keys';
 import { commitOf, jsonDocument, jsonIn } from '../documents';
-import { isDerived } from '../keys';
+import type { StoreScope } from '../scope';
+import type { Listed, ScanStep } from '../stores/contract';
+import { RESERVED } from '../stores/keys';
 
 const PROGRESS = 'progress';
 const FIRST_PASS_MS = 20_000;

@@ -1,5 +1,5 @@
-import { MemoryError } from '../../errors';
-import { isObject, tryParse } from '../../json';
+import { MemoryError } from '../errors';
+import { isObject, tryParse } from '../json';
 
 /** Where a next page starts, as text that is safe in a URL. */
 export function toCursor(kind: string, place: object): string {

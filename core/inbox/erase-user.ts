@@ -1,22 +1,17 @@
-import { FACTS, knowledgeIn } from '../context/facts/stored';
-import { ROUNDS } from '../context/rounds';
-import { commitOf, CONFLICT, untilCommitted } from '../conversation/documents';
-import {
-	deleteConversation,
-	type Erased,
-	eraseVariables,
-	type VariablesPlace,
-} from '../conversation/inbox/delete';
-import { allIn } from '../conversation/inbox/walk';
+import { ROUNDS } from '../conversation/kept-histories';
 import { keyOf } from '../conversation/keys';
 import { NO_TEXT, pagesOf } from '../conversation/log';
 import { rewrite } from '../conversation/rewrite';
 import { SUMMARY } from '../conversation/summary';
+import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import { dropWaitingOf, GATE } from '../gate/state';
 import type { Scope, StoreScope } from '../scope';
 import type { Position } from '../stores/contract';
-import { membersIn, USERS, withMembers } from './members';
-import type { User } from './user';
+import { FACTS, knowledgeIn } from '../user/knowledge';
+import { membersIn, USERS, withMembers } from '../user/members';
+import type { User } from '../user/user';
+import { deleteConversation, type Erased, eraseVariables, type VariablesPlace } from './delete';
+import { allIn } from './walk';
 
 /** Takes the user out of a session's documents. A turn of theirs that is in flight then fails. */
 async function leave(scope: Scope, user: User, hasWritten: boolean): Promise<void> {

@@ -1,8 +1,8 @@
-import { PAUSE, pausedDirectory, pausedUntil } from '../../gate/pause';
-import { readEntry } from '../../messages/turns';
-import type { StoreScope } from '../../scope';
-import type { Pages } from '../../stores/contract';
-import { SortedDirectory } from '../../stores/in-process/directory';
+import { PAUSE, pausedDirectory, pausedUntil } from '../gate/pause';
+import { readEntry } from '../messages/turns';
+import type { StoreScope } from '../scope';
+import type { Pages } from '../stores/contract';
+import { SortedDirectory } from '../stores/in-process/directory';
 import { allIn } from './walk';
 
 /** The paused conversations by last activity. They are few, so they are sorted here. */

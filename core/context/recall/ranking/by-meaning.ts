@@ -1,6 +1,6 @@
+import { similarities, type Vector } from '../../../recall-index/vectors';
 import type { Corpus } from './corpus';
 import type { Scores } from './scores';
-import { similarities, type Vector } from './vectors';
 
 /** Among fewer passages than this, none can stand out by much. */
 const CROWD = 50;

@@ -10,9 +10,9 @@ import {
 	untilCommitted,
 	versionsIn,
 	wasErasedSince,
-} from '../../conversation/documents';
-import { storable } from '../../messages/codec';
-import type { User } from '../../user/user';
+} from '../documents';
+import { storable } from '../messages/codec';
+import type { User } from './user';
 
 export const FACTS = 'facts';
 export const UNREAD = 'unread';

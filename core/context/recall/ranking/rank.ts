@@ -1,13 +1,13 @@
-import { COLUMN, onlyAsksIn, piecesIn, sizeIn, sourceIn } from './block';
+import { COLUMN, onlyAsksIn, piecesIn, sizeIn, sourceIn } from '../../../recall-index/block';
+import type { Vector } from '../../../recall-index/vectors';
+import type { Period } from '../language/dates';
+import { askedTerms } from '../language/terms';
 import { byLikeness } from './by-likeness';
 import { byMeaning } from './by-meaning';
 import { byWords } from './by-words';
 import { type Corpus, NEIGHBOURS } from './corpus';
-import type { Period } from './dates';
 import { withNewestFirst } from './newest';
 import { add, bestRows, blend, highest, product, type Scores } from './scores';
-import { askedTerms } from './terms';
-import type { Vector } from './vectors';
 
 export interface Question {
 	text: string;

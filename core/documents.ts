@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { MemoryError } from '../errors';
-import { tryParse } from '../json';
-import type { Commit, Document, Snapshot } from '../stores/contract';
+import { MemoryError } from './errors';
+import { tryParse } from './json';
+import type { Commit, Document, Snapshot } from './stores/contract';
 
 /** What one feature adds to a commit. */
 export type DocumentChanges = Pick<Commit, 'expect' | 'put' | 'remove'>;

@@ -1,21 +1,21 @@
 import { randomUUID } from 'node:crypto';
 
-import { compose, type Composed, type Composition } from '../context/compose';
+import { compose, type Composed, type Composition } from './context/compose';
+import { noteNewTurn } from './context/tail';
+import { appendMessages } from './conversation/append';
 import {
 	keepHistories,
 	keptHistories,
 	releaseHistories,
 	type RunOfRounds,
-} from '../context/rounds';
-import { noteNewTurn } from '../context/tail';
-import { messageOf } from '../errors';
-import { type MessageRecord, shallowRecord } from '../messages/codec';
-import type { Message } from '../messages/message';
-import { normalize } from '../messages/normalize';
-import { withoutOutputWrapper } from '../messages/structured-output';
-import type { Run } from '../run';
-import type { Scope } from '../scope';
-import { appendMessages } from './append';
+} from './conversation/kept-histories';
+import { messageOf } from './errors';
+import { type MessageRecord, shallowRecord } from './messages/codec';
+import type { Message } from './messages/message';
+import { normalize } from './messages/normalize';
+import { withoutOutputWrapper } from './messages/structured-output';
+import type { Run } from './run';
+import type { Scope } from './scope';
 
 export interface RoundOptions {
 	scope: Scope;
@@ -81,7 +81,7 @@ export class Round {
 				),
 			),
 			composition.recent.settle?.(),
-			composition.recallTokens && import('../context/recall').then(({ settle }) => settle(scope)),
+			composition.recallTokens && import('./context/recall').then(({ settle }) => settle(scope)),
 		]);
 		await composition.facts?.source.settle();
 	}

@@ -1,11 +1,11 @@
-import { kindOf } from '../../messages/marks';
-import { callsOf, textOf } from '../../messages/message';
-import type { ReadEntry } from '../../messages/turns';
-import type { Scope, StoreScope } from '../../scope';
-import type { Listed } from '../../stores/contract';
-import { activeDirectory } from '../append';
-import { keyOf } from '../keys';
-import { pagesOf } from '../log';
+import { activeDirectory } from '../conversation/append';
+import { keyOf } from '../conversation/keys';
+import { pagesOf } from '../conversation/log';
+import { kindOf } from '../messages/marks';
+import { callsOf, textOf } from '../messages/message';
+import type { ReadEntry } from '../messages/turns';
+import type { Scope, StoreScope } from '../scope';
+import type { Listed } from '../stores/contract';
 import { catchUp } from './catch-up';
 import { isOfNamespace } from './list';
 import { type PlainMessage, plainMessagesOf } from './transcript';
@@ -38,7 +38,7 @@ function asFound(key: string, entry: ReadEntry): Found[] {
 
 /** By recall's ranking, best first. */
 export async function searchConversation(scope: Scope, query: SearchQuery): Promise<Found[]> {
-	const { search } = await import('../../context/recall');
+	const { search } = await import('../context/recall');
 	return (await search(scope, query)).flatMap((entry) => asFound(scope.key, entry));
 }
 
@@ -46,7 +46,7 @@ export async function searchConversationsOfUser(
 	scope: StoreScope,
 	query: SearchQuery,
 ): Promise<Found[]> {
-	const { searchUser } = await import('../../context/recall');
+	const { searchUser } = await import('../context/recall');
 	const hits = await searchUser(scope, query);
 	return hits.flatMap(({ storedKey, entry }) => asFound(keyOf(storedKey, scope.namespace), entry));
 }

@@ -2,7 +2,7 @@
  * The index is a list of blocks, each with the terms of some passages in the order of the log. A
  * block is searched as it is stored, by a scan, so loading one costs no more than reading it.
  */
-import type { Position } from '../../stores/contract';
+import type { Position } from '../stores/contract';
 import { type Vector, vectorAt, type Vectors, vectorsOf } from './vectors';
 
 const SOURCES = ['user', 'reply', 'tool'] as const;

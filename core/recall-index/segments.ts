@@ -1,9 +1,9 @@
 // How blocks lie in a session's documents: one document each, and a manifest that lists them.
 import { randomBytes } from 'node:crypto';
 
-import { jsonDocument, jsonIn } from '../../conversation/documents';
-import { asArray } from '../../json';
-import type { Document, Position, Snapshot } from '../../stores/contract';
+import { jsonDocument, jsonIn } from '../documents';
+import { asArray } from '../json';
+import type { Document, Position, Snapshot } from '../stores/contract';
 import { type Block, blockOf, bytesOf, type Passage, positionAt, rowsIn } from './block';
 import { decodeBlock, encodeBlock } from './encoding';
 

@@ -1,5 +1,5 @@
 // The days that a question names.
-import { dayOf, minuteOf } from '../../messages/time';
+import { dayOf, minuteOf } from '../../../messages/time';
 import { datePhrasesIn, type Unit } from './date-phrases';
 
 /** Minutes since 1970, up to and without the second. */

@@ -1,7 +1,7 @@
+import type { Term } from '../language/terms';
 import type { Corpus } from './corpus';
 import { findWords } from './postings';
 import { add, type Scores } from './scores';
-import type { Term } from './terms';
 
 export interface WordMatch {
 	scores: Scores;

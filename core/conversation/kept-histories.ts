@@ -8,7 +8,7 @@ import {
 	untilCommitted,
 	versionsIn,
 	wasErasedSince,
-} from '../conversation/documents';
+} from '../documents';
 import type { Message } from '../messages/message';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';

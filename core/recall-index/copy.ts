@@ -2,10 +2,10 @@
 // one read finds them all. It is derived from the conversation, and goes before it or with it.
 import { hash } from 'node:crypto';
 
-import { commitOf } from '../../conversation/documents';
-import type { CacheKind } from '../../runtime';
-import type { Scope } from '../../scope';
-import { userWithId } from '../../user/user';
+import { commitOf } from '../documents';
+import type { CacheKind } from '../runtime';
+import type { Scope } from '../scope';
+import { userWithId } from '../user/user';
 import type { Block } from './block';
 import { decodeBlock, encodeBlock } from './encoding';
 import { INDEX_FORMAT } from './segments';

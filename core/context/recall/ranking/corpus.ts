@@ -1,4 +1,3 @@
-import type { Position } from '../../stores/contract';
 import {
 	type Block,
 	COLUMN,
@@ -11,7 +10,8 @@ import {
 	rowsIn,
 	sourceIn,
 	termCountIn,
-} from './block';
+} from '../../../recall-index/block';
+import type { Position } from '../../../stores/contract';
 
 /** So many exchanges on either side of one are its neighbours. */
 export const NEIGHBOURS = 2;

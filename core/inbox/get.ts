@@ -1,6 +1,6 @@
-import type { Scope } from '../../scope';
-import { pagesOf } from '../log';
-import { SUMMARY, summaryIn } from '../summary';
+import { pagesOf } from '../conversation/log';
+import { SUMMARY, summaryIn } from '../conversation/summary';
+import type { Scope } from '../scope';
 import { fromCursor, positionIn, toCursor } from './cursor';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 

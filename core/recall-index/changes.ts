@@ -1,6 +1,6 @@
 // The part of recall that every trim and edit needs. It loads no stemmer.
-import type { DocumentChanges } from '../../conversation/documents';
-import type { Position, Session, Snapshot } from '../../stores/contract';
+import type { DocumentChanges } from '../documents';
+import type { Position, Session, Snapshot } from '../stores/contract';
 import { passagesIn } from './block';
 import {
 	type Listing,

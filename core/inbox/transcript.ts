@@ -1,7 +1,7 @@
 // Messages as the Conversations node gives and takes them.
-import type { JsonObject } from '../../json';
-import type { MessageRecord } from '../../messages/codec';
-import { AUTHOR, authorOf, KIND, kindOf, NOTE_PREFIX } from '../../messages/marks';
+import type { JsonObject } from '../json';
+import type { MessageRecord } from '../messages/codec';
+import { AUTHOR, authorOf, KIND, kindOf, NOTE_PREFIX } from '../messages/marks';
 import {
 	callsOf,
 	isToolTraffic,
@@ -9,9 +9,9 @@ import {
 	plainMessage,
 	replyRecord,
 	textOf,
-} from '../../messages/message';
-import type { ReadEntry } from '../../messages/turns';
-import { withUsedToolsApart } from '../../messages/used-tools';
+} from '../messages/message';
+import type { ReadEntry } from '../messages/turns';
+import { withUsedToolsApart } from '../messages/used-tools';
 
 export const SPEAKING_ROLES = ['user', 'assistant', 'operator', 'note'] as const;
 

@@ -1,5 +1,8 @@
 // A user's facts, as their bot's owner reads and corrects them.
 import { isSameFact } from '../context/facts/changes';
+import { keyOf } from '../conversation/keys';
+import { MemoryError } from '../errors';
+import type { StoreScope } from '../scope';
 import {
 	asFactText,
 	changeKnowledge,
@@ -9,12 +12,9 @@ import {
 	MAX_FACT_CHARS,
 	newFactId,
 	withinCeiling,
-} from '../context/facts/stored';
-import { isoOf } from '../conversation/inbox/transcript';
-import { keyOf } from '../conversation/keys';
-import { MemoryError } from '../errors';
-import type { StoreScope } from '../scope';
-import type { User } from './user';
+} from '../user/knowledge';
+import type { User } from '../user/user';
+import { isoOf } from './transcript';
 
 function plainFact({ id, text, at, sources }: Fact, namespace: string) {
 	return {

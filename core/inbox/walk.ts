@@ -1,9 +1,9 @@
 // Goes through a directory as it was when the walk began, so that a conversation that gets a new
 // message meanwhile is neither missed nor met twice.
-import type { StoreScope } from '../../scope';
-import type { Listed, Pages } from '../../stores/contract';
-import { byTimeAndKey } from '../../stores/keys';
-import { NO_TEXT, pagesOf } from '../log';
+import { NO_TEXT, pagesOf } from '../conversation/log';
+import type { StoreScope } from '../scope';
+import type { Listed, Pages } from '../stores/contract';
+import { byTimeAndKey } from '../stores/keys';
 
 export interface Place {
 	/** When the walk began. */

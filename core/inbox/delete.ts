@@ -1,8 +1,8 @@
-import type { Scope } from '../../scope';
-import type { VariableStore } from '../../stores/variables';
-import { withNamespace } from '../../stores/keys';
-import { eraseConversation } from '../erase';
-import { NO_TEXT, pagesOf } from '../log';
+import { eraseConversation } from '../conversation/erase';
+import { NO_TEXT, pagesOf } from '../conversation/log';
+import type { Scope } from '../scope';
+import { withNamespace } from '../stores/keys';
+import type { VariableStore } from '../stores/variables';
 
 /** Where the Memory Variables of a conversation or a user may be. */
 export interface VariablesPlace {

@@ -1,6 +1,6 @@
+import { familyOf, type Term } from '../language/terms';
 import type { Corpus } from './corpus';
 import { TermTable } from './term-table';
-import { familyOf, type Term } from './terms';
 
 /** Where one word occurs. */
 export interface Postings {

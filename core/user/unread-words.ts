@@ -1,6 +1,6 @@
-import { cutToChars } from '../../messages/tokens';
-import type { User } from '../../user/user';
-import { type Change, changeKnowledge, type Words } from './stored';
+import { cutToChars } from '../messages/tokens';
+import { type Change, changeKnowledge, type Words } from './knowledge';
+import type { User } from './user';
 
 const MAX_UNREAD = 100;
 const MAX_WORDS_CHARS = 2000;
