@@ -101,11 +101,50 @@ test('an interrupted index build is recovered', async () => {
 	await expect.poll(() => session.read({}).then(indexes)).toEqual([true]);
 });
 
+/** A worker under a role of its own, and how many rows of a table such workers have read. */
+async function countingReadsOf(counted) {
+	await query(`CREATE ROLE ${table} LOGIN SUPERUSER PASSWORD '${config.password}'`);
+	return {
+		openWorker: () => openPostgres({ ...config, user: table }, table),
+		async counts() {
+			// A connection reports its counts when it ends.
+			const open = 'SELECT FROM pg_stat_activity WHERE usename = $1';
+			await expect.poll(() => query(open, [table])).toEqual([]);
+			const [{ rows }] = await query(
+				`SELECT (seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = $1))::int AS rows
+				FROM pg_stat_user_tables WHERE relname = $1`,
+				[counted],
+			);
+			return rows;
+		},
+	};
+}
+
+test('a page of a directory reads only its rows, also before there are statistics', async () => {
+	const listings = `${table}_sm_listings`;
+	const { openWorker, counts } = await countingReadsOf(listings);
+	const first = openWorker();
+	await first.chats.session('key').read({});
+	await first.close();
+	await query(`ALTER TABLE ${listings} SET (autovacuum_enabled = false);
+		INSERT INTO ${listings} SELECT 's' || n, 'all', n FROM generate_series(1, 50000) n`);
+	const before = await counts();
+	const worker = openWorker();
+	// A sweep reads the table too.
+	worker.chats.stop();
+	const directory = worker.chats.directory('all');
+	const page = await directory.page({ limit: 51 });
+	const next = await directory.page({ after: page.at(-1), since: 49_940, limit: 51 });
+	expect([page[0].at, next[0].at, next.length]).toEqual([50_000, 49_949, 10]);
+	await worker.close();
+	await expect.poll(async () => (await counts()) - before).toBeGreaterThanOrEqual(102);
+	expect((await counts()) - before).toBeLessThan(200);
+});
+
 test("reads, turns and trims touch few rows of n8n's table, whatever the statistics say", async () => {
 	await adopt();
 	await query(`CREATE INDEX ON ${table} (session_id, id)`);
-	await query(`CREATE ROLE ${table} LOGIN SUPERUSER PASSWORD '${config.password}'`);
-	const openWorker = () => openPostgres({ ...config, user: table }, table);
+	const { openWorker, counts } = await countingReadsOf(table);
 	const first = openWorker();
 	await append(first.chats.session('key'), numbered(40_000));
 	const covering = (next) => ({ summary: document('x', { covers: { next } }) });
@@ -113,17 +152,6 @@ test("reads, turns and trims touch few rows of n8n's table, whatever the statist
 	await query(
 		`INSERT INTO ${table} (session_id, message) SELECT 'z' || n % 3, '{}' FROM generate_series(1, 100000) n; ANALYZE ${table}`,
 	);
-	const counts = async () => {
-		// A connection reports its counts when it ends.
-		const open = 'SELECT FROM pg_stat_activity WHERE usename = $1';
-		await expect.poll(() => query(open, [table])).toEqual([]);
-		const [{ rows }] = await query(
-			`SELECT (seq_tup_read + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname = $1))::int AS rows
-			FROM pg_stat_user_tables WHERE relname = $1`,
-			[table],
-		);
-		return rows;
-	};
 	await first.close();
 	const before = await counts();
 	const worker = openWorker();

@@ -23,19 +23,18 @@ export function openDirectory(tables: Tables<ChatSchema>, name: string): Directo
 	const given = 'unnest($2::text[], $3::bigint[]) given (session_id, at)';
 
 	return {
-		page: ({ after, since, limit }) =>
-			run(
+		async page({ after, since = -Infinity, limit }) {
+			// With an equality on the name and no statistics yet, the planner sorts the whole directory.
+			const page = await run(
 				(listings) => `
 SELECT session_id AS "storedKey", at::float8 FROM ${listings} listings
-WHERE directory = $1 AND (at, session_id) < ($2::bigint, $3::text) AND at >= $4
-ORDER BY listings.at DESC, session_id DESC LIMIT $5`,
-				[
-					after?.at ?? LAST_ID,
-					after?.storedKey ?? '',
-					since === undefined ? FIRST_ID : Math.ceil(since),
-					limit,
-				],
-			),
+WHERE (directory, at, session_id) < ((SELECT $1::text), $2::bigint, $3::text)
+  AND directory >= (SELECT $1::text)
+ORDER BY directory DESC, listings.at DESC, session_id DESC LIMIT $4`,
+				[after?.at ?? LAST_ID, after?.storedKey ?? '', limit],
+			);
+			return page.filter(({ at }) => at >= since);
+		},
 
 		async raise(sessions) {
 			// In one order, so that two workers cannot deadlock.
