@@ -44,7 +44,7 @@ export const COLUMN = { low: 0, high: 1, fingerprint: 2, minute: 3, user: 4, sha
 export const ROW = 7;
 
 export const pieceIn = (shape: number) => shape & 0xff;
-export const piecesIn = (shape: number) => (shape >>> 8) & 0xff;
+export const pieceCountIn = (shape: number) => (shape >>> 8) & 0xff;
 export const sourceIn = (shape: number) => SOURCES[(shape >>> 16) & 0xf] ?? 'tool';
 export const onlyAsksIn = (shape: number) => ((shape >>> 20) & 1) === 1;
 export const languageIn = (shape: number) => shape >>> 24;
@@ -83,7 +83,7 @@ export function rowAt(table: Uint32Array, row: number): Row {
 	return {
 		position: positionAt(table, row),
 		piece: pieceIn(shape),
-		pieces: piecesIn(shape),
+		pieces: pieceCountIn(shape),
 		source: sourceIn(shape),
 		onlyAsks: onlyAsksIn(shape),
 		language: languageIn(shape),

@@ -10,7 +10,7 @@ const MAX_TERM_CHARS = 80;
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
 
-export interface Words {
+export interface SplitText {
 	/** Words to be stemmed, without stop words. */
 	words: string[];
 	/** Terms that are matched as they are. */
@@ -34,7 +34,7 @@ function unspacedTerms(run: string): string[] {
 	];
 }
 
-export function wordsOf(text: string): Words {
+export function wordsOf(text: string): SplitText {
 	const spaced: string[] = [];
 	const exact: string[] = [];
 	for (const [token, unspaced] of simplified(text).matchAll(TOKEN)) {

@@ -1,29 +1,36 @@
 // The rare words of the best hits find what is said of the same thing in other words.
 import type { Corpus } from './corpus';
-import { add, type Scores } from './scores';
-import { TermTable } from './term-table';
+import { addTo, type Scores } from './scores';
+import { TermTable, UNKNOWN } from './term-table';
 
 const TELLING_TERMS = 50;
 /** Keeps a passage of one or two terms from counting as very alike. */
 const LENGTH_OFFSET = 5;
 
+function doubled(numbers: Uint32Array) {
+	const larger = new Uint32Array(numbers.length * 2);
+	larger.set(numbers);
+	return larger;
+}
+
 /** Each row that has a term of the table, once, as the row and the term's number in turn. */
-function occurrences(corpus: Corpus, table: TermTable, termCount: number): number[] {
-	const { sieve, shift } = table;
-	const found: number[] = [];
+function occurrences(corpus: Corpus, table: TermTable, termCount: number): Uint32Array {
+	let found = new Uint32Array(2 ** 12);
+	let length = 0;
 	const lastRows = new Int32Array(termCount).fill(-1);
 	for (const { terms, firstRow } of corpus.blocks) {
 		for (let at = 0, row = firstRow; at < terms.length; row++) {
 			for (const end = at + (corpus.termCounts[row] ?? terms.length); at < end; at++) {
-				const term = terms[at] as number;
-				const number = sieve[term >>> shift] ? table.numberOf(term) : undefined;
-				if (number === undefined || lastRows[number] === row) continue;
+				const number = table.numberOf(terms[at] as number);
+				if (number === UNKNOWN || lastRows[number] === row) continue;
 				lastRows[number] = row;
-				found.push(row, number);
+				if (length === found.length) found = doubled(found);
+				found[length++] = row;
+				found[length++] = number;
 			}
 		}
 	}
-	return found;
+	return found.subarray(0, length);
 }
 
 export function byLikeness(corpus: Corpus, hits: number[], scores: Scores): Scores {
@@ -38,7 +45,7 @@ export function byLikeness(corpus: Corpus, hits: number[], scores: Scores): Scor
 	}
 	const found = occurrences(corpus, table, strengths.length);
 	const spreads = new Float32Array(strengths.length);
-	for (let at = 1; at < found.length; at += 2) add(spreads, found[at] as number, 1);
+	for (let at = 1; at < found.length; at += 2) addTo(spreads, found[at] as number, 1);
 
 	const rarities = strengths.map((_, number) => Math.log(corpus.rows / (spreads[number] ?? 1)));
 	const telling = strengths.map((strength, number) => strength * (rarities[number] ?? 0));
@@ -48,7 +55,7 @@ export function byLikeness(corpus: Corpus, hits: number[], scores: Scores): Scor
 	);
 	const alike = new Float32Array(corpus.rows);
 	for (let at = 0; at < found.length; at += 2)
-		add(alike, found[at] as number, weights[found[at + 1] as number] ?? 0);
+		addTo(alike, found[at] as number, weights[found[at + 1] as number] ?? 0);
 	for (let row = 0; row < corpus.rows; row++) {
 		alike[row] = (alike[row] ?? 0) / Math.sqrt((corpus.termCounts[row] ?? 0) + LENGTH_OFFSET);
 	}

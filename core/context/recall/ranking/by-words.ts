@@ -1,7 +1,7 @@
 import type { Term } from '../language/terms';
 import type { Corpus } from './corpus';
 import { findWords } from './postings';
-import { add, type Scores } from './scores';
+import { addTo, type Scores } from './scores';
 
 export interface WordMatch {
 	scores: Scores;
@@ -40,16 +40,17 @@ export function byWords(corpus: Corpus, asked: Term[][]): WordMatch {
 			const count = counts[at] || 1;
 			const length = 1 - b + (b * (corpus.termCounts[row] ?? 0)) / corpus.meanTermCount;
 			const strength = floor + (count * (k + 1)) / (count + k * length);
-			add(scores, row, weight * strength * (counts[at] ? 1 : FAMILY_SHARE));
+			addTo(scores, row, weight * strength * (counts[at] ? 1 : FAMILY_SHARE));
 			if (!counts[at]) return;
-			add(matched, row, 1);
+			addTo(matched, row, 1);
 			if (place < BITS) shared[row] = (shared[row] ?? 0) | (1 << place);
 		});
 	}
-	for (const row of new Set(phrases)) add(scores, row, (scores[row] ?? 0) * PHRASE_BONUS);
+	for (const row of new Set(phrases)) addTo(scores, row, (scores[row] ?? 0) * PHRASE_BONUS);
+	const coverage = words.map((_, place) => (place + 1) ** COVERAGE_POWER);
 	for (let row = 0; row < corpus.rows; row++) {
 		const count = matched[row] ?? 0;
-		if (count > 1) scores[row] = (scores[row] ?? 0) * count ** COVERAGE_POWER;
+		if (count > 1) scores[row] = (scores[row] ?? 0) * (coverage[count - 1] ?? 1);
 	}
 	return { scores, shared, weights: words.slice(0, BITS).map(({ weight }) => weight) };
 }

@@ -1,6 +1,6 @@
 import { familyOf, type Term } from '../language/terms';
 import type { Corpus } from './corpus';
-import { TermTable } from './term-table';
+import { TermTable, UNKNOWN } from './term-table';
 
 /** Where one word occurs. */
 export interface Postings {
@@ -26,7 +26,6 @@ export function findWords(corpus: Corpus, words: Term[][]) {
 		}
 	}
 
-	const { sieve, shift } = table;
 	const phrases: number[] = [];
 	for (const { terms, firstRow } of corpus.blocks) {
 		let row = firstRow - 1;
@@ -35,8 +34,8 @@ export function findWords(corpus: Corpus, words: Term[][]) {
 		let previousPlace = -1;
 		for (let at = 0; at < terms.length; at++) {
 			const term = terms[at] as number;
-			const family = sieve[term >>> shift] ? table.numberOf(familyOf(term)) : undefined;
-			if (family === undefined) continue;
+			const family = table.numberOf(familyOf(term));
+			if (family === UNKNOWN) continue;
 			while (at >= rowEnd) {
 				rowEnd += corpus.termCounts[++row] ?? Infinity;
 				previousAt = -2;

@@ -1,4 +1,4 @@
-import { COLUMN, onlyAsksIn, piecesIn, sizeIn, sourceIn } from '../../../recall-index/block';
+import { COLUMN, onlyAsksIn, pieceCountIn, sizeIn, sourceIn } from '../../../recall-index/block';
 import type { Vector } from '../../../recall-index/vectors';
 import type { Period } from '../language/dates';
 import { askedTerms } from '../language/terms';
@@ -7,7 +7,7 @@ import { byMeaning } from './by-meaning';
 import { byWords } from './by-words';
 import { type Corpus, NEIGHBOURS } from './corpus';
 import { withNewestFirst } from './newest';
-import { add, bestRows, blend, highest, product, type Scores } from './scores';
+import { addTo, bestRows, blend, highest, product, type Scores } from './scores';
 
 export interface Question {
 	text: string;
@@ -43,7 +43,7 @@ const CLEAR_BEST = { byWords: 3, byMeaning: 1 };
 function voiceOf(corpus: Corpus, row: number): number {
 	const shape = corpus.cell(row, COLUMN.shape);
 	if (sourceIn(shape) === 'user') return onlyAsksIn(shape) ? VOICE.bareQuestion : 1;
-	if (piecesIn(shape) > 1) return VOICE.longReply;
+	if (pieceCountIn(shape) > 1) return VOICE.longReply;
 	return Math.min(VOICE.fullUpToSize / sizeIn(corpus.cell(row, COLUMN.lengths)), 1);
 }
 
@@ -56,7 +56,8 @@ function liftPeriods(corpus: Corpus, scores: Scores, periods: Period[]): void {
 	}
 	const rarity = 1 - within.length / corpus.rows;
 	const floor = (highest(scores) || 1) * DATED.floor;
-	for (const row of within) add(scores, row, ((scores[row] ?? 0) * DATED.factor + floor) * rarity);
+	for (const row of within)
+		addTo(scores, row, ((scores[row] ?? 0) * DATED.factor + floor) * rarity);
 }
 
 /** An answer often stands beside the words that name its topic. */

@@ -1,7 +1,7 @@
 /** A number for each row of a corpus. */
 export type Scores = Float32Array;
 
-export function add(scores: Scores, row: number, amount: number): void {
+export function addTo(scores: Scores, row: number, amount: number): void {
 	scores[row] = (scores[row] ?? 0) + amount;
 }
 
@@ -21,7 +21,7 @@ export function highest(scores: Scores): number {
 /** Adds other scores, scaled so that the best of them adds `weight`. */
 export function blend(scores: Scores, other: Scores, weight: number): void {
 	const scale = weight / (highest(other) || 1);
-	for (let row = 0; row < scores.length; row++) add(scores, row, (other[row] ?? 0) * scale);
+	for (let row = 0; row < scores.length; row++) addTo(scores, row, (other[row] ?? 0) * scale);
 }
 
 /** The rows with the highest scores above 0, best first. The newer wins a tie. */

@@ -1,20 +1,28 @@
-/** Numbers some 32-bit keys, for a scan that meets far more that are not among them. */
+const SHIFT = 16;
+
+export const UNKNOWN = -1;
+
+/** Numbers some 32-bit keys, for a scan that looks up hundreds of thousands. */
 export class TermTable {
-	readonly shift = 16;
-	/** By a key's first bits: 0 when no key starts so. A scan asks this first, as a Map is slow. */
-	readonly sieve = new Uint8Array(2 ** (32 - this.shift));
+	/** By a key's first bits, 1 more than the number of a key that starts so. A Map is slower. */
+	private readonly byStart = new Uint16Array(2 ** (32 - SHIFT));
+	/** Keys are signed inside, because V8 allocates a number past 2^31. */
+	private readonly keys: number[] = [];
 	private readonly numbers = new Map<number, number>();
 
 	/** Gives the key's number. They count up from 0. */
 	add(key: number): number {
-		const number = this.numberOf(key) ?? this.numbers.size;
+		const known = this.numberOf(key);
+		if (known !== UNKNOWN) return known;
+		const number = this.keys.push(key | 0) - 1;
 		this.numbers.set(key | 0, number);
-		this.sieve[key >>> this.shift] = 1;
+		this.byStart[key >>> SHIFT] ||= number + 1;
 		return number;
 	}
 
-	/** Keys are signed inside, because V8 allocates a number past 2^31. */
-	numberOf(key: number): number | undefined {
-		return this.numbers.get(key | 0);
+	numberOf(key: number): number {
+		const number = (this.byStart[key >>> SHIFT] ?? 0) - 1;
+		if (number === UNKNOWN || this.keys[number] === (key | 0)) return number;
+		return this.numbers.get(key | 0) ?? UNKNOWN;
 	}
 }
