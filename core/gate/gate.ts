@@ -27,7 +27,7 @@ export interface Incoming extends Pick<Arrival, 'text' | 'sentAt' | 'fields'> {
 	token?: string;
 }
 
-export type Passage =
+export type Departure =
 	| { exit: 'ready'; burst: Arrival[]; ticket: Ticket }
 	| { exit: 'paused'; burst: Arrival[]; until: number }
 	| { exit: 'skipped'; reason: 'duplicate' | 'merged' | 'deleted' };
@@ -45,7 +45,7 @@ async function release(
 	snapshot: Snapshot,
 	state: GateState,
 	also?: DocumentChanges,
-): Promise<Passage | typeof CONFLICT> {
+): Promise<Departure | typeof CONFLICT> {
 	const { now, generation } = snapshot;
 	const until = pausedUntil(snapshot);
 	const burst = inOrder(state.burst);
@@ -62,10 +62,10 @@ async function release(
 }
 
 /** Adds a message to its session's burst. A duplicate, and a burst that is now full, leave at once. */
-export async function arrive(scope: Scope, incoming: Incoming): Promise<Passage | Waiter> {
+export async function arrive(scope: Scope, incoming: Incoming): Promise<Departure | Waiter> {
 	const { messageId, token = randomUUID(), ...message } = incoming;
 	const documents = [GATE, PAUSE, ...(messageId ? [SEEN] : [])];
-	return await untilCommitted<Passage | Waiter>(async () => {
+	return await untilCommitted<Departure | Waiter>(async () => {
 		const snapshot = await scope.session.read({ documents });
 		const state = gateIn(snapshot);
 		const { epoch, burst } = state;
@@ -103,16 +103,16 @@ async function putBack(scope: Scope, snapshot: Snapshot, state: GateState, waite
 }
 
 /** Waits until the burst leaves with this execution, or a later message has taken it over. */
-export async function awaitPassage(
+export async function awaitDeparture(
 	scope: Scope,
 	waiter: Waiter,
 	patience: Patience,
 	cancelled?: AbortSignal,
-): Promise<Passage> {
+): Promise<Departure> {
 	for (;;) {
 		cancelled?.throwIfAborted();
 		const sleep = wakeableSleep(scope);
-		const step = await untilCommitted<Passage | number>(async () => {
+		const step = await untilCommitted<Departure | number>(async () => {
 			const snapshot = await scope.session.read({ documents: [GATE, PAUSE] });
 			if (wasErasedSince(waiter.generation, snapshot))
 				return { exit: 'skipped', reason: 'deleted' };

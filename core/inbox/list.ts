@@ -13,7 +13,7 @@ import { catchUp, UNDATED_BELOW } from './catch-up';
 import { fromCursor, toCursor } from './cursor';
 import { pausedByActivity } from './paused';
 import { isoOf, plainMessagesOf } from './transcript';
-import { beginWalk, nextOfWalk, type Place } from './walk';
+import { beginWalk, nextOfWalk, type WalkPlace } from './walk';
 
 export interface ListQuery {
 	limit: number;
@@ -76,7 +76,7 @@ async function overviewOf(
 	};
 }
 
-function placeIn(cursor: string | undefined): Place | undefined {
+function placeIn(cursor: string | undefined): WalkPlace | undefined {
 	const shape = { began: 'number', at: 'number', storedKey: 'string' } as const;
 	const place = fromCursor<Listed & { began: number }>('list', cursor, shape);
 	return place && { began: place.began, after: { at: place.at, storedKey: place.storedKey } };

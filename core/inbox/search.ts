@@ -17,7 +17,7 @@ export interface SearchQuery {
 	signal?: AbortSignal;
 }
 
-export type Found = PlainMessage & { key: string };
+export type FoundMessage = PlainMessage & { key: string };
 
 interface Hit {
 	storedKey: string;
@@ -30,14 +30,17 @@ const SESSIONS_PER_STEP = 200;
 const BATCH = 3;
 const PAGE_ENTRIES = 250;
 
-function asFound(key: string, entry: ReadEntry): Found[] {
+function asFound(key: string, entry: ReadEntry): FoundMessage[] {
 	return plainMessagesOf(entry, true)
 		.slice(-1)
 		.map((message) => ({ key, ...message }));
 }
 
 /** By recall's ranking, best first. */
-export async function searchConversation(scope: Scope, query: SearchQuery): Promise<Found[]> {
+export async function searchConversation(
+	scope: Scope,
+	query: SearchQuery,
+): Promise<FoundMessage[]> {
 	const { search } = await import('../context/recall');
 	return (await search(scope, query)).flatMap((entry) => asFound(scope.key, entry));
 }
@@ -45,7 +48,7 @@ export async function searchConversation(scope: Scope, query: SearchQuery): Prom
 export async function searchConversationsOfUser(
 	scope: StoreScope,
 	query: SearchQuery,
-): Promise<Found[]> {
+): Promise<FoundMessage[]> {
 	const { searchUser } = await import('../context/recall');
 	const hits = await searchUser(scope, query);
 	return hits.flatMap(({ storedKey, entry }) => asFound(keyOf(storedKey, scope.namespace), entry));
@@ -86,7 +89,7 @@ async function hitsIn(
 }
 
 /** Finds exact text in any case, newest first. It reads a page at a time, and stops when it can. */
-export async function searchAll(scope: StoreScope, given: SearchQuery): Promise<Found[]> {
+export async function searchAll(scope: StoreScope, given: SearchQuery): Promise<FoundMessage[]> {
 	const query = { ...given, query: caseless(given.query) };
 	const directory = scope.store.directory(activeDirectory(scope.namespace));
 	await catchUp(scope);

@@ -5,7 +5,7 @@ import type { StoreScope } from '../scope';
 import type { Listed, Pages } from '../stores/contract';
 import { byTimeAndKey } from '../stores/keys';
 
-export interface Place {
+export interface WalkPlace {
 	/** When the walk began. */
 	began: number;
 	/** The last session that has been dealt with. */
@@ -41,7 +41,7 @@ async function timeThen(
 async function moved(
 	scope: StoreScope,
 	directory: Pages,
-	{ began, after }: Place,
+	{ began, after }: WalkPlace,
 ): Promise<Listed[]> {
 	const found: Listed[] = [];
 	for await (const { storedKey } of listedIn(directory, { since: began + 1 })) {
@@ -56,7 +56,7 @@ async function moved(
 export async function nextOfWalk(
 	scope: StoreScope,
 	directory: Pages,
-	place: Place,
+	place: WalkPlace,
 	limit: number,
 ): Promise<Listed[]> {
 	// The page first: a session that moves between these two reads is then in both, and not in neither.
@@ -71,7 +71,7 @@ export async function nextOfWalk(
 }
 
 /** A walk from the latest session on. Its time is the directory's own, so no clock can be off. */
-export async function beginWalk(directory: Pages): Promise<Place> {
+export async function beginWalk(directory: Pages): Promise<WalkPlace> {
 	const [latest] = await directory.page({ limit: 1 });
 	return { began: latest?.at ?? 0 };
 }

@@ -30,7 +30,7 @@ export interface VariableCommit {
 	remove: string[];
 }
 
-export type Scope = 'conversation' | 'user';
+export type VariableScope = 'conversation' | 'user';
 
 /** The variables of one owner. Reads and commits restart the idle period; expired ones are absent. */
 export interface VariableBag {
@@ -42,9 +42,9 @@ export interface VariableBag {
 }
 
 export interface VariableStore {
-	bag(scope: Scope, key: string, idleSeconds: number): VariableBag;
+	bag(scope: VariableScope, key: string, idleSeconds: number): VariableBag;
 	/** Clears an owner, and gives how many variables went. It creates no table or file. */
-	erase(scope: Scope, key: string): Promise<number>;
+	erase(scope: VariableScope, key: string): Promise<number>;
 }
 
 export async function countAndClear(bag: VariableBag): Promise<number> {

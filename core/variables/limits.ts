@@ -1,5 +1,5 @@
 import { MemoryError } from '../errors';
-import type { Scope } from '../stores/variables';
+import type { VariableScope } from '../stores/variables';
 import type { ValueType } from './values';
 
 const MAX_NAME_CHARS = 255;
@@ -10,7 +10,10 @@ const MAX_VARIABLES = 1000;
 const HOUR = 3600;
 const DAY = 24 * HOUR;
 
-export const DEFAULT_IDLE_SECONDS: Record<Scope, number> = { conversation: HOUR, user: 30 * DAY };
+export const DEFAULT_IDLE_SECONDS: Record<VariableScope, number> = {
+	conversation: HOUR,
+	user: 30 * DAY,
+};
 export const DEFAULT_MAX_TTL = { json: DAY, file: 7 * DAY };
 
 /** The longest, and default, lifetime of a type in seconds. Other types have neither. */

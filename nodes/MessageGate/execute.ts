@@ -1,13 +1,13 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { arrive, awaitPassage, type Passage } from '../../core/gate/gate';
+import { arrive, awaitDeparture, type Departure } from '../../core/gate/gate';
 import { failedItem } from '../shared/errors';
 import { holdTurn } from '../shared/gate-turn';
 import { scopeFrom } from '../shared/memory/scope-input';
 import { burstFields, incomingOf, patienceOf } from './message';
 
 type Outcome =
-	Passage | { exit: 'skipped'; reason: 'noText' } | { exit: 'failed'; item: INodeExecutionData };
+	Departure | { exit: 'skipped'; reason: 'noText' } | { exit: 'failed'; item: INodeExecutionData };
 
 /** Reads all that an item needs. An item without text needs no Session Key, and often has none. */
 async function prepare(ctx: IExecuteFunctions, itemIndex: number) {
@@ -38,11 +38,11 @@ async function outcomesOf(ctx: IExecuteFunctions): Promise<Outcome[]> {
 	const over = new AbortController();
 	ctx.onExecutionCancellation(() => over.abort());
 	const waits = arrivals.map(async ({ itemIndex, scope, patience, entry }) => {
-		const passage = entry.exit
+		const departure = entry.exit
 			? entry
-			: await awaitPassage(scope, entry, patience, over.signal).catch(failing(itemIndex));
-		if (passage?.exit === 'ready') holdTurn(ctx, scope, passage.ticket);
-		if (passage) outcomes[itemIndex] = passage;
+			: await awaitDeparture(scope, entry, patience, over.signal).catch(failing(itemIndex));
+		if (departure?.exit === 'ready') holdTurn(ctx, scope, departure.ticket);
+		if (departure) outcomes[itemIndex] = departure;
 	});
 	await Promise.all(waits).finally(() => over.abort());
 	return outcomes;

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import { eraseConversation } from '#core/conversation/erase';
-import { arrive, awaitPassage } from '#core/gate/gate';
+import { arrive, awaitDeparture } from '#core/gate/gate';
 import { beginAnswer, endLease, renewLease } from '#core/gate/lease';
 import { pause, resume } from '#core/gate/pause';
 import { wake } from '#core/gate/wake';
@@ -29,7 +29,7 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		scope.session.read = (query) => read(query).finally(() => reads++);
 		const enter = (text, rest) => arrive(scope, { text, fields: {}, ...rest });
 		const wait = async (entry, patience) =>
-			entry.exit ? entry : await awaitPassage(scope, entry, patience);
+			entry.exit ? entry : await awaitDeparture(scope, entry, patience);
 		return {
 			...opened,
 			key,
@@ -238,7 +238,7 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 				const { scope, save } = workers[at];
 				const { burst = [], ticket } = entry.exit
 					? entry
-					: await awaitPassage(scope, entry, AT_ONCE);
+					: await awaitDeparture(scope, entry, AT_ONCE);
 				out.push(...burst.map((message) => message.text));
 				if (!ticket) return;
 				await beginAnswer(scope, ticket);

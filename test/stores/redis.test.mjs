@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 
 import { redisConfigFromUrl } from '#core/stores/redis/config';
-import { sessionPlace, slotOf } from '#core/stores/redis/keys';
+import { sessionKeys, slotOf } from '#core/stores/redis/keys';
 import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { startRedis } from '../../scripts/lib/servers.mjs';
@@ -42,7 +42,7 @@ test('a session in a newer format is refused, and left alone', async () => {
 	const { chats, client, prefix, sweep, dump } = closing(redis());
 	const session = chats.session('key');
 	await append(session, ['m']);
-	await client.hset(sessionPlace(`${prefix}key`).keys[1], 'format', 3);
+	await client.hset(sessionKeys(`${prefix}key`).keys[1], 'format', 3);
 	const before = await dump();
 	await expect(session.read({})).rejects.toThrow('newer release');
 	await expect(commit(session, { erase: true })).rejects.toThrow('newer release');
@@ -90,7 +90,7 @@ test("in a Cluster, any key's state shares its slot", async () => {
 	const slot = (key) => redisCommand(servers[0].config, 'cluster', 'keyslot', key);
 	const keys = ['plain', '记忆', '{tag}x', 'a{}b', 'a{}b}', 'x{}{y}', 'a}b', 'a{b', '}{', '{{}}'];
 	for (const key of keys) {
-		expect(await Promise.all(sessionPlace(key).keys.map(slot))).toEqual(Array(3).fill(slotOf(key)));
+		expect(await Promise.all(sessionKeys(key).keys.map(slot))).toEqual(Array(3).fill(slotOf(key)));
 	}
 	const stores = closing(openRedis(redisConfigFromUrl({ url, mode: 'cluster' })));
 	for (const key of keys) await exercise(stores, key);

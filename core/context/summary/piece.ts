@@ -19,7 +19,7 @@ export interface PiecePlan {
 	dated: boolean;
 }
 
-export interface Piece {
+export interface FoldPiece {
 	text: string;
 	turns: number;
 	entries: number;
@@ -66,7 +66,7 @@ async function transcriptWithin(scope: Scope, turn: Turn, tokens: number): Promi
 }
 
 /** The oldest unfolded turns that fit into one call, if there are any. */
-export async function nextPiece(scope: Scope, plan: PiecePlan): Promise<Piece | undefined> {
+export async function nextPiece(scope: Scope, plan: PiecePlan): Promise<FoldPiece | undefined> {
 	const texts: string[] = [];
 	let [room, entries, shownTime] = [plan.tokens, 0, ''];
 	const reading = { ...needsOf(scope, plan.tokens), from: plan.from, firstPage: 100 };

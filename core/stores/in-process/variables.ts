@@ -1,5 +1,5 @@
 import { MemoryError } from '../../errors';
-import type { Scope, StoredVariable, VariableStore } from '../variables';
+import type { VariableScope, StoredVariable, VariableStore } from '../variables';
 import { bytesOfText, type ProcessCache, type Resident } from './cache';
 
 const VARIABLE_OVERHEAD_BYTES = 200;
@@ -33,7 +33,7 @@ class Bag implements Resident {
 
 /** Variables that only the given owner (a workflow) can see. */
 export function inProcessVariableStore(cache: ProcessCache, owner: string): VariableStore {
-	const idOf = (scope: Scope, key: string) => JSON.stringify([scope, owner, key]);
+	const idOf = (scope: VariableScope, key: string) => JSON.stringify([scope, owner, key]);
 	const open = (id: string) => {
 		const resident = cache.get(id);
 		const bag = resident instanceof Bag ? resident : new Bag();

@@ -3,7 +3,7 @@ import { timeoutFor } from '../network/failure';
 import { givenTermsOf } from '../rules';
 import { type Client, inOneWrite } from './client';
 import type { RedisConnection } from './connection';
-import { asName, type Place } from './keys';
+import { asName, type RecordKeys } from './keys';
 import { sha1 } from './script';
 import { commit as commitScript, type CommitReply } from './scripts/commit';
 
@@ -37,7 +37,7 @@ function documentTerms(document: Document) {
 /** Runs the commit's script. `beside` may send more in the same round trip. */
 export function sendCommit(
 	connection: RedisConnection,
-	{ keys, isShelf }: Place,
+	{ keys, isShelf }: RecordKeys,
 	commit: Commit,
 	beside?: (client: Client) => Promise<void>,
 ): Promise<CommitReply> {

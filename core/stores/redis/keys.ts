@@ -1,5 +1,5 @@
 import { needsStandIn, RESERVED, standInFor } from '../keys';
-import type { Scope } from '../variables';
+import type { VariableScope } from '../variables';
 
 const SLOTS = 16384;
 
@@ -28,30 +28,30 @@ export function isListKey(storedKey: string): boolean {
 }
 
 /** The keys of a session or a shelf. They share a slot, so that one script can use them all. */
-export interface Place {
+export interface RecordKeys {
 	keys: [list: string, state: string, marks: string];
 	isShelf: boolean;
 }
 
-export function placeOf(list: string, isShelf: boolean): Place {
+export function recordKeys(list: string, isShelf: boolean): RecordKeys {
 	const [state, marks] = [`${list}${RESERVED}state`, `${list}${RESERVED}marks`];
-	const place = (...companions: [string, string]): Place => ({
+	const record = (...companions: [string, string]): RecordKeys => ({
 		keys: [list, ...companions],
 		isShelf,
 	});
-	if (hashTagOf(list)) return place(state, marks);
-	if (!/[{}]/.test(list)) return place(`${state}{${list}}`, `${marks}{${list}}`);
+	if (hashTagOf(list)) return record(state, marks);
+	if (!/[{}]/.test(list)) return record(`${state}{${list}}`, `${marks}{${list}}`);
 	// Stray braces keep the list's key from serving as a tag, so a number with its slot does.
 	const slot = slotOf(list);
 	let tag = 0;
 	while (slotOf(String(tag)) !== slot) tag++;
-	if (!list.includes('{')) return place(`${state}{${tag}}`, `${marks}{${tag}}`);
+	if (!list.includes('{')) return record(`${state}{${tag}}`, `${marks}{${tag}}`);
 	// These lie outside the prefix, where ACLs know them by their ending.
-	return place(`{${tag}}${state}-tagged`, `{${tag}}${marks}${RESERVED}state-tagged`);
+	return record(`{${tag}}${state}-tagged`, `{${tag}}${marks}${RESERVED}state-tagged`);
 }
 
-export function sessionPlace(list: string): Place {
-	return placeOf(list, false);
+export function sessionKeys(list: string): RecordKeys {
+	return recordKeys(list, false);
 }
 
 /** Any text, as the name of a document, a shelf or a directory. */
@@ -60,8 +60,8 @@ export function asName(name: string): string {
 }
 
 /** A shelf is kept as a session whose list never exists. */
-export function shelfPlace(prefix: string, name: string): Place {
-	return placeOf(`${prefix}${RESERVED}shelf:${asName(name)}`, true);
+export function shelfKeys(prefix: string, name: string): RecordKeys {
+	return recordKeys(`${prefix}${RESERVED}shelf:${asName(name)}`, true);
 }
 
 const DIRECTORY = `${RESERVED}directory:`;
@@ -75,6 +75,6 @@ export function prefixOfDirectory(key: string): string | undefined {
 	return key.includes(DIRECTORY) ? key.slice(0, key.indexOf(DIRECTORY)) : undefined;
 }
 
-export function variablesKey(prefix: string, scope: Scope, key: string): string {
+export function variablesKey(prefix: string, scope: VariableScope, key: string): string {
 	return `${listKey(prefix, key)}${RESERVED}${scope}`;
 }

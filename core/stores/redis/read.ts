@@ -1,7 +1,7 @@
 import type { Document, Entry, EntryRange, Query, Snapshot } from '../contract';
 import { documentOf, endsRead, type Terms } from '../rules';
 import type { RedisConnection } from './connection';
-import { asName, type Place } from './keys';
+import { asName, type RecordKeys } from './keys';
 import { read, type ReadReply } from './scripts/read';
 
 function toDocument([terms, value]: [Buffer, Buffer]): Document {
@@ -29,7 +29,7 @@ function restOf(range: EntryRange, entries: Entry[], bytes: number) {
 /** One call, unless entries are so large that it would hold up the server's other clients. */
 export async function readSnapshot(
 	connection: RedisConnection,
-	{ keys, isShelf }: Place,
+	{ keys, isShelf }: RecordKeys,
 	query: Query,
 ): Promise<Snapshot> {
 	connection.janitor.noteUse();

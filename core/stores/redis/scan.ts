@@ -3,7 +3,7 @@ import { Cluster, type Redis } from 'ioredis';
 import { messageOf } from '../../errors';
 import type { ScanStep } from '../contract';
 import type { Client } from './client';
-import { isListKey, sessionPlace } from './keys';
+import { isListKey, sessionKeys } from './keys';
 import { readNewest } from './scripts/read';
 
 const SCAN_COUNT = 1000;
@@ -33,7 +33,7 @@ export async function scanSessions(client: Client, prefix: string, from = ''): P
 		.filter(isListKey);
 	const found = await Promise.all(
 		storedKeys.map(async (storedKey) => {
-			const newest = await readNewest(client, sessionPlace(prefix + storedKey).keys, ['{}']).catch(
+			const newest = await readNewest(client, sessionKeys(prefix + storedKey).keys, ['{}']).catch(
 				(error: unknown) => {
 					// What is no list, or is out of this user's reach, is no session of ours.
 					if (/WRONGTYPE|NOPERM/.test(messageOf(error))) return null;

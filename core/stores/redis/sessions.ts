@@ -3,7 +3,7 @@ import type { Client } from './client';
 import { sendCommit } from './commit';
 import type { RedisConnection } from './connection';
 import { openDirectory } from './directory';
-import { asName, directoryKey, listKey, sessionPlace, shelfPlace } from './keys';
+import { asName, directoryKey, listKey, sessionKeys, shelfKeys } from './keys';
 import { findLookAlike } from './look-alike';
 import { readSnapshot } from './read';
 import { scanSessions } from './scan';
@@ -24,11 +24,11 @@ function correctionsOf({ listing }: Commit, [outcome, listings, length]: CommitR
 }
 
 function openSession(connection: RedisConnection, prefix: string, storedKey: string): Session {
-	const place = sessionPlace(prefix + storedKey);
+	const record = sessionKeys(prefix + storedKey);
 	return {
 		id: JSON.stringify([connection.id, prefix + storedKey]),
 		storedKey: () => storedKey,
-		read: (query) => readSnapshot(connection, place, query),
+		read: (query) => readSnapshot(connection, record, query),
 
 		// A directory lies in another Cluster slot, so it is written beside the commit. That may fail,
 		// as under an ACL without sorted sets, and a scan or a sweep makes up for it.
@@ -39,7 +39,7 @@ function openSession(connection: RedisConnection, prefix: string, storedKey: str
 				const key = directoryKey(prefix, asName(listing.directory));
 				await client.zadd(key, listing.at, storedKey).catch(() => {});
 			};
-			const reply = await sendCommit(connection, place, commit, list);
+			const reply = await sendCommit(connection, record, commit, list);
 			for (const [name, ...times] of correctionsOf(commit, reply)) {
 				await connection
 					.run((client) => replace(client, [directoryKey(prefix, name)], [storedKey, ...times]))
@@ -57,11 +57,11 @@ export function redisChatStore(connection: RedisConnection, prefix: string): Sto
 		session: (key) => openSession(connection, prefix, listKey(prefix, key).slice(prefix.length)),
 		sessionAt: (storedKey) => openSession(connection, prefix, storedKey),
 		shelf(name) {
-			const place = shelfPlace(prefix, name);
+			const record = shelfKeys(prefix, name);
 			return {
-				id: JSON.stringify([connection.id, place.keys[0]]),
-				read: (query) => readSnapshot(connection, place, query),
-				commit: async (commit) => (await sendCommit(connection, place, commit))[0] !== 'refused',
+				id: JSON.stringify([connection.id, record.keys[0]]),
+				read: (query) => readSnapshot(connection, record, query),
+				commit: async (commit) => (await sendCommit(connection, record, commit))[0] !== 'refused',
 			};
 		},
 		directory: (name) => openDirectory(connection, directoryKey(prefix, asName(name))),

@@ -1,7 +1,7 @@
 import { RESERVED } from '../keys';
 import type { Client } from './client';
 import { toListed } from './directory';
-import { type Place, placeOf, prefixOfDirectory, sessionPlace } from './keys';
+import { type RecordKeys, recordKeys, prefixOfDirectory, sessionKeys } from './keys';
 import { scanKeys } from './scan';
 import { replace } from './scripts/directory';
 import { tidy } from './scripts/read';
@@ -67,8 +67,8 @@ export class Sweeper {
 		if (prefixOfDirectory(key) !== undefined) return void this.directories.set(key, '0');
 		const [list, shelf, ...deadlines] = await client.hmget(key, 'list', 'shelf', 'due', 'idle');
 		const owner = list ?? shelf;
-		const place = owner ? placeOf(owner, !list) : undefined;
-		if (place?.keys[1] === key) await this.tidySession(client, place);
+		const record = owner ? recordKeys(owner, !list) : undefined;
+		if (record?.keys[1] === key) await this.tidySession(client, record);
 		const now = this.connection.now();
 		const due = Math.min(...deadlines.map((at) => Number(at ?? Infinity)));
 		const next = due > now ? due : await purge(client, [key], [now]);
@@ -76,7 +76,7 @@ export class Sweeper {
 	}
 
 	/** Gives whether anything is left of it. */
-	private async tidySession(client: Client, { keys, isShelf }: Place): Promise<boolean> {
+	private async tidySession(client: Client, { keys, isShelf }: RecordKeys): Promise<boolean> {
 		const request = JSON.stringify({ now: this.connection.now(), isShelf });
 		const [isAlive, soonest] = await tidy(client, keys, [request]);
 		this.nextDue = Math.min(this.nextDue, Number(soonest ?? Infinity));
@@ -89,7 +89,7 @@ export class Sweeper {
 		await tidyEach(toListed(members), async ({ storedKey, at }) => {
 			const list = prefix + storedKey;
 			const isAlive =
-				(await client.exists(list)) || (await this.tidySession(client, sessionPlace(list)));
+				(await client.exists(list)) || (await this.tidySession(client, sessionKeys(list)));
 			if (!isAlive) await replace(client, [key], [storedKey, at, '']);
 		});
 		return cursor;

@@ -5,7 +5,7 @@ import { callerOf, currentTry, isCalledInline, type NodeContext, runningNode } f
 import { engineRunsTools } from './tool-calls';
 
 /** `silent`: it ended without a fault, so an item that was not saved had an empty answer. */
-export type Outcome = 'continues' | 'failed' | 'silent';
+export type TryOutcome = 'continues' | 'failed' | 'silent';
 
 /** One try of one round of an agent. */
 export interface Try {
@@ -34,7 +34,11 @@ function continuesOnFail({ onError, continueOnFail }: INode): boolean {
 }
 
 /** How the agent's try ended. Known only once the memory closes. */
-export function outcomeOf(ctx: NodeContext, { number, handedOver }: Try, items: number): Outcome {
+export function outcomeOf(
+	ctx: NodeContext,
+	{ number, handedOver }: Try,
+	items: number,
+): TryOutcome {
 	const caller = callerOf(ctx);
 	// Its memory closes with the agent above it, after all of its own rounds and tries.
 	if (isCalledInline(ctx, caller)) return 'failed';

@@ -29,7 +29,7 @@ function nameIn(messages) {
 		?.at(-1);
 }
 
-export function isSummaryRequest({ model, messages }) {
+function isSummaryRequest({ model, messages }) {
 	const ending = /Write the updated summary in at most .*$/;
 	return model === 'summarizer' || ending.test(messages.at(-1).text);
 }

@@ -1,10 +1,15 @@
 import { timeoutFor } from '../../network/failure';
-import type { Scope, VariableCommit, VariableQuery, VariableSnapshot } from '../../variables';
+import type {
+	VariableScope,
+	VariableCommit,
+	VariableQuery,
+	VariableSnapshot,
+} from '../../variables';
 import { PREPARED, type Query, SLOW } from '../query';
 import type { VariableSchema } from './schema';
 
 export interface Owner {
-	scope: Scope;
+	scope: VariableScope;
 	key: string;
 	idleSeconds: number;
 }

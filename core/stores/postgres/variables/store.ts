@@ -1,4 +1,9 @@
-import { countAndClear, type Scope, type VariableBag, type VariableStore } from '../../variables';
+import {
+	countAndClear,
+	type VariableScope,
+	type VariableBag,
+	type VariableStore,
+} from '../../variables';
 import { describeTables } from '../catalog';
 import type { Database } from '../database';
 import { asTextKey } from '../keys';
@@ -21,7 +26,7 @@ export class PostgresVariableStore implements VariableStore {
 		);
 	}
 
-	bag(scope: Scope, key: string, idleSeconds: number): VariableBag {
+	bag(scope: VariableScope, key: string, idleSeconds: number): VariableBag {
 		const { tables } = this;
 		const owner = { scope, key: asTextKey(key), idleSeconds };
 		return {
@@ -36,7 +41,7 @@ export class PostgresVariableStore implements VariableStore {
 		};
 	}
 
-	async erase(scope: Scope, key: string): Promise<number> {
+	async erase(scope: VariableScope, key: string): Promise<number> {
 		const owners = quoted(this.name.schema, this.name.table);
 		const found = await this.database.run((query) => describeTables(query, [owners]));
 		return found.size > 0 ? await countAndClear(this.bag(scope, key, 60)) : 0;
