@@ -10,6 +10,7 @@ import { cleanEnv, ROOT, run } from '../scripts/lib/processes.mjs';
 
 const PARTS = [
 	'reply',
+	'floor',
 	'turn',
 	'retention',
 	'large',

@@ -4,17 +4,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { agentNode, publishFlow } from '../../scripts/lib/bot.mjs';
 import { startModel } from '../../scripts/lib/model/server.mjs';
 import { startN8n } from '../../scripts/lib/n8n.mjs';
-import { waitFor } from '../../scripts/lib/processes.mjs';
 import { openAiModel } from '../../scripts/lib/workflows.mjs';
 import { time } from './measure.mjs';
+
+/** After a reply, n8n saves the execution and collects garbage, which must not slow the next. */
+const SETTLE_MS = 170;
 
 /** A real n8n, and a scripted model that answers with `reply`. */
 export async function startBots(reply, env) {
 	const [n8n, model] = await Promise.all([startN8n({ env }), startModel(reply)]);
 	const { api } = n8n;
 	const openAi = await api.credential('openAiApi', { apiKey: 'none', url: `${model.url}/v1` });
-	const isSaved = async (id) =>
-		(await api.executions(id, 1)).every(({ status }) => status === 'success');
 
 	return {
 		api,
@@ -33,9 +33,7 @@ export async function startBots(reply, env) {
 					const took = await time(async () =>
 						assert.equal((await flow.post({ user, text, ...fields })).status, 200),
 					);
-					// n8n saves the execution after it replies, which must not slow the next contender.
-					await waitFor('the execution to be saved', () => isSaved(flow.id));
-					await sleep(30);
+					await sleep(SETTLE_MS);
 					return { took, requests: model.requests };
 				},
 			};

@@ -1,11 +1,13 @@
 // How soon after its quiet period a burst leaves the Message Gate, and how often a waiting one reads.
+import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { arrive, awaitPassage } from '#core/gate/gate';
+import { arrive, awaitDeparture } from '#core/gate/gate';
 import { BY_USER, publishFlow } from '../../scripts/lib/bot.mjs';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { startN8n } from '../../scripts/lib/n8n.mjs';
+import { waitFor } from '../../scripts/lib/processes.mjs';
 import { startPostgres, startRedis } from '../../scripts/lib/servers.mjs';
 import { ourNode } from '../../scripts/lib/workflows.mjs';
 import { interleave, median } from '../lib/measure.mjs';
@@ -14,6 +16,7 @@ import { figure, ms, report, table } from '../lib/report.mjs';
 const QUIET_MS = 1000;
 const TYPING_MS = 300;
 const ROUNDS = 15;
+const BURST = ['hi', 'my order', 'is late'];
 const LONG_WAIT_MS = 10_000;
 
 const [n8n, postgres, redis] = await Promise.all([startN8n(), startPostgres(), startRedis()]);
@@ -29,14 +32,22 @@ const MEMORIES = {
 async function delayOf(flow) {
 	const user = randomUUID();
 	const posts = [];
-	for (const text of ['hi', 'my order', 'is late']) {
+	for (const text of BURST) {
 		posts.push(flow.post({ user, text }));
 		await sleep(TYPING_MS);
 	}
 	await Promise.all(posts);
-	const [{ data, executionTime }] = (await flow.execution()).runData.Gate;
-	// On a busy machine n8n may start the executions late or out of order, which is no sample.
-	return data.main[0][0]?.json.messages.length === 3 ? [executionTime - QUIET_MS] : [];
+	const saved = await waitFor('the burst to be saved', async () => {
+		const executions = await n8n.api.executions(flow.id, BURST.length);
+		return executions.every(({ status }) => status === 'success') && executions;
+	});
+	const executions = await Promise.all(saved.map(({ id }) => n8n.api.execution(id)));
+	const ready = executions
+		.map(({ runData }) => runData.Gate[0])
+		.filter(({ data }) => data.main[0][0]);
+	const sizes = ready.map(({ data }) => data.main[0][0].json.messages.length);
+	assert.deepEqual(sizes, [BURST.length]);
+	return ready[0].executionTime - QUIET_MS;
 }
 
 /** The gate is the same above every store. */
@@ -46,7 +57,7 @@ async function readsPerSecond() {
 	const { read } = scope.session;
 	let reads = 0;
 	scope.session.read = (query) => read(query).finally(() => reads++);
-	await awaitPassage(scope, waiter, { quietMs: LONG_WAIT_MS, maxWaitMs: LONG_WAIT_MS });
+	await awaitDeparture(scope, waiter, { quietMs: LONG_WAIT_MS, maxWaitMs: LONG_WAIT_MS });
 	return (reads * 1000) / LONG_WAIT_MS;
 }
 
@@ -61,10 +72,11 @@ for (const [name, memory] of Object.entries(MEMORIES)) {
 const delays = await interleave(contenders, { rounds: ROUNDS, warmUp: 0 });
 await Promise.all([n8n.stop(), postgres.stop(), redis.stop()]);
 
-const rows = Object.entries(delays).map(([name, rounds]) => {
-	const all = rounds.flat();
-	return [name, `${all.length} of ${ROUNDS}`, ms(median(all)), ms(Math.max(...all))];
-});
-const head = ['Store', 'Bursts measured', 'Median delay after the quiet period', 'Longest'];
+const rows = Object.entries(delays).map(([name, all]) => [
+	name,
+	ms(median(all)),
+	ms(Math.max(...all)),
+]);
+const head = ['Store', 'Median delay after the quiet period', 'Longest'];
 const polling = `A waiting burst reads its store ${figure(await readsPerSecond())} times a second.`;
 report({ gate: `${table(head, rows)}\n\n${polling}` });

@@ -9,7 +9,7 @@ import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { loadReleased, releasedBuild } from '../../scripts/lib/released.mjs';
 import { OPEN } from '../../scripts/lib/stores.mjs';
 import { ai, fill, human } from '../../scripts/lib/turns.mjs';
-import { interleave, longestHold, median, percentile, sum, time } from '../lib/measure.mjs';
+import { interleave, longestHold, median, sum, time } from '../lib/measure.mjs';
 import { figure, ms, report, table, times } from '../lib/report.mjs';
 import { startSessions } from '../lib/sessions.mjs';
 import { chinese, exchange, message } from '../lib/text.mjs';
@@ -55,6 +55,7 @@ for (const [name, { store, old, text }] of Object.entries(CASES)) {
 	await fill(store, 'long', TURNS, (n) => turns[n - 1]);
 	await released.fill(old, TURNS, (n) => turns[n - 1]);
 	const open = (options) => openMemory(store, 'long', { recall: true, ...options });
+	const openOld = () => released.openMemory(old, { recall: true });
 	let build;
 	const hold = await longestHold(async () => (build = await timedLoad(open(), text(80))));
 	const samples = await interleave(
@@ -63,10 +64,14 @@ for (const [name, { store, old, text }] of Object.entries(CASES)) {
 				await open().save(text(80), text());
 				return await timedLoad(open(), text(80));
 			},
+			async warmReleased() {
+				await openOld().save(text(80), text());
+				return await timedLoad(openOld(), text(80));
+			},
 			first: () => timedLoad(open({ runtime: new Runtime() }), text(80)),
 			released() {
 				forgetIndex(old);
-				return timedLoad(released.openMemory(old, { recall: true }), text(80));
+				return timedLoad(openOld(), text(80));
 			},
 		},
 		{ rounds: 60, warmUp: 0, every: (contender) => (contender === 'released' ? 20 : 1) },
@@ -74,7 +79,7 @@ for (const [name, { store, old, text }] of Object.entries(CASES)) {
 	const [first, before] = [median(samples.first), median(samples.released)];
 	rows.push([
 		name,
-		...[median(samples.warm), percentile(samples.warm, 0.95), first, before].map(ms),
+		...[median(samples.warm), median(samples.warmReleased), first, before].map(ms),
 		times(before / first),
 		...[build, hold].map(ms),
 	]);
@@ -112,8 +117,8 @@ report({
 	recall: table(
 		[
 			'',
-			'Warm, median',
-			'Warm, p95',
+			'A warm load',
+			'The same in 0.1.0',
 			"A worker's first load",
 			'The same in 0.1.0',
 			'Faster by',

@@ -75,8 +75,7 @@ export class N8nApi {
 		const failed = async () =>
 			(await this.executions(workflowId)).find((execution) => execution.status === 'error');
 		const { id } = await waitFor(`the execution behind ${status} ${text}`, failed);
-		const { data } = await this.rest('GET', `executions/${id}`);
-		return new Error(JSON.stringify(parse(data).resultData.error));
+		return new Error(JSON.stringify((await this.execution(id)).error));
 	}
 
 	/** The workflow's latest execution, once it has been saved. */
@@ -85,6 +84,10 @@ export class N8nApi {
 			const [latest] = (await this.executions(workflowId)).sort((a, b) => b.id - a.id);
 			return !['new', 'running'].includes(latest.status) && latest;
 		});
+		return await this.execution(id);
+	}
+
+	async execution(id) {
 		const { data, status } = await this.rest('GET', `executions/${id}`);
 		return { id, status, text: data, ...parse(data).resultData };
 	}
