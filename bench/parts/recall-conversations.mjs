@@ -11,6 +11,8 @@ import { startSessions } from '../lib/sessions.mjs';
 import { exchange, message } from '../lib/text.mjs';
 
 const [FEW, MANY, TURNS] = [5, 500, 10];
+/** In one message of each user. Random words alone may match nothing in five conversations. */
+const TOPIC = 'parcel';
 
 const servers = await startSessions({});
 const STORES = {
@@ -26,6 +28,7 @@ for (const [name, store] of Object.entries(STORES)) {
 	for (const count of [FEW, MANY]) {
 		for (let key = 0; key < count; key++) {
 			const records = Array.from({ length: TURNS }, exchange).flat();
+			if (key === 0) records[0].content += ` ${TOPIC}`;
 			await appendMessages(
 				open(count, key).scope,
 				records.map((record) => ({ record })),
@@ -41,7 +44,7 @@ for (const [name, store] of Object.entries(STORES)) {
 	for (const isCold of [false, true]) {
 		const sample = (count) => async () => {
 			const { load, reports, warnings } = open(count, 'new', isCold && { runtime: new Runtime() });
-			const question = message(80);
+			const question = `${message(80)} ${TOPIC}`;
 			const took = await time(() => load(question));
 			assert.ok(reports[0].recalledTurns > 0 && warnings.length === 0);
 			return took;
