@@ -48,7 +48,7 @@ function commitFor(scope: Scope, messages: NewMessage[], how: Appending): Commit
 		listing: { directory: activeDirectory(namespace), at: append.at(-1)?.at ?? now },
 	};
 	// A store knows a repeated append by the ID in its stamps.
-	return { ...(how.also ? commitOf(own, how.also) : own), id: turn };
+	return { ...commitOf(own, how.also), id: turn };
 }
 
 function wordsOfUser(messages: NewMessage[]): string {

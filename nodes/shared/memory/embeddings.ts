@@ -4,6 +4,7 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 import type { Embedder } from '../../../core/embedder';
 import { MemoryError, messageOf } from '../../../core/errors';
 import { asObject } from '../../../core/json';
+import { ownNode } from '../host/internals';
 
 interface Embeddings {
 	embedQuery(text: string): Promise<unknown>;
@@ -41,7 +42,7 @@ function withoutKey(message: string, embeddings: Embeddings): string {
 /** The node on the Embeddings input, set up only when it is needed. */
 export function embedderOf(ctx: ISupplyDataFunctions): Embedder {
 	const connection = { connectionType: 'ai_embedding', depth: 1 } as const;
-	const node = ctx.getParentNodes(ctx.getNode().name, connection).find(({ disabled }) => !disabled);
+	const node = ctx.getParentNodes(ownNode(ctx).name, connection).find(({ disabled }) => !disabled);
 	if (!node) {
 		throw new MemoryError(
 			'No embeddings model is connected',

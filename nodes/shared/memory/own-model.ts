@@ -3,6 +3,7 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 import { askChatModel, type AskModel, type ChatModel } from '../../../core/context/chat-model';
 import { MemoryError } from '../../../core/errors';
 import { asArray, isObject } from '../../../core/json';
+import { ownNode } from '../host/internals';
 
 /** The memory's own model, set up only in the turns that need it. */
 export function ownModel(
@@ -13,7 +14,7 @@ export function ownModel(
 	detach: () => void;
 } {
 	const connection = { connectionType: 'ai_languageModel', depth: 1 } as const;
-	if (ctx.getParentNodes(ctx.getNode().name, connection).every((node) => node.disabled)) {
+	if (ctx.getParentNodes(ownNode(ctx).name, connection).every((node) => node.disabled)) {
 		throw new MemoryError(
 			summarizes ? 'No Summary Model is connected' : 'No Facts Model is connected',
 			'Connect a chat model to the model input under this node. A small, fast one is enough.',
