@@ -98,8 +98,8 @@ test.each([
 	['core/conversation/append.ts', '../context/compose'],
 	['core/stores/redis/keys.ts', '../../messages/turns'],
 ])('the linter refuses %s an import of %s', async (filePath, source) => {
-	// With CI set, the parser would otherwise read the file on disk in place of this text.
-	const overrideConfig = { parserOptions: { disallowAutomaticSingleRunInference: true } };
+	// The rule needs no types, and loading them takes seconds.
+	const overrideConfig = { extends: ['plugin:@typescript-eslint/disable-type-checked'] };
 	const [{ messages }] = await new ESLint({ cwd: ROOT, overrideConfig }).lintText(
 		`export * from '${source}';\n`,
 		{ filePath },
