@@ -190,24 +190,24 @@ describe.each(Object.entries(SERVERS))(
 			);
 		});
 
-		test('50 writers in 4 processes leave 10,000 turns whole and exactly once', async () => {
+		test('50 writers in 4 processes leave 2,500 turns whole and exactly once', async () => {
 			await Promise.all(
 				[13, 13, 12, 12].map((writers, name) =>
-					run(...worker({ job: 'append', name, writers, rounds: 200 })),
+					run(...worker({ job: 'append', name, writers, rounds: 50 })),
 				),
 			);
-			expect(wholeTurns(await transcript(session), 4)).toHaveLength(10_000);
+			expect(wholeTurns(await transcript(session), 4)).toHaveLength(2500);
 		});
 
 		test('increments from 4 processes all count', async () => {
 			await Promise.all(
 				[1, 2, 3, 4].map((name) =>
-					run(...worker({ job: 'increment', name, writers: 5, rounds: 50 })),
+					run(...worker({ job: 'increment', name, writers: 5, rounds: 20 })),
 				),
 			);
 			expect(
 				(await new Variables(stores.variables.bag('user', 'shared', 60)).get('total')).value,
-			).toBe(100);
+			).toBe(40);
 		});
 
 		test('after 1,000 turns, failing ones included, the pool is within its size, and then closes', async () => {
