@@ -21,7 +21,7 @@ export default defineConfig({
 			project('unit'),
 			project('stores', 'test/support/setup-servers.mjs'),
 			project('e2e', ['test/support/setup-servers.mjs', 'test/support/setup-n8n.mjs']),
-			// End to end too. They restart n8n or kill its workers, so each starts its own.
+			// End to end too. They install by hand, restart n8n or kill its workers, so each starts its own.
 			project('instances', 'test/support/setup-servers.mjs'),
 		],
 	},

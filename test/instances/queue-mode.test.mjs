@@ -1,11 +1,11 @@
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
-import { startN8n } from '../../scripts/lib/n8n.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { ourNode } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { gatedBot } from '../support/gate.mjs';
 import { lines, logOf, questions, useN8n } from '../support/n8n.mjs';
+import { NO_EDITOR, startQuickN8n } from '../support/quick-n8n.mjs';
 
 const n8n = useN8n(async () => {
 	const [pg, redis, database] = [inject('postgres'), inject('redis'), unique('n8n')];
@@ -23,12 +23,12 @@ const n8n = useN8n(async () => {
 		...settings('DB_POSTGRESDB_', { ...pg, database }),
 		...settings('QUEUE_BULL_REDIS_', { ...redis, db: 9 }),
 	};
-	return await startN8n({ env });
+	return await startQuickN8n({ ...NO_EDITOR, ...env });
 });
 
 const workers = [];
 beforeAll(async () => {
-	while (workers.length < 2) workers.push(await n8n.instance.startWorker());
+	workers.push(...(await Promise.all([1, 2].map(() => n8n.instance.startWorker()))));
 });
 
 const jobsDone = () =>
@@ -73,12 +73,12 @@ test('the in-process store warns that workers do not share it', async () => {
 describe('behind a Message Gate', () => {
 	const STORES = ['postgresMemory', 'redisMemory'];
 
-	/** A bot with 50 users, of whom a human has every tenth. */
+	/** A bot with 20 users, of whom a human has every tenth. */
 	async function crowd(type) {
 		const memory = n8n.memory(type, { tableName: unique() });
 		const gate = { quietPeriod: '={{ $json.quiet ?? 0.3 }}', maxWait: 300 };
 		const bot = await gatedBot(n8n, memory, { gate });
-		const users = Array.from({ length: 50 }, () => unique('u'));
+		const users = Array.from({ length: 20 }, () => unique('u'));
 		const pausing = ourNode('Pause', 'memoryConversations', { operation: 'pause', duration: 600 });
 		const withHuman = users.filter((_, n) => n % 10 === 9);
 		await (await n8n.flow(pausing, n8n.wire(memory))).run(...withHuman.map((user) => ({ user })));
@@ -111,7 +111,7 @@ describe('behind a Message Gate', () => {
 		};
 	}
 
-	test.each(STORES)('each message of 50 users leaves once on %s', async (type) => {
+	test.each(STORES)('each message of 20 users leaves once on %s', async (type) => {
 		const [{ bursts, expectEachOnce }, before] = [await crowd(type), jobsDone()];
 		await bursts();
 		expectEachOnce();

@@ -4,14 +4,17 @@ import { json } from 'node:stream/consumers';
 import { expect, inject, test } from 'vitest';
 
 import { loadExample } from '../../scripts/lib/examples.mjs';
-import { startN8n } from '../../scripts/lib/n8n.mjs';
+import { pack } from '../../scripts/lib/n8n-install.mjs';
 import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { closing, unique } from '../support/backends.mjs';
-import { questions, useN8n } from '../support/n8n.mjs';
+import { testInstall } from '../support/by-hand.mjs';
+import { questions } from '../support/n8n.mjs';
+import { NO_EDITOR } from '../support/quick-n8n.mjs';
 
-const n8n = useN8n(startN8n);
+// The packed file is tested on this n8n, because one of its own would take another start.
+const n8n = testInstall(async (folder) => (await pack(folder)).tarball, NO_EDITOR);
 
 /** A stand-in for the Telegram Bot API. `say` gives the bot's reply. */
 async function startTelegram() {
