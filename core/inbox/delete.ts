@@ -22,12 +22,10 @@ export async function eraseVariables(
 	key: string,
 	scopes: Array<'conversation' | 'user'>,
 ): Promise<number> {
-	let count = 0;
-	for (const namespace of new Set(place?.namespaces)) {
-		for (const scope of scopes)
-			count += (await place?.store.erase(scope, withNamespace(key, namespace))) ?? 0;
-	}
-	return count;
+	const owners = [...new Set(place?.namespaces)].flatMap((namespace) =>
+		scopes.map((scope) => ({ scope, key: withNamespace(key, namespace) })),
+	);
+	return (await place?.store.erase(owners)) ?? 0;
 }
 
 async function countEntries({ session }: Scope): Promise<number> {

@@ -8,6 +8,11 @@ import type { MemoryError } from '../errors';
 /** Grows along a session's log, and may leave gaps. A bigint, as Postgres IDs are. */
 export type Position = bigint;
 
+/** Below every entry's position. As `dropFrom`, it deletes all entries. */
+export const FIRST_POSITION: Position = -(2n ** 63n - 1n);
+/** Above every entry's position. As `dropFrom`, it deletes nothing and still changes `revision`. */
+export const LAST_POSITION: Position = 2n ** 63n - 1n;
+
 export interface Entry {
 	position: Position;
 	/** As stored, whoever wrote it. It need not be JSON. */
@@ -75,6 +80,8 @@ export interface Snapshot extends Marks {
 	more: boolean;
 	documents: Map<string, Document>;
 	now: number;
+	/** When it ends by its `ttlSeconds`. Missing if it never does, or if only marks are stored. */
+	expiresAt?: number;
 	/**
 	 * Set when the user's rights allow only what format 1 does. It says what to grant. Other
 	 * documents then read as absent and removing them does nothing; putting one throws this.
@@ -178,6 +185,22 @@ export interface LookAlike {
 	unprefixed?: boolean;
 }
 
+export interface SessionRead {
+	storedKey: string;
+	query: Query;
+}
+
+export interface SessionErasure {
+	storedKey: string;
+	/** By name, the version that each document must have. '' for absent. */
+	expect?: Record<string, string>;
+}
+
+export interface ScanOptions {
+	/** On Redis, also gives the sessions that have documents and no entries, with position 0. */
+	withoutEntries?: boolean;
+}
+
 export interface Store {
 	/** How n8n's own node for this store lays out an entry's JSON. */
 	readonly layout: 'flat' | 'nested';
@@ -187,13 +210,25 @@ export interface Store {
 	session(key: string): Session;
 	/** By a key that a directory or a scan gave. Its `id` is that of the same session by its key. */
 	sessionAt(storedKey: string): Session;
+	/**
+	 * Reads up to a few hundred sessions, each in a step of its own. Queries that differ only in
+	 * their bounds, limits and positions share one round trip.
+	 */
+	readMany(reads: SessionRead[]): Promise<Snapshot[]>;
+	/**
+	 * Commits `erase` to each session, in a few round trips for all. Gives how many entries each had,
+	 * or undefined for one that was not as expected and is unchanged. If it throws, some may be erased.
+	 */
+	eraseMany(sessions: SessionErasure[]): Promise<Array<number | undefined>>;
 	/** Any text is a name. */
 	shelf(name: string): Shelf;
 	directory(name: string): Directory;
 	/** Where others write too: one bounded step over all sessions. It may give a session twice. */
-	scan?(cursor?: string): Promise<ScanStep>;
+	scan?(cursor?: string, options?: ScanOptions): Promise<ScanStep>;
 	/** A cheap search, which may miss, for `key` under these namespaces or others. */
 	findLookAlike?(key: string, likelyNamespaces: string[]): Promise<LookAlike | undefined>;
 	/** What the operator should know, such as an index that could not be built. */
 	notice?(): string | undefined;
+	/** Asks the server whether it can drop keys to free memory, or has. False if it will not say. */
+	mayHaveEvicted?(): Promise<boolean>;
 }

@@ -32,6 +32,11 @@ export interface VariableCommit {
 
 export type VariableScope = 'conversation' | 'user';
 
+export interface VariableOwner {
+	scope: VariableScope;
+	key: string;
+}
+
 /** The variables of one owner. Reads and commits restart the idle period; expired ones are absent. */
 export interface VariableBag {
 	readonly id: string;
@@ -43,12 +48,8 @@ export interface VariableBag {
 
 export interface VariableStore {
 	bag(scope: VariableScope, key: string, idleSeconds: number): VariableBag;
-	/** Clears an owner, and gives how many variables went. It creates no table or file. */
-	erase(scope: VariableScope, key: string): Promise<number>;
-}
-
-export async function countAndClear(bag: VariableBag): Promise<number> {
-	const { count } = await bag.read({ names: [] });
-	await bag.clear();
-	return count;
+	/** Clears the owners, and gives how many variables went in all. It creates no table or file. */
+	erase(owners: VariableOwner[]): Promise<number>;
+	/** Each owner's variables with their files. It restarts no idle period, and creates nothing. */
+	inspect(owners: VariableOwner[]): Promise<StoredVariable[][]>;
 }

@@ -167,6 +167,30 @@ test("reads, turns and trims touch few rows of n8n's table, whatever the statist
 	expect((await counts()) - before).toBeLessThan(2000);
 });
 
+test.each(['with', 'without'])(
+	'batches touch few rows of a large table, %s statistics',
+	async (kind) => {
+		const { openWorker, counts } = await countingReadsOf(table);
+		const first = openWorker();
+		await first.chats.session('key').read({});
+		await first.close();
+		await query(`ALTER TABLE ${table} SET (autovacuum_enabled = false);
+		INSERT INTO ${table} (session_id, message) SELECT 'm' || n % 5000, '{}' FROM generate_series(1, 50000) n;
+		${kind === 'with' ? `ANALYZE ${table}` : ''}`);
+		const before = await counts();
+		const worker = openWorker();
+		worker.chats.stop();
+		const wanted = { entries: range({ end: 'newest', limit: 2 }), documents: ['summary'] };
+		const reads = numbered(200).map((storedKey) => ({ storedKey, query: wanted }));
+		// From the sixth time on, Postgres may use another plan.
+		for (let n = 0; n < 7; n++) await worker.chats.readMany(reads);
+		expect(await worker.chats.eraseMany(reads)).toEqual(Array(200).fill(10));
+		await worker.close();
+		await expect.poll(async () => (await counts()) - before).toBeGreaterThanOrEqual(4800);
+		expect((await counts()) - before).toBeLessThan(8000);
+	},
+);
+
 test.each([
 	['text', 'k'.repeat(400)],
 	['varchar(36)', 'short'],

@@ -1,9 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 
 import { redisConfigFromUrl } from '#core/stores/redis/config';
 import { sessionKeys, slotOf } from '#core/stores/redis/keys';
 import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
+import { startProxy } from '../../scripts/lib/proxy.mjs';
 import { startRedis } from '../../scripts/lib/servers.mjs';
 import { openRedis } from '../../scripts/lib/stores.mjs';
 import { fill } from '../../scripts/lib/turns.mjs';
@@ -85,6 +86,35 @@ test('a full server refuses a whole turn, and one without our scripts gets them 
 	expect(await transcript(session)).toHaveLength(4);
 });
 
+test('a server that can evict keys gets a warning, and one that has is found out', async () => {
+	const { config } = closing(await startRedis({ lines: ['maxmemory-policy allkeys-lru'] }));
+	const set = (...setting) => redisCommand(config, 'config', 'set', ...setting);
+	const proxy = closing(await startProxy(config));
+	const { chats, connection } = closing(openRedis(proxy.config));
+	connection.janitor.stop();
+	await append(chats.session('key'), ['m']);
+	expect(chats.notice()).toMatch(/allkeys-lru.*to noeviction.*Session Time to Live/);
+	expect(await chats.mayHaveEvicted()).toBe(true);
+
+	await redisCommand(config, 'acl', 'setuser', 'uninformed', 'on', '>word', '~*', '+@all', '-info');
+	const uninformed = closing(openRedis({ ...config, user: 'uninformed', password: 'word' })).chats;
+	expect([await uninformed.mayHaveEvicted(), uninformed.notice()]).toEqual([false, undefined]);
+
+	await set('maxmemory-policy', 'noeviction');
+	expect(await chats.mayHaveEvicted()).toBe(false);
+	const before = proxy.roundTrips;
+	const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 61_000);
+	await append(chats.session('key'), ['m']).finally(() => clock.mockRestore());
+	expect([proxy.roundTrips - before, chats.notice()]).toEqual([1, undefined]);
+
+	await set('maxmemory-policy', 'allkeys-lru');
+	await set('maxmemory', 1);
+	await expect.poll(() => redisCommand(config, 'dbsize')).toBe(0);
+	await set('maxmemory', 0);
+	await set('maxmemory-policy', 'noeviction');
+	expect(await chats.mayHaveEvicted()).toBe(true);
+});
+
 test("in a Cluster, any key's state shares its slot", async () => {
 	const { url, servers } = closing(await startRedisCluster());
 	const slot = (key) => redisCommand(servers[0].config, 'cluster', 'keyslot', key);
@@ -99,6 +129,15 @@ test("in a Cluster, any key's state shares its slot", async () => {
 	for (let step = {}; !step.done; scanned.push(...step.sessions))
 		step = await stores.chats.scan(step.cursor);
 	expect(new Set(scanned.map(({ storedKey }) => storedKey))).toEqual(new Set(keys));
+	const reads = keys.map((storedKey) => ({ storedKey, query: {} }));
+	expect(await stores.chats.readMany(reads)).toHaveLength(keys.length);
+	expect(await stores.chats.eraseMany(reads)).toEqual(keys.map(() => 1));
+	await redisCommand(servers.at(-1).config, 'config', 'set', 'maxmemory-policy', 'volatile-lru');
+	const later = closing(openRedis(redisConfigFromUrl({ url, mode: 'cluster' }))).chats;
+	expect([await later.mayHaveEvicted(), later.notice()]).toEqual([
+		true,
+		expect.stringContaining('volatile-lru'),
+	]);
 	const single = closing(openRedis(servers[0].config)).chats;
 	await expect(Promise.all(keys.map((key) => single.session(key).read({})))).rejects.toThrow(
 		'part of a Cluster',

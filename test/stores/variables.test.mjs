@@ -171,11 +171,11 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	);
 
 	test('erasing an owner says how many variables went', async () => {
-		expect(await store.variables.erase('user', 'key')).toBe(0);
+		expect(await store.variables.erase([{ scope: 'user', key: 'key' }])).toBe(0);
 		// Postgres has made no table for that.
 		if (store.table) expect(await store.dump()).toBe('[]');
 		await user.set([entry('a', 'secret'), entry('b', 'secret')]);
-		expect(await store.variables.erase('user', 'key')).toBe(2);
+		expect(await store.variables.erase([{ scope: 'user', key: 'key' }])).toBe(2);
 		expect(await store.dump()).not.toContain('secret');
 	});
 });

@@ -5,7 +5,41 @@ import { expect } from 'vitest';
 import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { sweepWhole } from './backends.mjs';
-import { append, appending, commit, document, entriesOf, textOf, transcript } from './entries.mjs';
+import {
+	append,
+	appending,
+	commit,
+	document,
+	entriesOf,
+	range,
+	textOf,
+	transcript,
+} from './entries.mjs';
+
+/** Batches need no more rights than the first release did. */
+async function exerciseBatches({ chats, variables }, key) {
+	const session = chats.session(`${key} in a batch`);
+	const summary = document('kept');
+	await append(session, ['q', 'a'], { put: { summary }, ttlSeconds: 60 });
+	const storedKey = session.storedKey();
+	const [read] = await chats.readMany([
+		{ storedKey, query: { entries: range(), documents: ['summary', 'x'] } },
+	]);
+	expect([read.entries.length, read.documents.size, read.expiresAt > read.now]).toEqual([
+		2,
+		1,
+		true,
+	]);
+	expect(
+		await chats.eraseMany([{ storedKey, expect: { summary: summary.version, x: '' } }]),
+	).toEqual([2]);
+
+	const owners = [{ scope: 'conversation', key }];
+	await new Variables(variables.bag('conversation', key, 60)).increment('n', 1, 0);
+	expect(await variables.inspect(owners)).toMatchObject([[{ name: 'n' }]]);
+	expect(await variables.erase(owners)).toBe(1);
+	expect((await chats.mayHaveEvicted?.()) ?? false).toBe(false);
+}
 
 /** All that the first release did: windows, summaries, trimming, recall, edits, expiry, variables. */
 export async function exerciseReleased(stores, key) {
@@ -34,6 +68,8 @@ export async function exerciseReleased(stores, key) {
 	expect(await variables.getAll()).toHaveLength(1);
 	await (stores.connection?.sweeper ?? stores.chats).sweep();
 	await stores.variables.sweep?.();
+
+	await exerciseBatches(stores, key);
 
 	await Promise.all([commit(session, { erase: true }), variables.clear()]);
 	expect(await append(session, ['late'], { expect: { generation: '' } })).toBe(false);

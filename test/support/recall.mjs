@@ -8,6 +8,7 @@ import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, append, fill, human } from '../../scripts/lib/turns.mjs';
 import { flawIn, textOf } from '../../scripts/lib/validity.mjs';
 import { closing } from './backends.mjs';
+import { withSessions as wrapSessions } from './watching.mjs';
 
 /** A bot with Recall on, on a new store and a new worker for each test. */
 export function useRecall(openBackend, defaults = {}) {
@@ -74,12 +75,13 @@ export function withSessions(store, change) {
 		commit: (commit) => session.commit(commit),
 		...change(session),
 	});
+	const wrapped = wrapSessions(store, wrap);
 	return {
-		layout: store.layout,
+		...wrapped,
 		shelf: (name) => store.shelf(name),
-		directory: (name) => store.directory(name),
-		session: (key) => wrap(store.session(key)),
-		sessionAt: (key) => wrap(store.sessionAt(key)),
+		// Through the sessions, so that a changed `read` sees these too.
+		readMany: (reads) =>
+			Promise.all(reads.map(({ storedKey, query }) => wrapped.sessionAt(storedKey).read(query))),
 	};
 }
 

@@ -1,25 +1,37 @@
 /** A store whose sessions note each call: a read with the entries and bytes that it gave, or a commit. */
 export function watched(store) {
 	const calls = [];
+	const noteRead = (call, snapshots) => {
+		const entries = snapshots.flatMap((snapshot) => snapshot.entries);
+		const bytes = entries.reduce((sum, { raw }) => sum + raw.length, 0);
+		calls.push({ call, entries: entries.length, bytes });
+	};
 	const watch = (session) => ({
 		id: session.id,
 		storedKey: () => session.storedKey(),
 		commit: (commit) => (calls.push({ call: 'commit' }), session.commit(commit)),
 		async read(query) {
 			const snapshot = await session.read(query);
-			const bytes = snapshot.entries.reduce((sum, { raw }) => sum + raw.length, 0);
-			calls.push({ call: 'read', entries: snapshot.entries.length, bytes });
+			noteRead('read', [snapshot]);
 			return snapshot;
 		},
 	});
 	return {
 		calls,
 		total: (field) => calls.reduce((sum, call) => sum + (call[field] ?? 0), 0),
-		store: withSessions(store, watch),
+		store: {
+			...withSessions(store, watch),
+			async readMany(reads) {
+				const snapshots = await store.readMany(reads);
+				noteRead('readMany', snapshots);
+				return snapshots;
+			},
+			eraseMany: (sessions) => (calls.push({ call: 'eraseMany' }), store.eraseMany(sessions)),
+		},
 	};
 }
 
-/** The same store, with each session and shelf passed through `change`. */
+/** The same store, with each session and shelf passed through `change`. Batches go past it. */
 export function withSessions(store, change) {
 	return {
 		layout: store.layout,
@@ -27,16 +39,24 @@ export function withSessions(store, change) {
 		sessionAt: (key) => change(store.sessionAt(key)),
 		shelf: (name) => change(store.shelf(name)),
 		directory: (name) => store.directory(name),
-		scan: store.scan && ((cursor) => store.scan(cursor)),
+		readMany: (reads) => store.readMany(reads),
+		eraseMany: (sessions) => store.eraseMany(sessions),
+		scan: store.scan && ((cursor, options) => store.scan(cursor, options)),
+		notice: store.notice && (() => store.notice()),
+		mayHaveEvicted: store.mayHaveEvicted && (() => store.mayHaveEvicted()),
 	};
 }
 
-/** The same store, where `first` runs before each commit and may throw. */
+/** The same store, where `first` runs before each commit or batch of erasures, and may throw. */
 export function beforeCommits(store, first) {
-	return withSessions(store, (session) => ({
+	const hooked = withSessions(store, (session) => ({
 		id: session.id,
 		storedKey: () => session.storedKey(),
 		read: (query) => session.read(query),
 		commit: async (commit) => (await first(commit), await session.commit(commit)),
 	}));
+	return {
+		...hooked,
+		eraseMany: async (sessions) => (await first({ erase: true }), await store.eraseMany(sessions)),
+	};
 }

@@ -27,10 +27,10 @@ function headOf({ covers, irreplaceable, expires_at }: DocumentRow): DocumentHea
 
 /** A record's rows, within one transaction. */
 export class FileRecord implements LocalRecord {
-	private row?: { id: number; state: string };
+	protected row?: { id: number; state: string };
 
 	constructor(
-		private readonly sql: Sql,
+		protected readonly sql: Sql,
 		private readonly name: RecordName,
 	) {
 		this.row = sql.get(

@@ -1,8 +1,10 @@
+import { pacedMap } from '../batches';
 import type { Directory, Listed, Session, Store } from '../contract';
 import { localKey } from '../keys';
 import { applyCommit } from '../local/commit';
 import { readSnapshot } from '../local/read';
 import type { FileDatabase } from './database';
+import { eraseSessions } from './erase';
 import { FileRecord, type RecordName } from './record';
 
 function openRecord(database: FileDatabase, name: RecordName): Session {
@@ -62,6 +64,9 @@ export function fileChatStore(database: FileDatabase, owner: string): Store {
 		layout: 'nested',
 		session: (key) => sessionAt(localKey(key)),
 		sessionAt,
+		readMany: (reads) =>
+			pacedMap(reads, ({ storedKey, query }) => sessionAt(storedKey).read(query)),
+		eraseMany: (sessions) => eraseSessions(database, owner, sessions),
 		shelf: (name) => openRecord(database, [owner, 'shelf', localKey(name)]),
 		directory: (name) => openDirectory(database, owner, localKey(name)),
 	};

@@ -1,4 +1,8 @@
-import type { StoredVariable, VariableStore } from '../variables';
+import { existsSync } from 'node:fs';
+
+import { paced } from '../../timing';
+import { pacedMap, sumOf } from '../batches';
+import type { StoredVariable, VariableOwner, VariableStore } from '../variables';
 import type { FileDatabase, Sql } from './database';
 import { endIdleBag } from './sweep';
 
@@ -31,19 +35,43 @@ function toVariable({ name, data, expires_at, file }: Row): StoredVariable {
 	};
 }
 
+function liveVariables(sql: Sql, id: string, now: number): StoredVariable[] {
+	const text = `SELECT name, data, expires_at, file FROM variables
+		WHERE bag = ? AND coalesce(expires_at, (SELECT idle_at FROM bags WHERE id = bag)) > ?`;
+	return Array.from(sql.each<Row>(text, id, now), toVariable);
+}
+
+/** Gives how many live variables it had. */
+function deleteBag(sql: Sql, id: string): number {
+	const { count } = tidy(sql, id, Date.now());
+	sql.run('DELETE FROM variables WHERE bag = ?', id);
+	sql.run('DELETE FROM bags WHERE id = ?', id);
+	return count;
+}
+
 /** Variables that only the given owner (a workflow) can see. */
 export function fileVariableStore(database: FileDatabase, owner: string): VariableStore {
 	const idOf = (scope: string, key: string) => JSON.stringify([owner, scope, key]);
-	const erase = (id: string) =>
-		database.step('erase', (sql) => {
-			const { count } = tidy(sql, id, Date.now());
-			sql.run('DELETE FROM variables WHERE bag = ?', id);
-			sql.run('DELETE FROM bags WHERE id = ?', id);
-			return count;
-		});
+	const storedIdsOf = (owners: VariableOwner[]) => owners.map(({ scope, key }) => idOf(scope, key));
 
 	return {
-		erase: (scope, key) => erase(idOf(scope, key)),
+		async erase(owners) {
+			if (owners.length === 0 || !existsSync(database.path)) return 0;
+			const erase = (id: string) => database.step('write', (sql) => deleteBag(sql, id));
+			try {
+				return sumOf(await pacedMap(storedIdsOf(owners), erase));
+			} finally {
+				await paced(() => database.scrub());
+			}
+		},
+
+		async inspect(owners) {
+			if (!existsSync(database.path)) return owners.map(() => []);
+			return await pacedMap(storedIdsOf(owners), (id) =>
+				database.step('read', (sql) => liveVariables(sql, id, Date.now())),
+			);
+		},
+
 		bag(scope, key, idleSeconds) {
 			const id = idOf(scope, key);
 			return {
@@ -87,7 +115,7 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 						return true;
 					}),
 
-				clear: async () => void (await erase(id)),
+				clear: async () => void (await database.step('erase', (sql) => deleteBag(sql, id))),
 			};
 		},
 	};

@@ -1,7 +1,8 @@
 import { MemoryError } from '../../errors';
-import type { Session, Store } from '../contract';
+import { pacedMap } from '../batches';
+import type { Session, SessionErasure, Store } from '../contract';
 import { localKey } from '../keys';
-import { applyCommit } from '../local/commit';
+import { applyCommit, applyErasure } from '../local/commit';
 import { readSnapshot } from '../local/read';
 import type { ProcessCache } from './cache';
 import { Directories } from './directories';
@@ -9,16 +10,18 @@ import { bytesOfEntries, type Listings, ResidentRecord } from './record';
 
 const UNLISTED: Listings = { list() {}, unlist() {} };
 
+function recordIn(cache: ProcessCache, id: string, listings: Listings): ResidentRecord {
+	const resident = cache.get(id);
+	return resident instanceof ResidentRecord ? resident : new ResidentRecord(listings);
+}
+
 function openRecord(
 	cache: ProcessCache,
 	id: string,
 	storedKey: string,
 	listings: Listings,
 ): Session {
-	const open = () => {
-		const resident = cache.get(id);
-		return resident instanceof ResidentRecord ? resident : new ResidentRecord(listings);
-	};
+	const open = () => recordIn(cache, id, listings);
 	return {
 		id,
 		storedKey: () => storedKey,
@@ -42,15 +45,27 @@ function openRecord(
 
 function createStore(cache: ProcessCache, owner: string): Store {
 	const directories = new Directories();
+	const idOf = (storedKey: string) => JSON.stringify(['chat', owner, storedKey]);
+	const listingsOf = (storedKey: string): Listings => ({
+		list: (name, at) => directories.list(name, storedKey, at),
+		unlist: () => directories.unlist(storedKey),
+	});
 	const sessionAt = (storedKey: string) =>
-		openRecord(cache, JSON.stringify(['chat', owner, storedKey]), storedKey, {
-			list: (name, at) => directories.list(name, storedKey, at),
-			unlist: () => directories.unlist(storedKey),
-		});
+		openRecord(cache, idOf(storedKey), storedKey, listingsOf(storedKey));
+	const erase = async (erasure: SessionErasure) => {
+		const id = idOf(erasure.storedKey);
+		const record = recordIn(cache, id, listingsOf(erasure.storedKey));
+		const count = applyErasure(record, erasure, Date.now());
+		if (count !== undefined) cache.put(id, record);
+		return count;
+	};
 	return {
 		layout: 'nested',
 		session: (key) => sessionAt(localKey(key)),
 		sessionAt,
+		readMany: (reads) =>
+			pacedMap(reads, ({ storedKey, query }) => sessionAt(storedKey).read(query)),
+		eraseMany: (sessions) => pacedMap(sessions, erase),
 		shelf: (name) => openRecord(cache, JSON.stringify(['shelf', owner, name]), name, UNLISTED),
 		directory: (name) => directories.named(name),
 	};

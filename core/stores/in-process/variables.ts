@@ -41,11 +41,17 @@ export function inProcessVariableStore(cache: ProcessCache, owner: string): Vari
 		return bag;
 	};
 	return {
-		async erase(scope, key) {
-			const count = open(idOf(scope, key)).variables.size;
-			cache.delete(idOf(scope, key));
+		async erase(owners) {
+			let count = 0;
+			for (const { scope, key } of owners) {
+				count += open(idOf(scope, key)).variables.size;
+				cache.delete(idOf(scope, key));
+			}
 			return count;
 		},
+
+		inspect: async (owners) =>
+			owners.map(({ scope, key }) => [...open(idOf(scope, key)).variables.values()]),
 
 		bag(scope, key, idleSeconds) {
 			const id = idOf(scope, key);

@@ -1,4 +1,6 @@
-import type { Commit, Expectation, Span } from '../contract';
+import { randomUUID } from 'node:crypto';
+
+import type { Commit, Expectation, SessionErasure, Span } from '../contract';
 import { MARKS_LAST_MS, meets } from '../rules';
 import {
 	type DocumentHead,
@@ -100,4 +102,15 @@ export function applyCommit(record: LocalRecord, commit: Commit, now: number): b
 	state.commits = `${shortId} ${state.commits}`.slice(0, (ID_CHARS + 1) * REMEMBERED_COMMITS);
 	record.setState(state);
 	return true;
+}
+
+/** One session of the contract's `eraseMany`. */
+export function applyErasure(
+	record: LocalRecord,
+	{ expect }: SessionErasure,
+	now: number,
+): number | undefined {
+	const { first, next } = liveState(record, now) ?? FRESH;
+	const commit = { id: randomUUID(), erase: true, expect: { documents: expect } };
+	return applyCommit(record, commit, now) ? next - first : undefined;
 }

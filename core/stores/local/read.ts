@@ -1,7 +1,7 @@
 import { asObject, tryParse } from '../../json';
 import { type Entry, type EntryRange, type Query, type Snapshot, STAMP } from '../contract';
 import { endsRead } from '../rules';
-import { liveDocument, liveState, type LocalRecord, type State } from './record';
+import { isExpired, liveDocument, liveState, type LocalRecord, type State } from './record';
 
 const BRIEF_FIELD = '"brief":"';
 const MAX_BRIEF_CHARS = 70_000;
@@ -29,6 +29,16 @@ function* entriesIn(record: LocalRecord, state: State, range: EntryRange): Gener
 	for (const position of wanted) yield* record.entries(position, position + 1, range.end);
 }
 
+/** A record that holds only marks has a deadline too, which is not that of a session. */
+function deadlineOf(record: LocalRecord, now: number): number | undefined {
+	const state = record.state();
+	if (state?.expiresAt === undefined || isExpired(state, now)) return undefined;
+	const holdsMoreThanMarks =
+		state.next > state.first ||
+		[...record.documentHeads()].some(([, head]) => !isExpired(head, now));
+	return holdsMoreThanMarks ? state.expiresAt : undefined;
+}
+
 export function readSnapshot(record: LocalRecord, query: Query, now: number): Snapshot {
 	const state = liveState(record, now);
 	const { generation = '', revision = '' } = state ?? {};
@@ -39,6 +49,7 @@ export function readSnapshot(record: LocalRecord, query: Query, now: number): Sn
 		generation,
 		revision,
 		now,
+		expiresAt: deadlineOf(record, now),
 	};
 	if (!state) return snapshot;
 	for (const name of query.documents ?? []) {

@@ -6,7 +6,6 @@ import { messageOf } from '../../errors';
 import { withTimeout } from '../../timing';
 import { RESERVED } from '../keys';
 import { CONNECT_TIMEOUT_MS } from '../network/failure';
-import type { ServerClock } from './clock';
 import type { RedisConfig } from './config';
 
 export type Client = Redis | Cluster;
@@ -15,6 +14,13 @@ const PROBE_KEY = `${RESERVED}probe`;
 
 function unlessKeyDenied(error: unknown): void {
 	if (!/^NOPERM.*\bkeys?\b/.test(messageOf(error))) throw error;
+}
+
+/** The masters, in an order that stays the same. */
+export function serversOf(client: Client): Redis[] {
+	if (!(client instanceof Cluster)) return [client];
+	const address = ({ options }: Redis) => `${options.host}:${options.port}`;
+	return client.nodes('master').sort((a, b) => (address(a) < address(b) ? -1 : 1));
 }
 
 /** Puts the commands that `send` gives at once into one packet. */
@@ -71,7 +77,11 @@ function createClient({ mode, hosts, user, password, tls, sentinel }: RedisConfi
 	});
 }
 
-export async function connect(config: RedisConfig, clock: ServerClock): Promise<Client> {
+/** `askAbout` sends its questions about the server in the round trip that checks the connection. */
+export async function connect(
+	config: RedisConfig,
+	askAbout: (client: Client) => Promise<unknown>,
+): Promise<Client> {
 	const client = createClient(config);
 	// ioredis rejects with "Connection is closed", and tells the reason only in an event.
 	let reason: unknown;
@@ -79,12 +89,12 @@ export async function connect(config: RedisConfig, clock: ServerClock): Promise<
 	client.on('node error', (error: unknown) => (reason ??= error));
 	const open = async () => {
 		await client.connect();
-		const clockIsSet = clock.set(client);
+		const answered = askAbout(client);
 		// ioredis's own SELECT would fail in silence and leave the client on database 0.
 		if (config.database) await client.select(config.database);
 		// Serverless hosts refuse a script without a key. That an ACL refuses this key does no harm.
 		else await client.eval('return 1', 1, PROBE_KEY).catch(unlessKeyDenied);
-		await clockIsSet;
+		await answered;
 	};
 	try {
 		await withTimeout(open(), CONNECT_TIMEOUT_MS);

@@ -38,7 +38,7 @@ function documentTerms(document: Document) {
 export function sendCommit(
 	connection: RedisConnection,
 	{ keys, isShelf }: RecordKeys,
-	commit: Commit,
+	commit: Commit & { countsErased?: boolean },
 	beside?: (client: Client) => Promise<void>,
 ): Promise<CommitReply> {
 	const { id, erase, append = [], remove = [], ttlSeconds, listing } = commit;
@@ -48,6 +48,7 @@ export function sendCommit(
 		isShelf,
 		expect: expectationOf(commit.expect ?? {}),
 		erase,
+		countsErased: commit.countsErased,
 		clear: erase || commit.clear,
 		dropBefore: numberOf(commit.dropBefore),
 		dropFrom: numberOf(commit.dropFrom),

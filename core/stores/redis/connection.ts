@@ -5,6 +5,7 @@ import { SharedByConfig } from '../network/shared';
 import { type Client, connect } from './client';
 import { ServerClock } from './clock';
 import type { RedisConfig } from './config';
+import { EvictionWatch } from './eviction';
 import { explainFailure } from './failures';
 import { Sweeper } from './sweeper';
 
@@ -12,6 +13,7 @@ import { Sweeper } from './sweeper';
 export class RedisConnection {
 	readonly sweeper = new Sweeper(this);
 	readonly janitor = new Janitor(() => this.sweeper.sweep());
+	readonly eviction = new EvictionWatch();
 
 	private readonly clock = new ServerClock();
 	private client?: Promise<Client>;
@@ -58,6 +60,7 @@ export class RedisConnection {
 		try {
 			const client = await opening;
 			if (this.clock.isStale()) void this.clock.set(client);
+			if (this.eviction.isStale()) void this.eviction.refresh(client);
 			return await operation(client);
 		} catch (error) {
 			const failure = explainFailure(error, this.config);
@@ -67,7 +70,9 @@ export class RedisConnection {
 	}
 
 	private open(): Promise<Client> {
-		const opening = connect(this.config, this.clock);
+		const opening = connect(this.config, (client) =>
+			Promise.all([this.clock.set(client), this.eviction.refresh(client)]),
+		);
 		opening.then(
 			(client) => {
 				this.reached = true;

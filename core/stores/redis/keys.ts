@@ -50,6 +50,11 @@ export function recordKeys(list: string, isShelf: boolean): RecordKeys {
 	return record(`{${tag}}${state}-tagged`, `{${tag}}${marks}${RESERVED}state-tagged`);
 }
 
+/** A state's key may have a tag before its prefix, so only its `list` field can tell for sure. */
+export function mayBeStateKey(prefix: string, key: string): boolean {
+	return key.includes(prefix) && key.includes(`${RESERVED}state`);
+}
+
 export function sessionKeys(list: string): RecordKeys {
 	return recordKeys(list, false);
 }

@@ -45,7 +45,8 @@ export async function readSnapshot(
 		});
 
 	let reply = await call(names.map(asName));
-	const [generation, revision, , , , found] = reply;
+	const [generation, revision, , , , found, lifetimeMs] = reply;
+	const expiresAt = lifetimeMs === null ? undefined : connection.now() + lifetimeMs;
 	for (;;) {
 		const [, latestRevision, positions, raws, isTired] = reply;
 		// After an edit, the same positions may hold other entries.
@@ -69,5 +70,6 @@ export async function readSnapshot(
 		more: !!range && endsRead(range, entries.length, bytes),
 		documents,
 		now: connection.now(),
+		expiresAt,
 	};
 }

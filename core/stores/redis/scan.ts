@@ -1,18 +1,10 @@
-import { Cluster, type Redis } from 'ioredis';
-
 import { messageOf } from '../../errors';
-import type { ScanStep } from '../contract';
-import type { Client } from './client';
-import { isListKey, sessionKeys } from './keys';
-import { readNewest } from './scripts/read';
+import type { ScanOptions, ScanStep } from '../contract';
+import { type Client, serversOf } from './client';
+import { isListKey, mayBeStateKey, sessionKeys } from './keys';
+import { hasOnlyDocuments, readNewest } from './scripts/read';
 
 const SCAN_COUNT = 1000;
-
-function serversOf(client: Client): Redis[] {
-	if (!(client instanceof Cluster)) return [client];
-	const address = ({ options }: Redis) => `${options.host}:${options.port}`;
-	return client.nodes('master').sort((a, b) => (address(a) < address(b) ? -1 : 1));
-}
 
 /** One step over the keys of every server. The cursor is '' at the start, and again at the end. */
 export async function scanKeys(client: Client, cursor: string, pattern = '*') {
@@ -25,23 +17,46 @@ export async function scanKeys(client: Client, cursor: string, pattern = '*') {
 	return { keys, cursor: following < servers.length ? `${following}:0` : '' };
 }
 
-export async function scanSessions(client: Client, prefix: string, from = ''): Promise<ScanStep> {
+/** What has another type, or is out of this user's reach, is no session of ours. */
+function unlessForeign(error: unknown): [] {
+	if (/WRONGTYPE|NOPERM/.test(messageOf(error))) return [];
+	throw error;
+}
+
+function storedKeyOf(prefix: string, list: string): string | undefined {
+	const storedKey = list.slice(prefix.length);
+	return list.startsWith(prefix) && isListKey(storedKey) ? storedKey : undefined;
+}
+
+async function findByList(client: Client, prefix: string, key: string) {
+	const storedKey = storedKeyOf(prefix, key);
+	if (storedKey === undefined) return [];
+	const newest = await readNewest(client, sessionKeys(key).keys, ['{}']);
+	return newest ? [{ storedKey, position: BigInt(newest[0]), at: newest[1] ?? undefined }] : [];
+}
+
+async function findByState(client: Client, prefix: string, key: string, now: number) {
+	const list = await client.hget(key, 'list');
+	const storedKey = list === null ? undefined : storedKeyOf(prefix, list);
+	if (storedKey === undefined) return [];
+	const { keys } = sessionKeys(prefix + storedKey);
+	const isFound =
+		keys[1] === key && (await hasOnlyDocuments(client, keys, [JSON.stringify({ now })]));
+	return isFound ? [{ storedKey, position: 0n }] : [];
+}
+
+export async function scanSessions(
+	client: Client,
+	prefix: string,
+	{ from = '', now, withoutEntries }: ScanOptions & { from?: string; now: number },
+): Promise<ScanStep> {
 	const { keys, cursor } = await scanKeys(client, from);
-	const storedKeys = keys
-		.filter((key) => key.startsWith(prefix))
-		.map((key) => key.slice(prefix.length))
-		.filter(isListKey);
 	const found = await Promise.all(
-		storedKeys.map(async (storedKey) => {
-			const newest = await readNewest(client, sessionKeys(prefix + storedKey).keys, ['{}']).catch(
-				(error: unknown) => {
-					// What is no list, or is out of this user's reach, is no session of ours.
-					if (/WRONGTYPE|NOPERM/.test(messageOf(error))) return null;
-					throw error;
-				},
-			);
-			return newest ? { storedKey, position: BigInt(newest[0]), at: newest[1] ?? undefined } : [];
-		}),
+		keys.map((key): Promise<ScanStep['sessions']> =>
+			withoutEntries && mayBeStateKey(prefix, key)
+				? findByState(client, prefix, key, now).catch(unlessForeign)
+				: findByList(client, prefix, key).catch(unlessForeign),
+		),
 	);
 	return { sessions: found.flat(), cursor, done: cursor === '' };
 }

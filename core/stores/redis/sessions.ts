@@ -3,6 +3,8 @@ import type { Client } from './client';
 import { sendCommit } from './commit';
 import type { RedisConnection } from './connection';
 import { openDirectory } from './directory';
+import { eraseSessions } from './erase';
+import { mayHaveEvicted } from './eviction';
 import { asName, directoryKey, listKey, sessionKeys, shelfKeys } from './keys';
 import { findLookAlike } from './look-alike';
 import { readSnapshot } from './read';
@@ -56,6 +58,13 @@ export function redisChatStore(connection: RedisConnection, prefix: string): Sto
 		prefix,
 		session: (key) => openSession(connection, prefix, listKey(prefix, key).slice(prefix.length)),
 		sessionAt: (storedKey) => openSession(connection, prefix, storedKey),
+		readMany: (reads) =>
+			Promise.all(
+				reads.map(({ storedKey, query }) =>
+					readSnapshot(connection, sessionKeys(prefix + storedKey), query),
+				),
+			),
+		eraseMany: (sessions) => eraseSessions(connection, prefix, sessions),
 		shelf(name) {
 			const record = shelfKeys(prefix, name);
 			return {
@@ -65,8 +74,13 @@ export function redisChatStore(connection: RedisConnection, prefix: string): Sto
 			};
 		},
 		directory: (name) => openDirectory(connection, directoryKey(prefix, asName(name))),
-		scan: (cursor) => connection.run((client) => scanSessions(client, prefix, cursor)),
+		scan: (from, options) =>
+			connection.run((client) =>
+				scanSessions(client, prefix, { ...options, from, now: connection.now() }),
+			),
 		findLookAlike: (key, likelyNamespaces) =>
 			connection.run((client) => findLookAlike(client, prefix, key, likelyNamespaces)),
+		notice: () => connection.eviction.warning(),
+		mayHaveEvicted: () => connection.run(mayHaveEvicted),
 	};
 }

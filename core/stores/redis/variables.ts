@@ -1,15 +1,69 @@
-import { timeoutFor } from '../network/failure';
-import { countAndClear, type VariableStore } from '../variables';
+import { sumOf } from '../batches';
+import { SLOW_ANSWER_TIMEOUT_MS, timeoutFor } from '../network/failure';
+import type { StoredVariable, VariableOwner, VariableStore } from '../variables';
 import type { RedisConnection } from './connection';
 import { variablesKey } from './keys';
 import * as scripts from './scripts/variables';
 
+const KEEP_IDLE_PERIOD = '';
+
+function toVariable([name, data, expiresAt, file]: scripts.Found): StoredVariable {
+	return {
+		name: name.toString(),
+		data: data.toString(),
+		expiresAt: expiresAt ? Number(expiresAt.toString()) : undefined,
+		file: file ?? undefined,
+	};
+}
+
+/** Gives how many live variables went. */
+async function clearHashes(connection: RedisConnection, hashes: string[]): Promise<number> {
+	// Kept outside the attempt, because a retry no longer finds what the first one deleted.
+	const counts = new Map<string, number>();
+	await connection.run(async (client) => {
+		const versionOf = async (hash: string) => {
+			const [version, count] = await scripts.read(
+				client,
+				[hash],
+				[connection.now(), KEEP_IDLE_PERIOD, 0, 0],
+			);
+			if (version) counts.set(hash, Number(count?.toString() ?? 0));
+			return version;
+		};
+		for (let left = [...new Set(hashes)]; left.length > 0;) {
+			const versions = await Promise.all(left.map(versionOf));
+			const isGone = await Promise.all(
+				left.map(async (hash, index) => {
+					const version = versions[index];
+					return !version || (await scripts.clear(client, [hash], [0, version])) === 1;
+				}),
+			);
+			left = left.filter((_, index) => !isGone[index]);
+		}
+	});
+	return sumOf(counts.values());
+}
+
 export function redisVariableStore(connection: RedisConnection, prefix: string): VariableStore {
-	const store: VariableStore = {
-		erase: (scope, key) => countAndClear(store.bag(scope, key, 60)),
+	const hashOf = ({ scope, key }: VariableOwner) => variablesKey(prefix, scope, key);
+	return {
+		erase: async (owners) =>
+			owners.length > 0 ? await clearHashes(connection, owners.map(hashOf)) : 0,
+
+		inspect: (owners) =>
+			Promise.all(
+				owners.map(async (owner) => {
+					const [, , found] = await connection.run(
+						(client) =>
+							scripts.read(client, [hashOf(owner)], [connection.now(), KEEP_IDLE_PERIOD, 1, 1]),
+						SLOW_ANSWER_TIMEOUT_MS,
+					);
+					return found.map(toVariable);
+				}),
+			),
 
 		bag(scope, key, idleSeconds) {
-			const hash = variablesKey(prefix, scope, key);
+			const hash = hashOf({ scope, key });
 			const clock = () => [connection.now(), Math.ceil(idleSeconds * 1000)];
 
 			return {
@@ -25,12 +79,7 @@ export function redisVariableStore(connection: RedisConnection, prefix: string):
 						version: version?.toString() ?? '',
 						now: connection.now(),
 						count: Number(count?.toString() ?? 0),
-						variables: found.map(([name, data, expiresAt, file]) => ({
-							name: name.toString(),
-							data: data.toString(),
-							expiresAt: expiresAt ? Number(expiresAt.toString()) : undefined,
-							file: file ?? undefined,
-						})),
+						variables: found.map(toVariable),
 					};
 				},
 
@@ -56,16 +105,8 @@ export function redisVariableStore(connection: RedisConnection, prefix: string):
 					return changed === 1;
 				},
 
-				async clear() {
-					await connection.run(async (client) => {
-						for (;;) {
-							const version = await client.hget(hash, 'version');
-							if (!version || (await scripts.clear(client, [hash], [0, version]))) return;
-						}
-					});
-				},
+				clear: async () => void (await clearHashes(connection, [hash])),
 			};
 		},
 	};
-	return store;
 }

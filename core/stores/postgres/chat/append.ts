@@ -1,4 +1,4 @@
-import { type Commit, type NewEntry, STAMP } from '../../contract';
+import { type Commit, type Marks, type NewEntry, STAMP } from '../../contract';
 import { timeoutFor } from '../../network/failure';
 import { asTextKey } from '../keys';
 import { type Query, type QueryOptions, SLOW } from '../query';
@@ -38,8 +38,13 @@ export function deadlineSql(seconds: string, unchanged: string): string {
 	return `CASE WHEN ${seconds} IS NULL THEN ${unchanged} ELSE now() + nullif(${seconds}, 0) * interval '1 second' END`;
 }
 
+function isExpectedSql(mark: keyof Marks, expected: string): string {
+	return `(${expected}::text IS NULL OR ${lowestMarkSql(mark)} > ALL (state.recent_turns)
+      OR nullif(${expected}, '')::uuid = ANY (state.recent_turns))`;
+}
+
 // The upsert locks the state row until the commit, so parallel appends cannot interleave.
-// Parameters: $4 the commit's traces, $5 its lifetime, $6 the generation, $7 and $8 the listing.
+// Parameters: $4 the commit's traces, $5 its lifetime, $6 and $7 the marks, $8 and $9 the listing.
 const plainAppendSql = memoized((schema, isListed: boolean) => {
 	const won = 'EXISTS (SELECT FROM locked)';
 	return `
@@ -54,18 +59,17 @@ WITH locked AS (
         SELECT id FROM unnest(excluded.recent_turns || state.recent_turns) WITH ORDINALITY AS recent (id, place)
         ORDER BY id < ${lowestMarkSql('pinned')}, place) END)[1:${RECENT_COMMITS}]
   WHERE NOT state.recent_turns && $4 AND (state.expires_at <= now()) IS NOT TRUE
-    AND ($6::text IS NULL OR ${lowestMarkSql('generation')} > ALL (state.recent_turns)
-      OR nullif($6, '')::uuid = ANY (state.recent_turns))
+    AND ${isExpectedSql('generation', '$6')} AND ${isExpectedSql('revision', '$7')}
     AND ${newestIdSql(schema)} IS NOT NULL
   RETURNING true
 ), added AS (${insertSql(schema, won)})
-${isListed ? `, listed AS (${listSql(schema, '$7', '$8', won)})` : ''}
+${isListed ? `, listed AS (${listSql(schema, '$8', '$9', won)})` : ''}
 SELECT FROM locked`;
 });
 
 function isPlainAppend({ expect = {}, append = [], remove = [], put = {}, ...commit }: Commit) {
-	const { documents = {}, revision, span, newest } = expect;
-	const others = [revision, span, newest, commit.dropBefore, commit.dropFrom];
+	const { documents = {}, span, newest } = expect;
+	const others = [span, newest, commit.dropBefore, commit.dropFrom];
 	return (
 		append.length > 0 &&
 		!commit.erase &&
@@ -89,7 +93,7 @@ export async function tryPlainAppend(
 	const { id, ttlSeconds, expect, append = [] } = commit;
 	const [entries, options] = upload(schema, append);
 	const listing = schema.limitation ? undefined : commit.listing;
-	const values = [key, ...entries, tracesOf(id), ttlSeconds, expect?.generation];
+	const values = [key, ...entries, tracesOf(id), ttlSeconds, expect?.generation, expect?.revision];
 	if (listing) values.push(asTextKey(listing.directory), Math.round(listing.at));
 	return (await query(plainAppendSql(schema, !!listing), values, options)).length > 0;
 }

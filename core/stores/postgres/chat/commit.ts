@@ -1,5 +1,5 @@
 // The steps of a commit. The caller's transaction holds the session's lock through all of them.
-import type { Commit } from '../../contract';
+import { type Commit, FIRST_POSITION, LAST_POSITION } from '../../contract';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
 import { addEntries, deadlineSql, isStamped, listSql } from './append';
@@ -15,7 +15,7 @@ import {
 import { recentAfter, tracesOf } from './marks';
 import type { ChatSchema } from './schema';
 import { type Counted, NOTHING_COUNTED } from './seal';
-import { FIRST_ID, keySql, LAST_ID, newestIdSql, rangeSql } from './sql';
+import { keySql, newestIdSql, rangeSql } from './sql';
 
 /** Leaves only the state row with its marks. */
 async function empty(query: Query, schema: ChatSchema, key: string): Promise<void> {
@@ -63,8 +63,8 @@ WITH gone AS (DELETE ${rangeSql(schema, '$2::bigint', '$3::bigint')} RETURNING i
 SELECT (SELECT count(*)::int FROM gone WHERE id < next) AS count
 FROM unnest($4::bigint[]) WITH ORDINALITY AS covers (next, place) ORDER BY place`;
 	for (const [from, before] of [
-		[FIRST_ID, commit.dropBefore],
-		[commit.dropFrom, LAST_ID],
+		[FIRST_POSITION, commit.dropBefore],
+		[commit.dropFrom, LAST_POSITION],
 	]) {
 		if (from === undefined || before === undefined) continue;
 		const values = [key, from, before, heads.map(({ next }) => next)];
@@ -86,9 +86,15 @@ async function change(
 	commit: Commit,
 	heads: Head[],
 ) {
-	const { dropBefore = FIRST_ID, dropFrom = LAST_ID, append = [], remove = [], put = {} } = commit;
+	const {
+		dropBefore = FIRST_POSITION,
+		dropFrom = LAST_POSITION,
+		append = [],
+		remove = [],
+		put = {},
+	} = commit;
 	const lost = await drop(query, schema, key, commit, heads);
-	const drops = dropBefore !== FIRST_ID || dropFrom !== LAST_ID;
+	const drops = dropBefore !== FIRST_POSITION || dropFrom !== LAST_POSITION;
 	if (append.length > 0) await addEntries(query, schema, key, append);
 
 	const removed = new Set(remove.map(asTextKey));

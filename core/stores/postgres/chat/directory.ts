@@ -1,13 +1,28 @@
-import { type Directory, type Listed, type ScanStep, STAMP } from '../../contract';
+import {
+	type Directory,
+	FIRST_POSITION,
+	LAST_POSITION,
+	type Listed,
+	type ScanStep,
+	STAMP,
+} from '../../contract';
 import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
 import type { Tables } from '../tables';
 import type { ChatSchema } from './schema';
-import { FIRST_ID, LAST_ID, writtenAtSql } from './sql';
+import { writtenAtSql } from './sql';
 
 const SCAN_ROWS = 10_000;
 /** IDs are drawn before their rows are committed, so a finished scan starts again a little back. */
 const SCAN_OVERLAP = 500n;
+
+/** Deletes listings of the given keys. It locks them in the order of `raise`, to avoid deadlocks. */
+export function unlistSql(listings: string, keys: string, condition = 'true'): string {
+	return `
+DELETE FROM ${listings} WHERE session_id = ANY (${keys}) AND (session_id, directory) IN (
+  SELECT session_id, directory FROM ${listings} WHERE session_id = ANY (${keys}) AND ${condition}
+  ORDER BY session_id COLLATE "default", directory FOR UPDATE)`;
+}
 
 export function openDirectory(tables: Tables<ChatSchema>, name: string): Directory {
 	const run = (sql: (listings: string) => string, values: unknown[]) =>
@@ -31,7 +46,7 @@ SELECT session_id AS "storedKey", at::float8 FROM ${listings} listings
 WHERE (directory, at, session_id) < ((SELECT $1::text), $2::bigint, $3::text)
   AND directory >= (SELECT $1::text)
 ORDER BY directory DESC, listings.at DESC, session_id DESC LIMIT $4`,
-				[after?.at ?? LAST_ID, after?.storedKey ?? '', limit],
+				[after?.at ?? LAST_POSITION, after?.storedKey ?? '', limit],
 			);
 			return page.filter(({ at }) => at >= since);
 		},
@@ -48,12 +63,8 @@ ON CONFLICT (session_id, directory) DO UPDATE SET at = excluded.at WHERE listing
 		},
 
 		async remove(sessions) {
-			await run(
-				(listings) => `
-DELETE FROM ${listings} listings USING ${given}
-WHERE directory = $1 AND listings.session_id = given.session_id AND listings.at = given.at`,
-				columnsOf(sessions),
-			);
+			const isUnchanged = `directory = $1 AND (session_id, at) IN (SELECT * FROM ${given})`;
+			await run((listings) => unlistSql(listings, '$2::text[]', isUnchanged), columnsOf(sessions));
 		},
 	};
 }
@@ -72,7 +83,7 @@ export async function scan(query: Query, schema: ChatSchema, cursor?: string): P
 	const { messages, state } = schema;
 	const stamped = `message -> '${STAMP}' ->> 'at'`;
 	const newest = schema.indexed
-		? `(session_id, id) >= (batch.session_id, last) AND (session_id, id) < (batch.session_id, ${LAST_ID})
+		? `(session_id, id) >= (batch.session_id, last) AND (session_id, id) < (batch.session_id, ${LAST_POSITION})
     ORDER BY session_id DESC, id DESC`
 		: 'id = last';
 	// A cursor past the table's end is from before the table was made again.
@@ -82,7 +93,7 @@ SELECT batch.session_id::text AS key, last::text, rows, position::text, at,
 FROM (
   SELECT session_id, max(id) AS last, count(*)::int AS rows FROM (
     SELECT session_id, id FROM ${messages}
-    WHERE id > (SELECT CASE WHEN max(id) >= $1::bigint THEN $1::bigint ELSE ${FIRST_ID} END FROM ${messages})
+    WHERE id > (SELECT CASE WHEN max(id) >= $1::bigint THEN $1::bigint ELSE ${FIRST_POSITION} END FROM ${messages})
     ORDER BY id LIMIT ${SCAN_ROWS}) written
   GROUP BY session_id
 ) batch, LATERAL (
@@ -90,7 +101,7 @@ FROM (
     CASE WHEN ${stamped} ~ '^\\d{1,15}$' THEN (${stamped})::float8 ELSE ${writtenAtSql(schema)} END AS at
   FROM ${messages} WHERE ${newest} LIMIT 1
 ) newest ORDER BY batch.last`;
-	const start = BigInt(cursor || FIRST_ID);
+	const start = BigInt(cursor || FIRST_POSITION);
 	const rows = await query<ScanRow>(sql, [start], SLOW);
 	const count = rows.reduce((sum, row) => sum + row.rows, 0);
 	const done = count < SCAN_ROWS;

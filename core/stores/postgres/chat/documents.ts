@@ -20,8 +20,8 @@ export function documentsSql(schema: ChatSchema): string {
   SELECT '${FORMAT_1_DOCUMENT}' AS name, summary ->> 'id' AS version,
     coalesce(decode(summary ->> 'bytes', 'base64'), convert_to(summary ->> 'text', 'UTF8')) AS value,
     summary - '{id,text,bytes}'::text[] AS terms
-  FROM ${schema.state} WHERE session_id = $1 AND summary IS NOT NULL`;
-	const inTable = `SELECT name, version, value, terms FROM ${schema.documents} WHERE session_id = $1`;
+  FROM ${schema.state} WHERE session_id = ${schema.givenKey} AND summary IS NOT NULL`;
+	const inTable = `SELECT name, version, value, terms FROM ${schema.documents} WHERE session_id = ${schema.givenKey}`;
 	const parts = [schema.isShelf ? [] : inState, schema.limitation ? [] : inTable].flat();
 	return `(${parts.join(' UNION ALL ')}) documents`;
 }

@@ -1,6 +1,12 @@
 import { hash } from 'node:crypto';
 
-import { type Commit, type Expectation, FORMAT_1_DOCUMENT, type Span } from '../../contract';
+import {
+	type Commit,
+	type Expectation,
+	FIRST_POSITION,
+	FORMAT_1_DOCUMENT,
+	type Span,
+} from '../../contract';
 import { meets } from '../../rules';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
@@ -12,7 +18,7 @@ import {
 	briefSql,
 	digestSql,
 	expiredSql,
-	FIRST_ID,
+	forEachKeySql,
 	memoized,
 	newestIdSql,
 	NOW_MS,
@@ -58,8 +64,8 @@ export function interestOf({ expect, put = {}, dropBefore, dropFrom }: Commit): 
 	};
 }
 
-const inspectSql = memoized(
-	(schema) => `
+// Parameters: $2, $3 and $4 are the parts of an `Interest`.
+const findingsSql = (schema: ChatSchema) => `
 SELECT ${NOW_MS} AS now, recent_turns::text[] AS recent, newest,
   coalesce(expires_at <= now(), false) AS overdue, ${expiredSql(schema)} AS expired,
   (SELECT coalesce(json_agg(head), '[]') FROM (
@@ -68,8 +74,10 @@ SELECT ${NOW_MS} AS now, recent_turns::text[] AS recent, newest,
       CASE WHEN terms ? 'anchor' THEN ${ANCHOR_AT}::text END AS "anchorAt"
     FROM ${documentsSql(schema)}
     WHERE name = ANY ($2) OR $3 OR (newest IS NULL AND ${!schema.isShelf})) head) AS heads
-FROM ${schema.state}, (SELECT ${newestIdSql(schema)} AS newest) log WHERE session_id = $1`,
-);
+FROM ${schema.state}, (SELECT ${newestIdSql(schema)} AS newest) log WHERE session_id = ${schema.givenKey}`;
+
+const inspectSql = memoized(findingsSql);
+const inspectManySql = memoized((schema) => forEachKeySql(schema, findingsSql));
 
 /** Locks the session until the transaction ends, and only then looks at it. */
 export async function lockAndInspect(
@@ -88,8 +96,24 @@ ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`;
 	return findings as Findings;
 }
 
+/** Likewise for many sessions. They are locked in one order, so that two batches cannot deadlock. */
+export async function lockAndInspectMany(
+	query: Query,
+	schema: ChatSchema,
+	keys: string[],
+	storedNames: string[],
+): Promise<Findings[]> {
+	const lock = `
+INSERT INTO ${schema.state} (session_id) SELECT DISTINCT key FROM unnest($1::text[]) key ORDER BY key
+ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`;
+	await query(lock, [keys], SLOW);
+	const values = [keys, storedNames, false, ''];
+	const rows = await query<Findings & { place: number }>(inspectManySql(schema), values, SLOW);
+	return rows.sort((a, b) => a.place - b.place);
+}
+
 async function isIntact(query: Query, schema: ChatSchema, key: string, span: Span) {
-	const { from = FIRST_ID, count, anchor } = span;
+	const { from = FIRST_POSITION, count, anchor } = span;
 	const sql = `
 SELECT WHERE (SELECT count(*) ${rangeSql(schema, '$2::bigint', '$3::bigint')}) = $4
   AND ($5 = ${digestSql(schema, '$3::bigint')} OR $5 = ${digestSql(schema, '$3::bigint', briefSql(schema))})`;

@@ -1,18 +1,29 @@
-import type { Document, Entry, EntryRange, Query as Wanted, Snapshot } from '../../contract';
+import { groupBy, sumOf } from '../../batches';
+import {
+	type Document,
+	type Entry,
+	type EntryRange,
+	FIRST_POSITION,
+	LAST_POSITION,
+	type Query as Wanted,
+	type SessionRead,
+	type Snapshot,
+} from '../../contract';
 import { documentOf, endsRead, type Terms } from '../../rules';
 import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
 import { documentsSql } from './documents';
 import { lowestMarkSql, marksIn } from './marks';
 import type { ChatSchema } from './schema';
-import { holdsSql } from './seal';
+import { holdsSql, needsLogSql } from './seal';
 import {
+	BATCH,
 	briefSql,
 	expiredSql,
-	FIRST_ID,
+	forEachKeySql,
 	keySql,
-	LAST_ID,
 	memoized,
+	newestIsOursSql,
 	NOW_MS,
 	quick,
 	sliceSql,
@@ -25,7 +36,7 @@ const QUICK_ENTRIES = 512;
 /** One shape for the three kinds of row, which a single statement gives. */
 interface Row {
 	kind: 'state' | 'entry' | 'document' | 'void' | 'expired';
-	/** An entry's position, or a document's `next`. */
+	/** The session's deadline, an entry's position, or a document's `next`. */
 	id: string | null;
 	/** The marks, an entry's JSON, or a document's name, version and terms. */
 	text: string;
@@ -36,48 +47,101 @@ interface Row {
 /** The planner needs a literal limit. Powers of two keep the prepared statements few. */
 type Page = 'none' | 'positions' | number;
 
-// Parameters: $2 document names, $3 from, $4 before, $5 limit, $6 bytes, $7 positions.
-function entriesSql(schema: ChatSchema, page: Page, end: EntryRange['end'], brief: boolean) {
+/** What makes one statement differ from another. */
+type Shape = [hasDocuments: boolean, page: Page, end: EntryRange['end'], brief: boolean];
+
+/** The SQL that gives each part of a range. $2 is always the names of the documents. */
+type RangeSql = Record<'from' | 'before' | 'limit' | 'bytes' | 'positions', string>;
+
+const RANGE_IN_PARAMETERS: RangeSql = {
+	from: '$3::bigint',
+	before: '$4::bigint',
+	limit: '$5',
+	bytes: '$6::float8',
+	positions: '$7::bigint[]',
+};
+
+const RANGE_IN_BATCH: RangeSql = {
+	from: `${BATCH}.lowest`,
+	before: `${BATCH}.above`,
+	limit: `${BATCH}.most`,
+	bytes: `${BATCH}.bytes`,
+	positions: `${BATCH}.positions::bigint[]`,
+};
+
+export interface Reading {
+	snapshot: Snapshot;
+	/** The documents that no longer hold, and are still stored. */
+	voided: Map<string, Document>;
+}
+
+function entriesSql(schema: ChatSchema, [, page, end, brief]: Shape, bounds: RangeSql) {
 	const columns = `id, message, ${writtenAtSql(schema)} AS at`;
-	const bounds = { from: '$3::bigint', before: '$4::bigint' };
 	// One probe for each position. Given the whole list, the planner may read the whole session.
 	const rows =
 		typeof page === 'number'
 			? `SELECT ${columns} ${sliceSql(schema, end === 'oldest' ? 'ASC' : 'DESC', page, bounds)}`
-			: `SELECT found.* FROM unnest($7::bigint[]) wanted, LATERAL (
+			: `SELECT found.* FROM unnest(${bounds.positions}) wanted, LATERAL (
       SELECT ${columns} FROM ${schema.messages} WHERE id = wanted AND session_id = ${keySql(schema)} LIMIT 1
-    ) found WHERE wanted >= $3::bigint AND wanted < $4::bigint`;
+    ) found WHERE wanted >= ${bounds.from} AND wanted < ${bounds.before}`;
 	// Postgres fills `page` only as far as it is read, and the limit stops reading at the byte bound.
 	return `
 WITH page AS MATERIALIZED (
   SELECT id, raw, at, row_number() OVER so_far AS place, sum(octet_length(raw)) OVER so_far AS bytes
   FROM (
-    SELECT id, ${brief ? briefSql(schema) : 'message::text'} AS raw, at FROM (${rows}) stored LIMIT $5
+    SELECT id, ${brief ? briefSql(schema) : 'message::text'} AS raw, at FROM (${rows}) stored LIMIT ${bounds.limit}
   ) texts
   WINDOW so_far AS (ROWS UNBOUNDED PRECEDING))
 SELECT 'entry', id::bigint, raw, at, NULL::bytea FROM page
-LIMIT (SELECT place FROM page WHERE bytes >= $6::float8 LIMIT 1)`;
+LIMIT (SELECT place FROM page WHERE bytes >= ${bounds.bytes} LIMIT 1)`;
 }
 
-const readSql = memoized(
-	(schema, hasDocuments: boolean, page: Page, end: EntryRange['end'], brief: boolean) => {
-		const marks = `CASE WHEN ${lowestMarkSql('revision')} <= ANY (recent_turns)
+/** Of the state row in scope, if it holds more than marks and no other writer has continued it. */
+function expiresAtSql(schema: ChatSchema): string {
+	const hasDocuments = `EXISTS (SELECT FROM ${documentsSql(schema)}
+    WHERE ((terms ->> 'expiresAt')::float8 <= ${NOW_MS}) IS NOT TRUE
+      AND ${schema.isShelf ? 'true' : `NOT ${needsLogSql('terms')}`})`;
+	return `CASE WHEN expires_at > now() THEN
+  CASE WHEN coalesce(${newestIsOursSql(schema)}, ${hasDocuments})
+    THEN floor(date_part('epoch', expires_at) * 1000)::bigint END END`;
+}
+
+function snapshotSql(schema: ChatSchema, shape: Shape, range: RangeSql): string {
+	const [hasDocuments, page] = shape;
+	const marks = `CASE WHEN ${lowestMarkSql('revision')} <= ANY (recent_turns)
     THEN array_to_string(recent_turns, ' ') ELSE '' END`;
-		// With the names in sight, the planner would plan this anew for each call.
-		const documents = `
+	// With the names in sight, the planner would plan this anew for each call.
+	const documents = `
 SELECT CASE WHEN ${holdsSql(schema)} THEN 'document' ELSE 'void' END, (terms ->> 'next')::bigint,
   jsonb_build_array(name, version, terms)::text, NULL, value
 FROM ${documentsSql(schema)} WHERE name = ANY ((SELECT $2)::text[])`;
-		const state = `
-SELECT CASE WHEN ${expiredSql(schema)} THEN 'expired' ELSE 'state' END AS kind, NULL::bigint AS id,
-  ${marks} AS text, ${NOW_MS} AS at, NULL::bytea AS value
-FROM (SELECT $2::text[]) always LEFT JOIN ${schema.state} ON session_id = $1`;
-		const parts = [state];
-		if (hasDocuments) parts.push(documents);
-		if (page !== 'none') parts.push(entriesSql(schema, page, end, brief));
-		return parts.map((part) => `(${part})`).join(' UNION ALL ');
-	},
+	const state = `
+SELECT CASE WHEN ${expiredSql(schema)} THEN 'expired' ELSE 'state' END AS kind,
+  ${expiresAtSql(schema)} AS id, ${marks} AS text, ${NOW_MS} AS at, NULL::bytea AS value
+FROM (SELECT $2::text[]) always LEFT JOIN ${schema.state} ON session_id = ${schema.givenKey}`;
+	const parts = [state];
+	if (hasDocuments) parts.push(documents);
+	if (page !== 'none') parts.push(entriesSql(schema, shape, range));
+	return parts.map((part) => `(${part})`).join(' UNION ALL ');
+}
+
+const readSql = memoized((schema, ...shape: Shape) =>
+	snapshotSql(schema, shape, RANGE_IN_PARAMETERS),
 );
+
+const readManySql = memoized((schema, ...shape: Shape) => {
+	const [, page] = shape;
+	const bounds = {
+		lowest: '$3::bigint[]',
+		above: '$4::bigint[]',
+		most: '$5::bigint[]',
+		bytes: '$6::float8[]',
+	};
+	return forEachKeySql(schema, (each) => snapshotSql(each, shape, RANGE_IN_BATCH), {
+		...(page !== 'none' && bounds),
+		...(page === 'positions' && { positions: '$7::text[]' }),
+	});
+});
 
 function pageOf(range: EntryRange | undefined): Page {
 	if (!range || range.limit < 1) return 'none';
@@ -85,16 +149,23 @@ function pageOf(range: EntryRange | undefined): Page {
 	return 2 ** Math.min(Math.ceil(Math.log2(Math.max(range.limit, 32))), 30);
 }
 
-function rangeValues({ from = FIRST_ID, before = LAST_ID, positions, ...range }: EntryRange) {
-	const values: unknown[] = [
-		from,
-		before,
-		Math.min(range.limit, 2 ** 30),
-		Math.max(range.maxBytes, 0),
-	];
+function shapeOf({ entries: range, documents = [] }: Wanted): Shape {
+	return [documents.length > 0, pageOf(range), range?.end ?? 'newest', range?.brief ?? false];
+}
+
+/** The values for `RangeSql`, in its order. */
+function rangeValues({
+	from = FIRST_POSITION,
+	before = LAST_POSITION,
+	positions,
+	...range
+}: EntryRange) {
+	const limit = Math.min(Math.max(range.limit, 0), 2 ** 30);
+	const values: unknown[] = [from, before, limit, Math.max(range.maxBytes, 0)];
 	if (!positions) return values;
 	const sorted = [...new Set(positions)].sort((a, b) => (a < b ? -1 : 1));
-	return [...values, range.end === 'oldest' ? sorted : sorted.reverse()];
+	// As text, because an array of arrays cannot have rows of different lengths.
+	return [...values, `{${(range.end === 'oldest' ? sorted : sorted.reverse()).join()}}`];
 }
 
 function toEntry({ id, text, at }: Row): Entry {
@@ -107,23 +178,11 @@ function toDocument({ id, text, value }: Row): [string, Document] {
 	return [name, documentOf(value ?? Buffer.alloc(0), { ...terms, version, next: id })];
 }
 
-/** `voided` names the documents that no longer hold, and are still stored. */
-export async function readSnapshot(
-	query: Query,
-	schema: ChatSchema,
-	key: string,
-	{ entries: range, documents: names = [] }: Wanted,
-): Promise<{ snapshot: Snapshot; voided: string[] }> {
-	const page = pageOf(range);
-	const { end = 'newest', brief = false, limit = 0 } = range ?? {};
-	const rows = await query<Row>(
-		readSql(schema, names.length > 0, page, end, brief),
-		[key, names.map(asTextKey), ...(range && page !== 'none' ? rangeValues(range) : [])],
-		brief && limit > QUICK_ENTRIES ? { ...quick(schema), ...SLOW } : quick(schema),
-	);
+function toReading(schema: ChatSchema, wanted: Wanted, rows: Row[]): Reading {
+	const { entries: range, documents: names = [] } = wanted;
 	const state = rows.find(({ kind }) => kind === 'state' || kind === 'expired');
-	const live = (wanted: Row['kind']) =>
-		state?.kind === 'state' ? rows.filter(({ kind }) => kind === wanted) : [];
+	const live = (ofKind: Row['kind']) =>
+		state?.kind === 'state' ? rows.filter(({ kind }) => kind === ofKind) : [];
 
 	const entries = live('entry').map(toEntry);
 	entries.sort((a, b) => (a.position < b.position ? -1 : 1));
@@ -142,7 +201,54 @@ export async function readSnapshot(
 		more: !!range && endsRead(range, entries.length, bytes),
 		documents,
 		now: state?.at ?? 0,
+		expiresAt: state?.id ? Number(state.id) : undefined,
 		limitation: schema.limitation,
 	};
-	return { snapshot, voided: live('void').map((row) => toDocument(row)[0]) };
+	return { snapshot, voided: new Map(live('void').map(toDocument)) };
+}
+
+export async function readSnapshot(
+	query: Query,
+	schema: ChatSchema,
+	key: string,
+	wanted: Wanted,
+): Promise<Reading> {
+	const { entries: range, documents: names = [] } = wanted;
+	const rows = await query<Row>(
+		readSql(schema, ...shapeOf(wanted)),
+		[key, names.map(asTextKey), ...(range && pageOf(range) !== 'none' ? rangeValues(range) : [])],
+		range?.brief && range.limit > QUICK_ENTRIES ? { ...quick(schema), ...SLOW } : quick(schema),
+	);
+	return toReading(schema, wanted, rows);
+}
+
+/** Gives each read's rows, by its place from 1. The statement is that of the longest read. */
+async function readAlike(query: Query, schema: ChatSchema, reads: SessionRead[]) {
+	const limitOf = (read: SessionRead) => read.query.entries?.limit ?? 0;
+	const longest = reads.reduce((a, b) => (limitOf(b) > limitOf(a) ? b : a)).query;
+	const hasEntries = pageOf(longest.entries) !== 'none';
+	const ranges = reads.flatMap((read) => (hasEntries && read.query.entries) || []).map(rangeValues);
+	const columns = ranges[0]?.map((_, column) => ranges.map((values) => values[column])) ?? [];
+	const rows = await query<Row & { place: number }>(
+		readManySql(schema, ...shapeOf(longest)),
+		[reads.map(({ storedKey }) => storedKey), (longest.documents ?? []).map(asTextKey), ...columns],
+		sumOf(reads.map(limitOf)) > QUICK_ENTRIES ? { ...quick(schema), ...SLOW } : quick(schema),
+	);
+	return groupBy(rows, ({ place }) => String(place));
+}
+
+/** One statement for all the reads that differ only in their bounds, limits and positions. */
+export async function readSnapshots(query: Query, schema: ChatSchema, reads: SessionRead[]) {
+	const groups = groupBy(reads, ({ query: { entries: range, documents = [] } }) =>
+		JSON.stringify([documents, range && [range.end, !!range.brief, !!range.positions]]),
+	);
+	const rowsOf = new Map<SessionRead, Row[] | undefined>();
+	for (const alike of groups.values()) {
+		const byPlace = await readAlike(query, schema, alike);
+		alike.forEach((read, index) => rowsOf.set(read, byPlace.get(String(index + 1))));
+	}
+	return reads.map((read) => ({
+		storedKey: read.storedKey,
+		...toReading(schema, read.query, rowsOf.get(read) ?? []),
+	}));
 }

@@ -17,6 +17,8 @@ export interface ChatSchema extends KeyColumn {
 	indexed: boolean;
 	limitation?: MemoryError;
 	isShelf?: boolean;
+	/** The SQL that gives the session's stored key as text. */
+	givenKey: string;
 }
 
 /** Numbers the rows in the best order that is known, and keeps their old IDs. */
@@ -91,6 +93,7 @@ DROP TABLE IF EXISTS ${companion('documents')};`,
 		isJsonb: columns.message?.type === 'jsonb',
 		hasCreatedAt: columns.created_at?.type.startsWith('timestamp') ?? false,
 		indexed: hasTailIndex,
+		givenKey: '$1',
 		limitation: await migrate(query, table, state),
 	};
 }

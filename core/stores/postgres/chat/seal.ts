@@ -2,8 +2,9 @@
 //   next          the ID below which it covers them
 //   count, first  how many rows lie below `next`, and the session's lowest ID
 //   anchor        the SHA-256 of the row at `anchorAt`, or at `next` when that is missing
+import { FIRST_POSITION } from '../../contract';
 import type { ChatSchema } from './schema';
-import { digestSql, FIRST_ID, NOW_MS, rangeSql, sliceSql } from './sql';
+import { digestSql, NOW_MS, rangeSql, sliceSql } from './sql';
 
 /** A check counts at most so many rows, which keeps it flat. */
 const QUICK_COUNT = 2000;
@@ -12,6 +13,11 @@ const term = (name: string) => `(terms ->> '${name}')::bigint`;
 
 export const NEXT = term('next');
 export const ANCHOR_AT = `coalesce(${term('anchorAt')}, ${NEXT})`;
+
+/** Whether a session's document with these terms goes when the log is empty. */
+export function needsLogSql(terms: string): string {
+	return `(${terms} ? 'anchor' OR NOT ${terms} ?| '{next,expiresAt}')`;
+}
 
 /** Whether the document whose `terms` are in scope still holds. */
 export function holdsSql(schema: ChatSchema, countAllSql = 'false'): string {
@@ -35,7 +41,7 @@ export interface Counted {
 	count: number;
 }
 
-export const NOTHING_COUNTED: Counted = { next: FIRST_ID, count: 0 };
+export const NOTHING_COUNTED: Counted = { next: FIRST_POSITION, count: 0 };
 
 /**
  * The seal over the rows as they are now. Its anchor is the first row that it does not cover, as

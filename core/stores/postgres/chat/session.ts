@@ -1,11 +1,11 @@
-import type { Commit, Session, Snapshot } from '../../contract';
+import type { Commit, Session, SessionRead, Snapshot } from '../../contract';
 import type { Database } from '../database';
 import type { Query } from '../query';
 import type { Tables } from '../tables';
 import { tryPlainAppend } from './append';
 import { applyCommit, lockAndTidy } from './commit';
 import { isInState } from './documents';
-import { readSnapshot } from './read';
+import { readSnapshot, readSnapshots } from './read';
 import type { ChatSchema } from './schema';
 import { NOW_MS } from './sql';
 
@@ -23,6 +23,40 @@ async function readNothing(query: Query, { limitation }: ChatSchema): Promise<Sn
 	return { ...nothing, documents: new Map(), now: clock?.now ?? 0, limitation };
 }
 
+async function deleteVoided(
+	database: Database,
+	schema: ChatSchema,
+	key: string,
+	storedNames: string[],
+) {
+	if (storedNames.length === 0) return;
+	await database.transaction((locked) => lockAndTidy(locked, schema, key, { storedNames }));
+}
+
+export async function readSessions(
+	database: Database,
+	tables: Tables<ChatSchema>,
+	reads: SessionRead[],
+): Promise<Snapshot[]> {
+	if (reads.length === 0) return [];
+	return await tables.use(async (query, schema) => {
+		const readings = await readSnapshots(query, schema, reads);
+		for (const { storedKey, snapshot, voided } of readings) {
+			// What has expired can never hold again, so it can wait for the sweep.
+			const unsealed = [...voided].filter(
+				([, { expiresAt = Infinity }]) => expiresAt > snapshot.now,
+			);
+			await deleteVoided(
+				database,
+				schema,
+				storedKey,
+				unsealed.map(([name]) => name),
+			);
+		}
+		return readings.map(({ snapshot }) => snapshot);
+	});
+}
+
 export function stepsOn(
 	database: Database,
 	tables: Tables<ChatSchema>,
@@ -34,11 +68,7 @@ export function stepsOn(
 				const [schema, key] = locate(sessions);
 				if (schema.isShelf && schema.limitation) return await readNothing(query, schema);
 				const { snapshot, voided } = await readSnapshot(query, schema, key, wanted);
-				if (voided.length > 0) {
-					await database.transaction((locked) =>
-						lockAndTidy(locked, schema, key, { storedNames: voided }),
-					);
-				}
+				await deleteVoided(database, schema, key, [...voided.keys()]);
 				return snapshot;
 			}),
 

@@ -1,15 +1,12 @@
-// Pieces of statements about one session, whose stored key is always parameter $1.
-import { STAMP } from '../../contract';
+// Pieces of statements about one session, whose stored key is parameter $1, or a column of a batch.
+import { FIRST_POSITION, LAST_POSITION, STAMP } from '../../contract';
 import { PREPARED, type QueryOptions, SLOW } from '../query';
 import type { ChatSchema } from './schema';
 
-export const FIRST_ID = -(2n ** 63n - 1n);
-export const LAST_ID = 2n ** 63n - 1n;
-
 export const NOW_MS = "floor(date_part('epoch', now()) * 1000)";
 
-export function keySql({ keyType }: ChatSchema): string {
-	return `$1::text::${keyType}`;
+export function keySql({ givenKey, keyType }: ChatSchema): string {
+	return `${givenKey}::text::${keyType}`;
 }
 
 /** A FROM clause for the session's rows from one ID to just before another. */
@@ -26,7 +23,7 @@ export function sliceSql(
 	schema: ChatSchema,
 	direction: 'ASC' | 'DESC',
 	limit: number,
-	{ from = `(${FIRST_ID})`, before = `${LAST_ID}` } = {},
+	{ from = `(${FIRST_POSITION})`, before = `${LAST_POSITION}` } = {},
 ): string {
 	const key = `(SELECT ${keySql(schema)})`;
 	const rows = schema.indexed
@@ -39,10 +36,19 @@ export function newestIdSql(schema: ChatSchema): string {
 	return `(SELECT id ${sliceSql(schema, 'DESC', 1)})::bigint`;
 }
 
+/** Whether this package wrote the newest entry. NULL for an empty log. */
+export function newestIsOursSql(schema: ChatSchema): string {
+	const stamped = `message -> '${STAMP}' IS NOT NULL`;
+	// Looking into plain json fails on a \u0000 that another writer stored.
+	const safe = schema.isJsonb
+		? stamped
+		: `CASE WHEN message::text LIKE '%"${STAMP}"%' THEN ${stamped} ELSE false END`;
+	return `(SELECT ${safe} ${sliceSql(schema, 'DESC', 1)})`;
+}
+
 /** Of the state row in scope. A session that another writer continued never expires. */
 export function expiredSql(schema: ChatSchema): string {
-	const newestIsOurs = `(SELECT message -> '${STAMP}' IS NOT NULL ${sliceSql(schema, 'DESC', 1)})`;
-	return `CASE WHEN expires_at <= now() THEN coalesce(${newestIsOurs}, true) ELSE false END`;
+	return `CASE WHEN expires_at <= now() THEN coalesce(${newestIsOursSql(schema)}, true) ELSE false END`;
 }
 
 /** The `brief` of the message in scope, or else all of it. */
@@ -62,6 +68,29 @@ export function writtenAtSql({ hasCreatedAt }: ChatSchema): string {
 	return hasCreatedAt
 		? "round(date_part('epoch', created_at::timestamptz) * 1000)"
 		: 'NULL::float8';
+}
+
+/** The row of a batch that is in scope. It must not be hidden by a table of the same name. */
+export const BATCH = '"batch row"';
+
+/**
+ * Runs a statement about one session for each key in the array $1, and adds the key's `place`, from 1.
+ * `arrays` names further columns of the batch, each with the array that fills it.
+ */
+export function forEachKeySql(
+	schema: ChatSchema,
+	statement: (schema: ChatSchema) => string,
+	arrays: Record<string, string> = {},
+): string {
+	const columns = { key: '$1::text[]', ...arrays };
+	const unnested = Object.values(columns).map((array) => `unnest((SELECT ${array}))`);
+	// The subqueries hide the batch's size, for which the planner would spend seconds on compiling.
+	// OFFSET keeps the statement apart, so that it has the plan that it has for one session.
+	return `
+SELECT ${BATCH}.place::int, answer.* FROM (
+  SELECT * FROM ROWS FROM (${unnested.join()}) WITH ORDINALITY AS given (${Object.keys(columns).join()}, place)
+  LIMIT (SELECT cardinality($1::text[]))
+) ${BATCH}, LATERAL (${statement({ ...schema, givenKey: `${BATCH}.key` })} OFFSET 0) answer`;
 }
 
 /** For statements that read little, once the index is there. */

@@ -1,13 +1,24 @@
-import type { Directory, LookAlike, ScanStep, Session, Shelf, Store } from '../../contract';
+import type {
+	Directory,
+	LookAlike,
+	ScanStep,
+	Session,
+	SessionErasure,
+	SessionRead,
+	Shelf,
+	Snapshot,
+	Store,
+} from '../../contract';
 import type { Database } from '../database';
 import { asTextKey, type KeyColumn, storedKeyFor } from '../keys';
 import { parseTableName, quoted, type TableName } from '../names';
 import type { Query } from '../query';
 import { Tables } from '../tables';
 import { openDirectory, scan } from './directory';
+import { eraseSessions } from './erase';
 import { findLookAlike } from './look-alike';
 import { type ChatSchema, ensureChatSchema, forShelves } from './schema';
-import { type Locate, stepsOn } from './session';
+import { type Locate, readSessions, stepsOn } from './session';
 import { Sweeper } from './sweep';
 import { TailIndexBuilder } from './tail-index';
 
@@ -40,6 +51,14 @@ export class PostgresChatStore implements Store {
 
 	sessionAt(storedKey: string): Session {
 		return this.openSession(() => storedKey);
+	}
+
+	readMany(reads: SessionRead[]): Promise<Snapshot[]> {
+		return readSessions(this.database, this.tables, reads);
+	}
+
+	eraseMany(sessions: SessionErasure[]): Promise<Array<number | undefined>> {
+		return eraseSessions(this.database, this.tables, sessions);
 	}
 
 	shelf(name: string): Shelf {

@@ -3,6 +3,7 @@ import { type Query, SLOW } from '../query';
 import { lockAndTidy } from './commit';
 import { freshRevisions } from './marks';
 import { type ChatSchema, forShelves } from './schema';
+import { needsLogSql } from './seal';
 import { expiredSql, keySql, NOW_MS, sliceSql } from './sql';
 
 const BATCH_ROWS = 5000;
@@ -61,16 +62,15 @@ async function sweepEmptied(query: Query, schema: ChatSchema, keys: string[]): P
 	);
 	if (!locked[0]) return;
 	const values = [locked.map(({ key }) => key)];
-	const needsLog = (terms: string) => `(${terms} ? 'anchor' OR NOT ${terms} ?| '{next,expiresAt}')`;
 	await query(
-		`UPDATE ${state} state SET summary = NULL WHERE ${isEmptied} AND ${needsLog('summary')}`,
+		`UPDATE ${state} state SET summary = NULL WHERE ${isEmptied} AND ${needsLogSql('summary')}`,
 		values,
 		SLOW,
 	);
 	const ofState = 'documents.session_id = state.session_id';
 	if (!limitation && !schema.isShelf) {
 		const sql = `DELETE FROM ${documents} documents USING ${state} state
-WHERE ${isEmptied} AND ${ofState} AND ${needsLog('terms')}`;
+WHERE ${isEmptied} AND ${ofState} AND ${needsLogSql('terms')}`;
 		await query(sql, values, SLOW);
 	}
 	const sql = `
@@ -85,11 +85,13 @@ async function sweepListings(query: Query, schema: ChatSchema, keys: string[]): 
 	const same = 'session_id = dead.session_id COLLATE "default"';
 	// Comparing the time spares a session that gets a turn while this runs.
 	const sql = `
-DELETE FROM ${schema.listings} listings USING ${schema.listings} dead
-WHERE dead.session_id = ANY ($1) AND ${hasNoMessagesSql(schema, 'dead')}
-  AND NOT EXISTS (SELECT FROM ${schema.documents} WHERE ${same})
-  AND NOT EXISTS (SELECT FROM ${schema.state} WHERE ${same} AND summary IS NOT NULL)
-  AND (listings.session_id, listings.directory, listings.at) = (dead.session_id, dead.directory, dead.at)`;
+DELETE FROM ${schema.listings} listings USING (
+  SELECT * FROM ${schema.listings} dead
+  WHERE dead.session_id = ANY ($1) AND ${hasNoMessagesSql(schema, 'dead')}
+    AND NOT EXISTS (SELECT FROM ${schema.documents} WHERE ${same})
+    AND NOT EXISTS (SELECT FROM ${schema.state} WHERE ${same} AND summary IS NOT NULL)
+  FOR UPDATE SKIP LOCKED) dead
+WHERE (listings.session_id, listings.directory, listings.at) = (dead.session_id, dead.directory, dead.at)`;
 	await query(sql, [keys], SLOW);
 }
 

@@ -1,16 +1,15 @@
 import { timeoutFor } from '../../network/failure';
 import type {
-	VariableScope,
+	StoredVariable,
 	VariableCommit,
+	VariableOwner,
 	VariableQuery,
 	VariableSnapshot,
 } from '../../variables';
 import { PREPARED, type Query, SLOW } from '../query';
 import type { VariableSchema } from './schema';
 
-export interface Owner {
-	scope: VariableScope;
-	key: string;
+export interface Owner extends VariableOwner {
 	idleSeconds: number;
 }
 
@@ -29,6 +28,12 @@ const BATCH_VALUES = 2000;
 const OWNER = 'scope = $1 AND key = $2';
 
 const idleUntilSql = (seconds: string) => `now() + ${seconds}::float8 * interval '1 second'`;
+
+function variableIn({ name, data, file, expires_at }: Row): StoredVariable[] {
+	return name === null
+		? []
+		: [{ name, data, file: file ?? undefined, expiresAt: expires_at?.getTime() }];
+}
 
 export async function readVariables(
 	query: Query,
@@ -52,11 +57,7 @@ FROM (SELECT) always LEFT JOIN live ON $4::text[] IS NULL OR name = ANY ($4)`;
 		version: rows[0]?.version ?? '',
 		now: rows[0]?.now.getTime() ?? 0,
 		count: rows[0]?.count ?? 0,
-		variables: rows.flatMap(({ name, data, file, expires_at }) =>
-			name === null
-				? []
-				: { name, data, file: file ?? undefined, expiresAt: expires_at?.getTime() },
-		),
+		variables: rows.flatMap(variableIn),
 	};
 }
 
@@ -91,17 +92,63 @@ SELECT FROM won`;
 	return won.length > 0;
 }
 
-/** Names the version that it deletes, so that a copy which arrives late spares newer variables. */
+/** The owners in $1 and $2, each with its `place` from 1. */
+const GIVEN_OWNERS = 'unnest($1::text[], $2::text[]) WITH ORDINALITY AS given (scope, key, place)';
+/** Of the rows `owner` and `own` in scope. */
+const IS_LIVE =
+	'(own.scope, own.key) = (owner.scope, owner.key) AND coalesce(own.expires_at, owner.expires_at) > now()';
+
+function columnsOf(owners: VariableOwner[]): string[][] {
+	return [owners.map(({ scope }) => scope), owners.map(({ key }) => key)];
+}
+
+export async function inspectVariables(
+	query: Query,
+	{ owners, values }: VariableSchema,
+	wanted: VariableOwner[],
+): Promise<StoredVariable[][]> {
+	const sql = `
+SELECT place::int, name, data, file, own.expires_at
+FROM ${GIVEN_OWNERS} JOIN ${owners} owner USING (scope, key) JOIN ${values} own ON ${IS_LIVE}`;
+	const found = wanted.map((): StoredVariable[] => []);
+	for (const row of await query<Row & { place: number }>(sql, columnsOf(wanted), SLOW)) {
+		found[row.place - 1]?.push(...variableIn(row));
+	}
+	return found;
+}
+
+/**
+ * Names the versions that it deletes, so that a copy which arrives late spares newer variables.
+ * It notes in `counts` how many live variables each owner had, so that a retry still knows.
+ */
 export async function clearVariables(
 	query: Query,
-	{ owners }: VariableSchema,
-	{ scope, key }: Owner,
-) {
-	for (;;) {
-		const [owner] = await query(`SELECT version FROM ${owners} WHERE ${OWNER}`, [scope, key]);
-		if (!owner) return;
-		const sql = `DELETE FROM ${owners} WHERE ${OWNER} AND version = $3 RETURNING true`;
-		if ((await query(sql, [scope, key, owner.version], SLOW)).length > 0) return;
+	{ owners, values }: VariableSchema,
+	wanted: VariableOwner[],
+	counts = new Map<string, number>(),
+): Promise<void> {
+	const find = `
+SELECT scope, key, version, (SELECT count(*)::int FROM ${values} own WHERE ${IS_LIVE}) AS count
+FROM ${owners} owner WHERE (scope, key) IN (SELECT scope, key FROM ${GIVEN_OWNERS})`;
+	// Locking in one order keeps two erasures from deadlocking.
+	const remove = `
+DELETE FROM ${owners} WHERE (scope, key) IN (
+  SELECT scope, key FROM ${owners}
+  WHERE (scope, key, version) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))
+  ORDER BY scope, key FOR UPDATE)
+RETURNING scope, key`;
+	const idOf = ({ scope, key }: VariableOwner) => `${scope} ${key}`;
+	for (let left = wanted; left.length > 0;) {
+		const found = await query<VariableOwner & { version: string; count: number }>(
+			find,
+			columnsOf(left),
+		);
+		if (found.length === 0) return;
+		for (const owner of found) counts.set(idOf(owner), owner.count);
+		const versions = found.map(({ version }) => version);
+		const removed = await query<VariableOwner>(remove, [...columnsOf(found), versions], SLOW);
+		const gone = new Set(removed.map(idOf));
+		left = found.filter((owner) => !gone.has(idOf(owner)));
 	}
 }
 

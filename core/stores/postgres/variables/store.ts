@@ -1,16 +1,28 @@
-import {
-	countAndClear,
-	type VariableScope,
-	type VariableBag,
-	type VariableStore,
+import { sumOf } from '../../batches';
+import type {
+	StoredVariable,
+	VariableBag,
+	VariableOwner,
+	VariableScope,
+	VariableStore,
 } from '../../variables';
 import { describeTables } from '../catalog';
 import type { Database } from '../database';
 import { asTextKey } from '../keys';
-import { parseTableName, quoted, type TableName } from '../names';
+import { companionName, parseTableName, quoted, type TableName } from '../names';
 import { Tables } from '../tables';
-import { clearVariables, commitVariables, readVariables, sweepVariables } from './queries';
+import {
+	clearVariables,
+	commitVariables,
+	inspectVariables,
+	readVariables,
+	sweepVariables,
+} from './queries';
 import { ensureVariableSchema, type VariableSchema } from './schema';
+
+function asStored({ scope, key }: VariableOwner): VariableOwner {
+	return { scope, key: asTextKey(key) };
+}
 
 export class PostgresVariableStore implements VariableStore {
 	private readonly tables: Tables<VariableSchema>;
@@ -28,7 +40,7 @@ export class PostgresVariableStore implements VariableStore {
 
 	bag(scope: VariableScope, key: string, idleSeconds: number): VariableBag {
 		const { tables } = this;
-		const owner = { scope, key: asTextKey(key), idleSeconds };
+		const owner = { ...asStored({ scope, key }), idleSeconds };
 		return {
 			id: JSON.stringify([this.database.id, this.name, scope, owner.key]),
 			read: (wanted) => tables.use((query, schema) => readVariables(query, schema, owner, wanted)),
@@ -37,14 +49,24 @@ export class PostgresVariableStore implements VariableStore {
 				tables.janitor.wakeIn(Math.min(idleSeconds * 1000, ...lifetimes));
 				return tables.use((query, schema) => commitVariables(query, schema, owner, change));
 			},
-			clear: () => tables.use((query, schema) => clearVariables(query, schema, owner)),
+			clear: () => tables.use((query, schema) => clearVariables(query, schema, [owner])),
 		};
 	}
 
-	async erase(scope: VariableScope, key: string): Promise<number> {
-		const owners = quoted(this.name.schema, this.name.table);
-		const found = await this.database.run((query) => describeTables(query, [owners]));
-		return found.size > 0 ? await countAndClear(this.bag(scope, key, 60)) : 0;
+	async erase(owners: VariableOwner[]): Promise<number> {
+		if (owners.length === 0 || !(await this.hasTables())) return 0;
+		const counts = new Map<string, number>();
+		await this.tables.use((query, schema) =>
+			clearVariables(query, schema, owners.map(asStored), counts),
+		);
+		return sumOf(counts.values());
+	}
+
+	async inspect(owners: VariableOwner[]): Promise<StoredVariable[][]> {
+		if (owners.length === 0 || !(await this.hasTables())) return owners.map(() => []);
+		return await this.tables.use((query, schema) =>
+			inspectVariables(query, schema, owners.map(asStored)),
+		);
 	}
 
 	/** One batch of the sweep that runs in the background. */
@@ -54,6 +76,13 @@ export class PostgresVariableStore implements VariableStore {
 
 	stop(): void {
 		this.tables.stop();
+	}
+
+	private async hasTables(): Promise<boolean> {
+		const { schema, table } = this.name;
+		const names = [table, companionName(table, 'values')].map((name) => quoted(schema, name));
+		const found = await this.database.run((query) => describeTables(query, names));
+		return found.size === names.length;
 	}
 }
 

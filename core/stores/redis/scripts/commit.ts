@@ -81,6 +81,8 @@ export type CommitReply = [
 	/** When done, those that a clear has ended. Otherwise all that stand. */
 	listings: Array<[directory: string, at: string]>,
 	length: number,
+	/** With `countsErased`, how many entries this commit deleted, also when it is a repeat. */
+	erased?: number,
 ];
 
 /**
@@ -89,11 +91,14 @@ export type CommitReply = [
  * Further ARGV: the entries to append, oldest first, and then the documents' values.
  */
 export const commit = script<CommitReply>(`${PRELUDE}${CHECKS}${STEPS}
-if isRepeat() then return { 'repeat', listings(), length } end
+if isRepeat() then
+  local erasure = redis.call('HMGET', marks, 'counted', 'erased')
+  return { 'repeat', listings(), length, erasure[1] == request.id and tonumber(erasure[2]) or 0 }
+end
 if not isAsExpected(request.expect) then return { 'refused', listings(), length } end
 
 local lifetime = request.ttlMs or redis.call('PTTL', length > 0 and list or state)
-local ended = {}
+local ended, erased = {}, length
 if request.clear then
   ended, lifetime = listings(), request.ttlMs or 0
   -- Unlike DEL, this frees a large list in the background. An ACL may lack it.
@@ -128,9 +133,10 @@ if isEdit or isGone or request.isRetry then
   redis.call('HSET', marks, 'pinned', string.sub(trace .. carried .. pinned, 1, ${PINNED_CHARS}))
   if isEdit then redis.call('HSET', marks, 'revision', request.id) end
   if request.erase then redis.call('HSET', marks, 'generation', request.id) end
+  if request.countsErased then redis.call('HSET', marks, 'counted', request.id, 'erased', erased) end
   redis.call('PEXPIRE', marks, ${MARKS_LAST_MS})
 end
-if isGone then return { 'done', ended, 0 } end
+if isGone then return { 'done', ended, 0, erased } end
 
 recent = string.sub(trace .. (request.clear and '' or recent), 1, ${RECENT_CHARS})
 local listing = request.listing and { 'l:' .. request.listing.directory, request.listing.at } or {}

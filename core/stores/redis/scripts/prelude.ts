@@ -80,12 +80,17 @@ local function liveTerms(name)
   if not terms or holds(terms) then return terms end
   removeDocument(name)
 end
-local function liveDocuments()
+local function documentNames()
   local found = {}
   for _, field in ipairs(redis.call('HKEYS', state)) do
     local name = field == 'id' and '${FORMAT_1_DOCUMENT}' or string.match(field, '^t:(.*)')
-    if name then found[name] = liveTerms(name) end
+    if name then found[#found + 1] = name end
   end
+  return found
+end
+local function liveDocuments()
+  local found = {}
+  for _, name in ipairs(documentNames()) do found[name] = liveTerms(name) end
   return found
 end
 local function noteExpiry(terms)

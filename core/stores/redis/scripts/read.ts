@@ -8,6 +8,7 @@ export type ReadReply = [
 	entries: Buffer[],
 	isTired: 1 | null,
 	documents: Array<[terms: Buffer, value: Buffer] | null>,
+	lifetimeMs: number | null,
 ];
 
 /**
@@ -40,7 +41,9 @@ if range then
   end
 end
 local mark = redis.call('HMGET', marks, 'generation', 'revision')
-return { mark[1], mark[2], positions, entries, tired, documents }`,
+local lifetime = redis.call('PTTL', length > 0 and list or state)
+local isMortal = lifetime >= 0 and (length > 0 or next(liveDocuments()) ~= nil)
+return { mark[1], mark[2], positions, entries, tired, documents, isMortal and lifetime }`,
 	'bytes',
 );
 
@@ -48,6 +51,14 @@ return { mark[1], mark[2], positions, entries, tired, documents }`,
 export const readNewest = script<[position: number, at: number | null] | null>(`${PRELUDE}
 if length == 0 then return nil end
 return { base + length, tonumber(stampOf(entry(base + length)).at) or false }`);
+
+/** Gives 1 if the log is empty and a document that has not expired is stored, whether or not it holds. */
+export const hasOnlyDocuments = script<1 | null>(`${PRELUDE}
+if length > 0 then return nil end
+for _, name in ipairs(documentNames()) do
+  local terms = termsOf(name)
+  if terms and (tonumber(terms.expiresAt) or math.huge) > now then return 1 end
+end`);
 
 /**
  * Deletes the documents that no longer hold, and a state that nothing needs.

@@ -55,17 +55,18 @@ local function purge()
 end
 `;
 
-type Found = [name: Buffer, data: Buffer, expiresAt: Buffer | null, file: Buffer | null];
+export type Found = [name: Buffer, data: Buffer, expiresAt: Buffer | null, file: Buffer | null];
 
 /**
- * Reads variables and restarts the idle period.
- * ARGV: the time, the idle period in ms, '1' to give files, '1' for all or else the names.
+ * Reads variables.
+ * ARGV: the time, the idle period to restart in ms or '' to leave it running, '1' to give files,
+ * '1' for all or else the names.
  * Result: the version, the count, and the variables found.
  */
 export const read = script<[version: Buffer | null, count: Buffer | null, found: Found[]]>(
 	`${PRELUDE}
 purge()
-renew(tonumber(ARGV[2]))
+if ARGV[2] ~= '' then renew(tonumber(ARGV[2])) end
 local found = {}
 for _, name in ipairs(ARGV[4] == '1' and names('v:') or { unpack(ARGV, 5) }) do
   local v = redis.call('HMGET', bag, 'v:' .. name, 'e:' .. name)

@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+
+import type { SessionErasure } from '../../contract';
+import type { Database } from '../database';
+import { asTextKey } from '../keys';
+import { type Query, SLOW } from '../query';
+import type { Tables } from '../tables';
+import { unlistSql } from './directory';
+import { type Findings, isAsExpected, lockAndInspectMany } from './inspect';
+import { recentAfter, tracesOf } from './marks';
+import type { ChatSchema } from './schema';
+
+/** By session, how many live entries went. Undefined for one that was not as expected. */
+type Counts = Array<number | undefined>;
+
+/** Leaves of each session only a state row with its new marks. Gives how many entries each had. */
+async function emptyMany(query: Query, schema: ChatSchema, recentByKey: Map<string, string[]>) {
+	const { messages, state, listings, keyType, limitation } = schema;
+	const keys = [...recentByKey.keys()];
+	// Deleting a state row takes its documents along, even those that this role has no right to.
+	const deleteAll = `
+WITH gone AS (DELETE FROM ${messages} WHERE session_id = ANY ($1::text[]::${keyType}[]) RETURNING session_id),
+${limitation ? '' : `unlisted AS (${unlistSql(listings, '$1::text[]')}),`}
+reset AS (DELETE FROM ${state} WHERE session_id = ANY ($1::text[]))
+SELECT key, count FROM unnest($1::text[]) key
+JOIN (SELECT session_id, count(*)::int FROM gone GROUP BY session_id) counted ON session_id = key::${keyType}`;
+	const counted = await query<{ key: string; count: number }>(deleteAll, [keys], SLOW);
+	const insertMarks = `
+INSERT INTO ${state} (session_id, recent_turns)
+SELECT key, recent::uuid[] FROM unnest($1::text[], $2::text[]) given (key, recent)`;
+	await query(insertMarks, [keys, [...recentByKey.values()].map((ids) => `{${ids.join()}}`)]);
+	return new Map(counted.map(({ key, count }) => [key, count]));
+}
+
+/** A repeat changes nothing, and gives the count that the `earlier` attempt found. */
+async function applyErasures(
+	query: Query,
+	schema: ChatSchema,
+	sessions: SessionErasure[],
+	{ id, earlier }: { id: string; earlier: Counts },
+): Promise<Counts> {
+	const keys = sessions.map(({ storedKey }) => storedKey);
+	const names = new Set(sessions.flatMap(({ expect = {} }) => Object.keys(expect).map(asTextKey)));
+	const found = await lockAndInspectMany(query, schema, keys, [...names]);
+
+	const counts: Counts = sessions.map(() => undefined);
+	const recentByKey = new Map<string, string[]>();
+	const withLiveEntries = new Map<number, string>();
+	for (const [index, { storedKey, expect: documents }] of sessions.entries()) {
+		const stored = found[index] as Findings;
+		if (tracesOf(id).some((trace) => stored.recent.includes(trace))) {
+			counts[index] = earlier[index];
+			continue;
+		}
+		const isEmpty = stored.expired || recentByKey.has(storedKey);
+		const findings = isEmpty ? { ...stored, heads: [] } : stored;
+		if (!(await isAsExpected(query, schema, storedKey, { expect: { documents }, findings })))
+			continue;
+		recentByKey.set(storedKey, recentAfter(stored.recent, { id, erase: true }, stored.now, false));
+		counts[index] = 0;
+		if (!isEmpty) withLiveEntries.set(index, storedKey);
+	}
+	if (recentByKey.size === 0) return counts;
+	const deleted = await emptyMany(query, schema, recentByKey);
+	for (const [index, key] of withLiveEntries) counts[index] = deleted.get(key) ?? 0;
+	return counts;
+}
+
+/** One transaction for all the sessions. */
+export async function eraseSessions(
+	database: Database,
+	tables: Tables<ChatSchema>,
+	sessions: SessionErasure[],
+): Promise<Counts> {
+	if (sessions.length === 0) return [];
+	const id = randomUUID();
+	let counts: Counts = [];
+	await tables.use((_query, schema) =>
+		database.transaction(async (locked) => {
+			counts = await applyErasures(locked, schema, sessions, { id, earlier: counts });
+		}),
+	);
+	return counts;
+}
