@@ -17,11 +17,13 @@ type Counts = Array<number | undefined>;
 async function emptyMany(query: Query, schema: ChatSchema, recentByKey: Map<string, string[]>) {
 	const { messages, state, listings, keyType, limitation } = schema;
 	const keys = [...recentByKey.keys()];
+	// With this many keys in sight, the planner may read the whole table.
+	const hiddenKeys = '(SELECT $1::text[])::text[]';
 	// Deleting a state row takes its documents along, even those that this role has no right to.
 	const deleteAll = `
-WITH gone AS (DELETE FROM ${messages} WHERE session_id = ANY ($1::text[]::${keyType}[]) RETURNING session_id),
-${limitation ? '' : `unlisted AS (${unlistSql(listings, '$1::text[]')}),`}
-reset AS (DELETE FROM ${state} WHERE session_id = ANY ($1::text[]))
+WITH gone AS (DELETE FROM ${messages} WHERE session_id = ANY (${hiddenKeys}::${keyType}[]) RETURNING session_id),
+${limitation ? '' : `unlisted AS (${unlistSql(listings, hiddenKeys)}),`}
+reset AS (DELETE FROM ${state} WHERE session_id = ANY (${hiddenKeys}))
 SELECT key, count FROM unnest($1::text[]) key
 JOIN (SELECT session_id, count(*)::int FROM gone GROUP BY session_id) counted ON session_id = key::${keyType}`;
 	const counted = await query<{ key: string; count: number }>(deleteAll, [keys], SLOW);
