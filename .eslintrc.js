@@ -6,6 +6,7 @@ const LAYERS = [
 	'conversation',
 	'recall-index',
 	'user',
+	'lifecycle',
 	'messages',
 	'stores',
 ];

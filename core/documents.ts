@@ -11,6 +11,9 @@ export type DocumentChanges = Pick<Commit, 'expect' | 'put' | 'remove'>;
 /** What a change of documents needs of an earlier read. */
 export type DocumentsRead = Pick<Snapshot, 'documents' | 'generation'>;
 
+/** An expiry that never comes. Unlike none, it keeps a document when its conversation has no message. */
+export const FOR_EVER = Date.UTC(9999, 11, 31);
+
 const GIVE_UP_MS = 20_000;
 
 export function jsonDocument(value: unknown, rest?: Partial<Document>): Document {

@@ -7,9 +7,11 @@ import { SummarySource } from './context/summary/source';
 import type { Timestamps } from './context/timestamps';
 import { type WindowSettings, windowSource } from './context/window';
 import type { ManagerEdit } from './conversation/chat-history';
-import { sessionOf } from './conversation/keys';
 import type { Embedder } from './embedder';
 import { MemoryError } from './errors';
+import { sessionOf } from './keys';
+import { KINDS } from './kinds';
+import { registeredOnly } from './lifecycle/registered-only';
 import { SessionMemory } from './memory';
 import type { Observer } from './observer';
 import type { RoundOptions } from './round';
@@ -17,7 +19,7 @@ import { plainRun, type Run } from './run';
 import type { Runtime } from './runtime';
 import type { Scope, ViewPolicy } from './scope';
 import type { Session, Store } from './stores/contract';
-import { userWithKey } from './user/user';
+import { userWithKey } from './users';
 
 export { SessionMemory } from './memory';
 export { Runtime } from './runtime';
@@ -42,7 +44,7 @@ export interface Settings {
 }
 
 export interface Assembly extends Partial<
-	Pick<RoundOptions, 'question' | 'structuredOutput' | 'onEmpty'>
+	Pick<RoundOptions, 'question' | 'structuredOutput' | 'onEmpty' | 'bursts'>
 > {
 	store: Store;
 	key: string;
@@ -55,6 +57,8 @@ export interface Assembly extends Partial<
 	execution?: string;
 	/** Needed for a summary and for facts. */
 	askModel?: AskModel;
+	/** Sets that model up, for a call that may begin after the execution has ended. */
+	prepareModel?: () => Promise<void>;
 	embedder?: Embedder;
 	edit?: ManagerEdit;
 }
@@ -65,7 +69,8 @@ const LEAST_SUMMARY_ROOM = 100;
 const LEAST_SKEW_MS = 2000;
 
 function scopeOf(assembly: Assembly): Scope {
-	const { store, key, namespace, userKey, settings, runtime, observer, execution } = assembly;
+	const { key, namespace, userKey, settings, runtime, observer, execution } = assembly;
+	const store = registeredOnly(assembly.store, KINDS);
 	const plain = sessionOf(store, key, namespace);
 	let skew = 0;
 	const session: Session = {
@@ -83,6 +88,7 @@ function scopeOf(assembly: Assembly): Scope {
 	const { policy, timeZone, ttlSeconds, maxStoredTurns: maxTurns } = settings;
 	return {
 		...{ store, session, key, namespace, runtime, observer, policy, timeZone, execution },
+		kinds: KINDS,
 		embedder: assembly.embedder,
 		user: userKey === undefined ? undefined : userWithKey(store, namespace, userKey),
 		retention: {
@@ -102,7 +108,7 @@ const noModel: AskModel = () =>
 
 function compositionOf(
 	scope: Scope,
-	{ settings, askModel: ask = noModel }: Assembly,
+	{ settings, askModel: ask = noModel, prepareModel: prepare }: Assembly,
 	run: Run,
 ): Composition {
 	const { window, maxTokens, timestamps, recall, facts, modelTimeoutMs: timeoutMs } = settings;
@@ -122,6 +128,7 @@ function compositionOf(
 				source: new FactsSource(scope, user, {
 					...facts,
 					ask,
+					prepare,
 					timeoutMs,
 					mayLearn: !run.isResumed,
 				}),
@@ -130,14 +137,12 @@ function compositionOf(
 }
 
 export function openMemory(assembly: Assembly): SessionMemory {
-	const {
-		run = plainRun(),
-		question = (input) => input,
-		structuredOutput,
-		onEmpty,
-		edit,
-	} = assembly;
+	const { run = plainRun(), question = (input) => input, bursts = [] } = assembly;
+	const { structuredOutput, onEmpty, edit } = assembly;
 	const scope = scopeOf(assembly);
 	const composition = compositionOf(scope, assembly, run);
-	return new SessionMemory({ scope, composition, run, question, structuredOutput, onEmpty, edit });
+	return new SessionMemory({
+		...{ scope, composition, run, question, bursts },
+		...{ structuredOutput, onEmpty, edit },
+	});
 }

@@ -1,15 +1,19 @@
 import { randomUUID } from 'node:crypto';
 
 import { compose, type Composed, type Composition } from './context/compose';
+import { contentsOf, isStillStored, type Shown } from './context/contents';
 import { noteNewTurn } from './context/tail';
 import { appendMessages } from './conversation/append';
 import {
+	type Home,
 	keepHistories,
 	keptHistories,
 	releaseHistories,
 	type RunOfRounds,
 } from './conversation/kept-histories';
+import type { TurnStart } from './conversation/turn-start';
 import { messageOf } from './errors';
+import { startOf, type Ticket, turnFor, withAuthors } from './gate/ticket';
 import { type MessageRecord, shallowRecord } from './messages/codec';
 import type { Message } from './messages/message';
 import { normalize } from './messages/normalize';
@@ -21,6 +25,8 @@ export interface RoundOptions {
 	scope: Scope;
 	composition: Composition;
 	run: Run;
+	/** What left a Message Gate for this agent to answer. */
+	bursts: Ticket[];
 	/** Chooses the question, given the agent's input if the agent passed it. */
 	question(input: string | undefined): string | undefined;
 	/** The agent has an output parser, so it hands over its answers in a wrapper. */
@@ -33,6 +39,12 @@ export interface RoundOptions {
 interface Notes {
 	/** Set once the histories are kept. */
 	keptAs?: string;
+	home?: Home;
+	/** False where the store's rights allow no documents. */
+	canStore?: boolean;
+	isNoted?: boolean;
+	/** When the run first loaded, and the generations that it saw. */
+	startedAt?: number;
 	generation?: string;
 	userGeneration?: string;
 	ordinal?: number;
@@ -42,6 +54,7 @@ interface Notes {
 export class Round {
 	private readonly notes: Notes;
 	private readonly histories: Message[][] = [];
+	private readonly shown: Shown[] = [];
 	private loads = 0;
 	private kept?: Promise<Message[][] | undefined>;
 	private loaded?: Composed;
@@ -87,37 +100,48 @@ export class Round {
 	}
 
 	private async composeView(input: string | undefined) {
-		const { scope, run, composition, onEmpty } = this.options;
+		const { scope, run, composition, bursts, onEmpty } = this.options;
 		const wantsQuestion = composition.recallTokens !== undefined || composition.facts;
+		const writers = bursts.flatMap((ticket) => withAuthors(scope, ticket));
 		const composed = await compose(
 			scope,
 			composition,
 			wantsQuestion ? this.options.question(input) : undefined,
+			// An anonymous writer beside a known one is someone else.
+			writers.map(({ user = '' }) => user),
 		);
-		const { head, shelf, nextOrdinal, view } = (this.loaded = composed);
+		const { head, shelf, nextOrdinal, view, shown } = (this.loaded = composed);
+		this.shown.push(shown);
 		if (!run.isResumed || this.notes.generation === undefined) {
-			Object.assign(this.notes, { generation: head.generation, userGeneration: shelf?.generation });
+			const began = { generation: head.generation, userGeneration: shelf?.generation };
+			Object.assign(this.notes, began, { startedAt: head.now, canStore: !head.limitation });
 		}
 		this.notes.ordinal = nextOrdinal;
-		if (shelf) composition.facts?.source.learnIfDue(shelf);
+		const notice = scope.store.notice?.();
+		if (notice) scope.observer.warn(notice);
+		if (shelf) composition.facts?.source.afterLoad(shelf);
 		if (head.entries.length === 0 && !view.summary) await onEmpty?.();
 		return view;
 	}
 
 	private async store(turn: MessageRecord[]): Promise<void> {
-		const { scope, run, structuredOutput } = this.options;
+		const { scope, run, composition, structuredOutput } = this.options;
 		if (turn.length === 0) return;
 		const saving = scope.observer.step('save', async (report) => {
 			const records = structuredOutput ? withoutOutputWrapper(turn) : turn;
 			const { head, shelf } = this.loaded ?? {};
-			const { generation, userGeneration, ordinal } = this.notes;
-			const how = { generation, userGeneration, ordinal, head, shelf };
+			const { ordinal } = this.notes;
+			const ticket = this.burstAnsweredBy(records);
+			const starts = [this.start(), ...(ticket ? [startOf(ticket)] : [])];
 			// What was read is out of date after this, and the next turn has the next number.
 			this.loaded = undefined;
 			if (ordinal) this.notes.ordinal = ordinal + 1;
-			const messages = records.map((record) => ({ record }));
-			if (await appendMessages(scope, messages, how)) {
+			const messages = ticket
+				? turnFor(scope, ticket, records)
+				: records.map((record) => ({ record }));
+			if (await appendMessages(scope, messages, { starts, ordinal, head, shelf })) {
 				noteNewTurn(scope, messages.length);
+				if (this.loads > 0) await composition.facts?.source.afterSave();
 				report({ messages: records.flatMap((record) => normalize(shallowRecord(record)) ?? []) });
 			} else {
 				scope.observer.warn(
@@ -131,19 +155,42 @@ export class Round {
 		});
 	}
 
+	/** An agent with several items does not say which one it saves. Its question does. */
+	private burstAnsweredBy([question]: MessageRecord[]): Ticket | undefined {
+		const { bursts } = this.options;
+		const asked = typeof question?.content === 'string' ? question.content : '';
+		const isAsked = ({ messages }: Ticket) => messages.every(({ text }) => asked.includes(text));
+		return bursts.find(isAsked) ?? bursts[0];
+	}
+
 	private async carryHistories(): Promise<void> {
 		const { scope, run } = this.options;
+		const { histories, shown, notes } = this;
 		if (!run.continues()) {
-			if (this.notes.keptAs) await releaseHistories(scope, this.rounds());
-			delete this.notes.keptAs;
-		} else if (this.histories.length > ((await this.kept)?.length ?? 0)) {
-			this.notes.keptAs ??= randomUUID();
-			await keepHistories(scope, this.rounds(), this.histories);
+			if (notes.keptAs) await releaseHistories(scope, this.rounds());
+			Object.assign(notes, { keptAs: undefined, home: undefined, isNoted: undefined });
+		} else if (histories.length > ((await this.kept)?.length ?? 0)) {
+			notes.keptAs ??= randomUUID();
+			const views = {
+				histories,
+				contents: shown.map((each) => contentsOf(scope, each)),
+				areCurrent: async () =>
+					(await Promise.all(shown.map((each) => isStillStored(scope, each)))).every(Boolean),
+			};
+			Object.assign(notes, await keepHistories(scope, this.rounds(), views));
 		}
 	}
 
+	private start(): TurnStart {
+		const { user } = this.options.scope;
+		const { startedAt: at, generation, userGeneration, keptAs: runId, isNoted } = this.notes;
+		const hasLoaded = user && userGeneration !== undefined;
+		const users = hasLoaded ? [{ id: user.id, generation: userGeneration }] : [];
+		return { at, generation, users, runId, isNoted };
+	}
+
 	private rounds(): RunOfRounds {
-		const { keptAs = '', generation } = this.notes;
-		return { id: keptAs, generation, mayWait: this.options.run.mayWait };
+		const { keptAs: runId = '', home, canStore = true } = this.notes;
+		return { ...this.start(), runId, home, mayWait: this.options.run.mayWait && canStore };
 	}
 }

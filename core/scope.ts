@@ -1,8 +1,11 @@
 import type { Embedder } from './embedder';
+import { keyOf } from './keys';
+import type { DataKind } from './lifecycle/registry';
 import type { Observer } from './observer';
 import type { Runtime } from './runtime';
 import type { Session, Store } from './stores/contract';
-import type { User } from './user/user';
+import type { VariableStore } from './stores/variables';
+import type { User } from './users';
 
 /** How much the model is shown of past tool calls. */
 export interface ViewPolicy {
@@ -21,9 +24,19 @@ export interface Retention {
 	userTtlSeconds?: number;
 }
 
+/** Where the Memory Variables of a conversation or a user may be. */
+export interface VariablesPlace {
+	store: VariableStore;
+	namespaces: string[];
+}
+
 /** What a memory works within, apart from any one conversation. */
 export interface StoreScope {
 	store: Store;
+	/** Every kind of data that may be in the store. */
+	kinds: readonly DataKind[];
+	/** Set for an operation that reaches the variables too. */
+	variables?: VariablesPlace;
 	/** '' for none. */
 	namespace: string;
 	/** Who is speaking. Missing for an anonymous visitor. */
@@ -46,4 +59,17 @@ export interface Scope extends StoreScope {
 	session: Session;
 	/** The Session Key, without the namespace. */
 	key: string;
+}
+
+/** The same memory, on another of its conversations. */
+export function scopeAt(scope: StoreScope, storedKey: string, key?: string): Scope {
+	const session = scope.store.sessionAt(storedKey);
+	return { ...scope, session, key: key ?? keyOf(storedKey, scope.namespace) };
+}
+
+export const ACTIVE_DIRECTORY = 'active ';
+
+/** The directory of a namespace's sessions, by last activity. */
+export function activeDirectory(namespace: string): string {
+	return ACTIVE_DIRECTORY + JSON.stringify(namespace);
 }

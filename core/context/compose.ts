@@ -1,10 +1,14 @@
 // The one place that divides a token limit, and that orders what the model is given.
-import type { Page } from '../conversation/log';
+import type { Page } from '../log';
 import type { Message } from '../messages/message';
 import { joinTurns } from '../messages/repair';
 import { type Report, warnOfUnreadable } from '../observer';
 import type { Scope } from '../scope';
-import { isShared, USERS, warnOfSharing } from '../user/members';
+import { mayShowPrivate } from '../user/access';
+import { AUTHORS } from '../user/authors';
+import { KNOWLEDGE } from '../user/knowledge';
+import { UNREAD, unreadIn } from '../user/unread';
+import type { Quoted, Shown } from './contents';
 import type { FactsSource } from './facts/source';
 import type { RecentSource } from './source';
 import type { Timestamps } from './timestamps';
@@ -26,6 +30,7 @@ export interface View extends Report {
 
 export interface Composed {
 	view: View;
+	shown: Shown;
 	head: Page;
 	/** The user's shelf as it was read. */
 	shelf?: Page;
@@ -54,6 +59,8 @@ export async function compose(
 	scope: Scope,
 	composition: Composition,
 	question: string | undefined,
+	/** Users whose messages the agent is answering together with its own user's. */
+	otherWriters: string[],
 ): Promise<Composed> {
 	const { user, observer } = scope;
 	const { timestamps, facts, recallTokens } = composition;
@@ -65,8 +72,8 @@ export async function compose(
 	}
 
 	const [recent, shelved] = await Promise.all([
-		composition.recent.read({ room: rooms.recent, timestamps, documents: user ? [USERS] : [] }),
-		user?.shelf.read({ documents: facts?.source.documents }),
+		composition.recent.read({ room: rooms.recent, timestamps, documents: user ? [AUTHORS] : [] }),
+		user?.shelf.read({ documents: facts ? KNOWLEDGE : [UNREAD] }),
 	]);
 	const { head, turns, summary, nextOrdinal } = recent;
 	if (shelved?.limitation) throw shelved.limitation;
@@ -75,14 +82,13 @@ export async function compose(
 		observer,
 		turns.flatMap((turn) => turn.entries),
 	);
-	const isPrivate = !!user && !isShared(head, user);
-	if (user && !isPrivate) warnOfSharing(observer);
+	const isPrivate = !!user && (await mayShowPrivate(scope, user.id, head, otherWriters));
 
 	const known =
 		isPrivate && shelf
 			? await facts?.source.show(shelf, { question, turns, room: rooms.facts })
 			: undefined;
-	let recalled = { messages: [] as Message[], turns: 0 };
+	let recalled = { messages: [] as Message[], turns: 0, quoted: [] as Quoted[] };
 	if (question && rooms.recall && (head.entries.length > 0 || isPrivate)) {
 		// The search libraries load only for those who use them.
 		const { recall } = await import('./recall');
@@ -90,19 +96,19 @@ export async function compose(
 			question,
 			before: turns[0]?.position,
 			tokens: rooms.recall,
-			acrossConversations: isPrivate,
+			elsewhere: isPrivate && shelf ? { since: unreadIn(scope, shelf).since } : undefined,
 		};
 		recalled = await recall(scope, request);
 	}
 
-	const shown = turns.map((turn) => turn.messages);
+	const inView = turns.map((turn) => turn.messages);
 	// The newest turn stays next to the question, which often refers to it.
 	const messages = joinTurns([
 		known?.messages ?? [],
 		summary?.messages ?? [],
-		...shown.slice(0, -1),
+		...inView.slice(0, -1),
 		recalled.messages,
-		...shown.slice(-1),
+		...inView.slice(-1),
 	]);
 	const recalledTurns = recallTokens === undefined ? undefined : recalled.turns;
 	const view = {
@@ -110,7 +116,17 @@ export async function compose(
 		turns: turns.length,
 		summary: summary?.text,
 		recalledTurns,
-		facts: known?.facts,
+		facts: known?.facts.map(({ text }) => text),
 	};
-	return { view, head, shelf, nextOrdinal };
+	const conversation = scope.session.storedKey();
+	const own = turns
+		.flatMap(({ entries }) => entries.filter(({ forgotten }) => !forgotten))
+		.map(({ turn, position }) => ({ conversation, turn, position }));
+	const shown = {
+		quoted: [...own, ...recalled.quoted, ...(known?.words ?? [])],
+		facts: known?.facts ?? [],
+		summaryNext: summary?.next,
+		deadlines: [head.expiresAt, shelf?.expiresAt],
+	};
+	return { view, shown, head, shelf, nextOrdinal };
 }

@@ -45,15 +45,15 @@ function after(line: string, content: Content): Content {
 
 /** The turn's messages under the tool policy's `drop`, and otherwise as they were stored. */
 export function spokenIn(turn: Turn, policy: ViewPolicy): Message[] {
-	const messages = turn.entries.flatMap(({ message }) =>
-		message ? withUsedToolsApart(message) : [],
+	const messages = turn.entries.flatMap(({ message, forgotten }) =>
+		message && !forgotten ? withUsedToolsApart(message) : [],
 	);
 	return policy.toolMessages === 'drop' ? withoutToolTraffic(messages) : messages;
 }
 
 function dated(turn: Turn, dates: DateLines | undefined): Message[] {
-	return turn.entries.flatMap(({ message: stored, position }) => {
-		if (!stored) return [];
+	return turn.entries.flatMap(({ message: stored, position, forgotten }) => {
+		if (!stored || forgotten) return [];
 		const message = unableToPassForUs(withoutSignedThinking(stored));
 		const line = dates?.get(position);
 		if (!line) return withUsedToolsApart(message);

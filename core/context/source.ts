@@ -1,7 +1,8 @@
-import type { Needs, Page } from '../conversation/log';
+import type { Needs, Page } from '../log';
 import type { Message } from '../messages/message';
 import type { Turn } from '../messages/turns';
 import type { Scope } from '../scope';
+import type { Position } from '../stores/contract';
 import { type ShownTurn, showTurn } from './shown-turn';
 import { dateLines, type Timestamps } from './timestamps';
 
@@ -9,7 +10,7 @@ import { dateLines, type Timestamps } from './timestamps';
 export interface Recent {
 	turns: ShownTurn[];
 	/** The summary as an exchange, and its text as the model gets it. */
-	summary?: { messages: Message[]; text: string };
+	summary?: { messages: Message[]; text: string; next: Position };
 	/** The number for the coming turn, where the window needs turns numbered. */
 	nextOrdinal?: number;
 	head: Page;

@@ -1,4 +1,4 @@
-import { type Needs, type Page, PAGE_ENTRIES, pagesOf } from '../conversation/log';
+import { type Needs, type Page, PAGE_ENTRIES, pagesOf } from '../log';
 import { groupTurns, type ReadEntry, type Turn } from '../messages/turns';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
@@ -32,7 +32,7 @@ interface LastLoad {
 	entries: number;
 	/** How many more the next load may need. */
 	spare: number;
-	revision: string;
+	generation: string;
 	wasEmpty: boolean;
 }
 
@@ -47,9 +47,9 @@ export function noteNewTurn({ runtime, session }: Scope, entries: number): void 
 function noteLoad({ runtime, session }: Scope, { turns, reachedStart, head }: Tail): void {
 	const cache = runtime.cache(LAST_LOAD);
 	const last = cache.get(session.id);
-	const { revision } = head;
+	const { generation } = head;
 	const wasEmpty = head.entries.length === 0;
-	if (last && (last.revision !== revision || (wasEmpty && !last.wasEmpty))) {
+	if (last && (last.generation !== generation || (wasEmpty && !last.wasEmpty))) {
 		runtime.forget(session.id);
 	}
 	let [entries, spare] = [0, reachedStart ? SPARE_ENTRIES : 0];
@@ -57,7 +57,7 @@ function noteLoad({ runtime, session }: Scope, { turns, reachedStart, head }: Ta
 		entries += turn.entries.length;
 		spare = Math.max(spare, turn.entries.length);
 	}
-	cache.set(session.id, { entries, spare, revision, wasEmpty });
+	cache.set(session.id, { entries, spare, generation, wasEmpty });
 }
 
 /** Reads backwards until the plan has the turns that it wants. */

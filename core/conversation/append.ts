@@ -3,108 +3,159 @@ import { randomUUID } from 'node:crypto';
 import { commitOf } from '../documents';
 import { messageOf } from '../errors';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
-import { isFromUser } from '../messages/marks';
-import { textOf } from '../messages/message';
+import { kindOf } from '../messages/marks';
+import { isWordless, type Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
-import type { Scope } from '../scope';
+import { activeDirectory, type Scope } from '../scope';
 import type { Commit } from '../stores/contract';
 import { localKey } from '../stores/keys';
-import { type Beginning, commitAsUsers } from '../user/joining';
-import { forgetOrigins } from '../user/knowledge';
-import { noteWords } from '../user/unread-words';
-import { userWithId } from '../user/user';
+import { authorsAmong, authorsOf, isOwnWords } from '../user/access';
+import { AUTHORS, authorsChanges, authorsIn, withAuthors } from '../user/authors';
+import { changeKnowledge } from '../user/knowledge';
+import { type UnreadTurn, whenWordsGo } from '../user/unread';
+import { userWithId } from '../users';
 import { trim } from './retention';
+import {
+	commitUnlessErased,
+	listUnder,
+	type Loaded,
+	needsNote,
+	type TurnStart,
+} from './turn-start';
 
-export interface NewMessage extends Pick<Stamp, 'user'> {
+export interface NewMessage extends Pick<Stamp, 'users' | 'forgotten'> {
 	record: MessageRecord;
 	/** Now when missing. Null for a message whose time nobody knows. */
 	at?: number | null;
+	/** Whose turn it is: the scope's user when missing, and nobody's when null. */
+	user?: string | null;
 }
 
-export interface Appending extends Beginning {
+export interface Appending extends Loaded {
+	/** Nothing is stored if something has been erased since one of these. */
+	starts?: TurnStart[];
 	ordinal?: number;
-	/** They are not the words of the user who is speaking now, so no facts are learned from them. */
+	/** They are not being said now, so no facts are learned from them. */
 	isHistory?: boolean;
 	/** Part of the same commit. The append fails with its expectations. */
 	also?: Omit<Commit, 'id' | 'append'>;
 }
 
-/** The directory of a namespace's sessions, by last activity. */
-export function activeDirectory(namespace: string): string {
-	return `active ${JSON.stringify(namespace)}`;
+interface Attributed extends Omit<NewMessage, 'user'> {
+	message?: Message;
+	user?: string;
 }
 
-function commitFor(scope: Scope, messages: NewMessage[], how: Appending): Commit {
-	const { store, namespace, execution, retention } = scope;
-	const [turn, now] = [randomUUID(), Math.round(scope.now())];
+/** Only the bot's own turn can take a time to live away. A colleague's node may simply lack the setting. */
+function lifetimeAfter({ retention }: Scope, messages: Attributed[], how: Appending) {
+	const has = (type: Message['type']) =>
+		messages.some(({ message }) => message?.type === type && !kindOf(message));
+	return retention.ttlSeconds || (has('human') && has('ai') && !how.isHistory ? 0 : undefined);
+}
+
+function commitFor(scope: Scope, turn: string, messages: Attributed[], how: Appending): Commit {
+	const { store, namespace, execution } = scope;
+	const now = Math.round(scope.now());
 	const common = { ordinal: how.ordinal, execution, namespace: localKey(namespace) || undefined };
-	const append = messages.map(({ record, at = now, user = scope.user?.id }) =>
-		encodeEntry(store.layout, record, { turn, at: at ?? undefined, user, ...common }),
+	const append = messages.map(({ record, message: _message, at = now, ...stamp }) =>
+		encodeEntry(store.layout, record, { turn, at: at ?? undefined, ...stamp, ...common }),
 	);
 	const own = {
-		expect: { generation: how.generation },
 		append,
-		ttlSeconds: retention.ttlSeconds,
+		ttlSeconds: lifetimeAfter(scope, messages, how),
 		listing: { directory: activeDirectory(namespace), at: append.at(-1)?.at ?? now },
 	};
 	// A store knows a repeated append by the ID in its stamps.
 	return { ...commitOf(own, how.also), id: turn };
 }
 
-function wordsOfUser(messages: NewMessage[]): string {
-	const said = messages.map(({ record }) => normalize(record)).filter(isFromUser);
-	return said.map(({ content }) => textOf(content)).join('\n');
+/** Stores messages and records their authors, in one commit. */
+async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[], how: Appending) {
+	let written = { users: [] as string[], at: 0 };
+	const stored = await commitUnlessErased(scope, { ...how, documents: [AUTHORS] }, async (head) => {
+		const recorded = authorsIn(head)?.ids ?? [];
+		const authors = withAuthors(await authorsOf(scope, head), authorsAmong(given));
+		// What a colleague adds is the customer's to erase, if the node's User Key is the customer's.
+		const messages = given.map(({ user, ...rest }) =>
+			user !== undefined && authors.ids.includes(user) ? { ...rest, user } : rest,
+		);
+		const commit = commitFor(scope, turn, messages, how);
+		const users = new Set(messages.flatMap((each) => ('user' in each ? each.user : [])));
+		written = { users: [...users], at: commit.listing?.at ?? 0 };
+		const newcomers = authors.ids.filter((id) => !recorded.includes(id));
+		const record = newcomers.length > 0 ? authorsChanges(head, authors) : undefined;
+		return { commit: { ...commitOf(commit, record), id: turn }, newcomers };
+	});
+	if (!stored) return false;
+	await listUnder(scope, written.users, written.at).catch((error: unknown) =>
+		scope.observer.warn(
+			`The turn was stored, but not listed as the user's latest: ${messageOf(error)}`,
+		),
+	);
+	return true;
 }
 
-/** The user's words are noted for facts first, so that whoever deletes the turn finds them too. */
-async function withWordsNoted(
-	scope: Scope,
-	{ turn, text }: { turn: string; text: string },
-	how: Appending,
-	store: () => Promise<boolean>,
-): Promise<boolean> {
-	const { session, user, retention } = scope;
-	if (!user || !text.trim()) return await store();
-	// A stored key is exact only after the session's first call.
-	if (!how.head) await session.read({});
-	const said = { conversation: session.storedKey(), turn, at: Math.round(scope.now()), text };
-	const change = {
-		read: how.shelf,
-		generation: how.userGeneration,
-		ttlSeconds: retention.userTtlSeconds,
+/** Lists the turn as unread for each user who has said something in it. */
+async function noteUnread(scope: Scope, turn: string, messages: Attributed[], how: Appending) {
+	const { store, namespace, session, retention } = scope;
+	const unreadTurn: UnreadTurn = {
+		conversation: session.storedKey(),
+		turn,
+		at: Math.round(scope.now()),
+		goes: whenWordsGo(retention),
 	};
-	if (!(await noteWords(user, said, change))) return false;
-	let stored = false;
-	try {
-		stored = await store();
-	} finally {
-		// When the store has failed, its first error is the one to tell.
-		if (!stored) await forgetOrigins(user, (origin) => origin.turn === turn).catch(() => {});
+	const spoken = messages.filter(({ message }) => message && !isWordless(message.content));
+	for (const id of new Set(authorsAmong(spoken))) {
+		if (!spoken.some((message) => isOwnWords(message, id))) continue;
+		const began = how.starts?.flatMap(({ users }) => users).find((user) => user.id === id);
+		await changeKnowledge(
+			scope,
+			userWithId(store, namespace, id),
+			({ unread }) => {
+				const words = [...unread.words, unreadTurn];
+				return { unread: { ...unread, words, turnsSinceCall: unread.turnsSinceCall + 1 } };
+			},
+			{
+				read: id === scope.user?.id ? how.shelf : undefined,
+				generation: began?.generation,
+				ttlSeconds: retention.userTtlSeconds,
+			},
+		);
 	}
-	return stored;
 }
 
 /**
- * Stores messages whole or not at all. Gives false when the conversation or its user was erased
- * meanwhile, or when an expectation of `also` failed.
+ * Stores messages whole or not at all. Gives false when the conversation or one of their authors was
+ * erased meanwhile, or when an expectation of `also` failed.
  */
-export async function appendMessages(scope: Scope, messages: NewMessage[], how: Appending = {}) {
-	const { store, session, namespace, retention, runtime, observer } = scope;
-	const commit = commitFor(scope, messages, how);
-	const ids = new Set(messages.flatMap(({ user = scope.user?.id }) => user ?? []));
-	const users = [...ids].map((id) => userWithId(store, namespace, id));
-	const learns = retention.userTtlSeconds !== undefined && !how.isHistory;
-	const words = { turn: commit.id, text: learns ? wordsOfUser(messages) : '' };
-	const stored = await withWordsNoted(scope, words, how, () =>
-		users.length > 0 ? commitAsUsers(scope, users, commit, how) : session.commit(commit),
-	);
+export async function appendMessages(scope: Scope, given: NewMessage[], how: Appending = {}) {
+	const { session, retention, runtime, observer } = scope;
+	const turn = randomUUID();
+	const messages = given.map(({ user = scope.user?.id, ...rest }) => ({
+		...rest,
+		user: user ?? undefined,
+		message: normalize(rest.record),
+	}));
+	const [start, ...moreStarts] = how.starts ?? [];
+	const isPlain =
+		messages.every(({ user, users }) => user === undefined && !users) &&
+		moreStarts.length === 0 &&
+		!(start && (start.users.length > 0 || needsNote(scope, start)));
+	const unlessDeleted = { expect: { generation: start?.generation } };
+	const stored = isPlain
+		? await session.commit({
+				...commitOf(unlessDeleted, commitFor(scope, turn, messages, how)),
+				id: turn,
+			})
+		: await commitWithAuthors(scope, turn, messages, how);
 	if (!stored) return false;
 
-	runtime.forgetAfter(session.id, retention.ttlSeconds * 1000);
-	if (retention.maxTurns) {
-		await trim(scope).catch((error: unknown) =>
-			observer.warn(`The turn was stored, but older ones were not deleted: ${messageOf(error)}`),
-		);
-	}
+	const warning = (what: string) => (error: unknown) =>
+		observer.warn(`The turn was stored, but ${what}: ${messageOf(error)}`);
+	const lifetime = lifetimeAfter(scope, messages, how);
+	if (lifetime !== undefined) runtime.forgetAfter(session.id, lifetime * 1000);
+	if (retention.userTtlSeconds !== undefined && !how.isHistory)
+		await noteUnread(scope, turn, messages, how).catch(warning('no facts will be learned from it'));
+	if (retention.maxTurns) await trim(scope).catch(warning('older ones were not deleted'));
 	return true;
 }

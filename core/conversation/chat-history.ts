@@ -1,6 +1,7 @@
 import { BaseListChatMessageHistory } from '@langchain/core/chat_history';
 import type { BaseMessage } from '@langchain/core/messages';
 
+import { pagesOf } from '../log';
 import type { MessageRecord } from '../messages/codec';
 import { fromLangChain, toLangChain } from '../messages/langchain';
 import { isToolTraffic, type Message } from '../messages/message';
@@ -9,10 +10,8 @@ import { withUsedToolsApart } from '../messages/used-tools';
 import { warnOfUnreadable } from '../observer';
 import type { Scope } from '../scope';
 import { paced } from '../timing';
-import { appendMessages } from './append';
 import { deleteLastMessages, lastMessages } from './edit';
-import { emptying, eraseConversation } from './erase';
-import { pagesOf } from './log';
+import { eraseConversation, overrideMessages } from './erase';
 
 /**
  * What Chat Memory Manager is about to do. It reads everything, clears, and adds messages one by
@@ -98,22 +97,20 @@ export class SessionChatHistory extends BaseListChatMessageHistory {
 		const edit = this.#edit;
 		if (edit?.kind === 'override' && edit.count > 0) return;
 		this.#edit = undefined;
+		if (edit?.kind === 'override') return await this.#override([]);
 		if (edit?.kind !== 'deleteLast') {
 			return void (await scope.observer.step('clear', () => eraseConversation(scope)));
 		}
 		await scope.observer.step('edit', async (report) => {
-			report({ messageCount: (await deleteLastMessages(scope, edit.count))?.deleted.length ?? 0 });
+			report({ messageCount: (await deleteLastMessages(scope, edit.count))?.deletedMessages ?? 0 });
 		});
 	}
 
 	async #override(records: MessageRecord[]): Promise<void> {
 		const { scope } = this.#options;
-		const messages = records.map((record) => ({ record }));
 		await scope.observer.step('edit', async (report) => {
-			await emptying(scope, () =>
-				appendMessages(scope, messages, { also: { clear: true }, isHistory: true }),
-			);
-			report({ messageCount: messages.length });
+			await overrideMessages(scope, records);
+			report({ messageCount: records.length });
 		});
 	}
 }

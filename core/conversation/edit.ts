@@ -1,34 +1,44 @@
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
+import { NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../log';
 import { encodeEntry, storable } from '../messages/codec';
 import { kindOf } from '../messages/marks';
 import { isToolTraffic, replyRecord } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
-import type { Position } from '../stores/contract';
-import { NO_TEXT, pagesOf, turnsBackward } from './log';
-import { rewrite, type Rewritten } from './rewrite';
-import { replaceSummary, SUMMARY, summaryIn } from './summary';
+import { FACTS_KIND } from '../user/facts';
+import { type Edit, rewrite, type Rewritten } from './rewrite';
+import { replaceSummary, SUMMARY, summaryIn, TO_FORGET } from './summary';
 
 const ONLY_ROLES = { ...NO_TEXT, firstPage: 20 };
 /** How far back an execution looks for its own turn. */
 const MAX_LATER_TURNS = 200;
 
-function deleting(entries: ReadEntry[]) {
-	return { changes: new Map<Position, null>(entries.map(({ position }) => [position, null])) };
+/** `entries` is oldest first. */
+function deleting(entries: ReadEntry[]): Edit<'edited'> | undefined {
+	const positions = new Set(entries.map(({ position }) => position));
+	return (
+		entries[0] && {
+			from: entries[0].position,
+			change: ({ position }) => (positions.has(position) ? null : undefined),
+			event: (rewritten) => rewritten,
+		}
+	);
 }
 
+/** Gives how much went. */
 export async function undoTurns(scope: Scope, count: number) {
-	let turns = 0;
-	const result = await rewrite(scope, async () => {
-		let entries: ReadEntry[] = [];
-		turns = 0;
-		for await (const turn of turnsBackward(scope.session, ONLY_ROLES)) {
-			entries = entries.concat(turn.entries);
-			if (++turns >= count) break;
-		}
-		return deleting(entries);
+	let turns: ReadEntry[][] = [];
+	const result = await rewrite(scope, 'edited', async () => {
+		turns = [];
+		for await (const turn of turnsBackward(scope.session, ONLY_ROLES))
+			if (turns.push(turn.entries) >= count) break;
+		return deleting(turns.toReversed().flat());
 	});
-	return result && { ...result, turns };
+	return {
+		turns: turns.length,
+		messages: result?.deletedMessages ?? 0,
+		facts: result?.removed.of(FACTS_KIND) ?? 0,
+	};
 }
 
 /** The newest messages, oldest first. Entries that are no messages do not count. */
@@ -49,7 +59,7 @@ export async function deleteLastMessages(
 	scope: Scope,
 	count: number,
 ): Promise<Rewritten | undefined> {
-	return await rewrite(scope, async () => deleting(await lastMessages(scope, count)));
+	return await rewrite(scope, 'edited', async () => deleting(await lastMessages(scope, count)));
 }
 
 function isAgentsReply({ message }: ReadEntry): boolean {
@@ -72,12 +82,16 @@ async function findReply({ session, execution }: Scope): Promise<ReadEntry | und
 }
 
 export async function replaceReply(scope: Scope, text: string): Promise<Rewritten | undefined> {
-	return await rewrite(scope, async () => {
+	return await rewrite(scope, 'edited', async () => {
 		const reply = await findReply(scope);
 		if (!reply) return undefined;
 		const { position: _position, raw: _raw, message: _message, ...stamp } = reply;
 		const entry = encodeEntry(scope.store.layout, replyRecord(text), stamp);
-		return { changes: new Map([[reply.position, entry]]) };
+		return {
+			from: reply.position,
+			change: ({ position }) => (position === reply.position ? entry : undefined),
+			event: (rewritten) => rewritten,
+		};
 	});
 }
 
@@ -90,18 +104,17 @@ export async function setSummary(
 	text: string,
 ): Promise<void> {
 	await untilCommitted(async () => {
-		const read = await session.read({
-			entries: { end: 'oldest', limit: 1, maxBytes: 1, brief: true },
-			documents: [SUMMARY],
-		});
+		const read = await session.read({ entries: OLDEST_ENTRY, documents: [SUMMARY] });
 		const summary = summaryIn(read);
 		const next = summary?.next ?? read.entries[0]?.position ?? 1n;
 		const changes = text.trim()
 			? replaceSummary(summary, { text: storable(text.trim()), next, irreplaceable: true })
 			: { ...replaceSummary(summary), remove: [SUMMARY] };
 		const isNew = read.entries.length === 0 && !summary;
-		const lifetime = isNew ? { ttlSeconds: retention.ttlSeconds } : undefined;
-		const commit = commitOf({ expect: { revision: read.revision } }, changes, lifetime);
+		const lifetime = isNew ? { ttlSeconds: retention.ttlSeconds || undefined } : undefined;
+		// The owner's own text needs nothing taken out of it.
+		const own = { expect: { revision: read.revision }, remove: [TO_FORGET] };
+		const commit = commitOf(own, changes, lifetime);
 		return (await session.commit(commit)) ? undefined : CONFLICT;
 	});
 	runtime.forget(session.id);

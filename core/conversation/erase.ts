@@ -1,48 +1,66 @@
-import { commitOf } from '../documents';
-import { dropCopies } from '../recall-index/copy';
+// The two ways to empty a conversation: deleting it, and putting other messages in the place of its own.
+import { commitOf, CONFLICT, untilCommitted } from '../documents';
+import { applyToConversation, documentsFor, Removed } from '../lifecycle/apply';
+import type { MessageRecord } from '../messages/codec';
 import type { Scope } from '../scope';
-import { forgetOrigins } from '../user/knowledge';
-import { membersIn, USERS } from '../user/members';
-import { type User, userWithId } from '../user/user';
+import { FIRST_POSITION } from '../stores/contract';
+import { authorsByStamps } from '../user/access';
+import { AUTHORS, authorsIn } from '../user/authors';
+import { appendMessages } from './append';
 
-/** Those who have written in the session. One that has expired no longer knows, so the caller counts. */
-async function usersOf({ session, store, namespace, user }: Scope): Promise<User[]> {
-	const { ids = [] } = membersIn(await session.read({ documents: [USERS] })) ?? {};
-	const all = new Set(user ? [...ids, user.id] : ids);
-	return [...all].map((id) => userWithId(store, namespace, id));
+async function readFor(scope: Scope, event: 'deleted' | 'overridden') {
+	const { session, store, user } = scope;
+	const documents = [...new Set([AUTHORS, ...documentsFor(scope, event)])];
+	const read = await session.read({ documents });
+	// Only a store that evicts can have a user's messages without the record of them. It forgets its
+	// evictions when it restarts, so a deletion does not take its word.
+	const isInDoubt = async () =>
+		!!store.mayHaveEvicted && (event === 'deleted' || (await store.mayHaveEvicted()));
+	const authors =
+		authorsIn(read) ?? ((await isInDoubt()) ? await authorsByStamps(scope) : undefined);
+	// A conversation that has expired no longer knows its authors, so the caller's user counts too.
+	return { read, authors, users: [...(authors?.ids ?? []), ...(user ? [user.id] : [])] };
 }
 
-async function forgetConversation(scope: Scope, users: User[]): Promise<number> {
-	const { session, runtime } = scope;
-	await dropCopies(
-		scope,
-		users.map(({ id }) => id),
-	);
-	let forgotten = 0;
-	for (const user of users) {
-		forgotten += await forgetOrigins(
-			user,
-			({ conversation }) => conversation === session.storedKey(),
+/** Deletes a conversation with all that was derived from it, and gives how many messages it had. */
+export async function eraseConversation(scope: Scope, removed = new Removed()): Promise<number> {
+	const { read, users } = await readFor(scope, 'deleted');
+	const conversation = scope.session.storedKey();
+	let messages: number | undefined;
+	const commit = async () => {
+		[messages] = await scope.store.eraseMany([{ storedKey: conversation }]);
+		return true;
+	};
+	const occurrence = { name: 'deleted', event: { conversation }, removed } as const;
+	await applyToConversation(scope, occurrence, { read, users, commit });
+	return messages ?? 0;
+}
+
+/** Replaces all messages. What does not derive from them, such as a pause, stays. */
+export async function overrideMessages(scope: Scope, records: MessageRecord[]): Promise<void> {
+	await untilCommitted(async () => {
+		const { read, authors, users } = await readFor(scope, 'overridden');
+		// The new messages are usually a digest of the old, so in a group they may hold anyone's words.
+		const whose = authors?.shared ? { user: null, users: authors.ids } : undefined;
+		const messages = records.map((record) => ({ record, ...whose }));
+		const event = {
+			conversation: scope.session.storedKey(),
+			leavesNoMessage: records.length === 0,
+		};
+		const isDone = await applyToConversation(
+			scope,
+			{ name: 'overridden', event, removed: new Removed() },
+			{
+				read,
+				users,
+				commit(changes) {
+					const also = { ...changes, dropFrom: FIRST_POSITION };
+					return messages.length > 0
+						? appendMessages(scope, messages, { also, isHistory: true })
+						: scope.session.commit(commitOf(also));
+				},
+			},
 		);
-		runtime.forget(user.shelf.id);
-	}
-	return forgotten;
-}
-
-/**
- * Runs a step that empties the session, and takes back what its users' shelves have from it.
- * Gives how many facts went.
- */
-export async function emptying(scope: Scope, step: () => Promise<unknown>): Promise<number> {
-	const users = await usersOf(scope);
-	// Before, so that it can be run again when it is cut off, and after, for a turn that came between.
-	const forgotten = await forgetConversation(scope, users);
-	await step();
-	scope.runtime.forget(scope.session.id);
-	return forgotten + (await forgetConversation(scope, users));
-}
-
-/** Deletes a conversation with all that was derived from it. A turn in flight is not stored. */
-export async function eraseConversation(scope: Scope): Promise<number> {
-	return await emptying(scope, () => scope.session.commit(commitOf({ erase: true })));
+		return isDone || CONFLICT;
+	});
 }

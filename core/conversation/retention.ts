@@ -1,14 +1,13 @@
-// Max Stored Turns. A running tally spares each save from reading all the turns that it keeps.
-import { commitOf, jsonDocument, jsonIn, versionsIn } from '../documents';
-import { indexChanges } from '../recall-index/changes';
-import { dropCopies } from '../recall-index/copy';
-import { MANIFEST } from '../recall-index/segments';
+// Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
+import { commitOf, type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
+import { applyToConversation, documentsFor, Removed } from '../lifecycle/apply';
+import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
+import { NO_TEXT, OLDEST_ENTRY, turnsForward } from '../log';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import type { Position, Snapshot } from '../stores/contract';
-import { membersIn, USERS } from '../user/members';
-import { NO_TEXT, turnsForward } from './log';
-import { replaceSummary, SUMMARY, type Summary, summaryIn } from './summary';
+import { usersOf } from '../user/access';
+import { type Summary, summaryIn } from './summary';
 
 const TALLY = 'tally';
 
@@ -24,7 +23,10 @@ interface Tally {
 /** For a store that cannot keep the tally. */
 const HELD: CacheKind<Tally> = { maxBytes: 4 * 2 ** 20 };
 
-/** A window spares what a summary has yet to cover, until that summary has plainly been given up. */
+/**
+ * A window node may share its conversation with a summary node, so it keeps turns that the summary does
+ * not cover yet. Past this many, nothing is writing that summary any more.
+ */
 const MOST_SPARED_TURNS = 100;
 /** Recall's index is written beside each turn, and may come between more than once. */
 const TRIES = 3;
@@ -39,16 +41,19 @@ async function count(scope: Scope, known: Tally): Promise<Tally> {
 	return { ...known, newest, closed };
 }
 
-/** The first turn to keep, and how many come before it. */
+/** The first turn to keep, with how many come before it, their saves and their users. */
 async function findCut(scope: Scope, excess: number, summary: Summary | undefined) {
 	const { foldedOnly } = scope.retention;
 	const spared = foldedOnly ? Infinity : summary ? MOST_SPARED_TURNS : 0;
 	let dropped = 0;
+	const [turns, users] = [new Set<string | undefined>(), new Set<string>()];
 	const reading = { ...NO_TEXT, firstPage: Math.min(excess * 4 + 4, 1000) };
-	for await (const { position } of turnsForward(scope.session, reading)) {
+	for await (const { position, entries } of turnsForward(scope.session, reading)) {
 		const isFolded = summary !== undefined && position < summary.next;
-		if (dropped >= excess - (isFolded ? 0 : spared)) return { position, dropped };
+		if (dropped >= excess - (isFolded ? 0 : spared)) return { position, dropped, turns, users };
 		dropped++;
+		for (const { turn } of entries) turns.add(turn);
+		for (const id of entries.flatMap(usersOf)) users.add(id);
 	}
 	return undefined;
 }
@@ -64,28 +69,16 @@ function knownTally({ runtime, session }: Scope, read: Snapshot, oldest: Positio
 	return tally?.revision === fresh.revision && tally.oldest === fresh.oldest ? tally : fresh;
 }
 
-/** The summary stays, as the only record of what goes. */
-async function deletionBefore({ session }: Scope, read: Snapshot, dropBefore: Position) {
-	const summary = summaryIn(read);
-	const next = summary && summary.next > dropBefore ? summary.next : dropBefore;
-	const kept = summary && { text: summary.text, next, irreplaceable: true };
-	const index = await indexChanges(session, read, { dropBefore });
-	return [{ dropBefore }, replaceSummary(summary, kept), index];
-}
-
 /** Gives false when another writer came between. */
 async function tryToTrim(scope: Scope): Promise<boolean> {
 	const { session, runtime, retention } = scope;
-	const read = await session.read({
-		entries: { end: 'oldest', limit: 1, maxBytes: 1, brief: true },
-		documents: [SUMMARY, TALLY, USERS, MANIFEST],
-	});
+	const documents = [TALLY, ...documentsFor(scope, 'trimmed')];
+	const read = await session.read({ entries: OLDEST_ENTRY, documents });
 	const [first] = read.entries;
 	if (!first) return true;
 	let tally = await count(scope, knownTally(scope, read, first.position));
 	const excess = tally.closed + 1 - retention.maxTurns;
 	const cut = excess > 0 ? await findCut(scope, excess, summaryIn(read)) : undefined;
-	const dropBefore = cut?.dropped ? cut.position : undefined;
 	if (cut) tally = { ...tally, oldest: String(cut.position), closed: tally.closed - cut.dropped };
 
 	const covers = { next: BigInt(tally.newest) };
@@ -95,11 +88,20 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 				expect: { documents: versionsIn(read, TALLY) },
 				put: { [TALLY]: jsonDocument(tally, { covers }) },
 			};
-	const deletion = dropBefore === undefined ? [] : await deletionBefore(scope, read, dropBefore);
-	const commit = commitOf({ expect: { revision: read.revision } }, keepTally, ...deletion);
-	const isDone = (!keepTally && deletion.length === 0) || (await session.commit(commit));
+	const commit = (changes?: DocumentChanges, dropBefore?: Position) =>
+		session.commit(
+			commitOf({ expect: { revision: read.revision }, dropBefore }, keepTally, changes),
+		);
+	const trimTo = ({ position: before, turns, users }: NonNullable<typeof cut>) => {
+		const event = { conversation: session.storedKey(), before, turns };
+		return applyToConversation(
+			scope,
+			{ name: 'trimmed', event, removed: new Removed() },
+			{ read, users, commit: (changes) => commit(changes, before) },
+		);
+	};
+	const isDone = cut?.dropped ? await trimTo(cut) : !keepTally || (await commit());
 	if (isDone && read.limitation) runtime.cache(HELD).set(session.id, tally);
-	if (isDone && dropBefore !== undefined) await dropCopies(scope, membersIn(read)?.ids ?? []);
 	return isDone;
 }
 
@@ -107,3 +109,21 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 export async function trim(scope: Scope): Promise<void> {
 	for (let tries = 0; tries < TRIES; tries++) if (await tryToTrim(scope)) return;
 }
+
+/** A count from before an edit is not used, and the next save makes it again. */
+export const TURN_COUNT: ConversationKind = {
+	name: 'Count of turns',
+	home: 'conversation',
+	holds: 'nobody',
+	documents: [TALLY],
+	on: {
+		trimmed: STAYS,
+		expired: GOES,
+		edited: STAYS,
+		overridden: STAYS,
+		deleted: GOES,
+		forgotten: STAYS,
+		userErased: STAYS,
+	},
+	exported: null,
+};

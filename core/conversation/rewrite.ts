@@ -1,122 +1,102 @@
-// The one way to change stored entries: those from some position on are written again, atomically.
+// The one way to change stored entries: those from the first changed one on are written again, atomically.
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
+import { applyToConversation, documentsFor, Removed } from '../lifecycle/apply';
+import type { Events, Rewrite } from '../lifecycle/events';
+import { OLDEST_ENTRY, pagesOf } from '../log';
 import type { ReadEntry } from '../messages/turns';
-import { indexChanges } from '../recall-index/changes';
-import { dropCopies } from '../recall-index/copy';
-import { MANIFEST } from '../recall-index/segments';
 import type { Scope } from '../scope';
-import type { NewEntry, Position } from '../stores/contract';
-import { forgetOrigins } from '../user/knowledge';
-import { membersIn, USERS } from '../user/members';
-import { userWithId } from '../user/user';
-import { ROUNDS } from './kept-histories';
-import { abridged, type Page, pagesOf } from './log';
-import { replaceSummary, SUMMARY, type Summary, summaryIn } from './summary';
+import { LAST_POSITION, type NewEntry, type Position, type Snapshot } from '../stores/contract';
+import { authorOf, usersOf } from '../user/access';
 
-export interface Edit {
-	/** The session's, when the entries were chosen. */
-	revision: string;
-	/** What each chosen entry becomes. Null deletes it. */
-	changes: Map<Position, NewEntry | null>;
-	/** The summary goes, even one that cannot be written again. */
-	sparesNoSummary?: boolean;
+type RewritingEvent = 'edited' | 'forgotten' | 'userErased';
+
+export interface Edit<Name extends RewritingEvent> {
+	/** No entry before this one changes. */
+	from: Position;
+	/** What an entry becomes. Null deletes it, and undefined keeps it. */
+	change(entry: ReadEntry): NewEntry | null | undefined;
+	event(rewrite: Rewrite): Events[Name];
+	/** Users whom it concerns though none of their entries may change. */
+	users?: string[];
 }
 
 export interface Rewritten {
-	/** Abridged. */
-	deleted: ReadEntry[];
-	forgottenFacts: number;
-	/** The summary holds some of what was changed, and stays because nothing else holds the rest. */
-	summaryKept: boolean;
+	deletedMessages: number;
+	removed: Removed;
 }
 
-function summaryAfter(scope: Scope, summary: Summary | undefined, from: Position, edit: Edit) {
-	const dropped = { changes: { ...replaceSummary(summary), remove: [SUMMARY] }, kept: false };
-	if (edit.sparesNoSummary) return dropped;
-	if (!summary || from > summary.next) return { changes: replaceSummary(summary), kept: false };
-	const isTouched = from < summary.next;
-	// Format 1 did not note that turns under a summary were deleted.
-	const isIrreplaceable = summary.irreplaceable || scope.retention.maxTurns > 0;
-	if (isTouched && !isIrreplaceable) return dropped;
-	return { changes: replaceSummary(summary, { ...summary, next: from }), kept: isTouched };
-}
-
-/** Facts go with the user's words that they came from. */
-async function forgetFactsOf(scope: Scope, deleted: ReadEntry[]): Promise<number> {
-	const said = deleted.filter(({ message }) => message?.type === 'human');
-	const turns = new Set(said.map(({ turn }) => turn));
-	let forgotten = 0;
-	for (const id of new Set(said.flatMap(({ user }) => user ?? []))) {
-		const user = userWithId(scope.store, scope.namespace, id);
-		forgotten += await forgetOrigins(user, ({ turn }) => turns.has(turn));
-		scope.runtime.forget(user.shelf.id);
-	}
-	return forgotten;
-}
-
-async function apply(scope: Scope, edit: Edit): Promise<Rewritten | typeof CONFLICT> {
-	const { session } = scope;
-	const from = [...edit.changes.keys()].reduce((least, position) =>
-		position < least ? position : least,
-	);
-	const append: NewEntry[] = [];
-	const deleted: ReadEntry[] = [];
-	let head: Page | undefined;
-	let newest: Position | null = null;
-	for await (const page of pagesOf(session, 'oldest', { from, documents: [SUMMARY, USERS] })) {
-		head ??= page;
-		for (const entry of page.entries) {
-			const change = edit.changes.get(entry.position);
-			if (change === null) deleted.push(abridged(entry, { textChars: 200 }));
-			else append.push(change ?? { raw: entry.raw, at: entry.at });
-			newest = entry.position;
+/** Reads from where an edit begins, a page at a time, and works out what stands there afterwards. */
+async function tailAfter({ session }: Scope, edit: Edit<RewritingEvent>) {
+	const tail = {
+		append: [] as NewEntry[],
+		firstChanged: undefined as ReadEntry | undefined,
+		newest: null as Position | null,
+		turns: new Set<string | undefined>(),
+		takenBack: new Map<string, Set<string | undefined>>(),
+		users: new Set(edit.users),
+		deletedMessages: 0,
+	};
+	for await (const { entries } of pagesOf(session, 'oldest', { from: edit.from })) {
+		for (const entry of entries) {
+			const change = edit.change(entry);
+			tail.newest = entry.position;
+			if (change !== undefined) tail.firstChanged ??= entry;
+			if (!tail.firstChanged) continue;
+			for (const id of usersOf(entry)) tail.users.add(id);
+			if (change !== undefined) tail.turns.add(entry.turn);
+			if (change !== null) {
+				tail.append.push(change ?? { raw: entry.raw, at: entry.at });
+				continue;
+			}
+			tail.deletedMessages++;
+			const author = authorOf(entry);
+			if (author !== undefined)
+				tail.takenBack.set(author, (tail.takenBack.get(author) ?? new Set()).add(entry.turn));
 		}
 	}
-	if (head?.revision !== edit.revision || newest === null) return CONFLICT;
+	return tail;
+}
 
-	// First, so that an edit that is cut off here can be run again and leaves no fact behind.
-	const forgottenFacts = await forgetFactsOf(scope, deleted);
-	const userIds = membersIn(head)?.ids ?? [];
-	await dropCopies(scope, userIds);
-	const summary = summaryAfter(scope, summaryIn(head), from, edit);
-	const commit = commitOf(
-		{ expect: { revision: edit.revision, newest }, dropFrom: from, append, remove: [ROUNDS] },
-		summary.changes,
-		await indexChanges(session, await session.read({ documents: [MANIFEST] }), { dropFrom: from }),
+async function tryEdit<Name extends RewritingEvent>(
+	scope: Scope,
+	{ name, edit, removed }: { name: Name; edit: Edit<Name>; removed: Removed },
+	read: Snapshot,
+): Promise<Rewritten | typeof CONFLICT> {
+	const { session } = scope;
+	const { append, firstChanged, newest, turns, takenBack, users, deletedMessages } =
+		await tailAfter(scope, edit);
+	const from = firstChanged?.position ?? LAST_POSITION;
+	const leavesNoMessage = append.length === 0 && from <= (read.entries[0]?.position ?? from);
+	const conversation = session.storedKey();
+	const event = edit.event({ conversation, from, turns, takenBack, leavesNoMessage });
+	// The span fails when a trim has taken entries that would be written again.
+	const span = firstChanged && { from, count: 0, anchor: firstChanged };
+	const own = { expect: { revision: read.revision, newest, span }, dropFrom: from, append };
+	const isDone = await applyToConversation(
+		scope,
+		{ name, event, removed },
+		{ read, users, commit: (changes) => session.commit(commitOf(own, changes)) },
 	);
-	if (!(await session.commit(commit))) return CONFLICT;
-	scope.runtime.forget(session.id);
-	await dropCopies(scope, userIds);
-	return { deleted, forgottenFacts, summaryKept: summary.kept };
+	return isDone ? { deletedMessages, removed } : CONFLICT;
 }
 
 /**
  * Makes an edit, and keeps what is stored meanwhile after it. `choose` is asked again only when
- * another edit came first. Gives undefined when it chooses nothing.
+ * another edit or a trim came first. Gives undefined when it chooses nothing.
  */
-export async function rewrite(
+export async function rewrite<Name extends RewritingEvent>(
 	scope: Scope,
-	choose: () => Promise<Omit<Edit, 'revision'> | undefined>,
+	name: Name,
+	choose: () => Promise<Edit<Name> | undefined>,
 ): Promise<Rewritten | undefined> {
-	let edit: Edit | undefined;
-	const result = await untilCommitted(async () => {
-		const { revision, entries } = await scope.session.read({
-			entries: { end: 'oldest', limit: 1, maxBytes: 1, brief: true },
-		});
-		const first = entries[0]?.position;
-		if (first === undefined) return undefined;
-		// A trim may have taken some of the chosen entries.
-		const isStale = [...(edit?.changes.keys() ?? [])].some((at) => at < first);
-		if (edit?.revision !== revision || isStale) {
-			const chosen = await choose();
-			edit = chosen && { ...chosen, revision };
-		}
-		return edit?.changes.size ? await apply(scope, edit) : undefined;
+	const [documents, removed] = [documentsFor(scope, name), new Removed()];
+	let chosen: { revision: string; edit?: Edit<Name> } | undefined;
+	return await untilCommitted(async () => {
+		const read = await scope.session.read({ entries: OLDEST_ENTRY, documents });
+		const oldest = read.entries[0]?.position ?? LAST_POSITION;
+		if (!chosen?.edit || chosen.revision !== read.revision || chosen.edit.from < oldest)
+			chosen = { revision: read.revision, edit: await choose() };
+		const { edit } = chosen;
+		return edit && (await tryEdit(scope, { name, edit, removed }, read));
 	});
-	if (result?.summaryKept) {
-		scope.observer.warn(
-			'The summary was kept, because it also holds turns that are no longer stored. It may still mention what was changed. Set Summary, on the Conversations node, replaces it.',
-		);
-	}
-	return result;
 }

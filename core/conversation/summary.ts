@@ -1,10 +1,16 @@
 // The summary as it is stored, and what becomes of it when the turns under it change.
 import { randomUUID } from 'node:crypto';
 
-import type { DocumentChanges } from '../documents';
+import { commitOf, type DocumentChanges, FOR_EVER, jsonDocument, jsonIn } from '../documents';
+import type { Events } from '../lifecycle/events';
+import { type ConversationKind, GOES, type InConversation } from '../lifecycle/registry';
 import { FORMAT_1_DOCUMENT, type Position, type Snapshot } from '../stores/contract';
 
 export const SUMMARY = FORMAT_1_DOCUMENT;
+
+/** The facts that must be taken out of the summary before a model gets it again. */
+export const TO_FORGET = 'summaryToForget';
+export const SUMMARY_DOCUMENTS = [SUMMARY, TO_FORGET];
 
 export interface Summary {
 	text: string;
@@ -27,6 +33,15 @@ export function summaryIn({ documents }: Pick<Snapshot, 'documents'>): Summary |
 	);
 }
 
+export function factsToForgetIn(read: Pick<Snapshot, 'documents'>): string[] {
+	return jsonIn<string[]>(read, TO_FORGET) ?? [];
+}
+
+/** Missing too while it holds something forgotten. */
+export function summaryForModelIn(read: Pick<Snapshot, 'documents'>): Summary | undefined {
+	return read.documents.has(TO_FORGET) ? undefined : summaryIn(read);
+}
+
 /** Puts a summary in the place of the one that was read. Without one, it only expects that one. */
 export function replaceSummary(
 	read: Summary | undefined,
@@ -42,3 +57,71 @@ export function replaceSummary(
 	};
 	return { expect, put: { [SUMMARY]: document } };
 }
+
+const DROPPED: DocumentChanges = { remove: SUMMARY_DOCUMENTS };
+
+function isIrreplaceable({ scope }: InConversation, summary: Summary): boolean {
+	// Format 1 did not note that turns under a summary were deleted.
+	return summary.irreplaceable || scope.retention.maxTurns > 0;
+}
+
+/** One that covers a changed turn is written again from the turns, if they are all still stored. */
+function afterRewrite(context: InConversation, from: Position): DocumentChanges | undefined {
+	const summary = summaryIn(context.read);
+	if (!summary || from > summary.next) return undefined;
+	if (from < summary.next && !isIrreplaceable(context, summary)) return DROPPED;
+	return replaceSummary(summary, { ...summary, next: from });
+}
+
+function afterEdit(context: InConversation, { from }: Events['edited']) {
+	const summary = summaryIn(context.read);
+	if (summary && from < summary.next && isIrreplaceable(context, summary)) {
+		context.scope.observer.warn(
+			'The summary was kept, because it also holds turns that are no longer stored. It may still mention what was changed. Set Summary, on the Conversations node, replaces it.',
+		);
+	}
+	return afterRewrite(context, from);
+}
+
+function afterForgetting(context: InConversation, { facts, rewrite }: Events['forgotten']) {
+	const summary = summaryIn(context.read);
+	if (!summary || !rewrite) return undefined;
+	const changes = afterRewrite(context, rewrite.from);
+	const mayHoldThem = rewrite.from < summary.next || rewrite.someAreNotStored;
+	if (!mayHoldThem || !isIrreplaceable(context, summary)) return changes;
+	const texts = new Set([...factsToForgetIn(context.read), ...facts.map(({ text }) => text)]);
+	const document = jsonDocument([...texts], { expiresAt: FOR_EVER });
+	return commitOf(changes, { put: { [TO_FORGET]: document } });
+}
+
+export const SUMMARY_KIND: ConversationKind = {
+	name: 'Summary',
+	home: 'conversation',
+	holds: 'anyone',
+	documents: SUMMARY_DOCUMENTS,
+	on: {
+		trimmed: {
+			fate: 'stays',
+			// From now on it is the only record of those turns.
+			changes({ read }, { before }) {
+				const summary = summaryIn(read);
+				if (!summary) return undefined;
+				const next = summary.next > before ? summary.next : before;
+				return replaceSummary(summary, { text: summary.text, next, irreplaceable: true });
+			},
+		},
+		expired: GOES,
+		edited: { fate: 'part goes', changes: afterEdit },
+		overridden: { fate: 'goes', changes: () => DROPPED },
+		deleted: GOES,
+		forgotten: { fate: 'part goes', changes: afterForgetting },
+		// It may hold turns of theirs that are no longer stored.
+		userErased: {
+			fate: 'goes',
+			changes: (_context, { hasWritten }) => (hasWritten ? DROPPED : undefined),
+		},
+	},
+	exported: async ({ read, isTheirs }) => ({
+		summary: (isTheirs && summaryIn(read)?.text) || null,
+	}),
+};

@@ -1,10 +1,10 @@
 import { appendMessages } from '../conversation/append';
-import { readEntries } from '../conversation/log';
+import { readEntries } from '../log';
 import { commitOf, type DocumentChanges } from '../documents';
 import { kindOf } from '../messages/marks';
-import { plainMessage } from '../messages/message';
 import type { Scope } from '../scope';
 import type { Lease, Said } from './state';
+import { asNewMessage } from './ticket';
 
 /** A stored turn ends with a reply, and only a few messages can follow it while its lease lasts. */
 const NEWEST = { end: 'newest', limit: 100, maxBytes: 2 ** 20, brief: true } as const;
@@ -34,12 +34,8 @@ export async function commitWith(
 ): Promise<boolean> {
 	if (messages.length === 0) {
 		return await scope.session.commit(
-			commitOf(changes, { ttlSeconds: scope.retention.ttlSeconds }),
+			commitOf(changes, { ttlSeconds: scope.retention.ttlSeconds || undefined }),
 		);
 	}
-	const records = messages.map(({ text, ...stamp }) => ({
-		record: plainMessage('human', text),
-		...stamp,
-	}));
-	return await appendMessages(scope, records, { also: changes });
+	return await appendMessages(scope, messages.map(asNewMessage), { also: changes });
 }

@@ -2,6 +2,7 @@
 // waited until then leaves. So nobody has to find out whether that one is still alive.
 import { randomUUID } from 'node:crypto';
 
+import { listUnder } from '../conversation/turn-start';
 import {
 	commitOf,
 	CONFLICT,
@@ -13,10 +14,12 @@ import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
 import { dueAt, inOrder, isFull, type Patience } from './burst';
 import { commitWith, unansweredUnder } from './commit';
-import { LEASE_MS, type Ticket } from './lease';
+import { storableFields } from './fields';
+import { LEASE_MS } from './lease';
 import { PAUSE, pausedUntil } from './pause';
 import { SEEN, seenChanges, wasSeen } from './seen';
 import { type Arrival, GATE, gateChanges, gateIn, type GateState } from './state';
+import { notErased, startOf, type Ticket } from './ticket';
 import { wake, wakeableSleep } from './wake';
 
 const POLL_MS = 300;
@@ -49,12 +52,19 @@ async function release(
 	const { now, generation } = snapshot;
 	const until = pausedUntil(snapshot);
 	const burst = inOrder(state.burst);
-	const messages = burst.map(({ text, at, user }) => ({ text, at, user }));
-	const ticket = { token: randomUUID(), generation, messages };
+	const messages = burst.map(({ text, at, user, userGeneration }) => ({
+		text,
+		at,
+		user,
+		userGeneration,
+	}));
+	const speaker = scope.user?.id ?? null;
+	const ticket = { token: randomUUID(), generation, messages, at: now, speaker };
+	const users = startOf(ticket).users.map(({ id }) => id);
 	const leases = state.leases.filter((lease) => lease.until > now);
 	const lapsed = state.leases.filter((lease) => lease.until <= now);
 	const forHistory = await unansweredUnder(scope, lapsed);
-	if (until === undefined) leases.push({ token: ticket.token, until: now + LEASE_MS });
+	if (until === undefined) leases.push({ token: ticket.token, until: now + LEASE_MS, users });
 	else forHistory.push(...messages);
 	const changes = commitOf(gateChanges(snapshot, { ...state, burst: [], leases }, PAUSE), also);
 	if (!(await commitWith(scope, forHistory, changes))) return CONFLICT;
@@ -63,7 +73,8 @@ async function release(
 
 /** Adds a message to its session's burst. A duplicate, and a burst that is now full, leave at once. */
 export async function arrive(scope: Scope, incoming: Incoming): Promise<Departure | Waiter> {
-	const { messageId, token = randomUUID(), ...message } = incoming;
+	const { messageId, token = randomUUID(), ...given } = incoming;
+	const message = { ...given, fields: storableFields(given.fields), token };
 	const documents = [GATE, PAUSE, ...(messageId ? [SEEN] : [])];
 	return await untilCommitted<Departure | Waiter>(async () => {
 		const snapshot = await scope.session.read({ documents });
@@ -72,12 +83,12 @@ export async function arrive(scope: Scope, incoming: Incoming): Promise<Departur
 		const waiter = { token, generation: snapshot.generation, epoch, burst };
 		if (burst.some((waiting) => waiting.token === token)) return waiter;
 		if (messageId && wasSeen(snapshot, messageId)) return { exit: 'skipped', reason: 'duplicate' };
+		const { user } = scope;
 		// So that erasing the user finds the message, also in a conversation that has no turn yet.
-		await scope.user?.conversations.raise([
-			{ storedKey: scope.session.storedKey(), at: snapshot.now },
-		]);
+		if (user) await listUnder(scope, [user.id], snapshot.now);
+		const userGeneration = (await user?.shelf.read({}))?.generation;
 		const seen = messageId ? seenChanges(snapshot, messageId) : undefined;
-		burst.push({ ...message, token, at: snapshot.now, user: scope.user?.id });
+		burst.push({ ...message, at: snapshot.now, user: user?.id, userGeneration });
 		if (isFull(burst))
 			return await release(scope, snapshot, state, seen).finally(() => wake(scope));
 		const changes = commitOf(gateChanges(snapshot, state), seen);
@@ -94,10 +105,14 @@ function leavesAt(snapshot: Snapshot, { burst, leases }: GateState, patience: Pa
 	return Math.max(isPaused ? 0 : dueAt(burst, patience), ...holding.map(({ until }) => until));
 }
 
-/** For when the conversation expired or was cleared meanwhile, which is no reason to lose a message. */
+/** For when the conversation expired meanwhile, which is no reason to lose a message. */
 async function putBack(scope: Scope, snapshot: Snapshot, state: GateState, waiter: Waiter) {
 	const present = new Set(state.burst.map(({ token }) => token));
-	const burst = [...waiter.burst.filter(({ token }) => !present.has(token)), ...state.burst];
+	const lost = waiter.burst.filter(({ token }) => !present.has(token));
+	const burst = [
+		...(await notErased(scope, { ...waiter, messages: lost }, snapshot)),
+		...state.burst,
+	];
 	const isBack = await commitWith(scope, [], gateChanges(snapshot, { ...state, burst }));
 	if (isBack) waiter.epoch = state.epoch;
 }
@@ -121,7 +136,13 @@ export async function awaitDeparture(
 				await putBack(scope, snapshot, state, waiter);
 				return CONFLICT;
 			}
-			if (state.burst.at(-1)?.token !== waiter.token) return { exit: 'skipped', reason: 'merged' };
+			if (state.burst.at(-1)?.token !== waiter.token) {
+				const own = waiter.burst.filter(({ token }) => token === waiter.token);
+				const isWaiting = state.burst.some(({ token }) => token === waiter.token);
+				const isAlive =
+					isWaiting || (await notErased(scope, { ...waiter, messages: own }, snapshot)).length > 0;
+				return { exit: 'skipped', reason: isAlive ? 'merged' : 'deleted' };
+			}
 			const remainingMs = leavesAt(snapshot, state, patience) - snapshot.now;
 			return remainingMs > 0 ? remainingMs : await release(scope, snapshot, state);
 		});

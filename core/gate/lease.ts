@@ -1,20 +1,15 @@
 // One turn at a time: a burst that leaves Ready holds a lease, which its agent renews and then ends.
-import { CONFLICT, untilCommitted, wasErasedSince } from '../documents';
+import { noteEnded, noteWaiting, WAITING } from '../conversation/waiting-runs';
+import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import type { Scope } from '../scope';
 import { commitWith, unansweredUnder } from './commit';
 import { GATE, gateChanges, gateIn, type Lease, type Said } from './state';
+import { notErased, type Ticket, withAuthors } from './ticket';
 import { wake } from './wake';
 
 /** With a poll on top, an execution that has died holds up the next message for under 15 s. */
 export const LEASE_MS = 12_000;
 export const RENEW_MS = 3000;
-
-/** What an execution keeps of the burst that it is to answer. Plain JSON. */
-export interface Ticket {
-	token: string;
-	generation: string;
-	messages: Said[];
-}
 
 const LAST_ENTRY = { end: 'newest', limit: 1, maxBytes: 1, brief: true } as const;
 
@@ -22,15 +17,23 @@ function without(leases: Lease[], { token }: Ticket): Lease[] {
 	return leases.filter((lease) => lease.token !== token);
 }
 
+function usersAmong(messages: Said[]): string[] {
+	return [...new Set(messages.flatMap(({ user }) => user ?? []))];
+}
+
 /** An agent takes the burst up. The lease is taken anew if the way to the agent outlasted it. */
 export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
 	await untilCommitted(async () => {
 		const snapshot = await scope.session.read({ documents: [GATE], entries: LAST_ENTRY });
-		if (wasErasedSince(ticket.generation, snapshot)) return true;
+		const messages = withAuthors(scope, ticket, await notErased(scope, ticket, snapshot));
+		if (messages.length === 0) return true;
 		const state = gateIn(snapshot);
 		const from = String((snapshot.entries[0]?.position ?? -1n) + 1n);
-		const { token, messages } = ticket;
-		const lease = { token, until: snapshot.now + LEASE_MS, answering: { from, messages } };
+		const lease = {
+			token: ticket.token,
+			until: snapshot.now + LEASE_MS,
+			answering: { from, messages },
+		};
 		const leases = [...without(state.leases, ticket), lease];
 		return (await commitWith(scope, [], gateChanges(snapshot, { ...state, leases }))) || CONFLICT;
 	});
@@ -57,13 +60,18 @@ export async function endLease(
 	run: 'over' | 'suspended' = 'over',
 ): Promise<void> {
 	await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE] });
+		const snapshot = await scope.session.read({ documents: [GATE, WAITING] });
 		const state = gateIn(snapshot);
 		const lease = state.leases.find(({ token }) => token === ticket.token);
-		if (!lease) return true;
-		const unanswered = run === 'over' ? await unansweredUnder(scope, [lease]) : [];
+		const waiting = run === 'suspended' ? await notErased(scope, ticket, snapshot) : [];
+		const note =
+			waiting.length > 0
+				? noteWaiting(snapshot, { id: ticket.token, users: usersAmong(waiting) })
+				: noteEnded(snapshot, ticket.token);
+		if (!lease && !note) return true;
+		const unanswered = lease && run === 'over' ? await unansweredUnder(scope, [lease]) : [];
 		const changes = gateChanges(snapshot, { ...state, leases: without(state.leases, ticket) });
-		return (await commitWith(scope, unanswered, changes)) || CONFLICT;
+		return (await commitWith(scope, unanswered, commitOf(changes, note))) || CONFLICT;
 	});
 	wake(scope);
 }

@@ -1,11 +1,13 @@
 // A pause is a document that expires when the pause does.
-import { commitOf, type DocumentChanges, jsonDocument } from '../documents';
+import { commitOf, type DocumentChanges, FOR_EVER, jsonDocument } from '../documents';
+import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
+import { isoOf } from '../messages/time';
 import type { Scope, StoreScope } from '../scope';
 import type { Directory, Snapshot } from '../stores/contract';
 
 export const PAUSE = 'pause';
 
-const UNTIL_RESUMED = Date.UTC(9999, 11, 31);
+const DIRECTORY = 'paused ';
 
 /** For a snapshot that was read with the document `PAUSE`. Undefined when the bot may answer. */
 export function pausedUntil({ documents }: Pick<Snapshot, 'documents'>): number | undefined {
@@ -13,7 +15,7 @@ export function pausedUntil({ documents }: Pick<Snapshot, 'documents'>): number 
 }
 
 function endOfPause(now: number, seconds: number): number {
-	return seconds > 0 ? Math.min(now + Math.ceil(seconds * 1000), UNTIL_RESUMED) : UNTIL_RESUMED;
+	return seconds > 0 ? Math.min(now + Math.ceil(seconds * 1000), FOR_EVER) : FOR_EVER;
 }
 
 /** Pauses as part of another commit. `now` is the store's time, and 0 seconds is until resumed. */
@@ -23,26 +25,61 @@ export function pauseChanges(now: number, seconds: number): DocumentChanges {
 
 /** Sessions that have been paused. Some may no longer be. */
 export function pausedDirectory({ store, namespace }: StoreScope): Directory {
-	return store.directory(`paused ${JSON.stringify(namespace)}`);
+	return store.directory(DIRECTORY + JSON.stringify(namespace));
 }
 
-/** Follows a commit with `pauseChanges`, so that paused conversations are listed without a search. */
-export async function listAsPaused(scope: Scope): Promise<void> {
+/** Follows a commit with `pauseChanges`. `before` is the conversation as it was read for that. */
+export async function afterPausing(
+	scope: Scope,
+	before: Snapshot,
+	seconds: number,
+): Promise<number> {
+	const { session, retention, observer } = scope;
+	// Listed, so that paused conversations are found without a search.
 	await pausedDirectory(scope).raise([
-		{ storedKey: scope.session.storedKey(), at: Math.round(scope.now()) },
+		{ storedKey: session.storedKey(), at: Math.round(scope.now()) },
 	]);
+	const until = endOfPause(before.now, seconds);
+	const expiresAt = retention.ttlSeconds
+		? before.now + retention.ttlSeconds * 1000
+		: before.expiresAt;
+	if (expiresAt !== undefined && expiresAt < until) {
+		observer.warn(
+			`The pause ends with the conversation, which expires at ${isoOf(expiresAt)} unless someone writes in it. The bot then answers again. To keep it quiet for longer, raise Session Time to Live on the memory node.`,
+		);
+	}
+	return until;
 }
 
 /** Replaces any earlier pause, and gives the time at which this one ends. */
 export async function pause(scope: Scope, seconds: number): Promise<number> {
 	const { session, retention } = scope;
-	const { now } = await session.read({});
+	const before = await session.read({});
 	// A conversation that is about to expire would take its pause with it.
-	await session.commit(commitOf(pauseChanges(now, seconds), { ttlSeconds: retention.ttlSeconds }));
-	await listAsPaused(scope);
-	return endOfPause(now, seconds);
+	const lifetime = { ttlSeconds: retention.ttlSeconds || undefined };
+	await session.commit(commitOf(pauseChanges(before.now, seconds), lifetime));
+	return await afterPausing(scope, before, seconds);
 }
 
 export async function resume({ session }: Scope): Promise<void> {
 	await session.commit(commitOf({ remove: [PAUSE] }));
 }
+
+export const PAUSE_KIND: ConversationKind = {
+	name: 'Pause',
+	home: 'conversation',
+	holds: 'nobody',
+	documents: [PAUSE],
+	directory: DIRECTORY,
+	on: {
+		trimmed: STAYS,
+		expired: GOES,
+		edited: STAYS,
+		overridden: STAYS,
+		deleted: GOES,
+		forgotten: STAYS,
+		userErased: STAYS,
+	},
+	exported: async ({ read, isTheirs }) =>
+		isTheirs ? { pausedUntil: isoOf(pausedUntil(read)) } : {},
+};

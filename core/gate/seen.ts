@@ -1,4 +1,5 @@
 import { type DocumentChanges, jsonDocument, jsonIn } from '../documents';
+import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
 import type { Snapshot } from '../stores/contract';
 import { keyDigest } from '../stores/keys';
 
@@ -26,3 +27,20 @@ export function seenChanges(snapshot: Snapshot, messageId: string): DocumentChan
 	const sightings = [...recentIn(snapshot), [digestOf(messageId), snapshot.now]].slice(-MAX_SEEN);
 	return { put: { [SEEN]: jsonDocument(sightings, { expiresAt: snapshot.now + SEEN_MS }) } };
 }
+
+export const SEEN_KIND: ConversationKind = {
+	name: 'Message IDs seen',
+	home: 'conversation',
+	holds: 'nobody',
+	documents: [SEEN],
+	on: {
+		trimmed: STAYS,
+		expired: GOES,
+		edited: STAYS,
+		overridden: STAYS,
+		deleted: GOES,
+		forgotten: STAYS,
+		userErased: STAYS,
+	},
+	exported: null,
+};

@@ -2,7 +2,10 @@ import { randomUUID } from 'node:crypto';
 
 import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import type { JsonObject } from '../json';
+import { type ConversationKind, GOES, type Read, STAYS } from '../lifecycle/registry';
+import { isoOf } from '../messages/time';
 import type { Snapshot } from '../stores/contract';
+import { storableFields } from './fields';
 
 export const GATE = 'gate';
 
@@ -15,6 +18,8 @@ export interface Said {
 	/** When it arrived, on the store's clock. */
 	at: number;
 	user?: string;
+	/** That of the user's shelf when it arrived, which shows a later erasure. */
+	userGeneration?: string;
 }
 
 export interface Arrival extends Said {
@@ -28,6 +33,8 @@ export interface Arrival extends Said {
 export interface Lease {
 	token: string;
 	until: number;
+	/** Whose messages it has. */
+	users?: string[];
 	/** Set once an agent has taken it up. Its answer will lie at `from` or later. */
 	answering?: { from: string; messages: Said[] };
 }
@@ -40,8 +47,12 @@ export interface GateState {
 	leases: Lease[];
 }
 
-export function gateIn(snapshot: Snapshot): GateState {
+export function gateIn(snapshot: Read): GateState {
 	return jsonIn<GateState>(snapshot, GATE) ?? { epoch: randomUUID(), burst: [], leases: [] };
+}
+
+function putting({ now }: Read, state: GateState): DocumentChanges {
+	return { put: { [GATE]: jsonDocument(state, { expiresAt: now + KEPT_MS }) } };
 }
 
 /** Writes the state, unless it or one of the other documents has changed since the snapshot. */
@@ -50,19 +61,54 @@ export function gateChanges(
 	state: GateState,
 	...others: string[]
 ): DocumentChanges {
-	return {
-		expect: { generation: snapshot.generation, documents: versionsIn(snapshot, GATE, ...others) },
-		put: { [GATE]: jsonDocument(state, { expiresAt: snapshot.now + KEPT_MS }) },
-	};
+	const { generation, revision } = snapshot;
+	const expect = { generation, revision, documents: versionsIn(snapshot, GATE, ...others) };
+	return { expect, ...putting(snapshot, state) };
 }
 
-/** Takes one user's messages out of a gate that others share. The snapshot must have read `GATE`. */
-export function dropWaitingOf(snapshot: Snapshot, userId: string): DocumentChanges | undefined {
-	if (!snapshot.documents.has(GATE)) return undefined;
-	const state = gateIn(snapshot);
-	const isKept = ({ user }: Said) => user !== userId;
-	for (const { answering } of state.leases) {
-		if (answering) answering.messages = answering.messages.filter(isKept);
-	}
-	return gateChanges(snapshot, { ...state, burst: state.burst.filter(isKept) });
+/** All that the gate holds: what waits, and what an agent is answering. */
+function messagesIn({ burst, leases }: GateState): Array<Said | Arrival> {
+	return [...leases.flatMap(({ answering }) => answering?.messages ?? []), ...burst];
 }
+
+export const WAITING_MESSAGES: ConversationKind = {
+	name: 'Messages at the gate',
+	home: 'conversation',
+	holds: 'anyone',
+	documents: [GATE],
+	on: {
+		trimmed: STAYS,
+		expired: GOES,
+		edited: STAYS,
+		overridden: STAYS,
+		deleted: GOES,
+		forgotten: STAYS,
+		userErased: {
+			fate: 'part goes',
+			changes({ read }, { userId }) {
+				if (!read.documents.has(GATE)) return undefined;
+				const state = gateIn(read);
+				const isKept = ({ user }: Said) => user !== userId;
+				for (const lease of state.leases) {
+					lease.users = lease.users?.filter((id) => id !== userId);
+					if (lease.answering) lease.answering.messages = lease.answering.messages.filter(isKept);
+				}
+				return putting(read, { ...state, burst: state.burst.filter(isKept) });
+			},
+		},
+	},
+	pendingUsers(read) {
+		const state = gateIn(read);
+		const underWay = state.leases.flatMap(({ users = [] }) => users);
+		return [...underWay, ...messagesIn(state).flatMap(({ user }) => user ?? [])];
+	},
+	exported: async ({ read, user, isTheirs }) => ({
+		waiting: messagesIn(gateIn(read))
+			.filter((said) => isTheirs || said.user === user.id)
+			.map((said) => ({
+				text: said.text,
+				at: isoOf(said.at),
+				...('fields' in said && { fields: storableFields(said.fields) }),
+			})),
+	}),
+};

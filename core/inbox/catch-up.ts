@@ -1,10 +1,9 @@
 // n8n's own nodes and older releases write sessions without listing them. A scan finds those.
-import { activeDirectory } from '../conversation/append';
-import { isDerived } from '../conversation/keys';
 import { commitOf, jsonDocument, jsonIn } from '../documents';
-import type { StoreScope } from '../scope';
+import { type KeyedKind, STAYS } from '../lifecycle/registry';
+import { activeDirectory, type StoreScope } from '../scope';
 import type { Listed, ScanStep } from '../stores/contract';
-import { RESERVED } from '../stores/keys';
+import { seemsWithin } from './namespace';
 
 const PROGRESS = 'progress';
 const FIRST_PASS_MS = 20_000;
@@ -17,12 +16,6 @@ export const UNDATED_BELOW = 1e11;
 interface Progress {
 	cursor?: string;
 	passedOnce: boolean;
-}
-
-/** "a__b" is the session "a" of the namespace "b", so it is none of the unnamed namespace's. */
-function seemsWithin(storedKey: string, namespace: string): boolean {
-	const readable = isDerived(storedKey) ? (storedKey.split(RESERVED)[0] ?? '') : storedKey;
-	return namespace ? readable.endsWith(`__${namespace}`) : !readable.includes('__');
 }
 
 function listable({ sessions }: ScanStep, namespace: string): Listed[] {
@@ -64,3 +57,20 @@ export async function catchUp(scope: StoreScope): Promise<void> {
 		);
 	}
 }
+
+export const SCAN_PROGRESS: KeyedKind = {
+	name: "List's progress",
+	home: 'namespace',
+	holds: 'nobody',
+	documents: [PROGRESS],
+	on: {
+		trimmed: STAYS,
+		expired: STAYS,
+		edited: STAYS,
+		overridden: STAYS,
+		deleted: STAYS,
+		forgotten: STAYS,
+		userErased: STAYS,
+	},
+	exported: null,
+};

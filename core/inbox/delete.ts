@@ -1,14 +1,8 @@
 import { eraseConversation } from '../conversation/erase';
-import { NO_TEXT, pagesOf } from '../conversation/log';
-import type { Scope } from '../scope';
-import { withNamespace } from '../stores/keys';
-import type { VariableStore } from '../stores/variables';
-
-/** Where the Memory Variables of a conversation or a user may be. */
-export interface VariablesPlace {
-	store: VariableStore;
-	namespaces: string[];
-}
+import { applyToKeys, Removed } from '../lifecycle/apply';
+import type { Scope, VariablesPlace } from '../scope';
+import { FACTS_KIND } from '../user/facts';
+import { VARIABLES_KIND } from '../variables/lifecycle';
 
 export interface Erased {
 	conversations: number;
@@ -17,27 +11,22 @@ export interface Erased {
 	variables: number;
 }
 
-export async function eraseVariables(
-	place: VariablesPlace | undefined,
-	key: string,
-	scopes: Array<'conversation' | 'user'>,
-): Promise<number> {
-	const owners = [...new Set(place?.namespaces)].flatMap((namespace) =>
-		scopes.map((scope) => ({ scope, key: withNamespace(key, namespace) })),
-	);
-	return (await place?.store.erase(owners)) ?? 0;
-}
-
-async function countEntries({ session }: Scope): Promise<number> {
-	let count = 0;
-	for await (const page of pagesOf(session, 'oldest', NO_TEXT)) count += page.entries.length;
-	return count;
+/** What an erasure reports, given the messages that went from each conversation. */
+export function erasedOf(messageCounts: number[], removed: Removed): Erased {
+	return {
+		conversations: messageCounts.filter((count) => count > 0).length,
+		messages: messageCounts.reduce((sum, count) => sum + count, 0),
+		facts: removed.of(FACTS_KIND),
+		variables: removed.of(VARIABLES_KIND),
+	};
 }
 
 /** Deletes one conversation with its variables, and says how much went. */
-export async function deleteConversation(scope: Scope, place?: VariablesPlace): Promise<Erased> {
-	const variables = await eraseVariables(place, scope.key, ['conversation']);
-	const messages = await countEntries(scope);
-	const facts = await eraseConversation(scope);
-	return { conversations: messages > 0 ? 1 : 0, messages, facts, variables };
+export async function deleteConversation(
+	scope: Scope,
+	variables?: VariablesPlace,
+): Promise<Erased> {
+	const removed = new Removed();
+	await applyToKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
+	return erasedOf([await eraseConversation(scope, removed)], removed);
 }

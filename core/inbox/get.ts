@@ -1,4 +1,4 @@
-import { pagesOf } from '../conversation/log';
+import { pagesOf } from '../log';
 import { SUMMARY, summaryIn } from '../conversation/summary';
 import type { Scope } from '../scope';
 import { fromCursor, positionIn, toCursor } from './cursor';

@@ -78,6 +78,9 @@ function readMessage(given: unknown, number: number, timeZone: string): NewMessa
 		);
 	}
 	const userKey = textIn(fields.userKey) || undefined;
+	const users = asArray(fields.userKeys)
+		.flatMap((key) => textIn(key) ?? [])
+		.map(localKey);
 	const record = recordOf({
 		role,
 		author: textIn(fields.author ?? fields.name) ?? null,
@@ -95,7 +98,9 @@ function readMessage(given: unknown, number: number, timeZone: string): NewMessa
 	return {
 		record,
 		at: fields.at === null && at === undefined ? null : at,
-		user: userKey && localKey(userKey),
+		user: users.length > 0 ? null : userKey && localKey(userKey),
+		users: users.length > 0 ? users : undefined,
+		forgotten: fields.forgotten === true || undefined,
 	};
 }
 

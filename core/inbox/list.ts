@@ -1,18 +1,18 @@
-import { activeDirectory } from '../conversation/append';
-import { keyOf } from '../conversation/keys';
-import { readEntries } from '../conversation/log';
+import { keyOf } from '../keys';
+import { readEntries } from '../log';
 import { PAUSE, pausedUntil } from '../gate/pause';
+import { isoOf } from '../messages/time';
 import { cutToChars } from '../messages/tokens';
-import type { ReadEntry } from '../messages/turns';
-import type { StoreScope } from '../scope';
+import { activeDirectory, type StoreScope } from '../scope';
 import type { Listed } from '../stores/contract';
-import { localKey } from '../stores/keys';
-import { membersIn, USERS } from '../user/members';
-import { type User, userWithKey } from '../user/user';
+import { authorsAmong } from '../user/access';
+import { AUTHORS, authorsIn, withAuthors } from '../user/authors';
+import { type User, userWithKey } from '../users';
 import { catchUp, UNDATED_BELOW } from './catch-up';
 import { fromCursor, toCursor } from './cursor';
+import { isOfNamespace } from './namespace';
 import { pausedByActivity } from './paused';
-import { isoOf, plainMessagesOf } from './transcript';
+import { plainMessagesOf } from './transcript';
 import { beginWalk, nextOfWalk, type WalkPlace } from './walk';
 
 export interface ListQuery {
@@ -36,13 +36,6 @@ const PREVIEW_CHARS = 500;
 /** Reads at once, which leaves most of a pool to the chats. */
 const BATCH = 5;
 
-/** A stored key can look as if it were of this namespace. The stamp tells. */
-export function isOfNamespace(entries: ReadEntry[], namespace: string): boolean {
-	return entries.every(
-		(entry) => entry.namespace === undefined || entry.namespace === localKey(namespace),
-	);
-}
-
 /** Gives undefined for what is no conversation of this namespace, or of this user. */
 async function overviewOf(
 	scope: StoreScope,
@@ -51,11 +44,15 @@ async function overviewOf(
 ): Promise<Overview | undefined> {
 	const read = await scope.store.sessionAt(listed.storedKey).read({
 		entries: { end: 'newest', limit: 4, maxBytes: 2 ** 16, brief: true },
-		documents: [USERS, PAUSE],
+		documents: [AUTHORS, PAUSE],
 	});
 	const entries = await readEntries(read.entries, { textChars: PREVIEW_CHARS });
 	const paused = pausedUntil(read);
-	const members = membersIn(read);
+	const stamped = withAuthors(
+		{ ids: [], shared: false, key: keyOf(listed.storedKey, scope.namespace) },
+		authorsAmong(entries),
+	);
+	const authors = authorsIn(read) ?? stamped;
 	if (entries.length === 0 && !paused) {
 		await scope.store.directory(activeDirectory(scope.namespace)).remove([listed]);
 		return undefined;
@@ -63,13 +60,13 @@ async function overviewOf(
 	// Redis may hold lists that are no conversations.
 	const isForeign = !paused && !entries.some(({ message }) => message);
 	if (isForeign || !isOfNamespace(entries, scope.namespace)) return undefined;
-	if (user && !members?.ids.includes(user.id)) return undefined;
+	if (user && !authors.ids.includes(user.id)) return undefined;
 	const said = entries.flatMap((entry) => plainMessagesOf(entry, false));
 	const last = said.findLast(({ role, hidden }) => role !== 'note' && !hidden) ?? said.at(-1);
 	const lastAt = entries.at(-1)?.at ?? listed.at;
 	return {
-		key: members?.key ?? keyOf(listed.storedKey, scope.namespace),
-		userKey: members?.shared ? null : (members?.ids[0] ?? null),
+		key: authors.key,
+		userKey: authors.shared ? null : (authors.ids[0] ?? null),
 		lastAt: lastAt < UNDATED_BELOW ? null : isoOf(lastAt),
 		lastMessage: last ? cutToChars(last.text, PREVIEW_CHARS) : null,
 		pausedUntil: isoOf(paused),

@@ -1,13 +1,12 @@
-import { activeDirectory } from '../conversation/append';
-import { keyOf } from '../conversation/keys';
-import { pagesOf } from '../conversation/log';
+import { keyOf } from '../keys';
+import { pagesOf } from '../log';
 import { kindOf } from '../messages/marks';
 import { callsOf, textOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
-import type { Scope, StoreScope } from '../scope';
+import { activeDirectory, type Scope, type StoreScope } from '../scope';
 import type { Listed } from '../stores/contract';
 import { catchUp } from './catch-up';
-import { isOfNamespace } from './list';
+import { isOfNamespace } from './namespace';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 import { beginWalk, nextOfWalk } from './walk';
 

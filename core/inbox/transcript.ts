@@ -10,6 +10,7 @@ import {
 	replyRecord,
 	textOf,
 } from '../messages/message';
+import { isoOf } from '../messages/time';
 import type { ReadEntry } from '../messages/turns';
 import { withUsedToolsApart } from '../messages/used-tools';
 
@@ -24,6 +25,10 @@ export interface PlainMessage {
 	/** ISO, or null where nobody noted it. */
 	at: string | null;
 	userKey?: string;
+	/** In place of `userKey`, for a reply to several users at once. */
+	userKeys?: string[];
+	/** No model gets it. */
+	forgotten?: true;
 	toolCalls?: Array<{ id: string; name: string; args: JsonObject }>;
 	toolCallId?: string;
 	/** Not shown in chat windows. */
@@ -33,11 +38,7 @@ export interface PlainMessage {
 
 const ROLES = { human: 'user', ai: 'assistant', system: 'note', tool: 'tool' } as const;
 
-export function isoOf(at: number | undefined): string | null {
-	return at === undefined ? null : new Date(at).toISOString();
-}
-
-function toPlain(message: Message, { at, user }: ReadEntry): PlainMessage {
+function toPlain(message: Message, { at, user, users, forgotten }: ReadEntry): PlainMessage {
 	const kind = kindOf(message);
 	const role = kind === 'operator' ? kind : ROLES[message.type];
 	const calls = callsOf(message).map(({ id, name, args }) => ({ id, name, args }));
@@ -48,6 +49,8 @@ function toPlain(message: Message, { at, user }: ReadEntry): PlainMessage {
 		text: textOf(message.content),
 		at: isoOf(at),
 		...(user !== undefined && { userKey: user }),
+		...(users && { userKeys: users }),
+		...(forgotten && { forgotten }),
 		...(calls.length > 0 && { toolCalls: calls }),
 		...(role === 'tool' && { toolCallId: message.tool_call_id }),
 		...(isHidden && { hidden: true }),

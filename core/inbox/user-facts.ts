@@ -1,38 +1,29 @@
 // A user's facts, as their bot's owner reads and corrects them.
 import { isSameFact } from '../context/facts/changes';
-import { keyOf } from '../conversation/keys';
+import { forgetFacts } from '../conversation/forget';
 import { MemoryError } from '../errors';
 import type { StoreScope } from '../scope';
 import {
 	asFactText,
-	changeKnowledge,
 	type Fact,
 	FACTS,
-	knowledgeIn,
+	factsIn,
 	MAX_FACT_CHARS,
 	newFactId,
-	withinCeiling,
-} from '../user/knowledge';
-import type { User } from '../user/user';
-import { isoOf } from './transcript';
+	plainFact,
+	withSources,
+} from '../user/facts';
+import { changeKnowledge } from '../user/knowledge';
+import type { User } from '../users';
 
-function plainFact({ id, text, at, sources }: Fact, namespace: string) {
-	return {
-		id,
-		text,
-		at: isoOf(at),
-		sources: sources.map((source) => ({
-			key: keyOf(source.conversation, namespace),
-			quote: source.quote,
-			at: isoOf(source.at),
-		})),
-	};
+async function storedFacts(user: User): Promise<Fact[]> {
+	const read = await user.shelf.read({ documents: [FACTS] });
+	if (read.limitation) throw read.limitation;
+	return factsIn(read);
 }
 
 export async function factsOf({ namespace }: StoreScope, user: User) {
-	const read = await user.shelf.read({ documents: [FACTS] });
-	if (read.limitation) throw read.limitation;
-	return knowledgeIn(read).facts.map((fact) => plainFact(fact, namespace));
+	return (await storedFacts(user)).map((fact) => plainFact(fact, namespace));
 }
 
 /** Adds a fact, or with an ID replaces one. It stays when conversations are deleted. */
@@ -55,6 +46,7 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 	};
 	const change = { ttlSeconds: scope.retention.userTtlSeconds };
 	await changeKnowledge(
+		scope,
 		user,
 		({ facts }) => {
 			const old = facts.find((other) => (id ? other.id === id : isSameFact(other.text, text)));
@@ -65,31 +57,26 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 				);
 			}
 			fact.id = old?.id ?? fact.id;
-			return {
-				facts: withinCeiling(
-					old ? facts.map((other) => (other === old ? fact : other)) : [...facts, fact],
-				),
-			};
+			if (!old) return { facts: [...facts, fact] };
+			// Forgetting the corrected fact must still reach the turns that the old one came from.
+			const { earlier } = withSources(old, []);
+			return { facts: facts.map((other) => (other === old ? { ...fact, earlier } : other)) };
 		},
 		change,
 	);
 	return plainFact(fact, scope.namespace);
 }
 
-/** By its ID or its text. Gives whether there was such a fact. */
+/** Forgets a fact, by its ID or its text. Gives whether there was such a fact. */
 export async function deleteFact(
 	scope: StoreScope,
 	user: User,
 	idOrText: string,
 ): Promise<boolean> {
-	let found = false;
-	await changeKnowledge(user, ({ facts }) => {
-		const left = facts.filter(
-			({ id, text }) => id !== idOrText.trim() && !isSameFact(text, idOrText),
-		);
-		found = left.length < facts.length;
-		return { facts: found ? left : undefined };
-	});
+	const named = (await storedFacts(user)).filter(
+		({ id, text }) => id === idOrText.trim() || isSameFact(text, idOrText),
+	);
+	if (named.length > 0) await forgetFacts(scope, user, named);
 	scope.runtime.forget(user.shelf.id);
-	return found;
+	return named.length > 0;
 }

@@ -1,6 +1,6 @@
 // Goes through a directory as it was when the walk began, so that a conversation that gets a new
 // message meanwhile is neither missed nor met twice.
-import { NO_TEXT, pagesOf } from '../conversation/log';
+import { NO_TEXT, pagesOf } from '../log';
 import type { StoreScope } from '../scope';
 import type { Listed, Pages } from '../stores/contract';
 import { byTimeAndKey } from '../stores/keys';

@@ -15,6 +15,10 @@ export interface Stamp {
 	at?: number;
 	/** The User Key. */
 	user?: string;
+	/** In place of `user`, for a reply to several users at once. */
+	users?: string[];
+	/** It stays in the record, and no model gets it. */
+	forgotten?: true;
 	/** The turn's number in its session, where a stepping window needs it. */
 	ordinal?: number;
 	/** The ID of the host's execution that stored it. */
@@ -84,7 +88,8 @@ export function encodeEntry(layout: Store['layout'], given: MessageRecord, noted
 	return JSON.stringify(safe) === exact ? entry : entryOf(safe, exact);
 }
 
-function readStamp({ v, turn, at, user, ordinal, execution, namespace }: JsonObject): Stamp {
+function readStamp(stamp: JsonObject): Stamp {
+	const { v, turn, at, user, users, forgotten, ordinal, execution, namespace } = stamp;
 	if (typeof v === 'number' && v > FORMAT) {
 		throw new MemoryError(
 			'This conversation was stored by a newer version of n8n-nodes-session-memory',
@@ -97,6 +102,8 @@ function readStamp({ v, turn, at, user, ordinal, execution, namespace }: JsonObj
 		execution: typeof execution === 'string' ? execution : undefined,
 		namespace: typeof namespace === 'string' ? namespace : undefined,
 		user: typeof user === 'string' ? user : undefined,
+		users: Array.isArray(users) ? users.filter((id) => typeof id === 'string') : undefined,
+		forgotten: forgotten === true || undefined,
 		ordinal: typeof ordinal === 'number' && Number.isSafeInteger(ordinal) ? ordinal : undefined,
 	};
 }

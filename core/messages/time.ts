@@ -16,3 +16,7 @@ export function minuteOf(at: number, timeZone: string): string {
 export function dayOf(at: number, timeZone: string): string {
 	return minuteOf(at, timeZone).slice(0, -6);
 }
+
+export function isoOf(at: number | undefined): string | null {
+	return at === undefined ? null : new Date(at).toISOString();
+}

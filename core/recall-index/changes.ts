@@ -1,6 +1,7 @@
 // The part of recall that every trim and edit needs. It loads no stemmer.
 import type { DocumentChanges } from '../documents';
-import type { Position, Session, Snapshot } from '../stores/contract';
+import { type ConversationKind, GOES, type InConversation } from '../lifecycle/registry';
+import { FIRST_POSITION, type Position } from '../stores/contract';
 import { passagesIn } from './block';
 import {
 	type Listing,
@@ -13,13 +14,9 @@ import {
 	segmentOf,
 } from './segments';
 
-/**
- * What takes the terms and vectors of deleted entries out of the index, in the same commit.
- * `snapshot` is a read that asked for MANIFEST.
- */
-export async function indexChanges(
-	session: Session,
-	snapshot: Pick<Snapshot, 'documents' | 'limitation'>,
+/** What takes the terms and vectors of deleted entries out of the index, in the same commit. */
+async function indexChanges(
+	{ scope: { session }, read: snapshot }: InConversation,
 	{ dropBefore, dropFrom }: { dropBefore?: Position; dropFrom?: Position },
 ): Promise<DocumentChanges> {
 	if (snapshot.limitation) return {};
@@ -51,3 +48,37 @@ export async function indexChanges(
 	// Even an unchanged list gets a new version, which stops a writer who has read the deleted entries.
 	return replacing(stored, listings, added).changes;
 }
+
+const FROM_FIRST_CHANGE = {
+	fate: 'part goes',
+	changes: (context: InConversation, { from }: { from: Position }) =>
+		indexChanges(context, { dropFrom: from }),
+} as const;
+
+export const RECALL_INDEX: ConversationKind = {
+	name: 'Recall index',
+	home: 'conversation',
+	holds: 'anyone',
+	documents: [MANIFEST],
+	prefix: MANIFEST,
+	on: {
+		trimmed: {
+			fate: 'part goes',
+			changes: (context, { before }) => indexChanges(context, { dropBefore: before }),
+		},
+		expired: GOES,
+		edited: FROM_FIRST_CHANGE,
+		overridden: {
+			fate: 'goes',
+			changes: (context) => indexChanges(context, { dropFrom: FIRST_POSITION }),
+		},
+		deleted: GOES,
+		forgotten: {
+			fate: 'part goes',
+			changes: (context, { rewrite }) => rewrite && FROM_FIRST_CHANGE.changes(context, rewrite),
+		},
+		userErased: FROM_FIRST_CHANGE,
+	},
+	// Hashes and vectors of the messages, which tell a person nothing more.
+	exported: null,
+};

@@ -2,10 +2,8 @@
 // one read finds them all. It is derived from the conversation, and goes before it or with it.
 import { hash } from 'node:crypto';
 
-import { commitOf } from '../documents';
+import { GOES, type OnShelf, type UserKind } from '../lifecycle/registry';
 import type { CacheKind } from '../runtime';
-import type { Scope } from '../scope';
-import { userWithId } from '../user/user';
 import type { Block } from './block';
 import { decodeBlock, encodeBlock } from './encoding';
 import { INDEX_FORMAT } from './segments';
@@ -26,9 +24,10 @@ export type Copies = Map<string, Copy>;
 export const COPIES: CacheKind<Copies> = { maxBytes: 32 * 2 ** 20 };
 
 const HEADER_BYTES = 12;
+const PREFIX = 'recall:';
 
 export function copyName(storedKey: string): string {
-	return `recall:${hash('sha256', storedKey, 'base64url').slice(0, 22)}`;
+	return PREFIX + hash('sha256', storedKey, 'base64url').slice(0, 22);
 }
 
 export function encodeCopy({ at, isPartial }: Copy, block: Block): Buffer {
@@ -45,12 +44,34 @@ export function decodeCopy(bytes: Buffer): Copy | undefined {
 	return { at: bytes.readDoubleLE(4), block, isPartial: bytes.readUInt16LE(2) === 1 };
 }
 
-/** For after entries were deleted or changed. A copy that is stored later checks for that itself. */
-export async function dropCopies(scope: Scope, userIds: Iterable<string>): Promise<void> {
-	const storedKey = scope.session.storedKey();
-	for (const id of new Set(userIds)) {
-		const { shelf } = userWithId(scope.store, scope.namespace, id);
-		await shelf.commit(commitOf({ remove: [copyName(storedKey)] }));
-		scope.runtime.cache(COPIES).get(shelf.id)?.delete(storedKey);
-	}
+/** The next load makes it again from what is left. A copy that is stored later checks for that itself. */
+function drop({ scope, user, read }: OnShelf, { conversation }: { conversation: string }) {
+	scope.runtime.cache(COPIES).get(user.shelf.id)?.delete(conversation);
+	const name = copyName(conversation);
+	return read.documents.has(name) ? { remove: [name] } : undefined;
 }
+
+const DROPPED = { fate: 'goes', changes: drop } as const;
+
+export const RECALL_COPIES: UserKind = {
+	name: 'Copy of a recall index',
+	home: 'user',
+	holds: 'one user',
+	documents: [],
+	prefix: PREFIX,
+	documentFor: copyName,
+	on: {
+		trimmed: DROPPED,
+		// It has its conversation's deadline.
+		expired: GOES,
+		edited: DROPPED,
+		overridden: DROPPED,
+		deleted: DROPPED,
+		forgotten: {
+			fate: 'goes',
+			changes: (context, { rewrite }) => rewrite && drop(context, rewrite),
+		},
+		userErased: DROPPED,
+	},
+	exported: null,
+};

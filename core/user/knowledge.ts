@@ -1,57 +1,16 @@
-// What is kept on a user's shelf: their facts, and their words that the model has not read yet.
-import { randomUUID } from 'node:crypto';
-
+// Changes a user's facts and unread messages together, atomically across workers.
 import {
 	commitOf,
 	CONFLICT,
 	type DocumentsRead,
-	jsonDocument,
-	jsonIn,
 	untilCommitted,
 	versionsIn,
 	wasErasedSince,
 } from '../documents';
-import { storable } from '../messages/codec';
-import type { User } from './user';
-
-export const FACTS = 'facts';
-export const UNREAD = 'unread';
-
-const MAX_FACTS = 200;
-export const MAX_FACT_CHARS = 300;
-
-/** Where and when the user said something. */
-export interface Origin {
-	/** The session's stored key. */
-	conversation: string;
-	/** The ID of the save. */
-	turn: string;
-	at: number;
-}
-
-export interface Fact {
-	id: string;
-	text: string;
-	/** When it was last said or set. */
-	at: number;
-	/** The latest ones. A fact that the owner set needs none. */
-	sources: Array<Origin & { quote: string }>;
-	setByOwner?: boolean;
-}
-
-export interface Words extends Origin {
-	text: string;
-}
-
-export interface Unread {
-	/** Oldest first. */
-	words: Words[];
-	turnsSinceCall: number;
-	/** A worker is asking the model until then. */
-	busyUntil?: number;
-	/** Why the latest call was of no use. */
-	failure?: string;
-}
+import type { StoreScope } from '../scope';
+import type { User } from '../users';
+import { type Fact, FACTS, factsChanges, factsIn } from './facts';
+import { UNREAD, type Unread, unreadChanges, unreadIn } from './unread';
 
 export interface Knowledge {
 	/** In the order in which they were first learned. */
@@ -59,20 +18,10 @@ export interface Knowledge {
 	unread: Unread;
 }
 
-export function newFactId(): string {
-	return randomUUID().slice(0, 8);
-}
+export const KNOWLEDGE = [FACTS, UNREAD];
 
-/** A fact is kept on one line. */
-export function asFactText(given: string): string {
-	return storable(given.replace(/\s+/g, ' ').trim());
-}
-
-export function knowledgeIn(read: DocumentsRead): Knowledge {
-	return {
-		facts: jsonIn<Fact[]>(read, FACTS) ?? [],
-		unread: jsonIn<Unread>(read, UNREAD) ?? { words: [], turnsSinceCall: 0 },
-	};
+export function knowledgeIn(scope: StoreScope, read: DocumentsRead): Knowledge {
+	return { facts: factsIn(read), unread: unreadIn(scope, read) };
 }
 
 export interface Change {
@@ -83,50 +32,22 @@ export interface Change {
 	ttlSeconds?: number;
 }
 
-/** Applies a change atomically across workers. It gives the parts that it changes. */
+/** `change` gives the parts that it changes. */
 export async function changeKnowledge(
+	scope: StoreScope,
 	{ shelf }: User,
 	change: (known: Knowledge) => Partial<Knowledge>,
 	{ read: given, generation, ttlSeconds }: Change = {},
-): Promise<boolean> {
+): Promise<void> {
 	let known = given;
-	return await untilCommitted(async () => {
-		const read = known ?? (await shelf.read({ documents: [FACTS, UNREAD] }));
+	await untilCommitted(async () => {
+		const read = known ?? (await shelf.read({ documents: KNOWLEDGE }));
 		known = undefined;
-		if (wasErasedSince(generation, read)) return false;
-		const { facts, unread } = change(knowledgeIn(read));
+		if (wasErasedSince(generation, read)) return true;
+		const { facts, unread } = change(knowledgeIn(scope, read));
 		if (!facts && !unread) return true;
-		const put = {
-			...(facts && { [FACTS]: jsonDocument(facts) }),
-			...(unread && { [UNREAD]: jsonDocument(unread) }),
-		};
-		const expect = { generation: read.generation, documents: versionsIn(read, FACTS, UNREAD) };
-		return (await shelf.commit(commitOf({ expect, put, ttlSeconds }))) || CONFLICT;
+		const expect = { generation: read.generation, documents: versionsIn(read, ...KNOWLEDGE) };
+		const changes = [facts && factsChanges(facts), unread && unreadChanges(unread)];
+		return (await shelf.commit(commitOf({ expect, ttlSeconds }, ...changes))) || CONFLICT;
 	});
-}
-
-/** The most recently confirmed, in their order. */
-export function withinCeiling(facts: Fact[]): Fact[] {
-	const kept = new Set(facts.toSorted((a, b) => b.at - a.at).slice(0, MAX_FACTS));
-	return facts.filter((fact) => kept.has(fact));
-}
-
-/** Takes back what came from some turns. Gives how many facts came only from them. */
-export async function forgetOrigins(
-	user: User,
-	isGone: (origin: Origin) => boolean,
-): Promise<number> {
-	let forgotten = 0;
-	await changeKnowledge(user, ({ facts, unread }) => {
-		const left = facts
-			.map((fact) => ({ ...fact, sources: fact.sources.filter((source) => !isGone(source)) }))
-			.filter(({ sources, setByOwner }) => sources.length > 0 || setByOwner);
-		forgotten = facts.length - left.length;
-		const words = unread.words.filter((said) => !isGone(said));
-		return {
-			facts: facts.some(({ sources }) => sources.some(isGone)) ? left : undefined,
-			unread: words.length < unread.words.length ? { ...unread, words } : undefined,
-		};
-	});
-	return forgotten;
 }

@@ -34,7 +34,7 @@ function encode({ name, type, value, file, expiresAt }: Variable): StoredVariabl
 	return { name, data: JSON.stringify({ type, value }), file, expiresAt };
 }
 
-function decode({ data, ...stored }: StoredVariable): Variable {
+export function decodeVariable({ data, ...stored }: StoredVariable): Variable {
 	return { ...stored, ...(JSON.parse(data) as Pick<Variable, 'type' | 'value'>) };
 }
 
@@ -48,13 +48,13 @@ export class Variables {
 	async get(name: string): Promise<Variable | undefined> {
 		checkName(name);
 		const { variables } = await this.bag.read({ names: [name], withFiles: true });
-		return variables.map(decode)[0];
+		return variables.map(decodeVariable)[0];
 	}
 
 	/** By name, and without the bytes of files. */
 	async getAll(): Promise<Variable[]> {
 		const { variables } = await this.bag.read({});
-		return variables.map(decode).sort((a, b) => (a.name < b.name ? -1 : 1));
+		return variables.map(decodeVariable).sort((a, b) => (a.name < b.name ? -1 : 1));
 	}
 
 	/** Sets all of them or none. */
@@ -82,7 +82,7 @@ export class Variables {
 		const amount = toNumber(by);
 		const lifetime = lifetimeOf(name, ttlSeconds, undefined);
 		return await update(this.bag, [name], ({ count, variables, now }) => {
-			const [old] = variables.map(decode);
+			const [old] = variables.map(decodeVariable);
 			if (old && old.type !== 'number') {
 				throw new MemoryError(
 					`"${name}" holds a ${old.type} value, which cannot be incremented`,

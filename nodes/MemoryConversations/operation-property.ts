@@ -3,13 +3,19 @@ import type { INodeProperties } from 'n8n-workflow';
 const CHOICES = [
 	['append', 'Append', 'Append a message', "Add a colleague's reply, a note or any other message"],
 	['delete', 'Delete', 'Delete a conversation', 'Erase it, with its summary, facts and variables'],
-	['deleteFact', 'Delete Fact', 'Delete a fact', 'Forget one fact about the user'],
+	[
+		'deleteFact',
+		'Delete Fact',
+		'Delete a fact',
+		'Forget one fact, and the turns that it came from',
+	],
 	[
 		'eraseUser',
 		'Erase User',
 		'Erase a user',
 		"Erase the user's conversations, facts and variables",
 	],
+	['exportUser', 'Export User', 'Export a user', 'All that is held about the user, as one item'],
 	['get', 'Get', 'Get a conversation', 'Read its messages and its summary'],
 	['getUser', 'Get User', 'Get a user', "Read the user's facts, and which conversations they had"],
 	['import', 'Import', 'Import messages', 'Add many messages with their dates, all or none'],
@@ -19,6 +25,12 @@ const CHOICES = [
 		'Pause',
 		'Pause the bot',
 		'Have the Message Gate keep this conversation from the agent',
+	],
+	[
+		'repairAuthors',
+		'Repair Authors',
+		'Repair the authors',
+		"For a private chat that counts as a group since a colleague's message",
 	],
 	[
 		'replaceReply',

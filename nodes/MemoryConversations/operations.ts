@@ -1,14 +1,17 @@
 import { appendMessages } from '../../core/conversation/append';
 import { replaceReply, setSummary, undoTurns } from '../../core/conversation/edit';
-import { listAsPaused, pause, PAUSE, pauseChanges, resume } from '../../core/gate/pause';
+import { afterPausing, pause, pauseChanges, resume } from '../../core/gate/pause';
 import { deleteConversation } from '../../core/inbox/delete';
 import { eraseUser } from '../../core/inbox/erase-user';
+import { exportUser } from '../../core/inbox/export-user';
 import { getConversation } from '../../core/inbox/get';
 import { importMessages } from '../../core/inbox/import';
 import { listConversations } from '../../core/inbox/list';
+import { repairAuthors } from '../../core/inbox/repair-authors';
 import { searchAll, searchConversation, searchConversationsOfUser } from '../../core/inbox/search';
-import { isoOf, recordOf, SPEAKING_ROLES } from '../../core/inbox/transcript';
+import { recordOf, SPEAKING_ROLES } from '../../core/inbox/transcript';
 import { deleteFact, factsOf, setFact } from '../../core/inbox/user-facts';
+import { isoOf } from '../../core/messages/time';
 import { oneOf } from '../shared/parameters';
 import type { OperationName } from './operation-property';
 import type { Request } from './request';
@@ -67,12 +70,13 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 			text: request.requiredText('text', 'Text'),
 		};
 		const pauses = role === 'operator' && request.value('pause') === true;
-		const { now } = await scope.session.read({});
-		const also = pauses ? pauseChanges(now, request.duration) : undefined;
+		const before = await scope.session.read({});
+		const also = pauses ? pauseChanges(before.now, request.duration) : undefined;
 		const at = Math.round(scope.now());
 		await appendMessages(scope, [{ record: recordOf(message), at }], { also });
-		if (pauses) await listAsPaused(scope);
-		const paused = also && { pausedUntil: isoOf(also.put?.[PAUSE]?.expiresAt) };
+		const paused = pauses && {
+			pausedUntil: isoOf(await afterPausing(scope, before, request.duration)),
+		};
 		return { key: scope.key, ...message, at: isoOf(at), ...paused };
 	},
 
@@ -89,12 +93,8 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	},
 
 	async undo(request) {
-		const undone = await undoTurns(
-			request.scope,
-			request.number('turns', 'Turns', 1, MAX_UNDONE_TURNS),
-		);
-		const { turns = 0, deleted = [], forgottenFacts: facts = 0 } = undone ?? {};
-		return { key: request.scope.key, turns, messages: deleted.length, facts };
+		const turns = request.number('turns', 'Turns', 1, MAX_UNDONE_TURNS);
+		return { key: request.scope.key, ...(await undoTurns(request.scope, turns)) };
 	},
 
 	async setSummary(request) {
@@ -142,6 +142,15 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 			userKey: user.key,
 			found: await deleteFact(scope, user, request.requiredText('factId', 'Fact ID')),
 		};
+	},
+
+	async repairAuthors({ scope }) {
+		return { key: scope.key, ...(await repairAuthors(scope)) };
+	},
+
+	async exportUser(request) {
+		const { scope, user } = request;
+		return { userKey: user.key, ...(await exportUser(scope, user, request.variablesPlace())) };
 	},
 
 	async eraseUser(request) {

@@ -22,6 +22,30 @@ const cursor: INodeProperties = {
 	description: 'For the next page: the "nextCursor" of the page before. The last page has none.',
 };
 
+const variablesPlace: INodeProperties[] = [
+	{
+		displayName: 'Variables Key Prefix',
+		name: 'variablesKeyPrefix',
+		type: 'string',
+		default: VARIABLES_PREFIX,
+		description: 'On Redis: the Key Prefix of your Memory Variables nodes',
+	},
+	{
+		displayName: 'Variables Namespace',
+		name: 'variablesNamespace',
+		type: 'string',
+		default: '',
+		description: "The Namespace of your Memory Variables nodes, where it is not the memory node's",
+	},
+	{
+		displayName: 'Variables Table Name',
+		name: 'variablesTableName',
+		type: 'string',
+		default: VARIABLES_TABLE,
+		description: 'On Postgres: the Table Name of your Memory Variables nodes',
+	},
+];
+
 export const options: INodeProperties[] = [
 	optionsFor(
 		['list'],
@@ -95,28 +119,8 @@ export const options: INodeProperties[] = [
 				default: true,
 				description: 'Whether to also erase the Memory Variables that are in the same store',
 			},
-			{
-				displayName: 'Variables Key Prefix',
-				name: 'variablesKeyPrefix',
-				type: 'string',
-				default: VARIABLES_PREFIX,
-				description: 'On Redis: the Key Prefix of your Memory Variables nodes',
-			},
-			{
-				displayName: 'Variables Namespace',
-				name: 'variablesNamespace',
-				type: 'string',
-				default: '',
-				description:
-					"The Namespace of your Memory Variables nodes, where it is not the memory node's",
-			},
-			{
-				displayName: 'Variables Table Name',
-				name: 'variablesTableName',
-				type: 'string',
-				default: VARIABLES_TABLE,
-				description: 'On Postgres: the Table Name of your Memory Variables nodes',
-			},
+			...variablesPlace,
 		],
 	),
+	optionsFor(['exportUser'], variablesPlace),
 ];

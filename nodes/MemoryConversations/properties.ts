@@ -43,6 +43,7 @@ export const properties: INodeProperties[] = [
 			'get',
 			'import',
 			'pause',
+			'repairAuthors',
 			'replaceReply',
 			'resume',
 			'setSummary',
@@ -54,7 +55,7 @@ export const properties: INodeProperties[] = [
 			'userNotice',
 			'Works on the user that the User Key option of the connected memory node names.',
 		),
-		...(['deleteFact', 'eraseUser', 'getUser', 'setFact'] as const),
+		...(['deleteFact', 'eraseUser', 'exportUser', 'getUser', 'setFact'] as const),
 	),
 	shownFor(
 		notice('eraseNotice', "n8n's saved executions also hold what was said. Delete those in n8n."),

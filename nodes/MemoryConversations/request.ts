@@ -2,10 +2,9 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { MemoryError } from '../../core/errors';
 import { readTime } from '../../core/inbox/dates';
-import type { VariablesPlace } from '../../core/inbox/delete';
 import { asObject } from '../../core/json';
-import type { Scope } from '../../core/scope';
-import type { User } from '../../core/user/user';
+import type { Scope, VariablesPlace } from '../../core/scope';
+import type { User } from '../../core/users';
 import { framesOf } from '../shared/host/frame';
 import type { Wired } from '../shared/memory/scope-input';
 import { MAX_SECONDS, readNumber } from '../shared/parameters';

@@ -53,17 +53,17 @@ export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 	const paused: INodeExecutionData[] = [];
 	const skipped: INodeExecutionData[] = [];
 	for (const [item, outcome] of (await outcomesOf(ctx)).entries()) {
-		const input = ctx.getInputData()[item];
+		const input = ctx.getInputData()[item] ?? { json: {} };
 		const inputWith = (fields: object) => ({
 			...input,
-			json: { ...input?.json, ...fields },
+			json: { ...input.json, ...fields },
 			pairedItem: { item },
 		});
 		if (outcome.exit === 'ready') {
-			ready.push(inputWith(burstFields(outcome.burst)));
+			ready.push(inputWith(burstFields(outcome.burst, input)));
 		} else if (outcome.exit === 'paused') {
 			const pausedUntil = new Date(outcome.until).toISOString();
-			paused.push(inputWith({ ...burstFields(outcome.burst), pausedUntil }));
+			paused.push(inputWith({ ...burstFields(outcome.burst, input), pausedUntil }));
 		} else if (outcome.exit === 'skipped') {
 			skipped.push(inputWith({ reason: outcome.reason }));
 		} else {

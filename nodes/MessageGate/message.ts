@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 
-import type { IDataObject, IExecuteFunctions } from 'n8n-workflow';
+import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { MemoryError } from '../../core/errors';
 import type { Patience } from '../../core/gate/burst';
 import type { Incoming } from '../../core/gate/gate';
 import type { Arrival } from '../../core/gate/state';
-import { asArray, asObject } from '../../core/json';
+import { asArray, asObject, type JsonObject } from '../../core/json';
 import { framesOf } from '../shared/host/frame';
 import { asWords } from '../shared/host/prompt';
 import { numberWithin } from '../shared/parameters';
@@ -71,10 +71,16 @@ export function patienceOf(ctx: IExecuteFunctions, itemIndex: number): Patience 
 }
 
 /** WhatsApp's items have `messages` of their own, and a key such as `messages[0].from` must hold. */
-function ownFields({ fields }: Arrival): IDataObject {
+function ownFields(fields: JsonObject): IDataObject {
 	return { ...asObject(asArray(fields.messages)[0]), ...fields } as IDataObject;
 }
 
-export function burstFields(burst: Arrival[]): IDataObject {
-	return { chatInput: burst.map(({ text }) => text).join('\n'), messages: burst.map(ownFields) };
+/** `item` is the one that leaves. It never went through the store, so it is whole. */
+export function burstFields(burst: Arrival[], item: INodeExecutionData): IDataObject {
+	return {
+		chatInput: burst.map(({ text }) => text).join('\n'),
+		messages: burst.map(({ token, fields }) =>
+			ownFields(token === tokenOf(item) ? item.json : fields),
+		),
+	};
 }

@@ -1,9 +1,11 @@
 // Carries a burst's lease from the Message Gate to the agent, within one execution.
 import { messageOf } from '../../core/errors';
-import { beginAnswer, endLease, RENEW_MS, renewLease, type Ticket } from '../../core/gate/lease';
+import { beginAnswer, endLease, RENEW_MS, renewLease } from '../../core/gate/lease';
+import type { Ticket } from '../../core/gate/ticket';
 import { asArray } from '../../core/json';
 import type { Run } from '../../core/run';
 import type { Scope } from '../../core/scope';
+import type { Session } from '../../core/stores/contract';
 import { keyDigest } from '../../core/stores/keys';
 import { holdsConversation } from './host/caller';
 import {
@@ -39,7 +41,7 @@ function setHeld(ctx: NodeContext, held: Held[]): void {
 	executionState(ctx, 'flow').sessionMemoryTickets = held;
 }
 
-function nameOf({ session }: Scope): string {
+function nameOf(session: Session): string {
 	return keyDigest(session.id).toString('base64url');
 }
 
@@ -74,8 +76,15 @@ function keeperOf(ctx: NodeContext, scope: Scope, ticket: Ticket): Keeper {
 
 /** For the gate: keeps the ticket for an agent later in this execution. */
 export function holdTurn(ctx: NodeContext, scope: Scope, ticket: Ticket): void {
-	setHeld(ctx, [...heldIn(ctx), { session: nameOf(scope), ticket }]);
+	setHeld(ctx, [...heldIn(ctx), { session: nameOf(scope.session), ticket }]);
 	keeperOf(ctx, scope, ticket);
+}
+
+/** The bursts of a conversation that the calling agent is to answer. */
+export function burstsFor(ctx: NodeContext, session: Session): Ticket[] {
+	const caller = callerOf(ctx);
+	if (!holdsConversation(caller) || isTool(ctx, caller)) return [];
+	return heldIn(ctx).flatMap((held) => (held.session === nameOf(session) ? held.ticket : []));
 }
 
 /**
@@ -88,10 +97,8 @@ export async function takeUpTurn(
 	run: Run,
 	readOnly: boolean,
 ): Promise<() => Promise<void>> {
-	const caller = callerOf(ctx);
-	const mayAnswer = holdsConversation(caller) && !isTool(ctx, caller);
-	const own = mayAnswer ? heldIn(ctx).filter(({ session }) => session === nameOf(scope)) : [];
-	for (const { ticket } of own) {
+	const own = burstsFor(ctx, scope.session);
+	for (const ticket of own) {
 		const keeper = keeperOf(ctx, scope, ticket);
 		if (!readOnly && !keeper.hasBegun) {
 			await beginAnswer(scope, ticket);
@@ -101,14 +108,14 @@ export async function takeUpTurn(
 	}
 	return async () => {
 		if (own.length === 0 || run.continues()) return;
-		for (const { ticket } of own) stopRenewing(keeperOf(ctx, scope, ticket));
+		for (const ticket of own) stopRenewing(keeperOf(ctx, scope, ticket));
 		// A router leaves the turn to the agent after it.
 		if (readOnly) return;
 		setHeld(
 			ctx,
-			heldIn(ctx).filter((held) => !own.includes(held)),
+			heldIn(ctx).filter(({ ticket }) => !own.includes(ticket)),
 		);
-		for (const { ticket } of own) {
+		for (const ticket of own) {
 			keeperOf(ctx, scope, ticket).hasEnded = true;
 			await endLease(scope, ticket).catch((error: unknown) =>
 				scope.observer.warn(

@@ -87,6 +87,17 @@ export class N8nApi {
 		return await this.execution(id);
 	}
 
+	/** Lets a workflow's execution go on from a Wait node that resumes on a webhook. */
+	async resume(workflowId) {
+		const isWaiting = ({ status }) => status === 'waiting';
+		const { id } = await waitFor('a wait', async () =>
+			(await this.executions(workflowId)).find(isWaiting),
+		);
+		const { resumeToken } = parse((await this.execution(id)).text);
+		const response = await fetch(`${this.url}/webhook-waiting/${id}?signature=${resumeToken}`);
+		if (!response.ok) throw new Error(`n8n did not resume: ${await response.text()}`);
+	}
+
 	async execution(id) {
 		const { data, status } = await this.rest('GET', `executions/${id}`);
 		return { id, status, text: data, ...parse(data).resultData };

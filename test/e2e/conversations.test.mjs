@@ -29,6 +29,8 @@ const OPERATIONS = {
 	setFact: { text },
 	deleteFact: { factId: text },
 	eraseUser: {},
+	exportUser: {},
+	repairAuthors: {},
 };
 const everyOperation = () =>
 	Object.entries(OPERATIONS).map(([operation, rest]) =>
@@ -87,7 +89,7 @@ describe.each([
 		expect(await run('list', { state: 'paused' })).toEqual([
 			{
 				key: 'b',
-				userKey: 'p2',
+				userKey: null,
 				lastAt: expect.any(String),
 				lastMessage: 'Hello',
 				pausedUntil: expect.any(String),
@@ -124,6 +126,19 @@ describe.each([
 		await run('Agent', { user: 'new', person: 'p1', text: 'q' });
 		expect(questions(n8n.asked().at(-1))[0]).toContain('Likes tea');
 		await run('set variable', a);
+		expect(await run('repairAuthors', a)).toEqual([{ key: 'a', userKeys: ['p1'], shared: false }]);
+		expect(await run('exportUser', { person: 'p1' })).toMatchObject([
+			{
+				userKey: 'p1',
+				facts: [{ text: 'Likes tea' }],
+				variables: [{ name: 'n', value: 'v' }],
+				conversations: [
+					{ key: 'new' },
+					{ key: 'copy', messages: [], summary: 'So far' },
+					{ key: 'a', messages: { length: 3 } },
+				],
+			},
+		]);
 		expect(await run('eraseUser', { person: 'p1' })).toEqual([
 			{ userKey: 'p1', conversations: 2, messages: 5, facts: 1, variables: 1 },
 		]);

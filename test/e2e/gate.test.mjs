@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 
 import { agentNode } from '../../scripts/lib/bot.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
-import { aiNode, baseNode, workflow } from '../../scripts/lib/workflows.mjs';
+import { aiNode, baseNode } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
-import { gatedBot } from '../support/gate.mjs';
+import { gatedBot, waitingTool } from '../support/gate.mjs';
 import { lines, questions, useN8n } from '../support/n8n.mjs';
 
 const n8n = useN8n();
@@ -12,15 +12,6 @@ const AT_ONCE = { quietPeriod: 0 };
 const NO_AGENT = baseNode('Ready', 'noOp', 1);
 
 const botWith = (options, memory = n8n.memory('redisMemory')) => gatedBot(n8n, memory, options);
-
-/** A tool that runs a sub-workflow with this Wait node. */
-async function waitingTool(wait) {
-	const start = baseNode('Start', 'executeWorkflowTrigger', 1.1, { inputSource: 'passthrough' });
-	const nodes = [start, baseNode('Wait', 'wait', 1.1, wait, { webhookId: unique() })];
-	const value = await n8n.api.publish(workflow('Slow', nodes, [['Start', 'Wait']]));
-	const workflowId = { __rl: true, mode: 'id', value };
-	return aiNode('Slow', 'toolWorkflow', 2.2, { description: 'Takes a while', workflowId });
-}
 
 test('a burst with a redelivery and a status event gets one answer', async () => {
 	const [bot, user] = [await botWith({ gate: { quietPeriod: 3 } }), unique()];
@@ -60,7 +51,7 @@ test("each item has its own key, and Ready has every message's fields, in order"
 });
 
 test('a message waits for a turn whose tool outlasts the lease, and then sees it', async () => {
-	const tools = [await waitingTool({ amount: 14, unit: 'seconds' })];
+	const tools = [await waitingTool(n8n, { amount: 14, unit: 'seconds' })];
 	const [bot, user] = [await botWith({ gate: AT_ONCE, tools }), unique()];
 	const text = 'use Slow {"input":"cancel order 5"}';
 	const first = bot.send({ user, text });
@@ -76,7 +67,7 @@ test('a message waits for a turn whose tool outlasts the lease, and then sees it
 });
 
 test('a run that waits for approval lets the next message through', async () => {
-	const tools = [await waitingTool({ resume: 'webhook', options: {} })];
+	const tools = [await waitingTool(n8n, { resume: 'webhook', options: {} })];
 	const [bot, user] = [await botWith({ gate: AT_ONCE, tools }), unique()];
 	bot.post({ user, text: 'use Slow {"input":"refund"}' }).catch(() => {});
 	await expect.poll(() => n8n.asked()).toHaveLength(1);

@@ -90,7 +90,7 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		for (let n = 0; n < 51; n++) entries.push(await a.enter(`m${n}`));
 		expect(entries.map(({ exit }) => exit).indexOf('ready')).toBe(49);
 		expect(entries[49].burst).toHaveLength(50);
-		const large = await a.enter('large', { fields: { file: 'x'.repeat(2 ** 20) } });
+		const large = await a.enter('large', { fields: { text: 'x '.repeat(2 ** 19) } });
 		expect(brief(large)).toBe('ready: m50, large');
 	});
 

@@ -1,5 +1,5 @@
 // What the Conversations node does, on every store.
-import { beforeEach, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, inject, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { setSummary } from '#core/conversation/edit';
@@ -12,11 +12,12 @@ import { recordOf } from '#core/inbox/transcript';
 import { pause } from '#core/gate/pause';
 import { Runtime } from '#core/index';
 import { eraseUser } from '#core/inbox/erase-user';
+import { startProxy } from '../../scripts/lib/proxy.mjs';
 import { Variables } from '#core/variables/variables';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
 import { ai, append, calls, fill, human, result, words } from '../../scripts/lib/turns.mjs';
-import { BACKENDS, closing, SERVER_BACKENDS } from '../support/backends.mjs';
+import { BACKENDS, closing, postgres, SERVER_BACKENDS } from '../support/backends.mjs';
 import { transcript } from '../support/entries.mjs';
 import { beforeCommits, watched } from '../support/watching.mjs';
 
@@ -279,6 +280,22 @@ describe.each(SERVER_BACKENDS)('%s', (_name, open) => {
 			)
 			.toEqual(['later', 'n8n']);
 	});
+});
+
+test('erasing a user takes Postgres a few round trips for a batch of conversations', async () => {
+	const proxy = closing(await startProxy(inject('postgres')));
+	const { chats, variables } = closing(postgres(proxy.config));
+	const { scope } = openMemory(chats, '', { userKey: 'u1' });
+	await new Variables(variables.bag('conversation', 'k7', 600)).increment('n', 1, 0);
+	for (let n = 0; n < 210; n++) await openMemory(chats, `k${n}`, { userKey: 'u1' }).save('q', 'a');
+	proxy.roundTrips = 0;
+	expect(await eraseUser(scope, scope.user, { store: variables, namespaces: [''] })).toEqual({
+		conversations: 210,
+		messages: 420,
+		facts: 0,
+		variables: 1,
+	});
+	expect(proxy.roundTrips).toBeLessThan(210);
 });
 
 describe('import', () => {

@@ -10,7 +10,7 @@ import { openMemory } from '../../scripts/lib/memory.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, closing } from '../support/backends.mjs';
 import { textOf, transcript } from '../support/entries.mjs';
-import { withSessions } from '../support/watching.mjs';
+import { beforeCommits, withSessions } from '../support/watching.mjs';
 
 const factsIn = (text = '') => text.match(/F\d+/g) ?? [];
 const randomFrom = (seed) => () => (seed = (seed * 48271) % 2147483647) / 2147483647;
@@ -44,8 +44,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await sleep(random() * 8),
 			`S ${factsIn(input).join(' ')}`
 		);
-		const memory = (options) =>
-			openMemory(store, 'key', {
+		const memory = (options, on = store) =>
+			openMemory(on, 'key', {
 				summarize,
 				maxTokens: 1600,
 				maxTurns: 2,
@@ -64,8 +64,13 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			else if (clears === clearsBefore && clears % 2 === 0 && !undone.has(fact)) kept.add(fact);
 		};
 		const undo = async () => {
-			const { deleted = [], summaryKept } = (await undoTurns(memory().scope, 1)) ?? {};
-			for (const fact of deleted.flatMap(({ message }) => factsIn(message.content))) {
+			// The commit names the first message that it deletes, which is the one with the fact.
+			let first;
+			const spy = beforeCommits(store, ({ expect }) => (first = expect.span?.anchor.raw));
+			const { scope, warnings } = memory({}, spy);
+			const { messages } = await undoTurns(scope, 1);
+			const summaryKept = warnings.join().includes('The summary was kept');
+			for (const fact of messages ? factsIn(first) : []) {
 				kept.delete(fact);
 				undone.add(fact);
 				if (!summaryKept) erased.add(fact);

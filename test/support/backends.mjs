@@ -22,6 +22,13 @@ function passTime(seconds) {
 	vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + seconds * 1000 });
 }
 
+/** For JSON.stringify, so that a dump can be searched for any text that is stored. */
+function readable(_key, value) {
+	if (value instanceof Map) return [...value];
+	if (value?.type === 'Buffer') return Buffer.from(value.data).toString();
+	return typeof value === 'bigint' ? String(value) : value;
+}
+
 afterEach(() => void vi.useRealTimers());
 
 /**
@@ -31,13 +38,12 @@ afterEach(() => void vi.useRealTimers());
 function inProcess() {
 	const cache = new ProcessCache(2 ** 28);
 	const chats = inProcessChatStore(cache, 'workflow');
-	const contents = (_key, value) => (value instanceof Map ? [...value] : value);
 	return {
 		chats,
 		variables: inProcessVariableStore(cache, 'workflow'),
 		age: passTime,
 		sweep: () => cache.sweep(),
-		dump: () => JSON.stringify([...cache.residents.entries()], contents),
+		dump: () => JSON.stringify([...cache.residents.entries()], readable),
 		deleteByHand: (key) => chats.session(key).commit({ id: randomUUID(), clear: true }),
 	};
 }
@@ -90,9 +96,7 @@ CREATE OR REPLACE FUNCTION ${clock}.now() RETURNS timestamptz STABLE LANGUAGE sq
 				[table],
 			);
 			const rows = await Promise.all(present.map(({ tablename }) => query(`TABLE ${tablename}`)));
-			return JSON.stringify(rows, (_key, value) =>
-				value?.type === 'Buffer' ? Buffer.from(value.data).toString() : value,
-			);
+			return JSON.stringify(rows, readable);
 		},
 		deleteByHand: (key) => query(`DELETE FROM ${table} WHERE session_id = $1`, [key]),
 		deleteOneByHand: (text) =>

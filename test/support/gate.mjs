@@ -2,12 +2,22 @@ import { randomUUID } from 'node:crypto';
 
 import { agentNode } from '../../scripts/lib/bot.mjs';
 import {
+	aiNode,
 	baseNode,
 	openAiModel,
 	ourNode,
 	webhookNode,
 	workflow,
 } from '../../scripts/lib/workflows.mjs';
+
+/** A tool that runs a sub-workflow with this Wait node. */
+export async function waitingTool(n8n, wait) {
+	const start = baseNode('Start', 'executeWorkflowTrigger', 1.1, { inputSource: 'passthrough' });
+	const nodes = [start, baseNode('Wait', 'wait', 1.1, wait, { webhookId: randomUUID() })];
+	const value = await n8n.api.publish(workflow('Slow', nodes, [['Start', 'Wait']]));
+	const workflowId = { __rl: true, mode: 'id', value };
+	return aiNode('Slow', 'toolWorkflow', 2.2, { description: 'Takes a while', workflowId });
+}
 
 const exitNode = (name) =>
 	baseNode(name, 'set', 3.4, {

@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 
 import { expect, test } from 'vitest';
 
+import { KINDS } from '#core/kinds';
+import { WORDS_FOR_NOBODY } from '../../dist/nodes/shared/session-key/user-key.js';
 import { ROOT } from '../../scripts/lib/processes.mjs';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
@@ -99,6 +101,25 @@ test('the architecture names files and folders that exist', () => {
 	const paths = matches(read('docs/architecture.md'), /\b((?:core|nodes|test|scripts)\/[\w/.-]*)/g);
 	expect(paths).toContain('core/index.ts');
 	expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+});
+
+test('the architecture has what each event does to each kind of data', () => {
+	const table = /^\| Kind .*?\n\n/ms.exec(read('docs/architecture.md'))[0].trim().split('\n');
+	const [heading, , ...rows] = table.map((row) => row.split(/ *\| */).slice(1, -1));
+	const events = heading.slice(3);
+	expect(events.toSorted()).toEqual(Object.keys(KINDS[0].on).sort());
+	expect(rows).toEqual(
+		KINDS.map(({ name, home, holds, on }) => [
+			name,
+			home,
+			holds,
+			...events.map((event) => on[event].fate),
+		]),
+	);
+});
+
+test('the manual lists the User Keys that name nobody', () => {
+	expect(read('docs/session-keys.md').replace(/\s/g, ' ')).toContain(WORDS_FOR_NOBODY.join(', '));
 });
 
 test('troubleshooting quotes messages that exist', () => {

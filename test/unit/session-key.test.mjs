@@ -109,8 +109,50 @@ describe('the User Key', () => {
 	});
 
 	test.each([
-		['=tg_{{ $json.user }}', [{}], /^User Key .* gave undefined/],
-		["={{ 'tg_' + $json.user }}", [{}], /in place of a value/],
+		[USER, 'guest'],
+		[USER, ' Anonymous '],
+		[USER, 'UNKNOWN_USER'],
+		[USER, 'null'],
+		[USER, 'N/A'],
+		[USER, '-'],
+		[USER, 'Гость'],
+		['guest', 'ann'],
+		['=user_{{ $json.user }}', undefined],
+		['=user_{{ $json.user }}', ''],
+		['=user_{{ $json.user }}', 'guest'],
+		["={{ 'user_' + $json.user }}", undefined],
+	])('%s with %j is anonymous, with a warning', (userKey, user) => {
+		const address = withUserKey(userKey, [{ user }]);
+		expect([address.user, address.userWarning]).toEqual([
+			undefined,
+			expect.stringContaining('is anonymous'),
+		]);
+	});
+
+	test.each([
+		[0, expect.stringContaining('they all share one memory')],
+		['guest42', undefined],
+		['guest@example.com', undefined],
+		['Augusta', undefined],
+	])('%j is a user', (user, userWarning) => {
+		const address = withUserKey(USER, [{ user }]);
+		expect([address.user, address.userWarning]).toEqual([String(user), userWarning]);
+	});
+
+	test.each([
+		['getUser', 'guest'],
+		['exportUser', 'guest'],
+		['eraseUser', 'guest'],
+		['setFact', undefined],
+	])('"guest" is for %s %j', (operation, expected) => {
+		const caller = {
+			type: 'n8n-nodes-session-memory.memoryConversations',
+			parameters: { operation },
+		};
+		expect(withUserKey(USER, [{ user: 'guest' }], { caller }).user).toBe(expected);
+	});
+
+	test.each([
 		[USER, [{ user: {} }], /an object/],
 		["={{ $('Sorce').item.json.user }}", [{}], /No node has that name/],
 		["={{ $fromAI('user') }}", [{}], /the model supplied/],

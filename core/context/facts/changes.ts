@@ -7,12 +7,14 @@ import {
 	type Fact,
 	MAX_FACT_CHARS,
 	newFactId,
-	withinCeiling,
-	type Words,
-} from '../../user/knowledge';
+	originsOf,
+	type Source,
+	withSources,
+} from '../../user/facts';
+import type { Words } from '../../user/unread';
+import { successionOf } from './wording';
 
 const MAX_QUOTE_CHARS = 300;
-const MAX_SOURCES = 5;
 /** In UTF-8, so that two Chinese characters are enough and two Latin letters are not. */
 const MIN_QUOTE_BYTES = 3;
 
@@ -84,38 +86,58 @@ export function checked(item: JsonObject, known: Fact[], read: Words[]): Proposa
 		: undefined;
 }
 
-export function withProposals(known: Fact[], proposals: Proposal[]): Learned & { facts: Fact[] } {
+function latestWording(fact: Fact): number {
+	return Math.max(0, ...originsOf(fact).map(({ wording = 0 }) => wording));
+}
+
+function confirmed(fact: Fact, source: Source): Fact {
+	const others = fact.sources.filter(({ turn }) => turn !== source.turn);
+	const sources = [...others, { ...source, wording: Math.max(...(fact.restsOn ?? [0])) }];
+	return withSources({ ...fact, at: Math.max(fact.at, source.at), sources: others }, sources);
+}
+
+function reworded(old: Fact, text: string, source: Source, message: string): Fact {
+	const { extendsOld, needsOld } = successionOf(old, text, message);
+	const wording = latestWording(old) + 1;
+	// What the owner set has no source that could go.
+	const inherited = needsOld && !old.setByOwner ? (old.restsOn ?? [0]) : [];
+	const fact = {
+		...old,
+		text,
+		at: source.at,
+		restsOn: [...inherited, wording],
+		setByOwner: undefined,
+	};
+	return withSources(fact, [
+		...(extendsOld || needsOld ? old.sources : []),
+		{ ...source, wording },
+	]);
+}
+
+/** The facts after these proposals, but for the wishes to forget. */
+export function withProposals(known: Fact[], proposals: Proposal[]) {
 	let facts = known;
-	const result: Learned = { learned: [], changed: [], forgotten: [] };
-	for (const { said, quote, text, about, forget } of proposals.toSorted(
-		(a, b) => a.said.at - b.said.at,
-	)) {
-		const { text: _words, ...origin } = said;
-		const source = { ...origin, quote };
+	const result: Omit<Learned, 'forgotten'> = { learned: [], changed: [] };
+	const inOrder = proposals.filter(({ forget }) => !forget).sort((a, b) => a.said.at - b.said.at);
+	for (const { said, quote, text, about } of inOrder) {
+		const source = { conversation: said.conversation, turn: said.turn, at: said.at, quote };
 		const named = facts.find(({ id }) => id === about);
 		const same = text === undefined ? named : facts.find((fact) => isSameFact(fact.text, text));
 		// Words that were read late do not undo what has been said since.
 		if (named && named.at > said.at) continue;
-		if (forget) {
-			facts = facts.filter((fact) => fact !== named);
-			if (named) result.forgotten.push(named.text);
-		} else if (same) {
-			const sources = [...same.sources.filter(({ turn }) => turn !== said.turn), source].slice(
-				-MAX_SOURCES,
+		if (same) {
+			facts = facts.flatMap((fact) =>
+				fact === same ? confirmed(same, source) : fact === named ? [] : fact,
 			);
-			const confirmed = { ...same, at: Math.max(same.at, said.at), sources };
-			facts = facts.flatMap((fact) => (fact === same ? confirmed : fact === named ? [] : fact));
+		} else if (text !== undefined && named) {
+			facts = facts.map((fact) =>
+				fact === named ? reworded(named, text, source, said.text) : fact,
+			);
+			result.changed.push(`${named.text} → ${text}`);
 		} else if (text !== undefined) {
-			const fact: Fact = {
-				id: named?.id ?? newFactId(),
-				text,
-				at: said.at,
-				sources: [source],
-			};
-			facts = named ? facts.map((other) => (other === named ? fact : other)) : [...facts, fact];
-			if (named) result.changed.push(`${named.text} → ${text}`);
-			else result.learned.push(text);
+			facts = [...facts, { id: newFactId(), text, at: said.at, sources: [source] }];
+			result.learned.push(text);
 		}
 	}
-	return { ...result, facts: withinCeiling(facts) };
+	return { ...result, facts };
 }

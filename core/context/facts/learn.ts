@@ -1,9 +1,12 @@
+import { forgetFacts } from '../../conversation/forget';
 import { messageOf } from '../../errors';
-import type { StoreScope } from '../../scope';
-import { changeKnowledge, type Knowledge, type Unread, type Words } from '../../user/knowledge';
-import type { User } from '../../user/user';
+import type { Scope } from '../../scope';
+import { FACTS, factsIn } from '../../user/facts';
+import { changeKnowledge, type Knowledge } from '../../user/knowledge';
+import { allWords, type Unread, type Words } from '../../user/unread';
+import type { User } from '../../users';
 import { answerWithin, type AskModel, ModelError } from '../chat-model';
-import { checked, type Learned, withProposals } from './changes';
+import { checked, type Learned, type Proposal, withProposals } from './changes';
 import { factInput, factInstructions, proposalsIn } from './prompt';
 
 export interface Learner {
@@ -16,8 +19,13 @@ export interface Learner {
 const TURNS_PER_CALL = 5;
 const CHARS_PER_CALL = 24_000;
 
-export function isCallDue({ words, turnsSinceCall, busyUntil = 0 }: Unread, now: number): boolean {
-	return words.length > 0 && turnsSinceCall >= TURNS_PER_CALL && busyUntil <= now;
+/** Words that may go before the next regular call are read at once, or when their chat is left. */
+export function isCallDue({ session, now }: Scope, unread: Unread): boolean {
+	const { words, turnsSinceCall, busyUntil = 0 } = unread;
+	const isPressing = words.some(
+		({ goes, conversation }) => goes === 'soon' || (goes && conversation !== session.storedKey()),
+	);
+	return words.length > 0 && (isPressing || turnsSinceCall >= TURNS_PER_CALL) && busyUntil <= now();
 }
 
 function oldestThatFit(words: Words[]): Words[] {
@@ -26,10 +34,10 @@ function oldestThatFit(words: Words[]): Words[] {
 }
 
 /** Takes the call for this worker, so that no other makes it too. */
-async function claim(scope: StoreScope, user: User, timeoutMs: number) {
+async function claim(scope: Scope, user: User, timeoutMs: number) {
 	let claimed: Knowledge | undefined;
-	await changeKnowledge(user, (known) => {
-		claimed = isCallDue(known.unread, scope.now()) ? known : undefined;
+	await changeKnowledge(scope, user, (known) => {
+		claimed = isCallDue(scope, known.unread) ? known : undefined;
 		// A turn that was stored since the call came due counts towards the next, but a backlog does not.
 		const turnsSinceCall = known.unread.turnsSinceCall > TURNS_PER_CALL ? 1 : 0;
 		const busyUntil = scope.now() + timeoutMs + 5000;
@@ -38,49 +46,75 @@ async function claim(scope: StoreScope, user: User, timeoutMs: number) {
 	return claimed;
 }
 
-/** Has the model read the user's unread words. Gives undefined when another worker is at it. */
-export async function learn(
-	scope: StoreScope,
-	user: User,
-	learner: Learner,
-): Promise<Learned | undefined> {
-	const known = await claim(scope, user, learner.timeoutMs);
-	if (!known) return undefined;
-	const read = oldestThatFit(known.unread.words);
+async function propose(learner: Learner, known: Knowledge, read: Words[]): Promise<Proposal[]> {
+	if (read.length === 0) return [];
 	const request = {
 		instructions: factInstructions(learner.instructions),
 		input: factInput(known.facts, read),
 	};
+	const items = proposalsIn(await answerWithin(learner.ask, request, learner.timeoutMs));
+	const sound = items.flatMap((item) => checked(item, known.facts, read) ?? []);
+	if (items.length > 0 && sound.length === 0) {
+		throw new ModelError("none of its facts was borne out by the user's words");
+	}
+	return sound;
+}
 
-	const propose = async () => {
-		const items = proposalsIn(await answerWithin(learner.ask, request, learner.timeoutMs));
-		const sound = items.flatMap((item) => checked(item, known.facts, read) ?? []);
-		if (items.length > 0 && sound.length === 0) {
-			throw new ModelError("none of its facts was borne out by the user's words");
-		}
-		return sound;
-	};
-	const proposals = await propose().catch(async (error: unknown) => {
+/** Grants the wishes to forget, and gives the texts of the facts that went. */
+async function forgetAsWished(scope: Scope, user: User, wishes: Proposal[]): Promise<string[]> {
+	if (wishes.length === 0) return [];
+	// A wish that was read late does not undo what has been said since.
+	const facts = factsIn(await user.shelf.read({ documents: [FACTS] })).filter((fact) =>
+		wishes.some(({ about, said }) => about === fact.id && said.at >= fact.at),
+	);
+	await forgetFacts(
+		scope,
+		user,
+		facts,
+		wishes.map(({ said }) => said),
+	);
+	return facts.map(({ text }) => text);
+}
+
+/** Has the model read the user's unread words. Gives undefined when another worker is at it. */
+export async function learn(
+	scope: Scope,
+	user: User,
+	learner: Learner,
+): Promise<(Learned & { isDueAgain: boolean }) | undefined> {
+	const known = await claim(scope, user, learner.timeoutMs);
+	if (!known) return undefined;
+	const stored = await allWords(scope, user, known.unread.words);
+	const read = oldestThatFit(stored);
+	const proposals = await propose(learner, known, read).catch(async (error: unknown) => {
 		const failure = messageOf(error).slice(0, 300);
-		await changeKnowledge(user, ({ unread }) => ({
+		await changeKnowledge(scope, user, ({ unread }) => ({
 			unread: unread.busyUntil ? { ...unread, busyUntil: undefined, failure } : undefined,
 		}));
 		throw error;
 	});
 
-	let result: Learned | undefined;
-	await changeKnowledge(user, ({ facts: current, unread }) => {
-		// Words that were undone or erased meanwhile are no longer there, and give no fact.
-		const waiting = new Set(unread.words.map(({ turn }) => turn));
+	// Turns whose message has gone are done with too.
+	const postponed = new Set(stored.slice(read.length).map(({ turn }) => turn));
+	const done = new Set(known.unread.words.flatMap(({ turn }) => (postponed.has(turn) ? [] : turn)));
+	let result: (Omit<Learned, 'forgotten'> & { isDueAgain: boolean }) | undefined;
+	let wishes: Proposal[] = [];
+	await changeKnowledge(scope, user, ({ facts: current, unread }) => {
 		if (!unread.busyUntil) return {};
-		const { facts, ...learned } = withProposals(
-			current,
-			proposals.filter(({ said }) => waiting.has(said.turn)),
-		);
-		result = learned;
-		const done = new Set(read.map(({ turn }) => turn));
-		const words = unread.words.filter(({ turn }) => !done.has(turn));
-		return { facts, unread: { words, turnsSinceCall: unread.turnsSinceCall } };
+		// Words that were undone or erased meanwhile are no longer listed, and give no fact.
+		const listed = new Set(unread.words.map(({ turn }) => turn));
+		const valid = proposals.filter(({ said }) => listed.has(said.turn));
+		const { facts, ...learned } = withProposals(current, valid);
+		wishes = valid.filter(({ forget }) => forget);
+		// A wish stays unread until it is granted, so that one that is cut off is read again.
+		const isOpen = ({ turn }: { turn?: string }) =>
+			!done.has(turn) || wishes.some(({ said }) => said.turn === turn);
+		const words = unread.words.filter(isOpen);
+		result = {
+			...learned,
+			isDueAgain: words.some(({ turn, goes }) => goes === 'soon' && !done.has(turn)),
+		};
+		return { facts, unread: { ...unread, words, busyUntil: undefined, failure: undefined } };
 	});
-	return result;
+	return result && { ...result, forgotten: await forgetAsWished(scope, user, wishes) };
 }

@@ -1,5 +1,6 @@
 import { asArray, asObject, isObject, type JsonObject, tryParse } from '../../json';
-import type { Fact, Words } from '../../user/knowledge';
+import type { Fact } from '../../user/facts';
+import type { Words } from '../../user/unread';
 import { ModelError } from '../chat-model';
 
 const INSTRUCTIONS = `You keep notes about one user, so that an assistant knows them in later conversations.

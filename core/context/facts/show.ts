@@ -3,11 +3,13 @@ import type { Message } from '../../messages/message';
 import { acknowledged } from '../../messages/repair';
 import { dayOf } from '../../messages/time';
 import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
-import type { Fact, Words } from '../../user/knowledge';
+import type { Fact } from '../../user/facts';
+import type { Words } from '../../user/unread';
 
-export interface Shown {
+export interface Known {
 	messages: Message[];
-	facts: string[];
+	facts: Fact[];
+	words: Words[];
 }
 
 export interface Showing {
@@ -22,7 +24,6 @@ interface Line {
 }
 
 const MIN_WORDS_TOKENS = 20;
-const MAX_SHOWN_WORDS = 12;
 
 /** In JSON's quotes, so that it reads as data and stays on its line. */
 async function lineOf({ text, at }: Pick<Fact, 'text' | 'at'>, timeZone: string): Promise<Line> {
@@ -42,16 +43,16 @@ function total(lines: Line[]): number {
 }
 
 /** The newest words that fit, oldest first. Long ones are cut, so that they leave room for others. */
-async function wordLines(words: Words[], room: number, timeZone: string): Promise<Line[]> {
-	const lines: Line[] = [];
-	const newestFirst = words.slice(-MAX_SHOWN_WORDS).reverse();
+async function wordLines(words: Words[], room: number, timeZone: string) {
+	const lines: Array<Line & { said: Words }> = [];
+	const newestFirst = words.toReversed();
 	for (const [done, said] of newestFirst.entries()) {
 		const left = room - total(lines);
 		const share = Math.max(left / Math.min(newestFirst.length - done, 3), MIN_WORDS_TOKENS * 2);
 		const tokens = Math.floor(Math.min(share, left)) - 15;
 		const text = await cutToTokens(said.text, Math.max(tokens, MIN_WORDS_TOKENS));
 		const line = await lineOf({ ...said, text }, timeZone);
-		if (line.cost <= left) lines.unshift(line);
+		if (line.cost <= left) lines.unshift({ ...line, said });
 	}
 	return lines;
 }
@@ -72,7 +73,7 @@ export async function showKnowledge(
 	facts: Fact[],
 	words: Words[],
 	showing: Showing,
-): Promise<Shown> {
+): Promise<Known> {
 	const { question, timeZone } = showing;
 	const blank = (items: unknown[]) => (items.length > 0 ? [{ text: '', cost: 0 }] : []);
 	const room = showing.room - (await countMessages(present(blank(facts), blank(words))));
@@ -91,6 +92,7 @@ export async function showKnowledge(
 	}
 	return {
 		messages: present([...chosen.values()], shownWords),
-		facts: [...chosen.keys()].map(({ text }) => text),
+		facts: [...chosen.keys()],
+		words: shownWords.map(({ said }) => said),
 	};
 }

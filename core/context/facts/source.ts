@@ -3,50 +3,84 @@ import { MemoryError } from '../../errors';
 import type { Turn } from '../../messages/turns';
 import { type CacheKind, type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
-import { FACTS, knowledgeIn, UNREAD } from '../../user/knowledge';
-import type { User } from '../../user/user';
+import { knowledgeIn } from '../../user/knowledge';
+import { recentWords, unreadIn, whenWordsGo } from '../../user/unread';
+import type { User } from '../../users';
 import type { Learned } from './changes';
 import { isCallDue, learn, type Learner } from './learn';
-import { type Shown, showKnowledge } from './show';
+import { type Known, showKnowledge } from './show';
 
-const LEARN: JobKind<Learned | undefined> = { name: 'learn' };
+const LEARN: JobKind<void> = { name: 'learn' };
 
 /** The result of a call that ended after its reply, for the log of the user's next one. */
 const UNREPORTED: CacheKind<Learned> = { maxBytes: 2 ** 21 };
 
+const MAX_SHOWN_TURNS = 12;
+
+export interface FactSettings extends Learner {
+	/** False for a run's later rounds, whose load starts no call. */
+	mayLearn: boolean;
+	prepare?: () => Promise<void>;
+}
+
 /** Lasting facts about the user, which the memory's model notes from their own words. */
 export class FactsSource {
-	readonly documents = [FACTS, UNREAD];
-
-	private job?: Job<Learned | undefined>;
+	private job?: Job<void>;
 
 	constructor(
 		private readonly scope: Scope,
 		private readonly user: User,
-		private readonly settings: Learner & { mayLearn: boolean },
+		private readonly settings: FactSettings,
 	) {}
 
 	async show(
 		shelf: DocumentsRead,
 		{ question, turns, room }: { question?: string; turns: Turn[]; room: number },
-	): Promise<Shown> {
-		const { facts, unread } = knowledgeIn(shelf);
+	): Promise<Known> {
+		const { scope, user } = this;
+		const { facts, unread } = knowledgeIn(scope, shelf);
 		if (unread.failure) this.warnOfFailure(unread.failure);
 		const inView = new Set(turns.flatMap(({ entries }) => entries.map(({ turn }) => turn)));
-		const words = unread.words.filter(({ turn }) => !inView.has(turn));
-		return await showKnowledge(facts, words, { question, room, timeZone: this.scope.timeZone });
+		const unseen = unread.words.filter(({ turn }) => !inView.has(turn)).slice(-MAX_SHOWN_TURNS);
+		const words = await recentWords(scope, user, unseen);
+		return await showKnowledge(facts, words, { question, room, timeZone: scope.timeZone });
 	}
 
 	/** Starts the model's call, when one is due, to run beside the agent's own. */
-	learnIfDue(shelf: DocumentsRead): void {
+	afterLoad(shelf: DocumentsRead): void {
+		const { scope, settings } = this;
+		if (settings.mayLearn && isCallDue(scope, unreadIn(scope, shelf))) this.startLearning();
+	}
+
+	/** Has words that can soon go read now, since no timer would. */
+	async afterSave(): Promise<void> {
+		if (whenWordsGo(this.scope.retention) !== 'soon') return;
+		// The call says what is wrong with a model that cannot be set up.
+		await this.settings.prepare?.().catch(() => {});
+		this.startLearning();
+	}
+
+	private startLearning(): void {
 		const { scope, user, settings } = this;
-		if (!settings.mayLearn || !isCallDue(knowledgeIn(shelf).unread, scope.now())) return;
 		this.job = scope.runtime.start(user.shelf.id, LEARN, async () => {
-			const learned = await learn(scope, user, settings);
-			const bytes = JSON.stringify(learned ?? '').length * 2;
-			if (learned) scope.runtime.cache(UNREPORTED).set(user.shelf.id, learned, bytes);
-			return learned;
+			for (let isDue = true; isDue;) {
+				const learned = await learn(scope, user, settings);
+				if (learned) this.noteForLog(learned);
+				isDue = learned?.isDueAgain ?? false;
+			}
 		});
+	}
+
+	private noteForLog(latest: Learned): void {
+		const unreported = this.scope.runtime.cache(UNREPORTED);
+		const { id } = this.user.shelf;
+		const all = (part: keyof Learned) => [...(unreported.get(id)?.[part] ?? []), ...latest[part]];
+		const learned = {
+			learned: all('learned'),
+			changed: all('changed'),
+			forgotten: all('forgotten'),
+		};
+		unreported.set(id, learned, JSON.stringify(learned).length * 2);
 	}
 
 	/** Logs what has been learned by now. It waits for nothing. */

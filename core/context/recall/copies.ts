@@ -4,7 +4,7 @@ import { type Copies, COPIES, type Copy, copyName, decodeCopy } from '../../reca
 import type { StoreScope } from '../../scope';
 import type { Listed, Position } from '../../stores/contract';
 import { oneAtATime, TimeoutError, withTimeout } from '../../timing';
-import type { User } from '../../user/user';
+import type { User } from '../../users';
 import { makeCopy } from './copying';
 import { SEGMENT_OVERHEAD } from './session-index';
 
@@ -76,9 +76,13 @@ async function refreshCopies(scope: StoreScope, user: User, listed: Listed[], co
 	weigh(scope, user, copies);
 }
 
-/** Of all conversations but one, last active first. */
-export async function copiesOf(scope: StoreScope, user: User, except?: string) {
-	const all = await user.conversations.page({ limit: MAX_CONVERSATIONS });
+/** Of all conversations but one, last active first, back to a time. */
+export async function copiesOf(
+	scope: StoreScope,
+	user: User,
+	{ except, since }: { except?: string; since?: number },
+) {
+	const all = await user.conversations.page({ since, limit: MAX_CONVERSATIONS });
 	const listed = all.filter(({ storedKey }) => storedKey !== except);
 	if (listed.length === 0) return [];
 	const copies = heldCopies(scope, user);

@@ -2,13 +2,13 @@
 import { randomUUID } from 'node:crypto';
 
 import { commitOf } from '../../documents';
+import { OLDEST_ENTRY } from '../../log';
 import { blockOf, type Passage, passagesIn, positionAt, ROW } from '../../recall-index/block';
 import { type Copy, copyName, encodeCopy } from '../../recall-index/copy';
 import type { Segment } from '../../recall-index/segments';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position } from '../../stores/contract';
-import { membersIn, USERS } from '../../user/members';
-import type { User } from '../../user/user';
+import type { User } from '../../users';
 import { userHash } from './passages';
 import { saveIndex } from './saving';
 import { openIndex } from './session-index';
@@ -43,11 +43,7 @@ export async function makeCopy(
 	wrong?: Position[],
 ): Promise<Copy> {
 	const other = { session: scope.store.sessionAt(storedKey), runtime: scope.runtime };
-	const readStart = () =>
-		other.session.read({
-			entries: { end: 'oldest', limit: 1, maxBytes: 1, brief: true },
-			documents: [USERS],
-		});
+	const readStart = () => other.session.read({ entries: OLDEST_ENTRY });
 	const name = copyName(storedKey);
 	const start = await readStart();
 	const from = start.entries[0]?.position;
@@ -59,8 +55,7 @@ export async function makeCopy(
 	if (index?.unsaved && (isPartial || wrong)) await saveIndex(other, index);
 
 	if (block) {
-		const ttlSeconds = membersIn(start)?.ttlSeconds ?? scope.retention.ttlSeconds;
-		const expiresAt = ttlSeconds ? at + ttlSeconds * 1000 : undefined;
+		const { expiresAt } = start;
 		const put = { [name]: { value: encodeCopy(copy, block), version: randomUUID(), expiresAt } };
 		await user.shelf.commit(commitOf({ expect: { generation }, put }));
 		const { revision, entries } = await readStart();

@@ -1,5 +1,5 @@
 // Gives a session's passages their vectors, a bounded batch at a time.
-import { entriesAt } from '../../conversation/log';
+import { pageAt } from '../../log';
 import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../documents';
 import type { Embedder } from '../../embedder';
 import {
@@ -91,7 +91,7 @@ function withVectors(segments: Segment[], rows: Row[], made: Vector[]): Segment[
 async function textsOf(session: Session, batch: Row[]) {
 	const positions = [...new Set(batch.map(({ position }) => position))];
 	const texts = new Map<string, string>();
-	for (const entry of await entriesAt(session, positions, SEARCHED)) {
+	for (const entry of (await pageAt(session, positions, SEARCHED)).entries) {
 		const start = `${entry.position} ${fingerprintOf(entry)}`;
 		piecesIn(entry).forEach(({ text }, piece) => texts.set(`${start} ${piece}`, text.trim()));
 	}

@@ -1,7 +1,8 @@
 // The index is only a hint: whatever is shown has been read from the store again, and checked.
-import { entriesAt } from '../../conversation/log';
+import { type Page, pageAt } from '../../log';
 import type { ReadEntry } from '../../messages/turns';
 import type { Position, Session } from '../../stores/contract';
+import { AUTHORS } from '../../user/authors';
 import { fingerprintOf, SEARCHED } from './passages';
 
 /** A passage that ranked well. */
@@ -16,6 +17,8 @@ export interface Lead {
 
 export interface Hit extends Lead {
 	entry: ReadEntry;
+	/** The read of its conversation that it came with. */
+	origin: Pick<Page, 'documents' | 'expiresAt'>;
 }
 
 /** The leads that hold, in their order, and those whose entry has changed or gone. */
@@ -24,19 +27,20 @@ export async function follow<Given extends Lead>(leads: Given[]) {
 	for (const { session, position } of leads) {
 		wanted.set(session, (wanted.get(session) ?? new Set<Position>()).add(position));
 	}
-	const found = new Map<string, ReadEntry>();
+	const found = new Map<string, Pick<Hit, 'entry' | 'origin'>>();
 	await Promise.all(
 		[...wanted].map(async ([session, positions]) => {
-			for (const entry of await entriesAt(session, [...positions], SEARCHED)) {
-				found.set(`${entry.position} ${fingerprintOf(entry)} ${session.id}`, entry);
+			const origin = await pageAt(session, [...positions], { ...SEARCHED, documents: [AUTHORS] });
+			for (const entry of origin.entries) {
+				found.set(`${entry.position} ${fingerprintOf(entry)} ${session.id}`, { entry, origin });
 			}
 		}),
 	);
 	const hits: Hit[] = [];
 	const wrong: Given[] = [];
 	for (const lead of leads) {
-		const entry = found.get(`${lead.position} ${lead.fingerprint} ${lead.session.id}`);
-		if (entry) hits.push({ ...lead, entry });
+		const hit = found.get(`${lead.position} ${lead.fingerprint} ${lead.session.id}`);
+		if (hit) hits.push({ ...lead, ...hit });
 		else wrong.push(lead);
 	}
 	return { hits, wrong };

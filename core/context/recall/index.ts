@@ -3,6 +3,7 @@ import type { Message } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope, StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
+import type { Quoted } from '../contents';
 import { quote } from './excerpts';
 import type { Hit } from './hits';
 import { find } from './searching';
@@ -15,7 +16,8 @@ export interface RecallRequest {
 	/** Turns from this position on are in view already. */
 	before?: Position;
 	tokens: number;
-	acrossConversations?: boolean;
+	/** Set when the user's other conversations are searched too, from a time on. */
+	elsewhere?: { since?: number };
 }
 
 export interface SearchRequest {
@@ -32,13 +34,14 @@ const LEAST_PASSAGES = 30;
 /** As one exchange within a number of tokens. */
 export async function recall(
 	scope: Scope,
-	{ question, before, tokens, acrossConversations }: RecallRequest,
-): Promise<{ messages: Message[]; turns: number }> {
+	{ question, before, tokens, elsewhere }: RecallRequest,
+): Promise<{ messages: Message[]; turns: number; quoted: Quoted[] }> {
 	const found = await find(scope, {
 		question,
 		before,
 		session: scope.session,
-		user: acrossConversations ? scope.user : undefined,
+		user: elsewhere && scope.user,
+		since: elsewhere?.since,
 		withoutTools: scope.policy.toolMessages === 'drop',
 		count: LEAST_PASSAGES + Math.ceil(tokens / 15),
 		maxSize: tokens * READ_CHARS_PER_TOKEN + 1000,
@@ -46,7 +49,13 @@ export async function recall(
 	});
 	startUpkeep(scope, found);
 	const { messages, chosen } = await quote(scope, found.hits, question, tokens);
-	return { messages, turns: new Set(chosen.map(({ exchange }) => exchange)).size };
+	const quoted = chosen.map(({ session, entry: { turn, position }, origin: { expiresAt } }) => ({
+		conversation: session.storedKey(),
+		turn,
+		position,
+		expiresAt,
+	}));
+	return { messages, turns: new Set(chosen.map(({ exchange }) => exchange)).size, quoted };
 }
 
 /** The first hit of each entry. */
@@ -70,7 +79,7 @@ export async function searchUser(
 	scope: StoreScope,
 	request: SearchRequest,
 ): Promise<Array<{ storedKey: string; entry: ReadEntry }>> {
-	const { hits } = await find(scope, { ...searchFor(request), user: scope.user });
+	const { hits } = await find(scope, { ...searchFor(request), user: scope.user, isForOwner: true });
 	return distinct(hits, request.limit).map(({ session, entry }) => ({
 		storedKey: session.storedKey(),
 		entry,

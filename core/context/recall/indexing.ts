@@ -1,5 +1,5 @@
 // Makes segments from the log.
-import { pagesOf } from '../../conversation/log';
+import { pagesOf } from '../../log';
 import { type Passage, passagesIn, positionAt, rowAt, rowsIn } from '../../recall-index/block';
 import { BLOCK_ROWS, lastPositionIn, type Segment, segmentsOf } from '../../recall-index/segments';
 import type { Position, Session } from '../../stores/contract';

@@ -3,7 +3,7 @@ import { type Block, COLUMN, sourceIn } from '../../recall-index/block';
 import type { Vector } from '../../recall-index/vectors';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position, Session } from '../../stores/contract';
-import type { User } from '../../user/user';
+import type { User } from '../../users';
 import type { Lead } from './hits';
 import { periodsIn } from './language/dates';
 import { latestModel } from './meaning';
@@ -20,6 +20,10 @@ export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	before?: Position;
 	/** Whose own turns in other conversations are searched. */
 	user?: User;
+	/** What they said in those before this time is left out. */
+	since?: number;
+	/** For the bot's owner, who may see all of the user's turns. */
+	isForOwner?: boolean;
 	withoutTools?: boolean;
 	/** Hits are read up to so many characters, and from so many other conversations. */
 	maxSize?: number;
@@ -41,14 +45,20 @@ export interface Searched {
 const SPARE_CONVERSATIONS = 6;
 
 /** The rows from `ownFrom` on are those of the present conversation. */
-function filterOf(corpus: Corpus, { before, user, withoutTools }: Search, ownFrom: number) {
+function filterOf(
+	corpus: Corpus,
+	{ before, user, since = 0, withoutTools }: Search,
+	ownFrom: number,
+) {
 	const isInView = (row: number) => before !== undefined && corpus.positionAt(row) >= before;
 	let inViewFrom = corpus.rows;
 	while (inViewFrom > ownFrom && isInView(inViewFrom - 1)) inViewFrom--;
 	const own = userHash(user?.id);
+	const firstMinute = Math.floor(since / 60_000);
 	return (row: number) => {
 		if (withoutTools && sourceIn(corpus.cell(row, COLUMN.shape)) === 'tool') return false;
-		return row < ownFrom ? corpus.cell(row, COLUMN.user) === own : row < inViewFrom;
+		if (row >= ownFrom) return row < inViewFrom;
+		return corpus.cell(row, COLUMN.user) === own && corpus.cell(row, COLUMN.minute) >= firstMinute;
 	};
 }
 

@@ -1,7 +1,7 @@
-import type { Needs } from '../../conversation/log';
+import type { Needs } from '../../log';
 import { BRIEF_CHARS } from '../../messages/codec';
 import { isFromUser } from '../../messages/marks';
-import { callsOf, type Message, textOf } from '../../messages/message';
+import { callsOf, textOf } from '../../messages/message';
 import { isFiller } from '../../messages/repair';
 import { cutToChars } from '../../messages/tokens';
 import { withoutBase64 } from '../../messages/transcript';
@@ -29,8 +29,8 @@ export interface Piece {
 	opens: boolean;
 }
 
-function textsIn(message: Message | undefined): Array<Omit<Piece, 'opens'>> {
-	if (!message || isFiller(message)) return [];
+function textsIn({ message, forgotten }: ReadEntry): Array<Omit<Piece, 'opens'>> {
+	if (!message || forgotten || isFiller(message)) return [];
 	const chars = message.type === 'tool' ? SEARCHED.resultChars : SEARCHED.textChars;
 	const calls = callsOf(message).map(({ name, args }) => ({
 		text: cutToChars(`${name} ${JSON.stringify(args)}`, CALL_CHARS),
@@ -40,8 +40,8 @@ function textsIn(message: Message | undefined): Array<Omit<Piece, 'opens'>> {
 }
 
 /** The pieces of an entry, each of which is found and shown by itself. */
-export function piecesIn({ message }: ReadEntry): Piece[] {
-	return textsIn(message)
+export function piecesIn(entry: ReadEntry): Piece[] {
+	return textsIn(entry)
 		.flatMap(({ text, isCall }) =>
 			piecesOf(withoutBase64(text).trim()).map((piece, at) => ({
 				text: piece,
@@ -52,9 +52,10 @@ export function piecesIn({ message }: ReadEntry): Piece[] {
 		.slice(0, MAX_PIECES);
 }
 
-export function fingerprintOf({ message, at, user }: ReadEntry): number {
+export function fingerprintOf(entry: ReadEntry): number {
+	const { message, at, user } = entry;
 	const start = hashOf(`${message?.type} ${at} ${user}`);
-	return textsIn(message).reduce((hash, { text }) => hashOf(text, hash), start);
+	return textsIn(entry).reduce((hash, { text }) => hashOf(text, hash), start);
 }
 
 export function userHash(user: string | undefined): number {

@@ -1,4 +1,4 @@
-import { PAGE_BYTES } from '../../conversation/log';
+import { PAGE_BYTES } from '../../log';
 import { commitOf } from '../../documents';
 import { bytesOf, passagesIn, positionAt } from '../../recall-index/block';
 import { listingOf, replacing, type Segment, segmentsOf } from '../../recall-index/segments';

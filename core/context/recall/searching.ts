@@ -1,6 +1,7 @@
 // Puts a question to a conversation, to a user's other conversations, or to both.
 import type { StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
+import { mayQuoteElsewhere } from '../../user/access';
 import { copiesOf, renewCopy } from './copies';
 import { follow, type Hit } from './hits';
 import { leadsOf, type Other, type Search, type Searched } from './leads';
@@ -17,8 +18,8 @@ const MAX_ATTEMPTS = 3;
 const MAX_WHOLE = 4;
 
 /** Oldest first. */
-async function othersOf(scope: StoreScope, { user, session }: Search): Promise<Other[]> {
-	const copies = user ? await copiesOf(scope, user, session?.storedKey()) : [];
+async function othersOf(scope: StoreScope, { user, session, since }: Search): Promise<Other[]> {
+	const copies = user ? await copiesOf(scope, user, { except: session?.storedKey(), since }) : [];
 	const others: Other[] = [];
 	let whole = 0;
 	for (const { listed, block, isPartial } of copies) {
@@ -38,6 +39,14 @@ async function vectorOf({ embedder, observer }: StoreScope, question: string) {
 	return vector;
 }
 
+/** A hash can be another user's too, so the entry itself has the last word. */
+function mayShow({ session, entry, origin }: Hit, search: Search): boolean {
+	const { user, since, isForOwner } = search;
+	if (session === search.session) return true;
+	if (!user || (since !== undefined && (entry.at ?? 0) < since)) return false;
+	return isForOwner ? entry.user === user.id : mayQuoteElsewhere(entry, user.id, origin);
+}
+
 export async function find(scope: StoreScope, given: Search): Promise<Found> {
 	const search = { ...given, question: given.question.slice(0, MAX_QUESTION_CHARS) };
 	const { session, user } = search;
@@ -52,9 +61,7 @@ export async function find(scope: StoreScope, given: Search): Promise<Found> {
 		const leads = leadsOf(scope, search, { index, others, vector });
 		const { hits, wrong } = await follow(leads);
 		if (wrong.length === 0 || attempt === MAX_ATTEMPTS) {
-			// A hash can be another user's too, so the entry itself has the last word.
-			const own = hits.filter((hit) => hit.session === session || hit.entry.user === user?.id);
-			return { hits: own, index, others, vector };
+			return { hits: hits.filter((hit) => mayShow(hit, search)), index, others, vector };
 		}
 		const wrongIn = (other?: Other) =>
 			wrong.filter((lead) => lead.other === other).map(({ position }) => position);

@@ -1,5 +1,5 @@
 // A session's index: stored in its documents, with this process's cache in front.
-import { PAGE_BYTES } from '../../conversation/log';
+import { PAGE_BYTES } from '../../log';
 import type { MemoryError } from '../../errors';
 import { type Block, bytesOf } from '../../recall-index/block';
 import {

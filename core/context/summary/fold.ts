@@ -1,11 +1,20 @@
-import { replaceSummary, SUMMARY, type Summary, summaryIn } from '../../conversation/summary';
-import { commitOf, CONFLICT, untilCommitted } from '../../documents';
+import {
+	factsToForgetIn,
+	replaceSummary,
+	SUMMARY,
+	SUMMARY_DOCUMENTS,
+	type Summary,
+	summaryIn,
+	TO_FORGET,
+} from '../../conversation/summary';
+import { commitOf, CONFLICT, untilCommitted, versionsIn } from '../../documents';
 import { withoutMarks } from '../../messages/marks';
 import { cutToTokens } from '../../messages/tokens';
 import type { Scope } from '../../scope';
+import { LAST_POSITION } from '../../stores/contract';
 import { answerWithin, type AskModel } from '../chat-model';
-import { nextPiece, type PiecePlan } from './piece';
-import { summaryInput } from './prompt';
+import { type FoldPiece, nextPiece, type PiecePlan } from './piece';
+import { FORGETTING_PROMPT, forgettingInput, summaryInput } from './prompt';
 
 export interface Summarizer {
 	ask: AskModel;
@@ -25,37 +34,74 @@ export interface Folded {
 	foldedTurns: number;
 }
 
-/** Folds one piece into the summary. Gives undefined when the session changed meanwhile. */
+/** The piece, with the expectation that its entries stay as they are. */
+async function readPiece(scope: Scope, plan: PiecePlan) {
+	const piece = await nextPiece(scope, plan);
+	if (!piece) return undefined;
+	const following = { end: 'oldest', limit: 1, maxBytes: 1 } as const;
+	const [anchor] = (
+		await scope.session.read({ entries: { ...following, positions: [piece.next] } })
+	).entries;
+	return anchor && { ...piece, span: { from: plan.from, count: piece.entries, anchor } };
+}
+
+function isSamePiece(one: FoldPiece, other: FoldPiece): boolean {
+	return one.text === other.text && one.saves === other.saves && one.entries === other.entries;
+}
+
+/** Folds one piece into the summary. Gives undefined when that or the piece changed meanwhile. */
 export async function foldPiece(
 	scope: Scope,
 	{ ask, instructions, timeoutMs }: Summarizer,
 	plan: FoldPlan,
 ): Promise<Folded | undefined> {
 	const { session } = scope;
-	const { previous, revision, summaryTokens: tokens } = plan;
-	const piece = await nextPiece(scope, { ...plan, from: previous?.next });
-	if (!piece) return undefined;
-	const following = { end: 'oldest', limit: 1, maxBytes: 1 } as const;
-	const [anchor] = (await session.read({ entries: { ...following, positions: [piece.next] } }))
-		.entries;
-	if (!anchor) return undefined;
-
-	const input = summaryInput(previous?.text, piece.text, { tokens, dated: plan.dated });
+	const { previous, summaryTokens: tokens } = plan;
+	const folded = await readPiece(scope, { ...plan, from: previous?.next });
+	if (!folded) return undefined;
+	const input = summaryInput(previous?.text, folded.text, { tokens, dated: plan.dated });
 	const answer = await answerWithin(ask, { instructions, input }, timeoutMs);
 	const text = await cutToTokens(withoutMarks(answer), tokens);
-	const span = { from: previous?.next, count: piece.entries, anchor };
 
-	// A trim writes the summary again as it is, and that need not cost this one its call.
-	let current = previous;
+	// A trim, or an edit of later turns, need not cost this summary its call.
+	let [current, revision, piece] = [previous, plan.revision, folded];
 	const stored = await untilCommitted(async () => {
 		const written = { text, next: piece.next, irreplaceable: current?.irreplaceable ?? false };
-		const commit = commitOf({ expect: { revision, span } }, replaceSummary(current, written));
-		if (await session.commit(commit)) return true;
-		const now = summaryIn(await session.read({ documents: [SUMMARY] }));
-		const isSame = now?.text === previous?.text && now?.next === previous?.next;
-		if (!isSame || now?.version === current?.version) return false;
-		current = now;
+		const expect = { revision, span: piece.span };
+		if (await session.commit(commitOf({ expect }, replaceSummary(current, written)))) return true;
+		const read = await session.read({ documents: [SUMMARY] });
+		const now = summaryIn(read);
+		const isUnexplained = now?.version === current?.version && read.revision === revision;
+		if (isUnexplained || now?.text !== previous?.text) return false;
+		const same = { from: now?.next, keepFrom: LAST_POSITION, entries: folded.entries };
+		const again = await readPiece(scope, { ...plan, ...same });
+		if (!again || !isSamePiece(again, folded)) return false;
+		[current, revision, piece] = [now, read.revision, again];
 		return CONFLICT;
 	});
-	return stored ? { summary: text, foldedTurns: piece.turns } : undefined;
+	return stored ? { summary: text, foldedTurns: folded.turns } : undefined;
+}
+
+/** Has the model take forgotten facts out of a summary that cannot be written again from its turns. */
+export async function takeOutForgotten(
+	{ session }: Scope,
+	{ ask, timeoutMs }: Summarizer,
+): Promise<Folded | undefined> {
+	const before = await session.read({ documents: SUMMARY_DOCUMENTS });
+	const previous = summaryIn(before);
+	if (!previous) return undefined;
+	const input = forgettingInput(previous.text, factsToForgetIn(before));
+	const text = withoutMarks(
+		await answerWithin(ask, { instructions: FORGETTING_PROMPT, input }, timeoutMs),
+	);
+	return await untilCommitted(async () => {
+		const read = await session.read({ documents: SUMMARY_DOCUMENTS });
+		const now = summaryIn(read);
+		const wishes = versionsIn(before, TO_FORGET);
+		if (now?.text !== previous.text || versionsIn(read, TO_FORGET)[TO_FORGET] !== wishes[TO_FORGET])
+			return undefined;
+		const own = { expect: { revision: read.revision, documents: wishes }, remove: [TO_FORGET] };
+		const commit = commitOf(own, replaceSummary(now, { ...now, text }));
+		return (await session.commit(commit)) ? { summary: text, foldedTurns: 0 } : CONFLICT;
+	});
 }

@@ -1,5 +1,5 @@
 // The turns that one call of the Summary Model reads.
-import { turnsForward } from '../../conversation/log';
+import { turnsForward } from '../../log';
 import { isToolTraffic } from '../../messages/message';
 import { minuteOf } from '../../messages/time';
 import { countTokens, cutToTokens } from '../../messages/tokens';
@@ -17,12 +17,16 @@ export interface PiecePlan {
 	keepFrom: Position;
 	tokens: number;
 	dated: boolean;
+	/** For reading a piece again: it ends after so many. */
+	entries?: number;
 }
 
 export interface FoldPiece {
 	text: string;
 	turns: number;
 	entries: number;
+	/** The IDs of their saves. */
+	saves: string;
 	/** The position of the turn after them. */
 	next: Position;
 }
@@ -68,12 +72,18 @@ async function transcriptWithin(scope: Scope, turn: Turn, tokens: number): Promi
 /** The oldest unfolded turns that fit into one call, if there are any. */
 export async function nextPiece(scope: Scope, plan: PiecePlan): Promise<FoldPiece | undefined> {
 	const texts: string[] = [];
-	let [room, entries, shownTime] = [plan.tokens, 0, ''];
+	let [room, entries, shownTime, saves] = [plan.tokens, 0, '', ''];
 	const reading = { ...needsOf(scope, plan.tokens), from: plan.from, firstPage: 100 };
 	for await (const turn of turnsForward(scope.session, reading)) {
-		const piece = { text: texts.join('\n'), turns: texts.length, entries, next: turn.position };
+		const piece = {
+			text: texts.join('\n'),
+			turns: texts.length,
+			entries,
+			saves,
+			next: turn.position,
+		};
 		if (turn.position >= plan.keepFrom) return texts.length > 0 ? piece : undefined;
-		if (entries >= MAX_PIECE_ENTRIES) return piece;
+		if (entries >= (plan.entries ?? MAX_PIECE_ENTRIES)) return piece;
 		const { at } = turn.entries[0];
 		const time = plan.dated && at !== undefined ? `[${minuteOf(at, scope.timeZone)}]\n` : '';
 		const text =
@@ -82,6 +92,7 @@ export async function nextPiece(scope: Scope, plan: PiecePlan): Promise<FoldPiec
 		if (room < 0 && texts.length > 0) return piece;
 		texts.push(text);
 		entries += turn.entries.length;
+		saves += turn.entries[0].turn ?? '';
 		shownTime = time;
 	}
 	// The turn that was to stay has been deleted meanwhile.

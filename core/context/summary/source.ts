@@ -1,4 +1,9 @@
-import { SUMMARY, type Summary, summaryIn } from '../../conversation/summary';
+import {
+	SUMMARY_DOCUMENTS,
+	type Summary,
+	summaryForModelIn,
+	summaryIn,
+} from '../../conversation/summary';
 import { MemoryError } from '../../errors';
 import { MARKS, withoutMarks } from '../../messages/marks';
 import { acknowledged } from '../../messages/repair';
@@ -15,7 +20,7 @@ import {
 	warnOfShrunkTurn,
 } from '../source';
 import { readNewestTurns, type Tail } from '../tail';
-import { type Folded, foldPiece, type Summarizer } from './fold';
+import { type Folded, foldPiece, type Summarizer, takeOutForgotten } from './fold';
 import * as sizes from './sizes';
 
 const FOLD: JobKind<Folded | undefined> = { name: 'fold' };
@@ -34,9 +39,9 @@ interface Measured extends Recent, Fit {
 }
 
 /** A user message, because Gemini and Anthropic refuse a second system message. */
-async function present({ text: stored }: Summary, room: number): Promise<Recent['summary']> {
+async function present({ text: stored, next }: Summary, room: number): Promise<Recent['summary']> {
 	const text = await cutToTokens(withoutMarks(stored), sizes.shownSummaryTokens(room));
-	return { text, messages: acknowledged(`${MARKS.summary}\n${text}`) };
+	return { text, next, messages: acknowledged(`${MARKS.summary}\n${text}`) };
 }
 
 /** A running summary and the newest turns. */
@@ -59,10 +64,15 @@ export class SummarySource implements RecentSource {
 		if (failed) this.warnOfFailure(failed);
 
 		let job = earlierJob ?? runtime.running(session.id, FOLD);
-		if (!job && this.mayFold && sizes.needsFold(now, now.summarySize, request.room)) {
+		const isWithheld = !!now.stored && !now.summary;
+		if (!job && this.mayFold && isWithheld) {
+			job = this.job = runtime.start(session.id, FOLD, () =>
+				takeOutForgotten(this.scope, this.summarizer),
+			);
+		} else if (!job && this.mayFold && sizes.needsFold(now, now.summarySize, request.room)) {
 			job = this.job = this.startFold(now, request);
 		}
-		if (job && !now.complete && now.oneFoldBehind && !failed) {
+		if (job && (isWithheld || (!now.complete && now.oneFoldBehind)) && !failed) {
 			const left = job.startedAt + WAIT_BEFORE_REPLY_MS - performance.now();
 			if (await outcomeWithin(job, left)) now = await this.measureTail(request);
 		}
@@ -93,7 +103,7 @@ export class SummarySource implements RecentSource {
 		const tail = await readNewestTurns(this.scope, {
 			...needsOf(this.scope, sizes.pieceTokens(request.room)),
 			expectedEntries: EXPECTED_ENTRIES,
-			documents: [SUMMARY, ...request.documents],
+			documents: [...SUMMARY_DOCUMENTS, ...request.documents],
 			start: (head) => summaryIn(head)?.next,
 			wanted: async (sofar) => {
 				measured = await this.measure(sofar, request);
@@ -108,7 +118,7 @@ export class SummarySource implements RecentSource {
 		{ room, timestamps }: RecentRequest,
 	): Promise<Measured> {
 		const stored = summaryIn(head);
-		const summary = stored && (await present(stored, room));
+		const summary = stored && summaryForModelIn(head) && (await present(stored, room));
 		const summarySize = await countMessages(summary?.messages ?? []);
 		const show = showerOf(this.scope, turns, timestamps);
 		const fit = await fitTurns(turns, room - summarySize, show);
@@ -148,7 +158,11 @@ export class SummarySource implements RecentSource {
 				`Max Token Limit is too small for a real chat: it leaves ${sizes.summaryTokens(room)} tokens for the summary, and the Summary Model is called on most turns. That is fine for a test. For real users, set 1000 or more.`,
 			);
 		}
-		if (stored && summary?.text !== withoutMarks(stored.text)) {
+		if (stored && !summary) {
+			observer.warn(
+				'The model did not get the summary, because something forgotten has yet to be taken out of it.',
+			);
+		} else if (stored && summary?.text !== withoutMarks(stored.text)) {
 			observer.warn(
 				'The stored summary is too long for Max Token Limit, so the model got both its ends. The next summary will fit.',
 			);

@@ -4,7 +4,8 @@ import { framesOf } from './frame';
 import { callerOf, type NodeContext } from './internals';
 
 const ASKS_PER_ITEM = /\.(memoryManager|chat|memoryConversations|messageGate)$/;
-const USER_OPERATIONS: unknown[] = ['getUser', 'setFact', 'deleteFact', 'eraseUser'];
+const USER_OPERATIONS: unknown[] = ['getUser', 'setFact', 'deleteFact', 'eraseUser', 'exportUser'];
+const ON_POOLED_DATA: unknown[] = ['getUser', 'eraseUser', 'exportUser'];
 
 /** These ask for the memory item by item. An agent asks once, and uses it for every item. */
 export function asksPerItem(caller: INode): boolean {
@@ -19,6 +20,11 @@ export function holdsConversation(caller: INode): boolean {
 /** n8n's AI Agent or AI Agent Tool, whose rounds and outcome we know how to read. */
 export function isAgent(caller: INode): boolean {
 	return /^@n8n\/n8n-nodes-langchain\.agent(Tool)?$/.test(caller.type);
+}
+
+/** These take a User Key such as "guest" letter for letter, so that what was pooled under it can go. */
+export function takesUserKeyLiterally({ type, parameters }: INode): boolean {
+	return type.endsWith('.memoryConversations') && ON_POOLED_DATA.includes(parameters.operation);
 }
 
 /** What the caller is about to work on. */

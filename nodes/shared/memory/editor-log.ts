@@ -50,6 +50,8 @@ async function describe({ messages, turns, ...facts }: Report): Promise<IDataObj
 /** Draws each step as a run of the sub-node, and puts errors and warnings on it. */
 export class EditorLog implements Observer {
 	storedKey: () => string | undefined = () => undefined;
+	/** Who else sees this user's memory. */
+	sharing?: string;
 
 	private readonly hinted = new Set<string>();
 	private unlogged: string[] = [];
@@ -73,6 +75,7 @@ export class EditorLog implements Observer {
 			const json = {
 				...(warnings.length > 0 && { warnings }),
 				...(await describe(facts)),
+				...(action === 'load' && this.sharing && { sharing: this.sharing }),
 				action: ACTIONS[action],
 				sessionKey: this.storedKey(),
 			};

@@ -38,7 +38,8 @@ export const factOptions: INodeProperties[] = [
 		typeOptions: { minValue: 0, numberPrecision: 0 },
 		default: 0,
 		hint: 'In seconds. 86400 is a day, and 0 is never.',
-		description: "How long after their last message a user's facts are deleted",
+		description:
+			"How long after their last message a user's facts are deleted, and Recall stops searching their earlier conversations",
 		displayOptions: withFacts,
 	},
 ];

@@ -23,7 +23,7 @@ const common: INodeProperties[] = [
 		default: '',
 		placeholder: 'e.g. support-bot',
 		description:
-			"Keeps apart agents that share a key and a store. Without this option, a Chat Trigger's sessions use this node's name, so renaming the node starts them afresh. Leave it empty for no namespace.",
+			"Keeps apart agents that share a key and a store. Workflows with the same store and namespace share their conversations, and with a User Key their customers' facts. Without this option, a Chat Trigger's sessions use this node's name, so renaming the node starts them afresh. Leave it empty for no namespace.",
 	},
 	{
 		displayName: 'Past Tool Messages',

@@ -11,6 +11,7 @@ export function ownModel(
 	summarizes: boolean,
 ): {
 	ask: AskModel;
+	prepare: () => Promise<void>;
 	detach: () => void;
 } {
 	const connection = { connectionType: 'ai_languageModel', depth: 1 } as const;
@@ -27,12 +28,14 @@ export function ownModel(
 	const silence = () => {
 		for (const handler of asArray(model?.callbacks).filter(isObject)) handler.ignoreLLM = true;
 	};
+	const setUp = async () => {
+		model = (await (supplied ??= ctx.getInputConnectionData('ai_languageModel', 0))) as ChatModel;
+		if (detached) silence();
+		return model;
+	};
 	return {
-		async ask(request) {
-			model = (await (supplied ??= ctx.getInputConnectionData('ai_languageModel', 0))) as ChatModel;
-			if (detached) silence();
-			return await askChatModel(model, request);
-		},
+		ask: async (request) => await askChatModel(await setUp(), request),
+		prepare: async () => void (await setUp()),
 		detach() {
 			detached = true;
 			silence();

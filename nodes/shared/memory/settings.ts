@@ -3,7 +3,7 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 import type { Settings } from '../../../core';
 import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
 import { asObject } from '../../../core/json';
-import { asksPerItem, concernOf, holdsConversation } from '../host/caller';
+import { asksPerItem, concernOf, holdsConversation, takesUserKeyLiterally } from '../host/caller';
 import { readParameter } from '../host/frame';
 import { callerOf, ownNode } from '../host/internals';
 import { agentPrompt, asWords } from '../host/prompt';
@@ -49,7 +49,11 @@ export function addressSpecOf(
 	if (userKey !== undefined) {
 		// A trigger or a gate may well stand before the node that looks the user up.
 		const needsUser = concern === 'user' || holdsConversation(callerOf(ctx));
-		spec.user = { raw: userKey, optional: needsUser ? 'ifEmpty' : 'ifEmptyOrFailing' };
+		spec.user = {
+			raw: userKey,
+			optional: needsUser ? 'ifEmpty' : 'ifEmptyOrFailing',
+			isLiteral: takesUserKeyLiterally(callerOf(ctx)),
+		};
 	}
 	if (parameters.sessionIdType === 'customKey') spec.key = { raw: parameters.sessionKey ?? '' };
 	spec.place = placeSpec(store, 'chats', { keyPrefix, tableName: parameters.tableName });

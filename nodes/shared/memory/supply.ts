@@ -1,12 +1,13 @@
-import type { ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
+import type { INode, ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
-import { openMemory, Runtime, SessionMemory } from '../../../core';
+import { openMemory, Runtime, SessionMemory, type Settings } from '../../../core';
 import { asObject } from '../../../core/json';
-import { takeUpTurn } from '../gate-turn';
+import { sessionOf } from '../../../core/keys';
+import { burstsFor, takeUpTurn } from '../gate-turn';
 import { callerOf, ownNode } from '../host/internals';
 import { managerEdit } from '../host/manager';
 import { joinRun } from '../host/run';
-import { sharedKeyHint } from '../session-key/address';
+import { type Address, type AddressSpec, sharedKeyHint } from '../session-key/address';
 import { STORES } from '../stores/descriptors';
 import { EditorLog } from './editor-log';
 import { embedderOf } from './embeddings';
@@ -29,6 +30,14 @@ function questionOf({ core, query, agentPrompt }: MemorySettings, log: EditorLog
 	};
 }
 
+/** For the log. Sharing can be wanted, so it is no warning. */
+function sharingOf(node: INode, spec: AddressSpec, address: Address, { facts, recall }: Settings) {
+	const isChosen = asObject(node.parameters.options).namespace !== undefined;
+	if (!spec.place || address.user === undefined || !(facts ?? recall) || isChosen) return undefined;
+	const namespace = address.namespace ? `the namespace "${address.namespace}"` : 'no namespace';
+	return `This user's facts and conversations are shared with every workflow whose memory has the ${spec.place.label} "${address.place}" and ${namespace}. To keep bots apart, give each a Namespace.`;
+}
+
 async function assemble(
 	ctx: ISupplyDataFunctions,
 	itemIndex: number,
@@ -44,7 +53,9 @@ async function assemble(
 	const spec = addressSpecOf(ctx, itemIndex, kind.store);
 	const hint = sharedKeyHint(spec);
 	if (hint) log.warn(hint, 'info');
-	for (const warning of [backend.warning, store.notice?.()]) if (warning) log.warn(warning);
+	for (const warning of [backend.warning, store.notice?.(), address.userWarning])
+		if (warning) log.warn(warning);
+	log.sharing = sharingOf(node, spec, address, core);
 	if (core.facts && !spec.user?.raw) {
 		log.warn(
 			'Learn Facts does not know who is speaking, so nothing is learned. Under Options, add User Key.',
@@ -62,7 +73,9 @@ async function assemble(
 		run,
 		observer: log,
 		execution: ctx.getExecutionId(),
+		bursts: burstsFor(ctx, sessionOf(store, address.key, address.namespace)),
 		askModel: model?.ask,
+		prepareModel: model?.prepare,
 		embedder: settings.recallByMeaning ? embedderOf(ctx) : undefined,
 		edit: managerEdit(ctx, itemIndex),
 		question: questionOf(settings, log),

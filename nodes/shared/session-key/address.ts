@@ -8,6 +8,7 @@ import { isToolTest } from '../host/origin';
 import { fieldsAdvice } from './advice';
 import { isFixed, refuseUnevaluatedCode } from './fixed-text';
 import { mentionsModel, refusal, resolveText, type Rules } from './template';
+import { resolveUserKey, type UserKeyRules } from './user-key';
 
 /** Whose data, and where: everything that must not differ between the rounds of one run. */
 export interface Address {
@@ -18,6 +19,7 @@ export interface Address {
 	place: string;
 	/** Who is speaking, across sessions. Missing for an anonymous visitor. */
 	user?: string;
+	userWarning?: string;
 }
 
 export interface AddressSpec {
@@ -27,7 +29,7 @@ export interface AddressSpec {
 	/** The caller works on no single conversation, so the key is not evaluated. */
 	needsNoKey?: boolean;
 	place?: { label: string; raw: unknown };
-	user?: { raw: unknown; optional: Required<Rules>['optional'] };
+	user?: { raw: unknown } & Pick<UserKeyRules, 'optional' | 'isLiteral'>;
 }
 
 const SESSION_ID = '={{ $json.sessionId }}';
@@ -85,9 +87,7 @@ function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, frame: Fram
 		place: spec.place ? setting(spec.place.label, spec.place.raw) : '',
 	};
 	if (!spec.user) return address;
-	const { raw, optional } = spec.user;
-	const user = resolveText('User Key', raw, frame, { ...rules, optional });
-	return user ? { ...address, user } : address;
+	return { ...address, ...resolveUserKey(spec.user.raw, frame, { ...rules, ...spec.user }) };
 }
 
 /** For callers that ask item by item. */

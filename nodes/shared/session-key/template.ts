@@ -5,6 +5,7 @@ import type { Frame } from '../host/frame';
 import { fieldsAdvice, flawOfError } from './advice';
 import { isExpression, refuseUnevaluatedCode } from './fixed-text';
 import {
+	absence,
 	type Flaw,
 	flaw,
 	flawOfPart,
@@ -50,15 +51,22 @@ function isFromModel(template: string, frame: Frame, nodeUsesModel: boolean): bo
 	return !Object.is(attempt(model.evaluate, template), attempt(frame.evaluate, template));
 }
 
-function check(template: string, frame: Frame): { value: unknown; flaw?: Flaw } {
+interface Verdict {
+	value: unknown;
+	flaw?: Flaw;
+	/** The values of its expressions, where it has text or others beside one. */
+	parts?: unknown[];
+}
+
+function check(template: string, frame: Frame): Verdict {
 	const chunks = ExpressionParser.splitExpression(template).filter(({ text }) => text !== '');
 	const codes = chunks.filter(({ type }) => type === 'code').map(({ text }) => text);
 	const evaluateCode = (code: string) => frame.evaluate(`{{${code.replaceAll('}}', '\\}}')}}}`);
 	const value = frame.evaluate(template);
 
 	// n8n turns a missing part into empty text, so each part is looked at by itself.
-	if (chunks.length > 1 && codes.length > 0) {
-		const parts = codes.map(evaluateCode);
+	const parts = chunks.length > 1 && codes.length > 0 ? codes.map(evaluateCode) : undefined;
+	if (parts) {
 		for (const [index, part] of parts.entries()) {
 			const found = flawOfPart(part);
 			if (!found) continue;
@@ -68,7 +76,8 @@ function check(template: string, frame: Frame): { value: unknown; flaw?: Flaw } 
 		}
 		if (!parts.some(identifies)) {
 			const why = parts.every(isBlank) ? 'all its parts are empty' : 'no part names a user';
-			return { value, flaw: flaw(`"${String(value)}", because ${why}`, NO_IDENTIFYING_PART) };
+			const found = parts.some(isBlank) ? absence : flaw;
+			return { value, flaw: found(`"${String(value)}", because ${why}`, NO_IDENTIFYING_PART) };
 		}
 	}
 	const sources = () => [
@@ -80,7 +89,7 @@ function check(template: string, frame: Frame): { value: unknown; flaw?: Flaw } 
 	if (isBlank(value) && /\?\?|\|\|/.test(template)) {
 		return { value, flaw: flaw('empty text', NO_IDENTIFYING_PART) };
 	}
-	return { value, flaw: flawOfWhole(value) ?? flawOfText(String(value), sources) };
+	return { value, parts, flaw: flawOfWhole(value) ?? flawOfText(String(value), sources) };
 }
 
 export interface Rules {
@@ -88,9 +97,11 @@ export interface Rules {
 	nodeUsesModel?: boolean;
 	/** What counts as "nobody" and is no error: an empty value, or a failing expression as well. */
 	optional?: 'ifEmpty' | 'ifEmptyOrFailing';
+	/** So does text with a part missing. */
+	allowsAbsentPart?: boolean;
 }
 
-function verdictOn(raw: unknown, frame: Frame, rules: Rules): ReturnType<typeof check> {
+function verdictOn(raw: unknown, frame: Frame, rules: Rules): Verdict {
 	if (!isExpression(raw)) {
 		return { value: raw, flaw: flawOfWhole(raw) ?? flawOfText(String(raw), () => [raw]) };
 	}
@@ -113,10 +124,21 @@ function verdictOn(raw: unknown, frame: Frame, rules: Rules): ReturnType<typeof 
  * only where the rules make it optional.
  */
 export function resolveText(label: string, raw: unknown, frame: Frame, rules: Rules = {}): string {
+	return resolve(label, raw, frame, rules).text;
+}
+
+/** As `resolveText`, with what the text was made of, or what was absent from it. */
+export function resolve(
+	label: string,
+	raw: unknown,
+	frame: Frame,
+	rules: Rules,
+): { text: string; parts?: unknown[]; absent?: Flaw } {
 	refuseUnevaluatedCode(label, raw);
-	const { value, flaw: found } = verdictOn(raw, frame, rules);
-	if (rules.optional && isBlank(value ?? '')) return '';
-	if (!found) return String(value);
+	const { value, parts, flaw: found } = verdictOn(raw, frame, rules);
+	if (rules.optional && isBlank(value ?? '')) return { text: '' };
+	if (!found) return { text: String(value), parts };
+	if (rules.allowsAbsentPart && found.isAbsence) return { text: '', absent: found };
 	const fix = found.needsField ? `${found.fix} ${fieldsAdvice(frame.json)}` : found.fix;
 	throw refusal(label, raw, { ...found, fix });
 }

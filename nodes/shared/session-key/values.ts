@@ -8,6 +8,8 @@ export interface Flaw {
 	fix: string;
 	/** Another field would mend it, so the item's own are worth listing. */
 	needsField?: boolean;
+	/** Nothing is wrong but that a value is absent, as it is for a visitor who is not signed in. */
+	isAbsence?: boolean;
 }
 
 const MISSING =
@@ -53,9 +55,13 @@ export function flaw(gave: string, fix: string): Flaw {
 	return { gave, fix, needsField: true };
 }
 
+export function absence(gave: string, fix: string): Flaw {
+	return { ...flaw(gave, fix), isAbsence: true };
+}
+
 /** For one {{ … }} of a template, where empty text, booleans and dates are fine beside another part. */
 export function flawOfPart(value: unknown): Flaw | undefined {
-	if (value === null || value === undefined) return flaw(String(value), MISSING);
+	if (value === null || value === undefined) return absence(String(value), MISSING);
 	if (isDate(value)) return undefined;
 	if (Array.isArray(value)) return flaw('an array', NOT_AN_ID);
 	if (typeof value === 'object' || typeof value === 'function') return flaw('an object', NOT_AN_ID);
@@ -101,7 +107,7 @@ export function flawOfText(text: string, sources: () => unknown[]): Flaw | undef
 	const explained = given.filter(isRealName).flatMap(leftoversIn);
 	const count = (words: string[], word: string) => words.filter((other) => other === word).length;
 	const stray = leftovers.find((word) => count(leftovers, word) > count(explained, word));
-	return stray
-		? flaw(`"${text.slice(0, 100)}", with "${stray}" in place of a value`, PUT_TOGETHER)
-		: undefined;
+	if (!stray) return undefined;
+	const gave = `"${text.slice(0, 100)}", with "${stray}" in place of a value`;
+	return (stray === '[object Object]' ? flaw : absence)(gave, PUT_TOGETHER);
 }

@@ -1,8 +1,8 @@
 // From a Session Key to its session, and back from a stored key to a key that opens it.
 import { hash } from 'node:crypto';
 
-import type { Session, Store } from '../stores/contract';
-import { RESERVED, withNamespace } from '../stores/keys';
+import type { Session, Store } from './stores/contract';
+import { RESERVED, withNamespace } from './stores/keys';
 
 /** A stored key that does not spell its Session Key is handed out inside a reference. */
 const REFERENCE = new RegExp(`^${RESERVED}@(.+)@([\\w-]{8})$`, 's');

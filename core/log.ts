@@ -1,16 +1,10 @@
 // Reads a session in pages that are bounded by count and by bytes.
-import { BRIEF_CHARS } from '../messages/codec';
-import { mapText, textOf } from '../messages/message';
-import { cutToChars } from '../messages/tokens';
-import {
-	groupTurns,
-	type ReadEntry,
-	readEntry,
-	type Turn,
-	TurnBoundaries,
-} from '../messages/turns';
-import type { Entry, EntryRange, Position, Session, Snapshot } from '../stores/contract';
-import { paced } from '../timing';
+import { BRIEF_CHARS } from './messages/codec';
+import { mapText, textOf } from './messages/message';
+import { cutToChars } from './messages/tokens';
+import { groupTurns, type ReadEntry, readEntry, type Turn, TurnBoundaries } from './messages/turns';
+import type { Entry, EntryRange, Position, Session, Snapshot } from './stores/contract';
+import { paced } from './timing';
 
 export const PAGE_BYTES = 2 * 2 ** 20;
 export const PAGE_ENTRIES = 1000;
@@ -27,6 +21,9 @@ export interface Needs {
 
 /** For a reader that looks at roles and stamps, and at no text. */
 export const NO_TEXT: Needs = { resultChars: 0, textChars: 0 };
+
+/** For a read that needs only to know where the log starts. */
+export const OLDEST_ENTRY = { end: 'oldest', limit: 1, maxBytes: 1, brief: true } as const;
 
 export interface Reading extends Needs {
 	from?: Position;
@@ -86,6 +83,10 @@ export async function* pagesOf(
 	}
 }
 
+export async function firstPage(session: Session, end: EntryRange['end'], reading: Reading) {
+	return (await pagesOf(session, end, reading).next()).value as Page;
+}
+
 /** Whole turns, oldest first. `from` must be the start of one. */
 export async function* turnsForward(
 	session: Session,
@@ -120,15 +121,20 @@ export async function* turnsBackward(
 	}
 }
 
-/** The entries that still exist at some positions, oldest first. */
-export async function entriesAt(session: Session, positions: Position[], needs: Needs = {}) {
-	const entries: ReadEntry[] = [];
-	for (let wanted = positions; wanted.length > 0;) {
-		const range = { positions: wanted, limit: wanted.length, brief: takesBriefs(needs) };
-		const page = await session.read({ entries: { ...range, end: 'oldest', maxBytes: PAGE_BYTES } });
-		for (const entry of await readEntries(page.entries, needs)) entries.push(entry);
-		const last = page.more ? page.entries.at(-1)?.position : undefined;
+/** The entries that still exist at some positions, oldest first, with the first read's documents. */
+export async function pageAt(session: Session, positions: Position[], reading: Reading = {}) {
+	let found: Page | undefined;
+	let wanted = positions;
+	do {
+		const range = { positions: wanted, limit: wanted.length, brief: takesBriefs(reading) };
+		const read = await session.read({
+			entries: { ...range, end: 'oldest', maxBytes: PAGE_BYTES },
+			documents: found ? undefined : reading.documents,
+		});
+		found ??= { ...read, entries: [] };
+		for (const entry of await readEntries(read.entries, reading)) found.entries.push(entry);
+		const last = read.more ? read.entries.at(-1)?.position : undefined;
 		wanted = last === undefined ? [] : wanted.filter((position) => position > last);
-	}
-	return entries;
+	} while (wanted.length > 0);
+	return found;
 }

@@ -1,5 +1,5 @@
-import type { Directory, Shelf, Store } from '../stores/contract';
-import { localKey } from '../stores/keys';
+import type { Directory, Shelf, Store } from './stores/contract';
+import { localKey } from './stores/keys';
 
 /** A person, across their conversations within one store and namespace. */
 export interface User {
@@ -12,8 +12,10 @@ export interface User {
 	conversations: Directory;
 }
 
+export const USER_DIRECTORY = 'user ';
+
 export function userWithId(store: Store, namespace: string, id: string): User {
-	const name = `user ${JSON.stringify([namespace, id])}`;
+	const name = USER_DIRECTORY + JSON.stringify([namespace, id]);
 	return { id, shelf: store.shelf(name), conversations: store.directory(name) };
 }
 

@@ -1,0 +1,114 @@
+// Time passes between a user's words and their storing. What was erased meanwhile must not come back.
+import {
+	commitOf,
+	CONFLICT,
+	type DocumentsRead,
+	untilCommitted,
+	versionsIn,
+	wasErasedSince,
+} from '../documents';
+import { firstPage, NO_TEXT, type Page } from '../log';
+import type { Scope } from '../scope';
+import type { Commit, Snapshot } from '../stores/contract';
+import { MARKS_LAST_MS } from '../stores/rules';
+import { userWithId } from '../users';
+import { WAITING, waitingRunsIn } from './waiting-runs';
+
+/** What a writer saw when it took up someone's words. Plain JSON. */
+export interface TurnStart {
+	/** On the store's clock. */
+	at?: number;
+	/** The conversation's. */
+	generation?: string;
+	/** Whose words they are, each with the generation of their shelf. */
+	users: Array<{ id: string; generation?: string }>;
+	/** Its ID among the waiting runs, should it have to wait. */
+	runId?: string;
+	/** It has been noted among them for certain. */
+	isNoted?: boolean;
+}
+
+/** What a load has read, which saves reading it again. */
+export interface Loaded {
+	/** With the documents that the commit depends on. */
+	head?: Page;
+	/** That of the scope's user. */
+	shelf?: DocumentsRead;
+}
+
+/** Whether the store may have forgotten an erasure, so that only the run's note proves there was none. */
+export function needsNote({ now, retention }: Scope, { at, isNoted }: TurnStart): boolean {
+	// Where the conversation can expire, a missing note alone says nothing of an erasure.
+	return (at !== undefined && now() - at >= MARKS_LAST_MS) || (!!isNoted && !retention.ttlSeconds);
+}
+
+/** Those of a turn's users who have been erased since it began, or 'all' when its conversation has. */
+export async function erasedSince(
+	scope: Scope,
+	start: TurnStart,
+	head: Pick<Snapshot, 'generation' | 'limitation'>,
+	ownShelf?: DocumentsRead,
+): Promise<string[] | 'all'> {
+	const { store, namespace, session } = scope;
+	if (wasErasedSince(start.generation, head)) return 'all';
+	let vouchedFor: string[] | undefined;
+	if (needsNote(scope, start) && !head.limitation) {
+		const runs = waitingRunsIn(await session.read({ documents: [WAITING] }));
+		vouchedFor = runs.find(({ id }) => id === start.runId)?.users;
+		if (!vouchedFor) return 'all';
+	}
+	const erased: string[] = [];
+	for (const { id, generation } of start.users) {
+		const known = id === scope.user?.id ? ownShelf : undefined;
+		const shelf = known ?? (await userWithId(store, namespace, id).shelf.read({}));
+		if (wasErasedSince(generation, shelf) || vouchedFor?.includes(id) === false) erased.push(id);
+	}
+	return erased;
+}
+
+/** Puts the conversation among these users', where erasing them will find it. */
+export async function listUnder(scope: Scope, userIds: string[], at: number): Promise<void> {
+	const listed = [{ storedKey: scope.session.storedKey(), at }];
+	const users = userIds.map((id) => userWithId(scope.store, scope.namespace, id));
+	await Promise.all(users.map(({ conversations }) => conversations.raise(listed)));
+}
+
+export interface Plan {
+	commit: Commit;
+	/** The users under whom the conversation may not be listed yet. */
+	newcomers: string[];
+}
+
+/**
+ * Makes the commit that `plan` gives for the conversation as it is. Gives false when something has been
+ * erased since one of the starts, or when the commit's own expectations fail.
+ */
+export async function commitUnlessErased(
+	scope: Scope,
+	{ starts = [], documents, ...loaded }: Loaded & { starts?: TurnStart[]; documents: string[] },
+	plan: (head: Page) => Promise<Plan>,
+): Promise<boolean> {
+	const { session } = scope;
+	let known = loaded;
+	let tried: string | undefined;
+	return await untilCommitted(async () => {
+		const head =
+			known.head ?? (await firstPage(session, 'newest', { ...NO_TEXT, firstPage: 1, documents }));
+		const { generation, revision } = head;
+		const standing = JSON.stringify([revision, versionsIn(head, ...documents)]);
+		if (standing === tried) return false;
+		tried = standing;
+		const { commit, newcomers } = await plan(head);
+		// In this order, an erasure either finds the conversation or is seen here.
+		await listUnder(scope, newcomers, commit.listing?.at ?? Math.round(scope.now()));
+		const shelf = newcomers.length === 0 ? known.shelf : undefined;
+		known = {};
+		for (const start of starts) {
+			const erased = await erasedSince(scope, start, head, shelf);
+			if (erased === 'all' || erased.length > 0) return false;
+		}
+		// Erasing one user of a group starts a revision, and no generation.
+		const whole = commitOf({ expect: { generation, revision } }, commit);
+		return (await session.commit({ ...whole, id: commit.id })) || CONFLICT;
+	});
+}

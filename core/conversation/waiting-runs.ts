@@ -1,0 +1,65 @@
+// A store remembers an erasure for a day, and a run may wait for an approval much longer. So a run that
+// waits is noted in its conversation, and an erasure takes the note.
+import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
+import { type ConversationKind, GOES, type Read, STAYS } from '../lifecycle/registry';
+
+export const WAITING = 'waitingRuns';
+
+const KEPT_MS = 366 * 86_400_000;
+const MAX_RUNS = 1000;
+
+export interface WaitingRun {
+	id: string;
+	/** Whose words it will store. */
+	users: string[];
+}
+
+export function waitingRunsIn(read: Read): WaitingRun[] {
+	return jsonIn<WaitingRun[]>(read, WAITING) ?? [];
+}
+
+function changesTo(read: Read, runs: WaitingRun[]): DocumentChanges {
+	const expect = { documents: versionsIn(read, WAITING) };
+	if (runs.length === 0) return { expect, remove: [WAITING] };
+	const document = jsonDocument(runs.slice(-MAX_RUNS), { expiresAt: read.now + KEPT_MS });
+	return { expect, put: { [WAITING]: document } };
+}
+
+export function noteWaiting(read: Read, run: WaitingRun): DocumentChanges {
+	return changesTo(read, [...waitingRunsIn(read).filter(({ id }) => id !== run.id), run]);
+}
+
+/** Gives undefined when the run is not noted. */
+export function noteEnded(read: Read, runId: string): DocumentChanges | undefined {
+	const runs = waitingRunsIn(read);
+	const left = runs.filter(({ id }) => id !== runId);
+	return left.length < runs.length ? changesTo(read, left) : undefined;
+}
+
+export const WAITING_RUNS: ConversationKind = {
+	name: 'Waiting runs',
+	home: 'conversation',
+	holds: 'nobody',
+	documents: [WAITING],
+	on: {
+		trimmed: STAYS,
+		expired: GOES,
+		edited: STAYS,
+		overridden: STAYS,
+		deleted: GOES,
+		forgotten: STAYS,
+		userErased: {
+			fate: 'part goes',
+			changes: ({ read }, { userId }) =>
+				changesTo(
+					read,
+					waitingRunsIn(read).map(({ id, users }) => ({
+						id,
+						users: users.filter((other) => other !== userId),
+					})),
+				),
+		},
+	},
+	pendingUsers: (read) => waitingRunsIn(read).flatMap(({ users }) => users),
+	exported: null,
+};

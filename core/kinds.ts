@@ -1,0 +1,36 @@
+// Every kind of data that a memory stores. docs/architecture.md shows what each event does to each.
+import { KEPT_IN_CONVERSATION, KEPT_ON_SHELF } from './conversation/kept-histories';
+import { TURN_COUNT } from './conversation/retention';
+import { SUMMARY_KIND } from './conversation/summary';
+import { WAITING_RUNS } from './conversation/waiting-runs';
+import { PAUSE_KIND } from './gate/pause';
+import { SEEN_KIND } from './gate/seen';
+import { WAITING_MESSAGES } from './gate/state';
+import { SCAN_PROGRESS } from './inbox/catch-up';
+import { MESSAGES } from './inbox/messages';
+import type { DataKind } from './lifecycle/registry';
+import { RECALL_INDEX } from './recall-index/changes';
+import { RECALL_COPIES } from './recall-index/copy';
+import { AUTHORS_KIND } from './user/authors';
+import { FACTS_KIND } from './user/facts';
+import { UNREAD_KIND } from './user/unread';
+import { VARIABLES_KIND } from './variables/lifecycle';
+
+export const KINDS: readonly DataKind[] = [
+	MESSAGES,
+	SUMMARY_KIND,
+	RECALL_INDEX,
+	KEPT_IN_CONVERSATION,
+	WAITING_MESSAGES,
+	WAITING_RUNS,
+	AUTHORS_KIND,
+	PAUSE_KIND,
+	SEEN_KIND,
+	TURN_COUNT,
+	FACTS_KIND,
+	UNREAD_KIND,
+	RECALL_COPIES,
+	KEPT_ON_SHELF,
+	VARIABLES_KIND,
+	SCAN_PROGRESS,
+];

@@ -1,0 +1,66 @@
+// The stored record of who has written in a conversation.
+import { type DocumentChanges, FOR_EVER, jsonDocument, jsonIn, versionsIn } from '../documents';
+import { type ConversationKind, GOES, type InConversation, STAYS } from '../lifecycle/registry';
+import type { Snapshot } from '../stores/contract';
+import { USER_DIRECTORY } from '../users';
+
+export const AUTHORS = 'users';
+
+export interface Authors {
+	ids: string[];
+	/** Stays when one of them is erased: a group is still a group. */
+	shared: boolean;
+	/** The Session Key, which a stored key does not always give back. */
+	key: string;
+}
+
+type Read = Pick<Snapshot, 'documents'>;
+
+export function authorsIn(read: Read): Authors | undefined {
+	return jsonIn<Authors>(read, AUTHORS);
+}
+
+export function withAuthors(authors: Authors, more: Iterable<string>): Authors {
+	const ids = [...new Set([...authors.ids, ...more])];
+	return { ids, shared: authors.shared || ids.length > 1, key: authors.key };
+}
+
+/** Writes the record, unless it has changed since it was read. */
+export function authorsChanges(read: Read, authors: Authors, expiresAt?: number): DocumentChanges {
+	return {
+		expect: { documents: versionsIn(read, AUTHORS) },
+		put: { [AUTHORS]: jsonDocument(authors, { expiresAt }) },
+	};
+}
+
+/** A store drops a document without an expiry along with the last message, and a summary may remain. */
+function outlasting({ read }: InConversation, { leavesNoMessage }: { leavesNoMessage: boolean }) {
+	const authors = authorsIn(read);
+	return authors && leavesNoMessage ? authorsChanges(read, authors, FOR_EVER) : undefined;
+}
+
+export const AUTHORS_KIND: ConversationKind = {
+	name: 'Who has written',
+	home: 'conversation',
+	holds: 'nobody',
+	documents: [AUTHORS],
+	directory: USER_DIRECTORY,
+	on: {
+		trimmed: STAYS,
+		expired: GOES,
+		edited: { fate: 'stays', changes: outlasting },
+		overridden: { fate: 'stays', changes: outlasting },
+		deleted: GOES,
+		forgotten: STAYS,
+		userErased: {
+			fate: 'part goes',
+			changes({ read }, { userId, leavesNoMessage }) {
+				const authors = authorsIn(read);
+				if (!authors) return undefined;
+				const left = { ...authors, ids: authors.ids.filter((id) => id !== userId) };
+				return authorsChanges(read, left, leavesNoMessage ? FOR_EVER : undefined);
+			},
+		},
+	},
+	exported: null,
+};

@@ -1,0 +1,156 @@
+// A user's facts as they are stored, and what becomes of them when their sources go.
+import { randomUUID } from 'node:crypto';
+
+import { type DocumentChanges, jsonDocument, jsonIn } from '../documents';
+import { keyOf } from '../keys';
+import { type Events, type Origin, takesBack } from '../lifecycle/events';
+import { type Changes, type OnShelf, STAYS, type UserKind } from '../lifecycle/registry';
+import { storable } from '../messages/codec';
+import { isoOf } from '../messages/time';
+import type { Snapshot } from '../stores/contract';
+
+export const FACTS = 'facts';
+
+const MAX_FACTS = 200;
+export const MAX_FACT_CHARS = 300;
+const MAX_QUOTED_SOURCES = 5;
+const MAX_EARLIER_SOURCES = 50;
+
+export interface EarlierSource extends Origin {
+	at: number;
+	/** Which of the fact's wordings was said or confirmed there, counted from 0. */
+	wording?: number;
+}
+
+export interface Source extends EarlierSource {
+	quote: string;
+}
+
+export interface Fact {
+	id: string;
+	text: string;
+	/** When it was last said or set. */
+	at: number;
+	/** The latest ones. A fact that the owner set needs none. */
+	sources: Source[];
+	/** Older ones, and those of wordings that were replaced. Forgetting the fact reaches them too. */
+	earlier?: EarlierSource[];
+	/** The wordings whose content the text has. Each needs a source. The first alone when missing. */
+	restsOn?: number[];
+	setByOwner?: boolean;
+}
+
+export function newFactId(): string {
+	return randomUUID().slice(0, 8);
+}
+
+/** A fact is kept on one line. */
+export function asFactText(given: string): string {
+	return storable(given.replace(/\s+/g, ' ').trim());
+}
+
+export function factsIn(read: Pick<Snapshot, 'documents'>): Fact[] {
+	return jsonIn<Fact[]>(read, FACTS) ?? [];
+}
+
+/** Stores the most recently confirmed, in their order. */
+export function factsChanges(facts: Fact[]): DocumentChanges {
+	const kept = new Set(facts.toSorted((a, b) => b.at - a.at).slice(0, MAX_FACTS));
+	return { put: { [FACTS]: jsonDocument(facts.filter((fact) => kept.has(fact))) } };
+}
+
+export function originsOf({ sources, earlier = [] }: Fact): EarlierSource[] {
+	return [...earlier, ...sources];
+}
+
+/** The fact with these sources quoted, as far as they fit, and with all its others as earlier ones. */
+export function withSources(fact: Fact, quoted: Source[]): Fact {
+	const sources = quoted.slice(-MAX_QUOTED_SOURCES);
+	const earlier = [...new Set([...originsOf(fact), ...quoted])]
+		.filter((source) => !sources.some((other) => other === source))
+		.map(({ conversation, turn, at, wording }) => ({ conversation, turn, at, wording }))
+		.slice(-MAX_EARLIER_SOURCES);
+	return { ...fact, sources, earlier: earlier.length > 0 ? earlier : undefined };
+}
+
+/** What is left of a fact. When its text needed a source that went, the other sources' own words stand in. */
+function without(fact: Fact, isGone: (origin: Origin) => boolean): Fact | undefined {
+	const sources = fact.sources.filter((source) => !isGone(source));
+	const left = { ...fact, sources, earlier: fact.earlier?.filter((source) => !isGone(source)) };
+	const supported = new Set(originsOf(left).map(({ wording = 0 }) => wording));
+	if (fact.setByOwner || (fact.restsOn ?? [0]).every((wording) => supported.has(wording)))
+		return left;
+	const quotes = new Map(sources.map(({ wording = 0, quote }) => [wording, quote]));
+	if (quotes.size === 0) return undefined;
+	const text = asFactText([...quotes.values()].join('; ').slice(0, MAX_FACT_CHARS));
+	return { ...left, text, restsOn: [...quotes.keys()] };
+}
+
+function withoutTakenBack(
+	{ scope, user, read }: OnShelf,
+	event: Events['edited' | 'deleted'],
+): Changes | undefined {
+	const isGone = (origin: Origin) => takesBack(event, user.id, origin);
+	const facts = factsIn(read);
+	if (!facts.flatMap(originsOf).some(isGone)) return undefined;
+	// The report of the latest learning may name them.
+	scope.runtime.forget(user.shelf.id);
+	const left = facts.flatMap((fact) => without(fact, isGone) ?? []);
+	return { ...factsChanges(left), removed: facts.length - left.length };
+}
+
+function withoutForgotten({ read }: OnShelf, event: Events['forgotten']): Changes | undefined {
+	// The facts go last, because only they tell which conversations they came from.
+	if (event.rewrite) return undefined;
+	const facts = factsIn(read);
+	const gone = facts.filter(({ id }) => event.facts.some((fact) => fact.id === id));
+	if (gone.length === 0) return undefined;
+	// One sentence may have given several facts, and the quotes of the others would repeat it.
+	const repeats = (source: Source) =>
+		gone
+			.flatMap(({ sources }) => sources)
+			.some(({ quote }) => source.quote.includes(quote) || quote.includes(source.quote));
+	const left = facts
+		.filter((fact) => !gone.includes(fact))
+		.map((fact) =>
+			withSources(
+				fact,
+				fact.sources.filter((source) => !repeats(source)),
+			),
+		);
+	return { ...factsChanges(left), removed: gone.length };
+}
+
+/** A fact as the Conversations node gives it. */
+export function plainFact({ id, text, at, sources }: Fact, namespace: string) {
+	return {
+		id,
+		text,
+		at: isoOf(at),
+		sources: sources.map((source) => ({
+			key: keyOf(source.conversation, namespace),
+			quote: source.quote,
+			at: isoOf(source.at),
+		})),
+	};
+}
+
+export const FACTS_KIND: UserKind = {
+	name: 'Facts',
+	home: 'user',
+	holds: 'one user',
+	documents: [FACTS],
+	on: {
+		trimmed: STAYS,
+		expired: STAYS,
+		edited: { fate: 'part goes', changes: withoutTakenBack },
+		overridden: { fate: 'part goes', changes: withoutTakenBack },
+		deleted: { fate: 'part goes', changes: withoutTakenBack },
+		forgotten: { fate: 'part goes', changes: withoutForgotten },
+		userErased: { fate: 'goes' },
+	},
+	count: (read) => factsIn(read).length,
+	exported: async ({ scope, read }) => ({
+		facts: factsIn(read).map((fact) => plainFact(fact, scope.namespace)),
+	}),
+};

@@ -1,0 +1,154 @@
+// The user's messages that the facts model has yet to read. Only where they are is noted here, and
+// their text is read from there. So it goes when the message does, however that comes about.
+import { type DocumentChanges, jsonDocument, jsonIn } from '../documents';
+import { keyOf } from '../keys';
+import { type Events, type Origin, takesBack, touches } from '../lifecycle/events';
+import { GOES, NOT_SHOWN, type OnShelf, type UserKind } from '../lifecycle/registry';
+import { NO_TEXT, pagesOf, readEntries } from '../log';
+import { textOf } from '../messages/message';
+import { isoOf } from '../messages/time';
+import { cutToChars } from '../messages/tokens';
+import type { ReadEntry } from '../messages/turns';
+import type { Retention, StoreScope } from '../scope';
+import type { Position, Snapshot } from '../stores/contract';
+import type { User } from '../users';
+import { isOwnWords } from './access';
+
+export const UNREAD = 'unread';
+
+const MAX_UNREAD = 100;
+const MAX_WORDS_CHARS = 2000;
+const NEEDS = { ...NO_TEXT, textChars: MAX_WORDS_CHARS, textOnly: true };
+/** Enough for the few turns between two readings, with their tool calls. */
+const NEWEST = { end: 'newest', limit: 60, maxBytes: 2 ** 19, brief: true } as const;
+
+export interface UnreadTurn extends Origin {
+	at: number;
+	/** Whether its message may expire or be trimmed before the next regular reading. */
+	goes?: 'soon' | 'later';
+}
+
+export interface Unread {
+	/** Oldest first. */
+	words: UnreadTurn[];
+	turnsSinceCall: number;
+	/** A worker is asking the model until then. */
+	busyUntil?: number;
+	/** Why the latest call was of no use. */
+	failure?: string;
+	/** What the user said before this time fell to their User Time to Live. */
+	since?: number;
+}
+
+/** An unread turn with the user's words, as its conversation has them now. */
+export interface Words extends UnreadTurn {
+	text: string;
+	position: Position;
+	/** When its conversation expires. */
+	expiresAt?: number;
+}
+
+/** Words that can go within so many seconds or turns are read at once, and not in five turns. */
+const SOON = { seconds: 7 * 86_400, turns: 5 };
+
+export function whenWordsGo({ ttlSeconds, maxTurns }: Retention): UnreadTurn['goes'] {
+	const isSoon = (ttlSeconds || Infinity) <= SOON.seconds || (maxTurns || Infinity) <= SOON.turns;
+	return isSoon ? 'soon' : ttlSeconds ? 'later' : undefined;
+}
+
+type Read = Pick<Snapshot, 'documents'>;
+
+/**
+ * Each turn renews this document's lifetime. So where it is missing, all that the user said longer ago
+ * than their time to live has expired, or they are new.
+ */
+export function unreadIn({ retention, now }: StoreScope, read: Read): Unread {
+	const { userTtlSeconds } = retention;
+	const since = userTtlSeconds ? Math.floor(now() - userTtlSeconds * 1000) : undefined;
+	return jsonIn<Unread>(read, UNREAD) ?? { words: [], turnsSinceCall: 0, since };
+}
+
+export function unreadChanges(unread: Unread): DocumentChanges {
+	// Format 2 kept the text here, and a worker that still runs on it expects the field.
+	const words = unread.words.slice(-MAX_UNREAD).map((turn) => ({ ...turn, text: '' }));
+	return { put: { [UNREAD]: jsonDocument({ ...unread, words }) } };
+}
+
+function wordsAmong(entries: ReadEntry[], user: User, turn: UnreadTurn): Words | undefined {
+	const own = entries.filter((entry) => entry.turn === turn.turn && isOwnWords(entry, user.id));
+	const text = own.map(({ message }) => textOf(message?.content ?? '')).join('\n');
+	return own[0] && { ...turn, text: cutToChars(text, MAX_WORDS_CHARS), position: own[0].position };
+}
+
+/** The words of those turns that are near the end of their conversations, in one round trip. */
+export async function recentWords(scope: StoreScope, user: User, turns: UnreadTurn[]) {
+	const keys = [...new Set(turns.map(({ conversation }) => conversation))];
+	if (keys.length === 0) return [];
+	const reads = keys.map((storedKey) => ({ storedKey, query: { entries: NEWEST } }));
+	const found = new Map<UnreadTurn, Words>();
+	for (const [index, { entries, expiresAt }] of (await scope.store.readMany(reads)).entries()) {
+		const page = await readEntries(entries, NEEDS);
+		for (const turn of turns.filter(({ conversation }) => conversation === keys[index])) {
+			const words = wordsAmong(page, user, turn);
+			if (words) found.set(turn, { ...words, expiresAt });
+		}
+	}
+	return turns.flatMap((turn) => found.get(turn) ?? []);
+}
+
+/** The words of those turns that are still stored, however far back. */
+export async function allWords(scope: StoreScope, user: User, turns: UnreadTurn[]) {
+	const found: ReadEntry[] = [];
+	for (const storedKey of new Set(turns.map(({ conversation }) => conversation))) {
+		const wanted = turns.filter(({ conversation }) => conversation === storedKey);
+		const missing = new Set(wanted.map(({ turn }) => turn));
+		const reading = { ...NEEDS, firstPage: NEWEST.limit };
+		for await (const { entries } of pagesOf(scope.store.sessionAt(storedKey), 'newest', reading)) {
+			found.unshift(...entries.filter((entry) => wanted.some(({ turn }) => turn === entry.turn)));
+			// The page's oldest save may go on in the next page.
+			for (const { turn } of entries) if (turn !== entries[0]?.turn) missing.delete(turn);
+			if (missing.size === 0) break;
+		}
+	}
+	return turns.flatMap((turn) => wordsAmong(found, user, turn) ?? []);
+}
+
+/** A reading that is under way gives no fact for a turn that is no longer listed when it ends. */
+function without({ scope, read }: OnShelf, isGone: (turn: Origin) => boolean) {
+	const unread = unreadIn(scope, read);
+	const words = unread.words.filter((turn) => !isGone(turn));
+	return words.length < unread.words.length ? unreadChanges({ ...unread, words }) : undefined;
+}
+
+const WITHOUT_TAKEN_BACK = {
+	fate: 'part goes',
+	changes: (context: OnShelf, event: Events['edited' | 'deleted']) =>
+		without(context, (turn) => takesBack(event, context.user.id, turn)),
+} as const;
+
+export const UNREAD_KIND: UserKind = {
+	name: 'Unread messages',
+	home: 'user',
+	holds: 'nobody',
+	documents: [UNREAD],
+	on: {
+		trimmed: NOT_SHOWN,
+		expired: NOT_SHOWN,
+		edited: WITHOUT_TAKEN_BACK,
+		overridden: WITHOUT_TAKEN_BACK,
+		deleted: WITHOUT_TAKEN_BACK,
+		forgotten: {
+			fate: 'part goes',
+			changes: (context, { rewrite }) =>
+				rewrite && without(context, (turn) => touches(rewrite, turn)),
+		},
+		userErased: GOES,
+	},
+	exported: async ({ scope, user, read }) => ({
+		unread: (await allWords(scope, user, unreadIn(scope, read).words)).map((words) => ({
+			key: keyOf(words.conversation, scope.namespace),
+			text: words.text,
+			at: isoOf(words.at),
+		})),
+	}),
+};

@@ -1,0 +1,63 @@
+// A User Key that names nobody is an anonymous visitor. Taken as a key, it would pool all of them.
+import type { Frame } from '../host/frame';
+import { resolve, type Rules } from './template';
+import { isBlank } from './values';
+
+/** docs/session-keys.md lists them for users. */
+export const WORDS_FOR_NOBODY = [
+	...['guest', 'anonymous', 'anon', 'unknown', 'visitor', 'nobody', 'none', 'n/a'],
+	...['not set', 'no user', 'not logged in', 'unauthenticated'],
+	...['anónimo', 'anônimo', 'anonimo', 'anonyme', 'anonym', 'anoniem', 'аноним', '匿名'],
+	...['invitado', 'convidado', 'visitante', 'invité', 'ospite', 'gast', 'гость', '游客', 'ゲスト'],
+	...['desconocido', 'desconhecido', 'inconnu', 'unbekannt', 'sconosciuto', 'onbekend'],
+];
+
+const lettersOf = (text: string) =>
+	text
+		.normalize('NFKC')
+		.toLowerCase()
+		.replace(/[^\p{L}\p{N}/]/gu, '');
+
+/** "user" may follow, as in "guest_user". */
+const NOBODY = new RegExp(`^(?:${WORDS_FOR_NOBODY.map(lettersOf).join('|')})(?:user)?$`, 'u');
+
+function meansNobody(value: unknown): boolean {
+	const text = String(value);
+	// Only short text can be such a word, and an address or an emoji is an ID whatever its letters.
+	if (text.length > 40 || /[@\p{Extended_Pictographic}]/u.test(text)) return false;
+	return NOBODY.test(lettersOf(text)) || /^\s*[-–—_?]+\s*$/.test(text);
+}
+
+export interface UserKeyRules extends Rules {
+	/** Words that mean nobody are keys like any other. */
+	isLiteral?: boolean;
+}
+
+function anonymous(gave: string) {
+	return {
+		userWarning: `User Key gave ${gave}, so this visitor is anonymous: nothing is learned, and no other conversation is shared. For visitors who are not signed in, have it give nothing at all.`,
+	};
+}
+
+export function resolveUserKey(
+	raw: unknown,
+	frame: Frame,
+	rules: UserKeyRules,
+): { user?: string; userWarning?: string } {
+	const {
+		text,
+		parts = [text],
+		absent,
+	} = resolve('User Key', raw, frame, { ...rules, allowsAbsentPart: true });
+	if (absent) return anonymous(absent.gave);
+	if (!text) return {};
+	if (rules.isLiteral) return { user: text };
+	const given = parts.filter((part) => !isBlank(part));
+	if (meansNobody(text) || given.every(meansNobody))
+		return anonymous(`"${text.slice(0, 60)}", which names nobody`);
+	if (!given.every((part) => String(part).trim() === '0')) return { user: text };
+	return {
+		user: text,
+		userWarning: `User Key gave "${text.slice(0, 60)}". If 0 stands for every visitor who is not signed in, they all share one memory. Have it give nothing for them, as {{ $json.userId || null }} does.`,
+	};
+}

@@ -1,0 +1,68 @@
+// What the model-based test knows of every secret that was planted, and who may still see it.
+
+/**
+ * Each message has three tokens. No model keeps the first, the summariser keeps the second, and the
+ * facts model the third. So a token that turns up tells which copy it came from.
+ */
+const TOKEN = /\b(raw|sum|fct)(\d+)x\b/g;
+
+/** By what has become of a message, the tokens that may still exist. */
+const REMAINS = {
+	pending: ['raw', 'sum', 'fct'],
+	stored: ['raw', 'sum', 'fct'],
+	trimmed: ['sum', 'fct'],
+	expired: ['fct'],
+	undoneUnderSummary: ['sum'],
+	erased: [],
+};
+
+export const tokensIn = (text, kind) =>
+	[...new Set(text.match(TOKEN))].filter((token) => token.startsWith(kind ?? ''));
+
+export class Ledger {
+	secrets = [];
+	violations = [];
+
+	plant(owner, chat) {
+		const id = this.secrets.length;
+		const text = `My code is raw${id}x sum${id}x fct${id}x.`;
+		this.secrets.push({ id, owner, chat, text, state: 'pending' });
+		return this.secrets[id];
+	}
+
+	where(wanted) {
+		return this.secrets.filter((secret) =>
+			Object.entries(wanted).every(([field, value]) => secret[field] === value),
+		);
+	}
+
+	become(state, secrets) {
+		for (const secret of secrets) if (secret.state !== 'erased') secret.state = state;
+	}
+
+	mentionedIn(text) {
+		return [...text.matchAll(TOKEN)].map(([token, kind, id]) => ({
+			token,
+			kind,
+			secret: this.secrets[id],
+		}));
+	}
+
+	checkBytes(dump) {
+		for (const { token, kind, secret } of this.mentionedIn(dump)) {
+			if (!REMAINS[secret.state].includes(kind))
+				this.violations.push(`the store holds ${token}, which is ${secret.state}`);
+		}
+	}
+
+	/** `mayRead` says whether a secret is any of this reader's business. */
+	checkInput(reader, text, mayRead) {
+		for (const { token, kind, secret } of this.mentionedIn(text)) {
+			const fault =
+				(!REMAINS[secret.state].includes(kind) && secret.state) ||
+				(secret.isForgotten && 'forgotten') ||
+				(!mayRead(secret) && `${secret.owner}'s, from ${secret.chat}`);
+			if (fault) this.violations.push(`${reader} got ${token}, which is ${fault}`);
+		}
+	}
+}

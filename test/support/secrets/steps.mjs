@@ -1,0 +1,173 @@
+// What can happen in the model-based test. Each step gives the state of the messages that it removes.
+import { appendMessages } from '#core/conversation/append';
+import { replaceReply, undoTurns } from '#core/conversation/edit';
+import { arrive, awaitDeparture } from '#core/gate/gate';
+import { beginAnswer, endLease } from '#core/gate/lease';
+import { pause, resume } from '#core/gate/pause';
+import { deleteConversation } from '#core/inbox/delete';
+import { eraseUser } from '#core/inbox/erase-user';
+import { importMessages } from '#core/inbox/import';
+import { recordOf } from '#core/inbox/transcript';
+import { deleteFact, factsOf } from '#core/inbox/user-facts';
+import { plainRun } from '#core/run';
+import { GROUPS, PEOPLE } from './world.mjs';
+
+const AT_ONCE = { quietMs: 0, maxWaitMs: 0 };
+
+async function turn(world) {
+	const { person, chat } = world.pickSpeaker();
+	const opened = world.open(chat, person);
+	await world.load(opened, chat, person);
+	await world.answer(opened, [world.ledger.plant(person, chat)]);
+	return 'trimmed';
+}
+
+async function awaitApproval(world) {
+	const { person, chat } = world.pickSpeaker();
+	const [secret, run] = [world.ledger.plant(person, chat), { ...plainRun(), mayWait: true }];
+	const first = world.open(chat, person, { run: { ...run, continues: () => true } });
+	const isPrivate = world.isPrivate(chat, person);
+	await world.load(first, chat, person);
+	await first.memory.close();
+	world.underWay.push({
+		async end() {
+			const last = world.open(chat, person, { run: { ...run, isResumed: true } });
+			await world.load(last, chat, person, isPrivate || undefined);
+			await world.answer(last, [secret]);
+		},
+	});
+}
+
+/** One or two people write in a group, and the burst leaves the gate. Its agent comes later. */
+async function burst(world) {
+	const chat = world.pick(GROUPS);
+	if (world.underWay.some(({ holds }) => holds === chat)) return undefined;
+	const secrets = [0, 1].map(() => world.ledger.plant(world.pick(PEOPLE), chat));
+	const person = secrets[1].owner;
+	const { scope } = world.open(chat, person);
+	const isPaused = world.random() < 0.25;
+	if (isPaused) await pause(scope, 60);
+	let waiter;
+	for (const { owner, text } of secrets)
+		waiter = await arrive(world.open(chat, owner).scope, { text, fields: { text } });
+	const { ticket } = await awaitDeparture(scope, waiter, AT_ONCE);
+	if (isPaused) return await resume(scope).then(() => 'trimmed');
+	world.underWay.push({
+		holds: chat,
+		async end() {
+			const opened = world.open(chat, person, { bursts: [ticket] });
+			await beginAnswer(opened.scope, ticket);
+			await world.load(opened, chat, person, world.isPrivate(chat, person, secrets));
+			if (world.random() < 0.7) await world.answer(opened, secrets);
+			await endLease(opened.scope, ticket);
+		},
+	});
+	// The execution is put to wait, and may go on days later.
+	if (world.random() < 0.5) await endLease(scope, ticket, 'suspended');
+	else world.underWay.at(-1).isRunning = true;
+	return undefined;
+}
+
+async function endRun(world, run = world.pick(world.underWay)) {
+	world.underWay = world.underWay.filter((other) => other !== run);
+	await run?.end();
+	return 'trimmed';
+}
+
+async function importChat(world) {
+	const { person, chat } = world.pickSpeaker();
+	const { text } = world.ledger.plant(person, chat);
+	const messages = ['user', 'assistant'].map((role) => ({ role, text, userKey: person }));
+	await importMessages(world.open(chat).scope, messages);
+	return 'trimmed';
+}
+
+async function colleagueWrites(world) {
+	const { scope } = world.open(world.pickSpeaker().chat, 'colleague');
+	const record = recordOf({ role: world.pick(['operator', 'note']), text: 'Looking into it' });
+	await appendMessages(scope, [{ record }]);
+	return 'trimmed';
+}
+
+async function timePasses(world) {
+	const seconds = world.pick([60, 60, 200, 2 * 86_400]);
+	// No execution runs for that long without being put to wait.
+	for (const run of world.underWay.filter(({ isRunning }) => isRunning)) {
+		await endRun(world, run);
+		await world.idle();
+		await world.takeStock('trimmed');
+	}
+	await world.backend.age(seconds);
+	await world.backend.sweep();
+	return 'expired';
+}
+
+async function replace(world) {
+	await replaceReply(world.open(world.pickSpeaker().chat).scope, 'A safer reply');
+}
+
+async function undo(world) {
+	const { scope, warnings } = world.open(world.pickSpeaker().chat);
+	await undoTurns(scope, 1);
+	return warnings.join().includes('The summary was kept') ? 'undoneUnderSummary' : 'erased';
+}
+
+async function override(world) {
+	const { chat } = world.pickSpeaker();
+	const { chatHistory } = world.open(chat, undefined, {
+		edit: { kind: 'override', count: 1 },
+	}).memory;
+	await chatHistory.clear();
+	await chatHistory.addAIMessage('Let us start again');
+	world.ledger.become('erased', world.ledger.where({ chat, state: 'trimmed' }));
+	return 'erased';
+}
+
+async function forget(world) {
+	const person = world.pick(PEOPLE);
+	const { scope } = world.open('any', person);
+	const fact = world.pick(await factsOf(scope, scope.user));
+	if (!fact) return;
+	await world.despiteCut((store) => {
+		const { scope } = world.open('any', person, {}, store);
+		return deleteFact(scope, scope.user, fact.id);
+	});
+	for (const { secret } of world.ledger.mentionedIn(fact.text)) secret.isForgotten = true;
+}
+
+async function deleteChat(world) {
+	const { chat } = world.pickSpeaker();
+	await world.despiteCut((store) =>
+		deleteConversation(world.open(chat, undefined, {}, store).scope),
+	);
+	// Facts outlast an expiry, after which the chat no longer knows whose they are.
+	const known = world.ledger.where({ chat }).filter(({ state }) => state !== 'expired');
+	world.ledger.become('erased', known);
+}
+
+async function erasePerson(world) {
+	const owner = world.pick(PEOPLE);
+	await world.despiteCut((store) => {
+		const { scope } = world.open('any', owner, {}, store);
+		return eraseUser(scope, scope.user);
+	});
+	world.ledger.become('erased', world.ledger.where({ owner }));
+}
+
+const WEIGHTS = new Map([
+	[turn, 24],
+	[awaitApproval, 4],
+	[burst, 4],
+	[endRun, 6],
+	[importChat, 1],
+	[colleagueWrites, 1],
+	[timePasses, 2],
+	[replace, 1],
+	[undo, 1],
+	[override, 1],
+	[forget, 3],
+	[deleteChat, 1],
+	[erasePerson, 1],
+]);
+
+export const STEPS = [...WEIGHTS].flatMap(([step, weight]) => Array(weight).fill(step));
