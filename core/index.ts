@@ -34,6 +34,8 @@ export interface Settings {
 	summaryPrompt?: string;
 	/** For the memory's own model. */
 	modelTimeoutMs: number;
+	/** How much it can read and write in one call. Missing or 0 for a large model. */
+	modelContextTokens?: number;
 	ttlSeconds: number;
 	maxStoredTurns: number;
 	policy: ViewPolicy;
@@ -60,6 +62,7 @@ export interface Assembly extends Partial<
 	/** Sets that model up, for a call that may begin after the execution has ended. */
 	prepareModel?: () => Promise<void>;
 	embedder?: Embedder;
+	models?: Scope['models'];
 	edit?: ManagerEdit;
 }
 
@@ -90,6 +93,7 @@ function scopeOf(assembly: Assembly): Scope {
 		...{ store, session, key, namespace, runtime, observer, policy, timeZone, execution },
 		kinds: KINDS,
 		embedder: assembly.embedder,
+		models: assembly.models,
 		user: userKey === undefined ? undefined : userWithKey(store, namespace, userKey),
 		retention: {
 			ttlSeconds,
@@ -111,7 +115,12 @@ function compositionOf(
 	{ settings, askModel: ask = noModel, prepareModel: prepare }: Assembly,
 	run: Run,
 ): Composition {
-	const { window, maxTokens, timestamps, recall, facts, modelTimeoutMs: timeoutMs } = settings;
+	const { window, maxTokens, timestamps, recall, facts } = settings;
+	const model = {
+		ask,
+		timeoutMs: settings.modelTimeoutMs,
+		contextTokens: settings.modelContextTokens,
+	};
 	const instructions = settings.summaryPrompt || DEFAULT_SUMMARY_PROMPT;
 	const { user } = scope;
 	return {
@@ -119,7 +128,7 @@ function compositionOf(
 		timestamps,
 		recent: window
 			? windowSource(scope, window)
-			: new SummarySource(scope, { ask, instructions, timeoutMs }, !run.isResumed),
+			: new SummarySource(scope, { ...model, instructions }, !run.isResumed),
 		leastRecentTokens: window ? 0 : LEAST_SUMMARY_ROOM,
 		recallTokens: recall?.tokens,
 		facts: facts &&
@@ -127,9 +136,8 @@ function compositionOf(
 				tokens: facts.tokens,
 				source: new FactsSource(scope, user, {
 					...facts,
-					ask,
+					...model,
 					prepare,
-					timeoutMs,
 					mayLearn: !run.isResumed,
 				}),
 			},

@@ -45,6 +45,8 @@ export interface StoreScope {
 	execution?: string;
 	/** Set when recall goes by meaning too. */
 	embedder?: Embedder;
+	/** What tells the memory's models from other memories', so that all its chats learn of an outage. */
+	models?: { chat?: string; embeddings?: string; isTest?: boolean };
 	runtime: Runtime;
 	observer: Observer;
 	policy: ViewPolicy;

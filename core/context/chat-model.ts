@@ -5,7 +5,9 @@ import { asObject } from '../json';
 import { storable } from '../messages/codec';
 import { textOf } from '../messages/message';
 import { normalize } from '../messages/normalize';
+import { countTokens } from '../messages/tokens';
 import { withTimeout } from '../timing';
+import { withoutReasoning } from './reasoning';
 
 export interface ModelRequest {
 	instructions: string;
@@ -15,6 +17,23 @@ export interface ModelRequest {
 
 /** The memory's own model, which writes summaries and notes facts. */
 export type AskModel = (request: ModelRequest) => Promise<string>;
+
+export interface OwnModel {
+	ask: AskModel;
+	timeoutMs: number;
+	/** Missing or 0 for a large one. */
+	contextTokens?: number;
+}
+
+/** Other models' tokens are shorter than those that we count, by a third in some languages. */
+const USABLE_SHARE = 0.75;
+
+/** How many tokens of input the model can read beside these instructions and its answer. */
+export async function roomForInput(model: OwnModel, instructions: string, answerTokens: number) {
+	if (!model.contextTokens) return Infinity;
+	const usable = Math.floor(model.contextTokens * USABLE_SHARE);
+	return usable - (await countTokens(instructions)) - answerTokens;
+}
 
 /** The model was at fault, and not the store. */
 export class ModelError extends Error {}
@@ -31,19 +50,18 @@ export async function askChatModel(model: ChatModel, request: ModelRequest): Pro
 		{ signal: request.signal, callbacks: [] },
 	);
 	const content = typeof reply === 'string' ? reply : asObject(reply).content;
-	const text = textOf(normalize({ type: 'ai', content })?.content ?? '');
-	return text.replace(/^\s*<think>[^]*?(?:<\/think>|$)/, '');
+	return textOf(normalize({ type: 'ai', content })?.content ?? '');
 }
 
 /** The model's text, or a ModelError when it fails, takes too long or says nothing. */
 export async function answerWithin(
-	ask: AskModel,
+	{ ask, timeoutMs }: OwnModel,
 	request: Omit<ModelRequest, 'signal'>,
-	timeoutMs: number,
 ): Promise<string> {
 	const stop = new AbortController();
 	try {
-		const reply = await withTimeout(ask({ ...request, signal: stop.signal }), timeoutMs);
+		const whole = await withTimeout(ask({ ...request, signal: stop.signal }), timeoutMs);
+		const reply = withoutReasoning(whole);
 		if (!reply.trim()) throw new Error('it returned no text');
 		return storable(reply.trim());
 	} catch (error) {

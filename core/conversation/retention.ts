@@ -9,7 +9,7 @@ import type { Position, Snapshot } from '../stores/contract';
 import { usersOf } from '../user/access';
 import { type Summary, summaryIn } from './summary';
 
-const TALLY = 'tally';
+export const TALLY = 'tally';
 
 interface Tally {
 	revision: string;
@@ -30,6 +30,12 @@ const HELD: CacheKind<Tally> = { maxBytes: 4 * 2 ** 20 };
 const MOST_SPARED_TURNS = 100;
 /** Recall's index is written beside each turn, and may come between more than once. */
 const TRIES = 3;
+
+/** How many turns were stored after the latest save, by a read of TALLY. Only a cap has them counted. */
+export function storedTurnsIn(read: Pick<Snapshot, 'documents'>): number | undefined {
+	const tally = jsonIn<Tally>(read, TALLY);
+	return tally && tally.closed + 1;
+}
 
 async function count(scope: Scope, known: Tally): Promise<Tally> {
 	let { newest, closed } = known;

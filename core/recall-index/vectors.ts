@@ -23,11 +23,18 @@ export interface Vector {
 	values: Int8Array;
 }
 
-/** The vectors of a block's passages, all of one model. A passage without one has the scale 0. */
+/** The vectors of a block's passages, all of one model. A passage without one yet has the scale 0. */
 export interface Vectors {
 	model: Model;
 	scales: Float32Array;
 	values: Int8Array;
+}
+
+/** The scale for a passage that the model refused, which is not sent again. */
+const REFUSED = -1;
+
+export function refusedBy(model: Model, dimensions: number): Vector {
+	return { model, scale: REFUSED, values: new Int8Array(dimensions) };
 }
 
 export function quantized(numbers: number[], model: Model): Vector {
@@ -72,7 +79,7 @@ export function similarities(vectors: Vectors, to: Vector): Float32Array {
 	if (!isSameModel(vectors.model, to.model)) return cosines;
 	for (let row = 0; row < scales.length; row++) {
 		const scale = scales[row];
-		if (!scale) continue;
+		if (!scale || scale === REFUSED) continue;
 		const start = row * other.length;
 		let sum = 0;
 		for (let at = 0; at < other.length; at++) {

@@ -21,6 +21,7 @@ export function openMemory(store, key = 'key', options = {}) {
 		window: summarize ? undefined : { turns, step },
 		maxTokens: options.maxTokens ?? (summarize ? 2000 : 0),
 		modelTimeoutMs: options.timeoutMs ?? 60_000,
+		modelContextTokens: options.contextTokens,
 		ttlSeconds: options.ttlSeconds ?? 0,
 		maxStoredTurns: options.maxTurns ?? 0,
 		policy: { toolMessages, toolResultTokens },

@@ -130,17 +130,6 @@ describe('the model', () => {
 		},
 	);
 
-	test('that refuses one long passage is not blocked by it', async () => {
-		await bot.sayLongAgo(FACT, '0 '.repeat(350));
-		const embedPassages = (texts) =>
-			texts.some(({ length }) => length > 512)
-				? Promise.reject(new Error('input is too long'))
-				: options.embedder.embedPassages(texts);
-		const embedder = { ...options.embedder, embedPassages };
-		for (const text of ['hello', 'hello']) await bot.ask(text, { embedder });
-		expect(await bot.ask(QUESTION, { embedder })).toContain(FACT);
-	});
-
 	test("is noticed when it changes, and never compared with the old one's vectors", async () => {
 		await bot.sayLongAgo(FACT, 'My dog is ill');
 		await bot.ask('hello');

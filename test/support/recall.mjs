@@ -101,10 +101,10 @@ export function counting(store) {
 
 const TOPICS = [/peanut|satay/, /dog|vet\b/, /invoice|bill/];
 
-/** Puts the texts of each topic on an axis of their own. */
+/** Puts the texts of each topic on an axis of their own. As with a real model, they differ a little. */
 export function topicVector(text, length, turnedBy = 0) {
 	const axis = TOPICS.findIndex((topic) => topic.test(text)) + 1 + turnedBy;
-	return Array.from({ length }, (_, at) => (at === axis ? 1 : 0));
+	return Array.from({ length }, (_, at) => (at === axis ? 1 + text.length / 1e4 : 0));
 }
 
 export function scriptedEmbedder(name = 'scripted', turnedBy = 0) {

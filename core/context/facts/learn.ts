@@ -1,23 +1,29 @@
+import type { Backoff } from '../../backoff';
 import { forgetFacts } from '../../conversation/forget';
 import { messageOf } from '../../errors';
+import { countTokens, cutToTokens } from '../../messages/tokens';
 import type { Scope } from '../../scope';
-import { FACTS, factsIn } from '../../user/facts';
+import { type Fact, FACTS, factsIn } from '../../user/facts';
 import { changeKnowledge, type Knowledge } from '../../user/knowledge';
 import { allWords, type Unread, type Words } from '../../user/unread';
 import type { User } from '../../users';
-import { answerWithin, type AskModel, ModelError } from '../chat-model';
+import { answerWithin, ModelError, type OwnModel, roomForInput } from '../chat-model';
+import { withoutReasoningMarks } from '../reasoning';
 import { checked, type Learned, type Proposal, withProposals } from './changes';
 import { factInput, factInstructions, proposalsIn } from './prompt';
 
-export interface Learner {
-	ask: AskModel;
+export interface Learner extends OwnModel {
 	/** The owner's wishes on what to note or to skip. */
 	instructions: string;
-	timeoutMs: number;
+	backoff: Backoff;
 }
 
 const TURNS_PER_CALL = 5;
 const CHARS_PER_CALL = 24_000;
+const ANSWER_TOKENS = 250;
+/** A line's number or date, and its break. */
+const LINE_TOKENS = 4;
+const LEAST_WORDS_TOKENS = 60;
 
 /** Words that may go before the next regular call are read at once, or when their chat is left. */
 export function isCallDue({ session, now }: Scope, unread: Unread): boolean {
@@ -28,9 +34,43 @@ export function isCallDue({ session, now }: Scope, unread: Unread): boolean {
 	return words.length > 0 && (isPressing || turnsSinceCall >= TURNS_PER_CALL) && busyUntil <= now();
 }
 
-function oldestThatFit(words: Words[]): Words[] {
-	let room = CHARS_PER_CALL;
-	return words.filter(({ text }) => (room -= text.length) >= 0);
+interface Reading {
+	/** Those that the model is told of. */
+	facts: Fact[];
+	words: Words[];
+}
+
+/** As many items as fit, from the first on. */
+async function leading<Item extends { text: string }>(items: Item[], tokens: number) {
+	let left = tokens;
+	for (const [index, { text }] of items.entries()) {
+		const cost = (await countTokens(JSON.stringify(text))) + LINE_TOKENS;
+		if (cost > left) return { items: items.slice(0, index), left };
+		left -= cost;
+	}
+	return { items, left };
+}
+
+/** The oldest unread words that fit into one call. A small model is told only the latest facts. */
+async function readingFor(learner: Learner, facts: Fact[], stored: Words[]): Promise<Reading> {
+	let chars = CHARS_PER_CALL;
+	const words = stored
+		.filter(({ text }) => (chars -= text.length) >= 0)
+		.map((each) => ({ ...each, text: withoutReasoningMarks(each.text) }));
+	const instructions = factInstructions(learner.instructions) + factInput([], []);
+	const room = await roomForInput(learner, instructions, ANSWER_TOKENS);
+	if (room === Infinity || !words[0]) return { facts, words };
+	const latest = await leading(
+		facts.toSorted((a, b) => b.at - a.at),
+		room / 2,
+	);
+	const forWords = Math.max(room / 2 + latest.left, LEAST_WORDS_TOKENS);
+	const { items } = await leading(words, forWords);
+	const cut = { ...words[0], text: await cutToTokens(words[0].text, forWords - LINE_TOKENS) };
+	return {
+		facts: facts.filter((fact) => latest.items.includes(fact)),
+		words: items.length > 0 ? items : [cut],
+	};
 }
 
 /** Takes the call for this worker, so that no other makes it too. */
@@ -46,18 +86,18 @@ async function claim(scope: Scope, user: User, timeoutMs: number) {
 	return claimed;
 }
 
-async function propose(learner: Learner, known: Knowledge, read: Words[]): Promise<Proposal[]> {
-	if (read.length === 0) return [];
-	const request = {
-		instructions: factInstructions(learner.instructions),
-		input: factInput(known.facts, read),
-	};
-	const items = proposalsIn(await answerWithin(learner.ask, request, learner.timeoutMs));
-	const sound = items.flatMap((item) => checked(item, known.facts, read) ?? []);
-	if (items.length > 0 && sound.length === 0) {
-		throw new ModelError("none of its facts was borne out by the user's words");
-	}
-	return sound;
+async function propose(learner: Learner, { facts, words }: Reading): Promise<Proposal[]> {
+	if (words.length === 0) return [];
+	const instructions = factInstructions(learner.instructions);
+	return await learner.backoff.attempt(async () => {
+		const answer = await answerWithin(learner, { instructions, input: factInput(facts, words) });
+		const items = proposalsIn(answer);
+		const sound = items.flatMap((item) => checked(item, facts, words) ?? []);
+		if (items.length > 0 && sound.length === 0) {
+			throw new ModelError("none of its facts was borne out by the user's words");
+		}
+		return sound;
+	}, learner.timeoutMs);
 }
 
 /** Grants the wishes to forget, and gives the texts of the facts that went. */
@@ -85,8 +125,8 @@ export async function learn(
 	const known = await claim(scope, user, learner.timeoutMs);
 	if (!known) return undefined;
 	const stored = await allWords(scope, user, known.unread.words);
-	const read = oldestThatFit(stored);
-	const proposals = await propose(learner, known, read).catch(async (error: unknown) => {
+	const reading = await readingFor(learner, known.facts, stored);
+	const proposals = await propose(learner, reading).catch(async (error: unknown) => {
 		const failure = messageOf(error).slice(0, 300);
 		await changeKnowledge(scope, user, ({ unread }) => ({
 			unread: unread.busyUntil ? { ...unread, busyUntil: undefined, failure } : undefined,
@@ -95,7 +135,7 @@ export async function learn(
 	});
 
 	// Turns whose message has gone are done with too.
-	const postponed = new Set(stored.slice(read.length).map(({ turn }) => turn));
+	const postponed = new Set(stored.slice(reading.words.length).map(({ turn }) => turn));
 	const done = new Set(known.unread.words.flatMap(({ turn }) => (postponed.has(turn) ? [] : turn)));
 	let result: (Omit<Learned, 'forgotten'> & { isDueAgain: boolean }) | undefined;
 	let wishes: Proposal[] = [];

@@ -1,3 +1,4 @@
+import { Backoff, modelJob } from '../../backoff';
 import type { DocumentsRead } from '../../documents';
 import { MemoryError } from '../../errors';
 import type { Turn } from '../../messages/turns';
@@ -12,12 +13,14 @@ import { type Known, showKnowledge } from './show';
 
 const LEARN: JobKind<void> = { name: 'learn' };
 
+const READING = modelJob('chat');
+
 /** The result of a call that ended after its reply, for the log of the user's next one. */
 const UNREPORTED: CacheKind<Learned> = { maxBytes: 2 ** 21 };
 
 const MAX_SHOWN_TURNS = 12;
 
-export interface FactSettings extends Learner {
+export interface FactSettings extends Omit<Learner, 'backoff'> {
 	/** False for a run's later rounds, whose load starts no call. */
 	mayLearn: boolean;
 	prepare?: () => Promise<void>;
@@ -26,12 +29,15 @@ export interface FactSettings extends Learner {
 /** Lasting facts about the user, which the memory's model notes from their own words. */
 export class FactsSource {
 	private job?: Job<void>;
+	private readonly backoff: Backoff;
 
 	constructor(
 		private readonly scope: Scope,
 		private readonly user: User,
 		private readonly settings: FactSettings,
-	) {}
+	) {
+		this.backoff = new Backoff(scope, READING, user.shelf.id);
+	}
 
 	async show(
 		shelf: DocumentsRead,
@@ -56,15 +62,17 @@ export class FactsSource {
 	async afterSave(): Promise<void> {
 		if (whenWordsGo(this.scope.retention) !== 'soon') return;
 		// The call says what is wrong with a model that cannot be set up.
-		await this.settings.prepare?.().catch(() => {});
+		if (!this.backoff.isPausing()) await this.settings.prepare?.().catch(() => {});
 		this.startLearning();
 	}
 
 	private startLearning(): void {
-		const { scope, user, settings } = this;
+		const { scope, user, settings, backoff } = this;
+		const failures = backoff.failures();
+		if (failures && backoff.isPausing()) return this.warnOfFailure(failures.cause, failures.error);
 		this.job = scope.runtime.start(user.shelf.id, LEARN, async () => {
 			for (let isDue = true; isDue;) {
-				const learned = await learn(scope, user, settings);
+				const learned = await learn(scope, user, { ...settings, backoff });
 				if (learned) this.noteForLog(learned);
 				isDue = learned?.isDueAgain ?? false;
 			}
@@ -101,7 +109,7 @@ export class FactsSource {
 	private warnOfFailure(failure: string, error?: unknown): void {
 		const fix = error instanceof MemoryError ? error.fix : "Check the memory's own model.";
 		this.scope.observer.warn(
-			`No facts were learned (${failure}). The user's words are kept, and a later turn tries again. ${fix}`,
+			`No facts were learned (${failure}). The user's messages stay unread. ${this.backoff.nextTry()} ${fix}`,
 		);
 	}
 }

@@ -1,4 +1,5 @@
 // Gives a session's passages their vectors, a bounded batch at a time.
+import type { Backoff } from '../../backoff';
 import { pageAt } from '../../log';
 import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../documents';
 import type { Embedder } from '../../embedder';
@@ -15,7 +16,7 @@ import {
 import { MANIFEST, type Segment, segmentOf } from '../../recall-index/segments';
 import { isSameModel, type Model, type Vector } from '../../recall-index/vectors';
 import type { Session } from '../../stores/contract';
-import { latestModel, passageVectors } from './meaning';
+import { BATCH_WAIT_MS, latestModel, passageVectors } from './meaning';
 import { fingerprintOf, piecesIn, SEARCHED } from './passages';
 import { saveIndex } from './saving';
 import { blocksOf, type IndexScope, openIndex, type SessionIndex } from './session-index';
@@ -28,8 +29,6 @@ const MAX_VECTOR_BYTES = 32 * 2 ** 20;
 /** Held by the worker that is embedding, so that no other pays for the same passages. */
 const CLAIM = 'recall-claim';
 const CLAIM_MS = 60_000;
-/** A batch that failed is sent again cut to this, so that one text past a model's limit blocks no others. */
-const SAFE_CHARS = 400;
 
 /** The model as far as it is known. */
 export interface Target {
@@ -61,9 +60,9 @@ export function backlogOf(blocks: Block[], { model, dimensions }: Target) {
 	return backlog;
 }
 
-function withVectors(segments: Segment[], rows: Row[], made: Vector[]): Segment[] {
+function withVectors(segments: Segment[], rows: Row[], made: Array<Vector | undefined>): Segment[] {
 	const vectors = new Map(rows.map((row, at) => [keyOf(row), made[at]]));
-	const [first] = made;
+	const first = made.find((vector) => vector);
 	if (!first) return segments;
 	const start = firstWithVectors(
 		segments.map(({ block }) => block),
@@ -112,7 +111,7 @@ export async function embedBacklog(
 	scope: IndexScope & { now(): number },
 	embedder: Embedder,
 	given: Target,
-	hasFailed = false,
+	backoff: Backoff,
 ): Promise<void> {
 	const { session } = scope;
 	const release = { remove: [CLAIM] };
@@ -125,10 +124,9 @@ export async function embedBacklog(
 		if (missing === 0 || !(await claim(scope, index, scope.now()))) return;
 		try {
 			const { rows, texts, wrong } = await textsOf(session, batch);
-			const sent = texts.map((text) =>
-				hasFailed && batches === 0 ? text.slice(0, SAFE_CHARS) : text,
-			);
-			const made = texts.length > 0 ? await passageVectors(embedder, sent) : undefined;
+			const past = { hasFailed: !backoff.isWorthWaiting(), known: target.model };
+			const embed = () => passageVectors(embedder, texts, past);
+			const made = texts.length > 0 ? await backoff.attempt(embed, BATCH_WAIT_MS) : undefined;
 			await untilCommitted(async () => {
 				const latest = await openIndex(scope, wrong);
 				const segments = withVectors(latest.segments, rows, made?.vectors ?? []);
@@ -136,7 +134,8 @@ export async function embedBacklog(
 				return (await saveIndex(scope, { ...latest, segments }, release)) || CONFLICT;
 			});
 			const isSame = made && isSameModel(target.model, made.model);
-			if (isSame && missing <= BATCH) return;
+			// A model that fails off and on gets a rest until the next turn.
+			if ((isSame && missing <= BATCH) || made?.vectors.includes(undefined)) return;
 			target = { ...target, model: made?.model ?? target.model };
 		} catch (error) {
 			await session.commit(commitOf(release));

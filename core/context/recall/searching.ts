@@ -1,16 +1,20 @@
 // Puts a question to a conversation, to a user's other conversations, or to both.
+import { Backoff, modelJob } from '../../backoff';
+import { messageOf } from '../../errors';
 import type { StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
 import { mayQuoteElsewhere } from '../../user/access';
 import { copiesOf, renewCopy } from './copies';
 import { follow, type Hit } from './hits';
 import { leadsOf, type Other, type Search, type Searched } from './leads';
-import { questionVector } from './meaning';
+import { QUESTION_WAIT_MS, questionVector } from './meaning';
 import { blocksOf, openIndex } from './session-index';
 
 export interface Found extends Searched {
 	hits: Hit[];
 }
+
+const EMBEDDING_QUESTIONS = modelJob('embeddings');
 
 const MAX_QUESTION_CHARS = 2000;
 const MAX_ATTEMPTS = 3;
@@ -30,13 +34,26 @@ async function othersOf(scope: StoreScope, { user, session, since }: Search): Pr
 	return others.reverse();
 }
 
-async function vectorOf({ embedder, observer }: StoreScope, question: string) {
+async function vectorOf(scope: StoreScope, { question, session, user }: Search) {
+	const { embedder, observer } = scope;
 	if (!embedder) return undefined;
-	const { vector, failure } = await questionVector(embedder, question);
-	if (failure) {
-		observer.warn(`Recall used words only, because the embeddings model failed: ${failure}`);
+	const backoff = new Backoff(scope, EMBEDDING_QUESTIONS, session?.id ?? user?.shelf.id ?? '');
+	const ask = () => backoff.attempt(() => questionVector(embedder, question), QUESTION_WAIT_MS);
+	let cause = backoff.failures()?.cause;
+	if (!backoff.isPausing() && backoff.isWorthWaiting()) {
+		try {
+			return await ask();
+		} catch (error) {
+			cause = messageOf(error);
+		}
+	} else if (!backoff.isPausing()) {
+		// Only to find out whether the model is back. The backoff notes how it went.
+		ask().catch(() => {});
 	}
-	return vector;
+	observer.warn(
+		`Recall used words only, because the embeddings model failed: ${cause}. ${backoff.nextTry()}`,
+	);
+	return undefined;
 }
 
 /** A hash can be another user's too, so the entry itself has the last word. */
@@ -50,7 +67,7 @@ function mayShow({ session, entry, origin }: Hit, search: Search): boolean {
 export async function find(scope: StoreScope, given: Search): Promise<Found> {
 	const search = { ...given, question: given.question.slice(0, MAX_QUESTION_CHARS) };
 	const { session, user } = search;
-	const asking = vectorOf(scope, search.question);
+	const asking = vectorOf(scope, search);
 	let wrongHere: Position[] = [];
 	for (let attempt = 1; ; attempt++) {
 		const [index, others, vector] = await Promise.all([

@@ -1,4 +1,5 @@
 // The work on indexes that no reply waits for.
+import { Backoff, modelJob } from '../../backoff';
 import type { Block } from '../../recall-index/block';
 import { type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
@@ -13,6 +14,8 @@ const SAVING: JobKind<void> = { name: 'saving the index' };
 const EMBEDDING: JobKind<void> = { name: 'embedding' };
 const EMBEDDING_OTHERS: JobKind<void> = { name: 'embedding other conversations' };
 
+const EMBEDDING_PASSAGES = modelJob('embeddings');
+
 /** Fewer passages than this cost the next worker less to read again than they cost to store. */
 const WORTH_SAVING = 12;
 const OTHERS_IN_A_TURN = 8;
@@ -21,6 +24,10 @@ const SETTLE_MS = 50;
 
 /** What the loads of each memory have learned of its model. */
 const targets = new WeakMap<Scope, Target>();
+
+function backoffOf(scope: Scope): Backoff {
+	return new Backoff(scope, EMBEDDING_PASSAGES, scope.session.id);
+}
 
 function embedOwn(scope: Scope, blocks: Block[], target: Target, saving?: Job<void>): void {
 	const { session, runtime, embedder, observer } = scope;
@@ -36,10 +43,10 @@ function embedOwn(scope: Scope, blocks: Block[], target: Target, saving?: Job<vo
 			`Recall by meaning has read ${total - missing} of this conversation's ${total} passages so far, and reads more with each turn. The rest are found by their words.`,
 		);
 	}
-	const hasFailed = !!runtime.lastFailure(session.id, EMBEDDING);
+	if (backoffOf(scope).isPausing()) return;
 	runtime.start(session.id, EMBEDDING, async () => {
 		await saving?.outcome;
-		await embedBacklog(scope, embedder, target, hasFailed);
+		await embedBacklog(scope, embedder, target, backoffOf(scope));
 	});
 }
 
@@ -53,10 +60,15 @@ function embedOthers(scope: Scope, { others }: Found, target: Target): void {
 			`Recall by meaning has read ${others.length - due.length} of this user's ${others.length} other conversations so far, and reads more with each turn. The rest are found by their words.`,
 		);
 	}
+	const backoff = backoffOf(scope);
+	if (backoff.isPausing()) return;
+	const own = runtime.running(scope.session.id, EMBEDDING);
 	runtime.start(scope.session.id, EMBEDDING_OTHERS, async () => {
+		// After this conversation's own, so that a failing model is asked once.
+		if ('failure' in ((await own?.outcome) ?? {})) return;
 		for (const { listed } of due.slice(0, OTHERS_IN_A_TURN)) {
 			const session = scope.store.sessionAt(listed.storedKey);
-			await embedBacklog({ ...scope, session }, embedder, target);
+			await embedBacklog({ ...scope, session }, embedder, target, backoff);
 			await renewCopy(scope, user, listed);
 		}
 	});
@@ -95,10 +107,11 @@ function jobsOf({ runtime, session }: Scope): Array<Job<void>> {
 /** For when the memory closes. */
 export async function settle(scope: Scope): Promise<void> {
 	const { session, runtime, observer, embedder } = scope;
+	const backoff = backoffOf(scope);
 	const left = (job: Job<void>) => job.startedAt + SETTLE_MS - performance.now();
 	await Promise.all(
 		jobsOf(scope)
-			.filter((job) => left(job) > 0)
+			.filter((job) => left(job) > 0 && backoff.isWorthWaiting())
 			.map((job) => outcomeWithin(job, left(job))),
 	);
 
@@ -107,15 +120,16 @@ export async function settle(scope: Scope): Promise<void> {
 	if (unsaved) observer.warn(`Recall could not store its index, and will try again: ${unsaved}`);
 	const target = targets.get(scope);
 	if (!target || !embedder) return;
-	const unembedded = failureOf(EMBEDDING) ?? failureOf(EMBEDDING_OTHERS);
+	const unembedded =
+		backoff.failures()?.cause ?? failureOf(EMBEDDING) ?? failureOf(EMBEDDING_OTHERS);
 	if (unembedded) {
 		observer.warn(
-			`Some messages are found by their words only, until a later turn has embedded them. The last try failed: ${unembedded}`,
+			`Some messages are found by their words only, because embedding them failed: ${unembedded}. ${backoff.nextTry()}`,
 		);
 	}
 	// This may be the conversation's last turn, which the user's next conversation should find.
 	if (scope.user && !unembedded) {
-		runtime.start(session.id, EMBEDDING, () => embedBacklog(scope, embedder, target));
+		runtime.start(session.id, EMBEDDING, () => embedBacklog(scope, embedder, target, backoff));
 	}
 }
 

@@ -8,18 +8,45 @@ import {
 	TO_FORGET,
 } from '../../conversation/summary';
 import { commitOf, CONFLICT, untilCommitted, versionsIn } from '../../documents';
+import { MemoryError } from '../../errors';
 import { withoutMarks } from '../../messages/marks';
-import { cutToTokens } from '../../messages/tokens';
+import { countTokens, cutToTokens } from '../../messages/tokens';
 import type { Scope } from '../../scope';
 import { LAST_POSITION } from '../../stores/contract';
-import { answerWithin, type AskModel } from '../chat-model';
+import { answerWithin, type OwnModel, roomForInput } from '../chat-model';
 import { type FoldPiece, nextPiece, type PiecePlan } from './piece';
 import { FORGETTING_PROMPT, forgettingInput, summaryInput } from './prompt';
 
-export interface Summarizer {
-	ask: AskModel;
+export interface Summarizer extends OwnModel {
 	instructions: string;
-	timeoutMs: number;
+	/** Makes a call, and notes whether it failed. */
+	attempt<Result>(call: () => Promise<Result>): Promise<Result>;
+}
+
+/** Less than this holds no turn. */
+const LEAST_PIECE_TOKENS = 150;
+/** In a small context, the old summary and the new one each get this share, and the turns the rest. */
+const SUMMARY_SHARE = 0.25;
+
+/** The plan, with sizes that the model can read and write in one call. */
+async function fitted(summarizer: Summarizer, plan: FoldPlan): Promise<FoldPlan> {
+	const room = await roomForInput(summarizer, summarizer.instructions, 0);
+	if (room === Infinity) return plan;
+	const summaryTokens = Math.min(
+		plan.summaryTokens,
+		Math.max(Math.floor(room * SUMMARY_SHARE), 20),
+	);
+	const around = summaryInput(plan.previous?.text, '', {
+		tokens: summaryTokens,
+		dated: plan.dated,
+	});
+	const left = room - summaryTokens - (await countTokens(around));
+	if (left >= LEAST_PIECE_TOKENS)
+		return { ...plan, summaryTokens, tokens: Math.min(plan.tokens, left) };
+	throw new MemoryError(
+		`the model's context of ${summarizer.contextTokens} tokens leaves no room beside the summary so far`,
+		"Raise the model's context, and Model Context Size with it.",
+	);
 }
 
 export interface FoldPlan extends Omit<PiecePlan, 'from'> {
@@ -52,15 +79,18 @@ function isSamePiece(one: FoldPiece, other: FoldPiece): boolean {
 /** Folds one piece into the summary. Gives undefined when that or the piece changed meanwhile. */
 export async function foldPiece(
 	scope: Scope,
-	{ ask, instructions, timeoutMs }: Summarizer,
-	plan: FoldPlan,
+	summarizer: Summarizer,
+	wanted: FoldPlan,
 ): Promise<Folded | undefined> {
 	const { session } = scope;
+	const plan = await fitted(summarizer, wanted);
 	const { previous, summaryTokens: tokens } = plan;
 	const folded = await readPiece(scope, { ...plan, from: previous?.next });
 	if (!folded) return undefined;
 	const input = summaryInput(previous?.text, folded.text, { tokens, dated: plan.dated });
-	const answer = await answerWithin(ask, { instructions, input }, timeoutMs);
+	const answer = await summarizer.attempt(() =>
+		answerWithin(summarizer, { instructions: summarizer.instructions, input }),
+	);
 	const text = await cutToTokens(withoutMarks(answer), tokens);
 
 	// A trim, or an edit of later turns, need not cost this summary its call.
@@ -85,14 +115,16 @@ export async function foldPiece(
 /** Has the model take forgotten facts out of a summary that cannot be written again from its turns. */
 export async function takeOutForgotten(
 	{ session }: Scope,
-	{ ask, timeoutMs }: Summarizer,
+	summarizer: Summarizer,
 ): Promise<Folded | undefined> {
 	const before = await session.read({ documents: SUMMARY_DOCUMENTS });
 	const previous = summaryIn(before);
 	if (!previous) return undefined;
 	const input = forgettingInput(previous.text, factsToForgetIn(before));
 	const text = withoutMarks(
-		await answerWithin(ask, { instructions: FORGETTING_PROMPT, input }, timeoutMs),
+		await summarizer.attempt(() =>
+			answerWithin(summarizer, { instructions: FORGETTING_PROMPT, input }),
+		),
 	);
 	return await untilCommitted(async () => {
 		const read = await session.read({ documents: SUMMARY_DOCUMENTS });

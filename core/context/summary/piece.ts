@@ -88,7 +88,8 @@ export async function nextPiece(scope: Scope, plan: PiecePlan): Promise<FoldPiec
 		const time = plan.dated && at !== undefined ? `[${minuteOf(at, scope.timeZone)}]\n` : '';
 		const text =
 			(time === shownTime ? '' : time) + (await transcriptWithin(scope, turn, plan.tokens));
-		room -= await countTokens(text, room);
+		// With the line break before it.
+		room -= (await countTokens(text, room)) + 1;
 		if (room < 0 && texts.length > 0) return piece;
 		texts.push(text);
 		entries += turn.entries.length;

@@ -1,3 +1,5 @@
+import { withoutReasoningMarks } from '../reasoning';
+
 export const DEFAULT_SUMMARY_PROMPT = [
 	'You keep the running summary of a conversation between a user and an assistant.',
 	'Merge the summary so far and the new lines into one updated summary.',
@@ -11,7 +13,10 @@ const USE_DATES =
 	'A line in square brackets gives the time of what follows. Write "tomorrow", "on Friday" and the like as dates.\n';
 
 function tagged(tag: string, text: string): string {
-	const inert = text.replace(/<(?=\s*\/?\s*(?:summary|conversation|forget)\b)/gi, '‹');
+	const inert = withoutReasoningMarks(text).replace(
+		/<(?=\s*\/?\s*(?:summary|conversation|forget)\b)/gi,
+		'‹',
+	);
 	return `<${tag}>\n${inert}\n</${tag}>\n\n`;
 }
 

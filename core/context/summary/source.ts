@@ -4,6 +4,8 @@ import {
 	summaryForModelIn,
 	summaryIn,
 } from '../../conversation/summary';
+import { Backoff, modelJob } from '../../backoff';
+import { storedTurnsIn, TALLY } from '../../conversation/retention';
 import { MemoryError } from '../../errors';
 import { MARKS, withoutMarks } from '../../messages/marks';
 import { acknowledged } from '../../messages/repair';
@@ -24,6 +26,8 @@ import { type Folded, foldPiece, type Summarizer, takeOutForgotten } from './fol
 import * as sizes from './sizes';
 
 const FOLD: JobKind<Folded | undefined> = { name: 'fold' };
+
+const SUMMARIZING = modelJob('chat');
 
 const EXPECTED_ENTRIES = 48;
 /** How long a reply waits for a fold without which turns would be missing from its view. */
@@ -47,30 +51,41 @@ async function present({ text: stored, next }: Summary, room: number): Promise<R
 /** A running summary and the newest turns. */
 export class SummarySource implements RecentSource {
 	private job?: Job<Folded | undefined>;
+	private storedTurns?: number;
+	private readonly backoff: Backoff;
+	private readonly summarizer: Summarizer;
 
 	constructor(
 		private readonly scope: Scope,
-		private readonly summarizer: Summarizer,
+		model: Omit<Summarizer, 'attempt'>,
 		/** False for a run's later rounds, so that a turn makes one call at most. */
 		private readonly mayFold: boolean,
-	) {}
+	) {
+		const backoff = (this.backoff = new Backoff(scope, SUMMARIZING, scope.session.id));
+		this.summarizer = { ...model, attempt: (call) => backoff.attempt(call, model.timeoutMs) };
+	}
 
 	async read(request: RecentRequest): Promise<Recent> {
 		const { runtime, session } = this.scope;
 		// Looked up before the read: a fold that ends during the read would be done twice.
 		const earlierJob = runtime.running(session.id, FOLD);
 		let now = await this.measureTail(request);
-		const failed = runtime.lastFailure(session.id, FOLD);
+		this.storedTurns = storedTurnsIn(now.head);
+		const isWithheld = !!now.stored && !now.summary;
+		const isDue = isWithheld || sizes.needsFold(now, now.summarySize, request.room);
+		// The model's failure in other conversations matters here only once a summary is due.
+		const outage = isDue ? this.backoff.failures() : undefined;
+		const failed = outage
+			? { ...outage, failure: outage.cause }
+			: runtime.lastFailure(session.id, FOLD);
 		if (failed) this.warnOfFailure(failed);
 
 		let job = earlierJob ?? runtime.running(session.id, FOLD);
-		const isWithheld = !!now.stored && !now.summary;
-		if (!job && this.mayFold && isWithheld) {
-			job = this.job = runtime.start(session.id, FOLD, () =>
-				takeOutForgotten(this.scope, this.summarizer),
-			);
-		} else if (!job && this.mayFold && sizes.needsFold(now, now.summarySize, request.room)) {
-			job = this.job = this.startFold(now, request);
+		if (!job && this.mayFold && isDue && !this.backoff.isPausing()) {
+			job = isWithheld
+				? runtime.start(session.id, FOLD, () => takeOutForgotten(this.scope, this.summarizer))
+				: this.startFold(now, request);
+			if (this.backoff.isWorthWaiting()) this.job = job;
 		}
 		if (job && (isWithheld || (!now.complete && now.oneFoldBehind)) && !failed) {
 			const left = job.startedAt + WAIT_BEFORE_REPLY_MS - performance.now();
@@ -103,7 +118,11 @@ export class SummarySource implements RecentSource {
 		const tail = await readNewestTurns(this.scope, {
 			...needsOf(this.scope, sizes.pieceTokens(request.room)),
 			expectedEntries: EXPECTED_ENTRIES,
-			documents: [...SUMMARY_DOCUMENTS, ...request.documents],
+			documents: [
+				...SUMMARY_DOCUMENTS,
+				...(this.scope.retention.maxTurns ? [TALLY] : []),
+				...request.documents,
+			],
 			start: (head) => summaryIn(head)?.next,
 			wanted: async (sofar) => {
 				measured = await this.measure(sofar, request);
@@ -146,9 +165,15 @@ export class SummarySource implements RecentSource {
 
 	private warnOfFailure({ failure, error }: { failure: string; error: unknown }): void {
 		const fix = error instanceof MemoryError ? error.fix : 'Check the Summary Model.';
-		this.scope.observer.warn(
-			`The summary was not updated (${failure}). Nothing stored was lost: the agent gets the newest turns that fit, and a later turn tries again. ${fix}`,
+		const { observer, retention } = this.scope;
+		observer.warn(
+			`The summary was not updated (${failure}). Nothing stored was lost: the agent gets the newest turns that fit. ${this.backoff.nextTry()} ${fix}`,
 		);
+		if (retention.maxTurns && (this.storedTurns ?? 0) > retention.maxTurns) {
+			observer.warn(
+				`This conversation has ${this.storedTurns} stored turns, though Max Stored Turns is ${retention.maxTurns}. Turns are deleted only once they are in the summary.`,
+			);
+		}
 	}
 
 	private warnOfLimit({ complete, shrunk, stored, summary }: Measured, room: number): void {

@@ -8,7 +8,7 @@ const MAY_WAIT = /(HitlTool|\.toolWorkflow|\.chatTool)$/;
 export function nodesBehind(
 	ctx: NodeContext,
 	name: string,
-	connectionType: 'ai_tool' | 'ai_languageModel',
+	connectionType: 'ai_tool' | 'ai_languageModel' | 'ai_embedding',
 	depth = -1,
 ): NodeTypeAndVersion[] {
 	const nodes = ctx.getParentNodes(name, { connectionType, depth, includeNodeParameters: true });

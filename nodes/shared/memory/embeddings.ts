@@ -2,9 +2,9 @@ import { AsyncCaller } from '@langchain/core/utils/async_caller';
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import type { Embedder } from '../../../core/embedder';
-import { MemoryError, messageOf } from '../../../core/errors';
+import { MemoryError } from '../../../core/errors';
 import { asObject } from '../../../core/json';
-import { ownNode } from '../host/internals';
+import { modelIdOf, modelNodeOn, withoutKey } from './model-input';
 
 interface Embeddings {
 	embedQuery(text: string): Promise<unknown>;
@@ -28,21 +28,13 @@ const MODEL_FIELDS = [
 function unlogged(supplied: object): Embeddings {
 	const fields = Object.getOwnPropertyDescriptors(supplied);
 	const copy = Object.create(Object.getPrototypeOf(supplied) as object, fields) as Embeddings;
-	// LangChain retries for over a minute, and hides the cause meanwhile. The next turn is our retry.
+	// A later turn is our retry.
 	return Object.assign(copy, { caller: new AsyncCaller({ maxRetries: 0, maxConcurrency: 4 }) });
 }
 
-/** Some servers repeat the key that they refuse. */
-function withoutKey(message: string, embeddings: Embeddings): string {
-	const fields = asObject(embeddings);
-	const key = fields.apiKey ?? asObject(fields.clientConfig).apiKey;
-	return (typeof key === 'string' && key ? message.replaceAll(key, '…') : message).slice(0, 300);
-}
-
 /** The node on the Embeddings input, set up only when it is needed. */
-export function embedderOf(ctx: ISupplyDataFunctions): Embedder {
-	const connection = { connectionType: 'ai_embedding', depth: 1 } as const;
-	const node = ctx.getParentNodes(ownNode(ctx).name, connection).find(({ disabled }) => !disabled);
+export function embedderOf(ctx: ISupplyDataFunctions): Embedder & { id: string } {
+	const node = modelNodeOn(ctx, 'ai_embedding');
 	if (!node) {
 		throw new MemoryError(
 			'No embeddings model is connected',
@@ -57,10 +49,11 @@ export function embedderOf(ctx: ISupplyDataFunctions): Embedder {
 	const ask = async (question: (embeddings: Embeddings) => Promise<unknown>) => {
 		const embeddings = await model();
 		return await question(embeddings).catch((error: unknown) => {
-			throw new Error(withoutKey(messageOf(error), embeddings));
+			throw withoutKey(error, embeddings);
 		});
 	};
 	return {
+		id: modelIdOf(ctx, node),
 		async describe() {
 			const fields = asObject(await model());
 			return JSON.stringify([node.type, ...MODEL_FIELDS.map((name) => fields[name])]);

@@ -17,6 +17,16 @@ const common: INodeProperties[] = [
 			'Older turns are deleted for good. Under a summary, only once they are part of it.',
 	},
 	{
+		displayName: 'Model Context Size',
+		name: 'modelContextTokens',
+		type: 'number',
+		typeOptions: { minValue: 0, numberPrecision: 0 },
+		default: 0,
+		hint: "In tokens, such as 4096. 0 takes Ollama's Context Length, and else assumes a large model.",
+		description:
+			'How much the Summary Model or Facts Model can read at once. Set it for a small local model, which would silently skip the rest.',
+	},
+	{
 		displayName: 'Namespace',
 		name: 'namespace',
 		type: 'string',

@@ -2,43 +2,58 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import { askChatModel, type AskModel, type ChatModel } from '../../../core/context/chat-model';
 import { MemoryError } from '../../../core/errors';
-import { asArray, isObject } from '../../../core/json';
-import { ownNode } from '../host/internals';
+import { asArray, asObject } from '../../../core/json';
+import { modelIdOf, modelNodeOn, withoutKey, withoutRetries } from './model-input';
+import { closable, isTracer } from './model-runs';
 
-/** The memory's own model, set up only in the turns that need it. */
-export function ownModel(
-	ctx: ISupplyDataFunctions,
-	summarizes: boolean,
-): {
+/** What Ollama gives a model unless it is told otherwise, in its older releases. Newer ones give more. */
+const OLLAMA_CONTEXT = 2048;
+
+export interface OwnModel {
+	id: string;
+	/** How much it can read at once, where its node tells. */
+	contextTokens?: number;
 	ask: AskModel;
 	prepare: () => Promise<void>;
-	detach: () => void;
-} {
-	const connection = { connectionType: 'ai_languageModel', depth: 1 } as const;
-	if (ctx.getParentNodes(ownNode(ctx).name, connection).every((node) => node.disabled)) {
+	/** For when the execution goes on without it. */
+	detach: () => Promise<void>;
+}
+
+/** The memory's own model, set up only in the turns that need it. */
+export function ownModel(ctx: ISupplyDataFunctions, summarizes: boolean): OwnModel {
+	const node = modelNodeOn(ctx, 'ai_languageModel');
+	if (!node) {
 		throw new MemoryError(
 			summarizes ? 'No Summary Model is connected' : 'No Facts Model is connected',
 			'Connect a chat model to the model input under this node. A small, fast one is enough.',
 		);
 	}
-	let model: ChatModel | undefined;
-	let supplied: Promise<unknown> | undefined;
-	let detached = false;
-	// A call may outlive the execution, and the model's node must not log into a finished one.
-	const silence = () => {
-		for (const handler of asArray(model?.callbacks).filter(isObject)) handler.ignoreLLM = true;
-	};
+	let supplied: Promise<ChatModel> | undefined;
+	let closers: Array<() => Promise<void>> = [];
+	let isDetached = false;
+	const closeRuns = async () => void (await Promise.all(closers.map((close) => close())));
 	const setUp = async () => {
-		model = (await (supplied ??= ctx.getInputConnectionData('ai_languageModel', 0))) as ChatModel;
-		if (detached) silence();
-		return model;
+		const model = (await ctx.getInputConnectionData('ai_languageModel', 0)) as ChatModel;
+		closers = asArray(model.callbacks).filter(isTracer).map(closable);
+		if (isDetached) await closeRuns();
+		return withoutRetries(model);
 	};
+	const { numCtx = OLLAMA_CONTEXT } = asObject(node.parameters?.options);
+	const isExpression = typeof numCtx === 'string' && numCtx.startsWith('=');
+	const context = () => Number(isExpression ? ctx.evaluateExpression(numCtx.slice(1), 0) : numCtx);
 	return {
-		ask: async (request) => await askChatModel(await setUp(), request),
-		prepare: async () => void (await setUp()),
-		detach() {
-			detached = true;
-			silence();
+		id: modelIdOf(ctx, node),
+		contextTokens: /ollama/i.test(node.type) ? context() || OLLAMA_CONTEXT : undefined,
+		async ask(request) {
+			const model = await (supplied ??= setUp());
+			return await askChatModel(model, request).catch((error: unknown) => {
+				throw withoutKey(error, model);
+			});
+		},
+		prepare: async () => void (await (supplied ??= setUp())),
+		async detach() {
+			isDetached = true;
+			await closeRuns();
 		},
 	};
 }

@@ -9,7 +9,7 @@ import { callerOf, ownNode } from '../host/internals';
 import { agentPrompt, asWords } from '../host/prompt';
 import type { Recording } from '../host/run';
 import { refusesToolHistory } from '../host/wiring';
-import { MAX_SECONDS, oneOf, readNumber } from '../parameters';
+import { MAX_SECONDS, numberWithin, oneOf, readNumber } from '../parameters';
 import {
 	type Address,
 	addressOfItem,
@@ -64,6 +64,13 @@ function asQuestion(value: unknown): string | undefined {
 	return asWords(value)?.slice(0, MAX_QUESTION_CHARS);
 }
 
+/** Less leaves no room beside the instructions and the answer. */
+const LEAST_MODEL_CONTEXT = 1024;
+
+function modelContext(tokens: number): number {
+	return tokens && numberWithin(tokens, { label: 'Model Context Size', min: LEAST_MODEL_CONTEXT });
+}
+
 export function readSettings(
 	ctx: ISupplyDataFunctions,
 	itemIndex: number,
@@ -101,6 +108,7 @@ export function readSettings(
 			: number('maxTokenLimit', 'Max Token Limit', 2000, 50),
 		summaryPrompt: summaryPrompt === DEFAULT_SUMMARY_PROMPT ? '' : summaryPrompt,
 		modelTimeoutMs: number('options.summaryTimeout', 'Summary Timeout', 60, 1, 3600) * 1000,
+		modelContextTokens: modelContext(number('options.modelContextTokens', 'Model Context Size', 0)),
 		ttlSeconds: number('sessionTTL', 'Session Time to Live', 0, 0, MAX_SECONDS),
 		maxStoredTurns: number('options.maxStoredTurns', 'Max Stored Turns', 0),
 		policy: {

@@ -63,12 +63,13 @@ async function assemble(
 	}
 
 	const model = !core.window || core.facts ? ownModel(ctx, !core.window) : undefined;
+	const embedder = settings.recallByMeaning ? embedderOf(ctx) : undefined;
 	const memory = openMemory({
 		store,
 		key: address.key,
 		namespace: address.namespace,
 		userKey: address.user,
-		settings: core,
+		settings: { ...core, modelContextTokens: core.modelContextTokens || model?.contextTokens },
 		runtime,
 		run,
 		observer: log,
@@ -76,7 +77,8 @@ async function assemble(
 		bursts: burstsFor(ctx, sessionOf(store, address.key, address.namespace)),
 		askModel: model?.ask,
 		prepareModel: model?.prepare,
-		embedder: settings.recallByMeaning ? embedderOf(ctx) : undefined,
+		embedder,
+		models: { chat: model?.id, embeddings: embedder?.id, isTest: ctx.getMode() === 'manual' },
 		edit: managerEdit(ctx, itemIndex),
 		question: questionOf(settings, log),
 		structuredOutput: callerOf(ctx).parameters.hasOutputParser === true,

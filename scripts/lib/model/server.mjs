@@ -6,6 +6,7 @@ import * as anthropic from './anthropic.mjs';
 import * as bedrock from './bedrock.mjs';
 import * as embeddings from './embeddings.mjs';
 import * as gemini from './gemini.mjs';
+import * as ollama from './ollama.mjs';
 import * as openai from './openai.mjs';
 import * as responses from './responses.mjs';
 import { scriptedReply } from './script.mjs';
@@ -16,6 +17,7 @@ const PROVIDERS = [
 	[/\/v1\/messages/, anthropic],
 	[/generateContent/i, gemini],
 	[/\/converse$/, bedrock],
+	[/\/api\/chat$/, ollama],
 ];
 
 /** For the editor's list of models, in OpenAI's and Anthropic's spelling and in Gemini's. */
@@ -26,14 +28,23 @@ function send(response, status, body) {
 }
 
 /**
- * A scripted stand-in for the chat APIs of OpenAI, Anthropic, Gemini and Bedrock, and for OpenAI's
+ * A scripted stand-in for the chat APIs of OpenAI, Anthropic, Gemini, Bedrock and Ollama, and for OpenAI's
  * embeddings. It keeps no state between requests, and refuses a history that breaks the provider's
- * documented rules. A test may replace `reply(request)` and `embed(text, request)` until `reset()`.
+ * documented rules. A test may replace `reply(request)` and `embed(text, request)` until `reset()`,
+ * throw from them with a `status`, and set `ignoresEncoding` to get vectors as some local servers send them.
  */
 export async function startModel(reply = scriptedReply) {
 	const embed = embeddings.scriptedVector;
 	const model = {
-		reset: () => Object.assign(model, { requests: [], embeddings: [], refusals: [], reply, embed }),
+		reset: () =>
+			Object.assign(model, {
+				requests: [],
+				embeddings: [],
+				refusals: [],
+				reply,
+				embed,
+				ignoresEncoding: false,
+			}),
 	};
 
 	function refuse(brokenRule) {
@@ -57,7 +68,11 @@ export async function startModel(reply = scriptedReply) {
 		model.embeddings.push(seen);
 		refuse(embeddings.brokenRule(seen));
 		const vectors = await Promise.all(seen.input.map((text) => model.embed(text, seen)));
-		send(response, 200, embeddings.whole(vectors, body));
+		send(
+			response,
+			200,
+			embeddings.whole(vectors, model.ignoresEncoding ? { model: body.model } : body),
+		);
 	}
 
 	const server = createServer(async (request, response) => {
@@ -69,10 +84,10 @@ export async function startModel(reply = scriptedReply) {
 			const [, provider] = PROVIDERS.find(([path]) => path.test(url)) ?? [];
 			if (!provider) throw new Error(`The stand-in does not serve ${url}`);
 			await serveChat(provider, body, url, response);
-		} catch ({ message }) {
-			send(response, 400, {
+		} catch ({ message, status = 400 }) {
+			send(response, status, {
 				message,
-				error: { type: 'invalid_request_error', code: 400, message },
+				error: { type: 'invalid_request_error', code: status, message },
 			});
 		}
 	});

@@ -1,0 +1,44 @@
+// Open models put their reasoning into their answer's text, each between marks of its own.
+
+const NAMES = '(?:[a-z]+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad)';
+
+const OPENING = [
+	`<${NAMES}>`,
+	`\\[${NAMES}\\]`,
+	`◁${NAMES}▷`,
+	'<\\|(?:begin_of_thought|start_thinking)\\|>',
+	'(?:<\\|start\\|>assistant)?<\\|channel\\|>analysis',
+	'<\\|channel>thought',
+].join('|');
+
+const CLOSING = [
+	`</${NAMES}>`,
+	`\\[/${NAMES}\\]`,
+	`◁/${NAMES}▷`,
+	'<\\|(?:end_of_thought|end_thinking)\\|>',
+	'<\\|channel\\|>final<\\|message\\|>',
+	'<channel\\|>',
+].join('|');
+
+/** What some of them put around the answer itself. */
+const AROUND_ANSWER =
+	/<\/?answer>|<\|(?:(?:begin|end)_of_solution|(?:start|end)_response|return|end)\|>/gi;
+
+const ANY_MARK = new RegExp(`(${OPENING})|${CLOSING}`, 'gi');
+
+/** The answer alone. A closing mark by itself ends reasoning that the server's template opened. */
+export function withoutReasoning(text: string): string {
+	let answer = '';
+	let [from, isReasoning] = [0, false];
+	for (const { 0: mark, 1: opening, index } of text.matchAll(ANY_MARK)) {
+		if (opening && !isReasoning) answer += text.slice(from, index);
+		if (!opening && !isReasoning) answer = '';
+		[from, isReasoning] = [index + mark.length, opening !== undefined];
+	}
+	return (isReasoning ? answer : answer + text.slice(from)).replace(AROUND_ANSWER, '');
+}
+
+/** Someone's text for a model to read. A mark that it copied from there would cut its answer short. */
+export function withoutReasoningMarks(text: string): string {
+	return text.replace(ANY_MARK, (mark) => `(${mark.replace(/[^\w/:]+/g, ' ').trim()})`);
+}

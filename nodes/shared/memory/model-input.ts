@@ -1,0 +1,51 @@
+// What the chat model and the embeddings model under a memory node have in common.
+import { hash } from 'node:crypto';
+
+import type { ISupplyDataFunctions, NodeTypeAndVersion } from 'n8n-workflow';
+
+import { messageOf } from '../../../core/errors';
+import { asObject, isObject } from '../../../core/json';
+import { ownNode } from '../host/internals';
+import { nodesBehind } from '../host/wiring';
+
+export function modelNodeOn(
+	ctx: ISupplyDataFunctions,
+	input: 'ai_languageModel' | 'ai_embedding',
+): NodeTypeAndVersion | undefined {
+	return nodesBehind(ctx, ownNode(ctx).name, input, 1)[0];
+}
+
+/** Changes with the node's settings, so that a corrected one is asked at once. */
+export function modelIdOf(ctx: ISupplyDataFunctions, node: NodeTypeAndVersion): string {
+	return hash(
+		'sha1',
+		JSON.stringify([ctx.getWorkflow().id, node.name, node.type, node.parameters]),
+	);
+}
+
+/** LangChain retries for over a minute, and hides the cause meanwhile. A later turn is our retry. */
+export function withoutRetries<Model extends object>(model: Model): Model {
+	// OpenAI's chat client has one of its own for each of that provider's two APIs.
+	const { completions, responses } = asObject(model);
+	for (const client of [model, completions, responses]) {
+		const { caller } = asObject(client);
+		if (isObject(caller)) caller.maxRetries = 0;
+	}
+	return model;
+}
+
+/** Some servers repeat the key that they refuse. The status tells an outage from a refused text. */
+export function withoutKey(error: unknown, model: object): Error {
+	const fields = asObject(model);
+	const key = fields.apiKey ?? asObject(fields.clientConfig).apiKey;
+	const said = messageOf(error);
+	const message = (typeof key === 'string' && key ? said.replaceAll(key, '…') : said).slice(0, 300);
+	const { status, status_code, statusCode, response, $metadata } = asObject(error);
+	const code =
+		status ??
+		status_code ??
+		statusCode ??
+		asObject(response).status ??
+		asObject($metadata).httpStatusCode;
+	return Object.assign(new Error(message), { status: code });
+}
