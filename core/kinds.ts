@@ -12,6 +12,7 @@ import type { DataKind } from './lifecycle/registry';
 import { RECALL_INDEX } from './recall-index/changes';
 import { RECALL_COPIES } from './recall-index/copy';
 import { AUTHORS_KIND } from './user/authors';
+import { FACT_VECTORS } from './user/fact-vectors';
 import { FACTS_KIND } from './user/facts';
 import { UNREAD_KIND } from './user/unread';
 import { VARIABLES_KIND } from './variables/lifecycle';
@@ -28,6 +29,7 @@ export const KINDS: readonly DataKind[] = [
 	SEEN_KIND,
 	TURN_COUNT,
 	FACTS_KIND,
+	FACT_VECTORS,
 	UNREAD_KIND,
 	RECALL_COPIES,
 	KEPT_ON_SHELF,

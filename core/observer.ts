@@ -3,6 +3,8 @@ import type { ReadEntry } from './messages/turns';
 
 export type Action = 'load' | 'save' | 'read' | 'clear' | 'edit' | 'summarize' | 'learn';
 
+export type LeftOut = { fact: string; reason: string };
+
 export interface Report {
 	/** What the model was given, or what was stored. */
 	messages?: Message[];
@@ -15,6 +17,9 @@ export interface Report {
 	recalledTurns?: number;
 	/** The facts that the model was shown. */
 	facts?: string[];
+	/** Those that did not fit, and the model's proposals that were not stored. */
+	factsLeftOut?: LeftOut[];
+	dropped?: LeftOut[];
 	learned?: string[];
 	changed?: string[];
 	forgotten?: string[];

@@ -6,12 +6,13 @@ import { keyOf } from '../keys';
 import { type Events, type Origin, takesBack } from '../lifecycle/events';
 import { type Changes, type OnShelf, STAYS, type UserKind } from '../lifecycle/registry';
 import { storable } from '../messages/codec';
-import { isoOf } from '../messages/time';
+import { dayOf, isoOf } from '../messages/time';
 import type { Snapshot } from '../stores/contract';
+import { vectorDocumentOf } from './fact-vectors';
 
 export const FACTS = 'facts';
 
-const MAX_FACTS = 200;
+export const MAX_FACTS = 200;
 export const MAX_FACT_CHARS = 300;
 const MAX_QUOTED_SOURCES = 5;
 const MAX_EARLIER_SOURCES = 50;
@@ -23,7 +24,10 @@ export interface EarlierSource extends Origin {
 }
 
 export interface Source extends EarlierSource {
+	/** Empty for the agent's note. */
 	quote: string;
+	/** The user said here that the matter is done. */
+	settles?: true;
 }
 
 export interface Fact {
@@ -38,6 +42,10 @@ export interface Fact {
 	/** The wordings whose content the text has. Each needs a source. The first alone when missing. */
 	restsOn?: number[];
 	setByOwner?: boolean;
+	/** The agent noted it with its tool, so it is not the user's own words. */
+	byAgent?: true;
+	/** The last day of an open matter, such as "2026-03-04". A lasting fact has none. */
+	until?: string;
 }
 
 export function newFactId(): string {
@@ -53,10 +61,31 @@ export function factsIn(read: Pick<Snapshot, 'documents'>): Fact[] {
 	return jsonIn<Fact[]>(read, FACTS) ?? [];
 }
 
-/** Stores the most recently confirmed, in their order. */
-export function factsChanges(facts: Fact[]): DocumentChanges {
-	const kept = new Set(facts.toSorted((a, b) => b.at - a.at).slice(0, MAX_FACTS));
-	return { put: { [FACTS]: jsonDocument(facts.filter((fact) => kept.has(fact))) } };
+export function isDone({ sources }: Fact): boolean {
+	return sources.at(-1)?.settles ?? false;
+}
+
+/** Whether it is a matter that is done, or whose day has passed. */
+export function isOver(fact: Fact, today: string): boolean {
+	return isDone(fact) || (fact.until ?? today) < today;
+}
+
+/** Those that a user may have, in their order. Matters that are over go first, and the owner's last. */
+export function withinCeiling(facts: Fact[]): Fact[] {
+	if (facts.length <= MAX_FACTS) return facts;
+	const latestDay = dayOf(Math.max(...facts.map(({ at }) => at)), 'UTC');
+	const worth = (fact: Fact) => (fact.setByOwner ? 2 : isOver(fact, latestDay) ? 0 : 1);
+	const ranked = facts.toSorted((a, b) => worth(b) - worth(a) || b.at - a.at);
+	const kept = new Set(ranked.slice(0, MAX_FACTS));
+	return facts.filter((fact) => kept.has(fact));
+}
+
+/** Stores these facts in the place of those that were read. */
+export function factsChanges(facts: Fact[], read: Pick<Snapshot, 'documents'>): DocumentChanges {
+	const kept = withinCeiling(facts);
+	const texts = new Map(kept.map(({ id, text }) => [id, text]));
+	const outdated = factsIn(read).filter(({ id, text }) => texts.get(id) !== text);
+	return { put: { [FACTS]: jsonDocument(kept) }, remove: outdated.map(vectorDocumentOf) };
 }
 
 export function originsOf({ sources, earlier = [] }: Fact): EarlierSource[] {
@@ -80,10 +109,12 @@ function without(fact: Fact, isGone: (origin: Origin) => boolean): Fact | undefi
 	const supported = new Set(originsOf(left).map(({ wording = 0 }) => wording));
 	if (fact.setByOwner || (fact.restsOn ?? [0]).every((wording) => supported.has(wording)))
 		return left;
-	const quotes = new Map(sources.map(({ wording = 0, quote }) => [wording, quote]));
+	const quotes = new Map(
+		sources.flatMap(({ wording = 0, quote }) => (quote ? [[wording, quote]] : [])),
+	);
 	if (quotes.size === 0) return undefined;
 	const text = asFactText([...quotes.values()].join('; ').slice(0, MAX_FACT_CHARS));
-	return { ...left, text, restsOn: [...quotes.keys()] };
+	return { ...left, text, byAgent: undefined, restsOn: [...quotes.keys()] };
 }
 
 function withoutTakenBack(
@@ -96,7 +127,7 @@ function withoutTakenBack(
 	// The report of the latest learning may name them.
 	scope.runtime.forget(user.shelf.id);
 	const left = facts.flatMap((fact) => without(fact, isGone) ?? []);
-	return { ...factsChanges(left), removed: facts.length - left.length };
+	return { ...factsChanges(left, read), removed: facts.length - left.length };
 }
 
 function withoutForgotten({ read }: OnShelf, event: Events['forgotten']): Changes | undefined {
@@ -107,9 +138,10 @@ function withoutForgotten({ read }: OnShelf, event: Events['forgotten']): Change
 	if (gone.length === 0) return undefined;
 	// One sentence may have given several facts, and the quotes of the others would repeat it.
 	const repeats = (source: Source) =>
+		source.quote !== '' &&
 		gone
 			.flatMap(({ sources }) => sources)
-			.some(({ quote }) => source.quote.includes(quote) || quote.includes(source.quote));
+			.some(({ quote }) => quote && (source.quote.includes(quote) || quote.includes(source.quote)));
 	const left = facts
 		.filter((fact) => !gone.includes(fact))
 		.map((fact) =>
@@ -118,15 +150,17 @@ function withoutForgotten({ read }: OnShelf, event: Events['forgotten']): Change
 				fact.sources.filter((source) => !repeats(source)),
 			),
 		);
-	return { ...factsChanges(left), removed: gone.length };
+	return { ...factsChanges(left, read), removed: gone.length };
 }
 
 /** A fact as the Conversations node gives it. */
-export function plainFact({ id, text, at, sources }: Fact, namespace: string) {
+export function plainFact({ id, text, at, sources, setByOwner, byAgent }: Fact, namespace: string) {
+	const setBy = setByOwner ? 'owner' : byAgent && 'agent';
 	return {
 		id,
 		text,
 		at: isoOf(at),
+		...(setBy && { setBy }),
 		sources: sources.map((source) => ({
 			key: keyOf(source.conversation, namespace),
 			quote: source.quote,

@@ -47,7 +47,7 @@ export async function changeKnowledge(
 		const { facts, unread } = change(knowledgeIn(scope, read));
 		if (!facts && !unread) return true;
 		const expect = { generation: read.generation, documents: versionsIn(read, ...KNOWLEDGE) };
-		const changes = [facts && factsChanges(facts), unread && unreadChanges(unread)];
+		const changes = [facts && factsChanges(facts, read), unread && unreadChanges(unread)];
 		return (await shelf.commit(commitOf({ expect, ttlSeconds }, ...changes))) || CONFLICT;
 	});
 }

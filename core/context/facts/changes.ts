@@ -12,6 +12,7 @@ import {
 	withSources,
 } from '../../user/facts';
 import type { Words } from '../../user/unread';
+import { hasCardNumber } from './cards';
 import { successionOf } from './wording';
 
 const MAX_QUOTE_CHARS = 300;
@@ -44,16 +45,6 @@ function comparable(text: string): string {
 
 export function isSameFact(first: string, second: string): boolean {
 	return comparable(first) === comparable(second);
-}
-
-function hasCardNumber(text: string): boolean {
-	return (text.match(/(?<![\d+])\d(?:[ -]?\d){12,18}(?!\d)/g) ?? []).some((number) => {
-		const digits = [...number.replace(/\D/g, '')].reverse().map(Number);
-		const luhn = digits.map((digit, place) =>
-			place % 2 ? ((digit * 2) % 10) + Math.floor(digit / 5) : digit,
-		);
-		return luhn.reduce((sum, digit) => sum + digit) % 10 === 0;
-	});
 }
 
 /** A number that the user did not write is the model's guess. */
