@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
 
+import { copyName } from '#core/recall-index/copy';
 import { redisConfigFromUrl } from '#core/stores/redis/config';
 import { sessionKeys, slotOf } from '#core/stores/redis/keys';
 import { Variables } from '#core/variables/variables';
@@ -159,4 +160,36 @@ test('a chat goes on through a Sentinel failover', async () => {
 	await expect(unknown.chats.session('key').read({})).rejects.toMatchObject({
 		fix: expect.stringContaining('Master Name'),
 	});
+});
+
+test('a shelf is used, and a save trims, at the same cost however much the shelf holds', async () => {
+	const { config } = closing(await startRedis());
+	const { chats, connection } = closing(openRedis(config));
+	connection.janitor.stop();
+	const commandsWith = async (count) => {
+		const { save, scope } = openMemory(chats, `key ${count}`, {
+			userKey: `u${count}`,
+			maxTurns: 1,
+		});
+		const { shelf } = scope.user;
+		const copy = { value: Buffer.from('copy'), version: '1' };
+		const others = Array.from({ length: count }, (_, n) => [copyName(`other ${n}`), copy]);
+		await commit(shelf, { put: Object.fromEntries(others), ttlSeconds: 1000 });
+		const use = async () => {
+			await commit(shelf, { put: { [copyName(`key ${count}`)]: copy } });
+			await save('q', 'a');
+			await commit(shelf, { remove: ['absent'] });
+			await commit(shelf, { expect: { documents: { absent: '1' } } });
+			await shelf.read({});
+		};
+		for (let round = 0; round < 3; round++) await use();
+		await redisCommand(config, 'config', 'resetstat');
+		await use();
+		return await redisCommand(config, 'info', 'commandstats');
+	};
+	const [few, many] = [await commandsWith(2), await commandsWith(2000)];
+	const calls = (stats, command) => new RegExp(`_${command}:calls=(\\d+)`).exec(stats)?.[1];
+	expect(calls(many, 'hget')).toBe(calls(few, 'hget'));
+	// Only the conversation's own few documents are listed, for the trim.
+	expect(calls(many, 'hkeys')).toBe('1');
 });

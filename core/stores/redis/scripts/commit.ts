@@ -68,6 +68,7 @@ end
 -- The directories that the state knows the session to be in, each with its time.
 local function listings()
   local found = {}
+  if request.isShelf then return found end
   for _, field in ipairs(redis.call('HKEYS', state)) do
     local directory = string.match(field, '^l:(.*)')
     if directory then found[#found + 1] = { directory, redis.call('HGET', state, field) } end
@@ -126,7 +127,7 @@ end
 
 -- What may arrive again after the state has gone, or has moved on, is pinned among the marks.
 local isEdit = request.clear or request.dropFrom
-local isGone = length == 0 and base == 0 and #request.put == 0 and not next(liveDocuments())
+local isGone = length == 0 and base == 0 and #request.put == 0 and not hasLiveDocument()
 if isEdit or isGone or request.isRetry then
   if isGone then redis.call('DEL', state) end
   local carried = (request.clear or isGone) and recent or ''

@@ -93,6 +93,19 @@ local function liveDocuments()
   for _, name in ipairs(documentNames()) do found[name] = liveTerms(name) end
   return found
 end
+-- A shelf may hold thousands, so it notes one as a witness, and looks for another only when that has gone.
+local function hasLiveDocument()
+  local witness = request.isShelf and redis.call('HGET', state, 'witness')
+  if witness and liveTerms(witness) then return true end
+  for _, name in ipairs(documentNames()) do
+    if liveTerms(name) then
+      -- A full server refuses this, and must still be read.
+      if request.isShelf then redis.pcall('HSET', state, 'witness', name) end
+      return true
+    end
+  end
+  return false
+end
 local function noteExpiry(terms)
   local at, soonest = tonumber(terms.expiresAt), tonumber(redis.call('HGET', state, 'soonest'))
   if at and at < (soonest or math.huge) then redis.call('HSET', state, 'soonest', terms.expiresAt) end

@@ -42,7 +42,7 @@ if range then
 end
 local mark = redis.call('HMGET', marks, 'generation', 'revision')
 local lifetime = redis.call('PTTL', length > 0 and list or state)
-local isMortal = lifetime >= 0 and (length > 0 or next(liveDocuments()) ~= nil)
+local isMortal = lifetime >= 0 and (length > 0 or hasLiveDocument())
 return { mark[1], mark[2], positions, entries, tired, documents, isMortal and lifetime }`,
 	'bytes',
 );
@@ -65,7 +65,8 @@ end`);
  * Result: 1 if anything is left of the session, and when its next document expires.
  */
 export const tidy = script<[isAlive: 1 | null, soonest: string | null]>(`${PRELUDE}
-if length == 0 or (tonumber(redis.call('HGET', state, 'soonest')) or math.huge) <= now then
+local mayHaveLostItsLog = length == 0 and not (request.isShelf and hasLiveDocument())
+if mayHaveLostItsLog or (tonumber(redis.call('HGET', state, 'soonest')) or math.huge) <= now then
   local documents = liveDocuments()
   if length == 0 and not next(documents) then
     redis.call('DEL', state)
