@@ -3,6 +3,7 @@ import { readEntries } from '../log';
 import { commitOf, type DocumentChanges } from '../documents';
 import { kindOf } from '../messages/marks';
 import type { Scope } from '../scope';
+import { fittedToHistory } from './size';
 import type { Lease, Said } from './state';
 import { asNewMessage } from './ticket';
 
@@ -37,5 +38,7 @@ export async function commitWith(
 			commitOf(changes, { ttlSeconds: scope.retention.ttlSeconds || undefined }),
 		);
 	}
-	return await appendMessages(scope, messages.map(asNewMessage), { also: changes });
+	return await appendMessages(scope, messages.map(fittedToHistory).map(asNewMessage), {
+		also: changes,
+	});
 }

@@ -18,6 +18,7 @@ import { storableFields } from './fields';
 import { LEASE_MS } from './lease';
 import { PAUSE, pausedUntil } from './pause';
 import { SEEN, seenChanges, wasSeen } from './seen';
+import { checkSize } from './size';
 import { type Arrival, GATE, gateChanges, gateIn, type GateState } from './state';
 import { notErased, startOf, type Ticket } from './ticket';
 import { wake, wakeableSleep } from './wake';
@@ -75,6 +76,7 @@ async function release(
 export async function arrive(scope: Scope, incoming: Incoming): Promise<Departure | Waiter> {
 	const { messageId, token = randomUUID(), ...given } = incoming;
 	const message = { ...given, fields: storableFields(given.fields), token };
+	checkSize(message);
 	const documents = [GATE, PAUSE, ...(messageId ? [SEEN] : [])];
 	return await untilCommitted<Departure | Waiter>(async () => {
 		const snapshot = await scope.session.read({ documents });

@@ -1,4 +1,5 @@
 import { MemoryError } from '../errors';
+import { hasMoreCharsThan } from '../limits';
 import type { VariableScope } from '../stores/variables';
 import type { ValueType } from './values';
 
@@ -37,12 +38,11 @@ export function checkName(name: string): void {
 }
 
 export function checkValueSize(name: string, value: unknown): void {
-	const bytes = Buffer.byteLength(
-		typeof value === 'string' ? value : (JSON.stringify(value) ?? ''),
-	);
-	if (bytes > MAX_VALUE_BYTES) {
-		throw overLimit(`"${name}" takes ${Math.ceil(bytes / 1024)} KB, over the limit of 64 KB`);
-	}
+	const isTooLarge =
+		hasMoreCharsThan(value, MAX_VALUE_BYTES) ||
+		Buffer.byteLength(typeof value === 'string' ? value : (JSON.stringify(value) ?? '')) >
+			MAX_VALUE_BYTES;
+	if (isTooLarge) throw overLimit(`"${name}" is over the limit of 64 KB`);
 }
 
 export function checkFileSize(name: string, bytes: number): void {

@@ -11,6 +11,7 @@ import { repairAuthors } from '../../core/inbox/repair-authors';
 import { searchAll, searchConversation, searchConversationsOfUser } from '../../core/inbox/search';
 import { recordOf, SPEAKING_ROLES } from '../../core/inbox/transcript';
 import { deleteFact, factsOf, setFact } from '../../core/inbox/user-facts';
+import { SIZE_LIMITS } from '../../core/limits';
 import { isoOf } from '../../core/messages/time';
 import { oneOf } from '../shared/parameters';
 import type { OperationName } from './operation-property';
@@ -98,7 +99,7 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	},
 
 	async setSummary(request) {
-		const summary = request.text('text').trim();
+		const summary = request.text('text', SIZE_LIMITS.other).trim();
 		await setSummary(request.scope, summary);
 		return { key: request.scope.key, summary: summary || null };
 	},
@@ -132,7 +133,12 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 		const { scope, user } = request;
 		return {
 			userKey: user.key,
-			...(await setFact(scope, user, request.text('text'), request.text('factId').trim())),
+			...(await setFact(
+				scope,
+				user,
+				request.text('text', SIZE_LIMITS.other),
+				request.text('factId').trim(),
+			)),
 		};
 	},
 

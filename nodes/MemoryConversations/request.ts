@@ -3,11 +3,12 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 import { MemoryError } from '../../core/errors';
 import { readTime } from '../../core/inbox/dates';
 import { asObject } from '../../core/json';
+import type { SizeLimit } from '../../core/limits';
 import type { Scope, VariablesPlace } from '../../core/scope';
 import type { User } from '../../core/users';
 import { framesOf } from '../shared/host/frame';
 import type { Wired } from '../shared/memory/scope-input';
-import { MAX_SECONDS, readNumber } from '../shared/parameters';
+import { MAX_SECONDS, readNumber, sizedParameter } from '../shared/parameters';
 import { resolveText } from '../shared/session-key/template';
 import { placeSpec } from '../shared/stores/descriptors';
 
@@ -45,8 +46,8 @@ export class Request {
 		return this.ctx.getExecutionCancelSignal();
 	}
 
-	value(name: string, fallback: unknown = null): unknown {
-		return this.ctx.getNodeParameter(name, this.itemIndex, fallback);
+	value(name: string, fallback: unknown = null, limit?: SizeLimit): unknown {
+		return sizedParameter(this.ctx, name, this.itemIndex, fallback, limit);
 	}
 
 	number(name: string, label: string, min: number, max: number): number {
@@ -54,8 +55,8 @@ export class Request {
 	}
 
 	/** A structured answer is stored as its JSON. */
-	text(name: string): string {
-		const value = this.value(name) ?? '';
+	text(name: string, limit?: SizeLimit): string {
+		const value = this.value(name, null, limit) ?? '';
 		return typeof value === 'string' ? value : JSON.stringify(value);
 	}
 

@@ -2,9 +2,10 @@ import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-wor
 
 import { MemoryError } from '../../core/errors';
 import { asArray, asObject, type JsonObject } from '../../core/json';
+import { SIZE_LIMITS, withinLimit } from '../../core/limits';
 import { checkFileSize } from '../../core/variables/limits';
 import type { Assignment, FileValue, Variable, Variables } from '../../core/variables/variables';
-import { MAX_SECONDS, oneOf, wholeNumber } from '../shared/parameters';
+import { MAX_SECONDS, oneOf, sizedParameter, wholeNumber } from '../shared/parameters';
 
 export const OPERATION_NAMES = ['set', 'get', 'getAll', 'increment', 'delete', 'clear'] as const;
 
@@ -23,7 +24,7 @@ function asTtl(given: unknown): number {
 }
 
 async function readFile(ctx: IExecuteFunctions, itemIndex: number, name: string, field: unknown) {
-	const property = asName(field).trim() || 'data';
+	const property = asName(withinLimit('Value', field, SIZE_LIMITS.other)).trim() || 'data';
 	const file = ctx.getInputData()[itemIndex]?.binary?.[property];
 	if (!file) {
 		throw new MemoryError(
@@ -78,13 +79,13 @@ export const OPERATIONS: Record<(typeof OPERATION_NAMES)[number], Operation> = {
 		const name = asName(ctx.getNodeParameter('name', itemIndex));
 		const variable = await variables.get(name);
 		if (!variable) {
-			const value = ctx.getNodeParameter('options.defaultValue', itemIndex, null) ?? null;
+			const value = sizedParameter(ctx, 'options.defaultValue', itemIndex, null) ?? null;
 			return { json: { name, value, found: false, expiresAt: null } };
 		}
 		if (!variable.file) return { json: found(variable) };
 		const { fileName, mimeType } = variable.value as Omit<FileValue, 'bytes'>;
 		const field =
-			asName(ctx.getNodeParameter('options.binaryPropertyName', itemIndex, '')) || 'data';
+			asName(sizedParameter(ctx, 'options.binaryPropertyName', itemIndex, '')) || 'data';
 		const file = await ctx.helpers.prepareBinaryData(variable.file, fileName, mimeType);
 		return { json: found(variable), binary: { [field]: file } };
 	},
@@ -95,7 +96,7 @@ export const OPERATIONS: Record<(typeof OPERATION_NAMES)[number], Operation> = {
 
 	async increment(ctx, itemIndex, variables) {
 		const [name, amount, ttl] = ['name', 'amount', 'ttl'].map((field) =>
-			ctx.getNodeParameter(field, itemIndex),
+			sizedParameter(ctx, field, itemIndex),
 		);
 		return { json: found(await variables.increment(asName(name), amount, asTtl(ttl))) };
 	},

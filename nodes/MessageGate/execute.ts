@@ -1,6 +1,7 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { arrive, awaitDeparture, type Departure } from '../../core/gate/gate';
+import { TooLargeError } from '../../core/limits';
 import { failedItem } from '../shared/errors';
 import { holdTurn } from '../shared/gate-turn';
 import { scopeFrom } from '../shared/memory/scope-input';
@@ -20,7 +21,12 @@ async function prepare(ctx: IExecuteFunctions, itemIndex: number) {
 async function outcomesOf(ctx: IExecuteFunctions): Promise<Outcome[]> {
 	const outcomes = ctx.getInputData().map((): Outcome => ({ exit: 'skipped', reason: 'noText' }));
 	const failing = (itemIndex: number) => (error: unknown) => {
-		outcomes[itemIndex] = { exit: 'failed', item: failedItem(ctx, error, itemIndex) };
+		// Ending the execution would lose the messages that came with an oversized one.
+		const item =
+			error instanceof TooLargeError && outcomes.length > 1
+				? { json: { error: `${error.message}. ${error.fix}` }, pairedItem: { item: itemIndex } }
+				: failedItem(ctx, error, itemIndex);
+		outcomes[itemIndex] = { exit: 'failed', item };
 	};
 
 	// No message is taken in before all are known to be good, and none waits before all are in.

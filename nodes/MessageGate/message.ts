@@ -9,7 +9,7 @@ import type { Arrival } from '../../core/gate/state';
 import { asArray, asObject, type JsonObject } from '../../core/json';
 import { framesOf } from '../shared/host/frame';
 import { asWords } from '../shared/host/prompt';
-import { numberWithin } from '../shared/parameters';
+import { numberWithin, sizedParameter } from '../shared/parameters';
 import { isFixed, refuseUnevaluatedCode } from '../shared/session-key/fixed-text';
 import { resolveText } from '../shared/session-key/template';
 import { MAX_WAIT_SECONDS } from './properties';
@@ -52,21 +52,21 @@ function tokenOf(item: object): string {
 /** Gives undefined for an item that holds no message. */
 export function incomingOf(ctx: IExecuteFunctions, itemIndex: number): Incoming | undefined {
 	refuseUnevaluatedCode('Text', ctx.getNode().parameters.text);
-	const text = asWords(ctx.getNodeParameter('text', itemIndex, ''));
+	const text = asWords(sizedParameter(ctx, 'text', itemIndex, ''));
 	const item = ctx.getInputData()[itemIndex];
 	if (!item || text === undefined) return undefined;
 	return {
 		token: tokenOf(item),
 		text,
 		messageId: messageIdOf(ctx, itemIndex),
-		sentAt: sentAtOf(ctx.getNodeParameter('options.timestamp', itemIndex, '')),
+		sentAt: sentAtOf(sizedParameter(ctx, 'options.timestamp', itemIndex, '')),
 		fields: item.json,
 	};
 }
 
 export function patienceOf(ctx: IExecuteFunctions, itemIndex: number): Patience {
 	const ms = (name: string, label: string) =>
-		1000 * numberWithin(ctx.getNodeParameter(name, itemIndex), { label, max: MAX_WAIT_SECONDS });
+		1000 * numberWithin(sizedParameter(ctx, name, itemIndex), { label, max: MAX_WAIT_SECONDS });
 	return { quietMs: ms('quietPeriod', 'Quiet Period'), maxWaitMs: ms('maxWait', 'Max Wait') };
 }
 

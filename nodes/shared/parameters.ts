@@ -1,4 +1,5 @@
 import { MemoryError } from '../../core/errors';
+import { SIZE_LIMITS, type SizeLimit, withinLimit } from '../../core/limits';
 import { readParameter } from './host/frame';
 import type { NodeContext } from './host/internals';
 
@@ -6,6 +7,31 @@ export type { NodeContext };
 
 /** A hundred years, which keeps every store's date arithmetic in range. */
 export const MAX_SECONDS = 100 * 365 * 86_400;
+
+/** The parameters that may be larger than all others. */
+const LARGER_LIMITS: Record<string, SizeLimit> = {
+	text: SIZE_LIMITS.message,
+	'options.recallQuery': SIZE_LIMITS.message,
+	'options.defaultValue': SIZE_LIMITS.message,
+	messages: SIZE_LIMITS.import,
+};
+
+/** "options.factId" is "Fact ID" in the editor. */
+function labelOf(name: string): string {
+	const words = name.slice(name.lastIndexOf('.') + 1).replace(/(?<=[a-z])(?=[A-Z])/g, ' ');
+	return words.replace(/^./, (first) => first.toUpperCase()).replace(/\bId$/, 'ID');
+}
+
+/** A parameter's value, refused before any work is done on it if it is too large. */
+export function sizedParameter(
+	ctx: NodeContext,
+	name: string,
+	itemIndex: number,
+	fallback?: unknown,
+	limit = LARGER_LIMITS[name] ?? SIZE_LIMITS.other,
+): unknown {
+	return withinLimit(labelOf(name), readParameter(ctx, name, itemIndex, fallback), limit);
+}
 
 export interface NumberRule {
 	name: string;
@@ -20,6 +46,7 @@ type Bounds = Omit<NumberRule, 'name' | 'fallback'>;
 /** An expression gets past the editor's checks, and often gives a number as text. */
 export function numberWithin(given: unknown, rule: Bounds): number {
 	const { label, min = 0, max = 10_000_000 } = rule;
+	withinLimit(label, given, SIZE_LIMITS.other);
 	const value = typeof given === 'string' && given.trim() ? Number(given) : given;
 	if (typeof value === 'number' && value >= min && value <= max) return value;
 	throw new MemoryError(
@@ -40,7 +67,7 @@ export function oneOf<T extends string>(given: unknown, label: string, choices: 
 	const choice = choices.find((candidate) => candidate === given);
 	if (choice) return choice;
 	throw new MemoryError(
-		`${label} is "${String(given)}"`,
+		`${label} is "${String(given).slice(0, 60)}"`,
 		`Set it to one of: ${choices.join(', ')}.`,
 	);
 }

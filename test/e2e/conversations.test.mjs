@@ -293,3 +293,25 @@ test('facts share the model with a summary, show in the log, and stay out of the
 		expect.stringContaining('SUMMARY'),
 	]);
 });
+
+test('an oversized parameter is refused by its name, and changes nothing', async () => {
+	const large = (megabytes) => `={{ 'a b '.repeat(${megabytes} * 262144 + 1) }}`;
+	const cases = [
+		['setFact', { text: large(1) }, 'Text is over the limit of 1 MB'],
+		['setSummary', { text: large(1) }, 'Text is over the limit of 1 MB'],
+		['deleteFact', { factId: large(1) }, 'Fact ID is over the limit of 1 MB'],
+		['search', { query: large(1) }, 'Query is over the limit of 1 MB'],
+		['append', { text: large(10) }, 'Text is over the limit of 10 MB'],
+		['list', { options: { userKey: large(1) } }, 'text over the limit of 1 MB'],
+	];
+	const { run } = await publishDesk(
+		n8n,
+		n8n.memory('windowBufferMemory', { options: { userKey: field('user') } }),
+		[...cases, ['get']].map(([operation, rest]) =>
+			conversations(operation, { operation, ...rest }),
+		),
+	);
+	for (const [operation, , message] of cases)
+		await expect(run(operation, { user: 'a' })).rejects.toThrow(message);
+	expect(await run('get', { user: 'a' })).toMatchObject([{ messages: [], summary: null }]);
+});

@@ -113,3 +113,11 @@ test("another package's memory is refused", async () => {
 	await bot.post({ text: 'hi' });
 	expect((await bot.execution()).error.description).toContain('Postgres Memory');
 });
+
+test('an oversized message fails alone, and those that came with it go on', async () => {
+	const gate = { ...AT_ONCE, text: "={{ $json.text ?? 'x'.repeat(11e6) }}" };
+	const [bot, user] = [await botWith({ gate }), unique()];
+	await expect(bot.send({ user })).rejects.toThrow('Text is over the limit of 10 MB');
+	await bot.post({ user }, { user, text: 'hi' });
+	expect(n8n.asked().map(questions)).toEqual([['hi']]);
+});

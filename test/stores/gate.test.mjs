@@ -52,6 +52,28 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		};
 	}
 
+	test('an oversized message is refused alone', async () => {
+		const a = worker();
+		const waiting = await a.enter('before');
+		await expect(a.enter('好'.repeat(3_600_000))).rejects.toThrow(
+			'Text is over the limit of 10 MB',
+		);
+		const fields = { pages: Array(40).fill('word '.repeat(200_000)) };
+		await expect(a.enter('hi', { fields })).rejects.toThrow('item is over the limit of 32 MB');
+		expect(brief(await awaitDeparture(a.scope, waiting, AT_ONCE))).toBe('ready: before');
+	});
+
+	test('a conversation that an oversized message has jammed is freed, and loses no other', async () => {
+		const a = worker();
+		const { ticket } = await a.pass('before');
+		const huge = { ...ticket.messages[0], text: `start ${'x'.repeat(11e6)} end` };
+		await beginAnswer(a.scope, { ...ticket, messages: [...ticket.messages, huge] });
+		await a.enter('waiting');
+		await backend.age(60);
+		expect(brief(await a.pass('after'))).toBe('ready: waiting, after');
+		expect(await a.history()).toEqual(['before', expect.stringMatching(/^start .{9,20000} end$/s)]);
+	});
+
 	test('a burst leaves once, after its quiet period, with its last execution', async () => {
 		const a = worker();
 		const first = await a.send('hi', PATIENT);

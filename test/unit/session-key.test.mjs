@@ -243,3 +243,17 @@ test.each([
 	ctx.node.typeVersion = typeVersion;
 	expect(settingsIn(ctx).core).toMatchObject({ timestamps: mode, timeZone: 'UTC' });
 });
+
+test.each([
+	['Session Key', '={{ $json.large }}', {}],
+	['Session Key', '=tg_{{ $json.large }}', {}],
+	['User Key', USER, { userKey: '={{ $json.large }}' }],
+	['Namespace', USER, { namespace: '={{ $json.large }}' }],
+	['Fact Instructions', USER, { facts: true, factInstructions: '={{ $json.large }}' }],
+	['Fact Instructions', USER, { facts: true, factInstructions: '={{ [$json] }}' }],
+])('an oversized %s is refused', (label, key, options) => {
+	const json = { user: 'ann', large: 'k'.repeat(2 ** 20 + 1) };
+	expect(refusalOf(() => addressOf(key, json, { options })).slice(0, 300)).toMatch(
+		new RegExp(`^${label} .*over the limit of 1 MB.*Shorten it`),
+	);
+});

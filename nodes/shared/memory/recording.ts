@@ -2,6 +2,7 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import { MemoryError, messageOf } from '../../../core/errors';
 import { asObject } from '../../../core/json';
+import { SIZE_LIMITS, withinLimit } from '../../../core/limits';
 import { withNamespace } from '../../../core/stores/keys';
 import { holdsConversation } from '../host/caller';
 import { readParameter } from '../host/frame';
@@ -48,6 +49,8 @@ export function readRecording(
 		readOnly: access === 'readOnly' || (access === 'auto' && isSubAgent),
 		isSubAgent,
 		// The customer's words are the parent's question, not the task that it gave.
-		userMessages: isSubAgent ? [] : userMessages(ctx),
+		userMessages: isSubAgent
+			? []
+			: userMessages(ctx).map((text) => withinLimit('User Message', text, SIZE_LIMITS.message)),
 	};
 }

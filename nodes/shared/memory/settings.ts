@@ -4,12 +4,11 @@ import type { Settings } from '../../../core';
 import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
 import { asObject } from '../../../core/json';
 import { asksPerItem, concernOf, holdsConversation, takesUserKeyLiterally } from '../host/caller';
-import { readParameter } from '../host/frame';
 import { callerOf, ownNode } from '../host/internals';
 import { agentPrompt, asWords } from '../host/prompt';
 import type { Recording } from '../host/run';
 import { refusesToolHistory } from '../host/wiring';
-import { MAX_SECONDS, numberWithin, oneOf, readNumber } from '../parameters';
+import { MAX_SECONDS, numberWithin, oneOf, readNumber, sizedParameter } from '../parameters';
 import {
 	type Address,
 	addressOfItem,
@@ -81,7 +80,7 @@ export function readSettings(
 	const perItem = itemIndex > 0 || asksPerItem(caller);
 	const address = perItem ? addressOfItem(ctx, spec, itemIndex) : addressOfRun(ctx, spec);
 	const option = (name: string, fallback: unknown): unknown =>
-		readParameter(ctx, `options.${name}`, itemIndex, fallback);
+		sizedParameter(ctx, `options.${name}`, itemIndex, fallback);
 	const number = (name: string, label: string, fallback: number, min?: number, max?: number) =>
 		readNumber(ctx, itemIndex, { name, label, fallback, min, max });
 	const toolMessages = oneOf(option('toolMessages', 'shorten'), 'Past Tool Messages', [

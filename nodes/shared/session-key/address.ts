@@ -2,6 +2,7 @@ import type { INode } from 'n8n-workflow';
 
 import { MemoryError } from '../../../core/errors';
 import { asObject } from '../../../core/json';
+import { SIZE_LIMITS, withinLimit } from '../../../core/limits';
 import { type Frame, framesOf } from '../host/frame';
 import { type NodeContext, runningNode, ownNode } from '../host/internals';
 import { isToolTest } from '../host/origin';
@@ -76,7 +77,7 @@ function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, frame: Fram
 	const rules = { nodeUsesModel: mentionsModel(node.parameters) };
 	const setting = (label: string, raw: unknown) => {
 		if (typeof raw !== 'string' || !isFixed(raw)) return resolveText(label, raw, frame, rules);
-		refuseUnevaluatedCode(label, raw);
+		refuseUnevaluatedCode(label, withinLimit(label, raw, SIZE_LIMITS.other));
 		return raw.replace(/^=/, '');
 	};
 	const { namespace } = asObject(node.parameters.options);

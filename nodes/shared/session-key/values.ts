@@ -1,6 +1,7 @@
 import { types } from 'node:util';
 
 import { asObject } from '../../../core/json';
+import { isOver, SIZE_LIMITS } from '../../../core/limits';
 
 /** Why a value cannot identify anyone, and what to do about it. */
 export interface Flaw {
@@ -65,6 +66,11 @@ export function flawOfPart(value: unknown): Flaw | undefined {
 	if (isDate(value)) return undefined;
 	if (Array.isArray(value)) return flaw('an array', NOT_AN_ID);
 	if (typeof value === 'object' || typeof value === 'function') return flaw('an object', NOT_AN_ID);
+	if (isOver(value, SIZE_LIMITS.other))
+		return {
+			gave: `text over the limit of ${SIZE_LIMITS.other.megabytes} MB`,
+			fix: SIZE_LIMITS.other.fix,
+		};
 	if (typeof value === 'number' && !Number.isFinite(value)) return flaw(String(value), NOT_AN_ID);
 	return isRounded(value) ? { gave: `${value}, an integer past 2^53`, fix: ROUNDED } : undefined;
 }
