@@ -25,6 +25,8 @@ const PARTS = [
 	'recall-memory',
 	'tokens',
 	'list',
+	'event-loop',
+	'erase',
 	'gate',
 	'errors',
 ];

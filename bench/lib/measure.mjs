@@ -51,16 +51,30 @@ export async function inARow(sample) {
 	return samples;
 }
 
-/** The longest time for which the work kept the event loop from turning. */
-export async function longestHold(work) {
-	let done = false;
-	let longest = 0;
-	const watch = async () => {
-		while (!done) longest = Math.max(longest, await time(nextTurn));
-	};
-	await Promise.all([watch(), work().finally(() => (done = true))]);
-	return longest;
+function threadCpuMs() {
+	const { user, system } = process.threadCpuUsage();
+	return (user + system) / 1000;
 }
+
+/**
+ * The longest time for which the work kept the event loop from turning: by the clock, and in the
+ * thread's CPU time, which leaves out waiting for the disk and for other programs.
+ */
+export async function watchEventLoop(work) {
+	let done = false;
+	const longest = { cpuMs: 0, wallMs: 0 };
+	const watch = async () => {
+		while (!done) {
+			const before = threadCpuMs();
+			longest.wallMs = Math.max(longest.wallMs, await time(nextTurn));
+			longest.cpuMs = Math.max(longest.cpuMs, threadCpuMs() - before);
+		}
+	};
+	const [, totalMs] = await Promise.all([watch(), time(work).finally(() => (done = true))]);
+	return { ...longest, totalMs };
+}
+
+export const longestHold = async (work) => (await watchEventLoop(work)).wallMs;
 
 export function heapBytes() {
 	globalThis.gc();

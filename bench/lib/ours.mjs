@@ -11,6 +11,9 @@ export const LASTING_STORES = { file: 'File', ...SERVERS };
 const folder = scratchFolder('bench');
 process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
 
+/** The file store, with its database. */
+export const ourFile = () => OPEN.file(folder);
+
 /** Our store on the table and the keys that the peers use. `open` may be another build's. */
 export function ourStore(store, config, { maxConnections = 10, open = OPEN } = {}) {
 	if (store === 'file') return open.file(config?.folder ?? folder).chats;

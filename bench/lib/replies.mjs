@@ -97,7 +97,7 @@ export async function startReplies(sizes) {
 	const bots = await startBots(() => ({ text: message() }), { N8N_CUSTOM_EXTENSIONS: folder });
 
 	async function fillFile({ id }) {
-		const file = openFile(join(bots.userFolder, '.n8n', 'storage', 'n8n-nodes-session-memory'), id);
+		const file = openFile(join(bots.userFolder, '.n8n', 'n8n-nodes-session-memory'), id);
 		for (const [key, length] of Object.entries(lengths))
 			await fill(file.chats, key, length / 2, exchange);
 		await file.close();

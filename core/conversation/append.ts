@@ -7,6 +7,7 @@ import { kindOf } from '../messages/marks';
 import { isWordless, type Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import { activeDirectory, type Scope } from '../scope';
+import { pacedMap } from '../stores/batches';
 import type { Commit } from '../stores/contract';
 import { localKey } from '../stores/keys';
 import { authorsAmong, authorsOf, isOwnWords } from '../user/access';
@@ -53,11 +54,16 @@ function lifetimeAfter({ retention }: Scope, messages: Attributed[], how: Append
 	return retention.ttlSeconds || (has('human') && has('ai') && !how.isHistory ? 0 : undefined);
 }
 
-function commitFor(scope: Scope, turn: string, messages: Attributed[], how: Appending): Commit {
+async function commitFor(
+	scope: Scope,
+	turn: string,
+	messages: Attributed[],
+	how: Appending,
+): Promise<Commit> {
 	const { store, namespace, execution } = scope;
 	const now = Math.round(scope.now());
 	const common = { ordinal: how.ordinal, execution, namespace: localKey(namespace) || undefined };
-	const append = messages.map(({ record, message: _message, at = now, ...stamp }) =>
+	const append = await pacedMap(messages, ({ record, message: _message, at = now, ...stamp }) =>
 		encodeEntry(store.layout, record, { turn, at: at ?? undefined, ...stamp, ...common }),
 	);
 	const own = {
@@ -79,7 +85,7 @@ async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[]
 		const messages = given.map(({ user, ...rest }) =>
 			user !== undefined && authors.ids.includes(user) ? { ...rest, user } : rest,
 		);
-		const commit = commitFor(scope, turn, messages, how);
+		const commit = await commitFor(scope, turn, messages, how);
 		const users = new Set(messages.flatMap((each) => ('user' in each ? each.user : [])));
 		written = { users: [...users], at: commit.listing?.at ?? 0 };
 		const newcomers = authors.ids.filter((id) => !recorded.includes(id));
@@ -131,7 +137,7 @@ async function noteUnread(scope: Scope, turn: string, messages: Attributed[], ho
 export async function appendMessages(scope: Scope, given: NewMessage[], how: Appending = {}) {
 	const { session, retention, runtime, observer } = scope;
 	const turn = randomUUID();
-	const messages = given.map(({ user = scope.user?.id, ...rest }) => ({
+	const messages = await pacedMap(given, ({ user = scope.user?.id, ...rest }) => ({
 		...rest,
 		user: user ?? undefined,
 		message: normalize(rest.record),
@@ -144,7 +150,7 @@ export async function appendMessages(scope: Scope, given: NewMessage[], how: App
 	const unlessDeleted = { expect: { generation: start?.generation } };
 	const stored = isPlain
 		? await session.commit({
-				...commitOf(unlessDeleted, commitFor(scope, turn, messages, how)),
+				...commitOf(unlessDeleted, await commitFor(scope, turn, messages, how)),
 				id: turn,
 			})
 		: await commitWithAuthors(scope, turn, messages, how);

@@ -3,16 +3,17 @@ import { setSummary } from '../conversation/edit';
 import { SUMMARY, summaryIn } from '../conversation/summary';
 import { MemoryError } from '../errors';
 import { asArray, asObject, isObject, type JsonObject, shallowEnough, tryParse } from '../json';
+import { isOver, SIZE_LIMITS, withinLimit } from '../limits';
 import { MAX_MESSAGE_BYTES, storable } from '../messages/codec';
 import { callsOf, isWordless, textOf } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import type { Scope } from '../scope';
+import { pacedMap } from '../stores/batches';
 import { localKey } from '../stores/keys';
 import { readTime } from './dates';
 import { type PlainMessage, recordOf } from './transcript';
 
 const MAX_MESSAGES = 20_000;
-const MAX_CHARS = 32 * 2 ** 20;
 
 const SPELLINGS: Record<PlainMessage['role'], string[]> = {
 	user: ['user', 'human', 'customer'],
@@ -105,16 +106,16 @@ function readMessage(given: unknown, number: number, timeZone: string): NewMessa
 }
 
 /** Takes a list of messages or all that Get gives, as a value or as JSON text. */
-function readImport(
+async function readImport(
 	given: unknown,
 	timeZone: string,
-): { messages: NewMessage[]; summary?: string } {
+): Promise<{ messages: NewMessage[]; summary?: string }> {
 	const tooLarge = () =>
 		refusal(
 			'The import is over the limit of 20,000 messages or 32 MB',
 			'Import it in parts, oldest first.',
 		);
-	if (typeof given === 'string' && given.length > MAX_CHARS) throw tooLarge();
+	if (isOver(given, SIZE_LIMITS.import)) throw tooLarge();
 	const value = shallowEnough(typeof given === 'string' ? tryParse(given.trim()) : given);
 	const [only, ...others] = asArray(value);
 	const whole = asObject(others.length === 0 && 'messages' in asObject(only) ? only : value);
@@ -125,17 +126,20 @@ function readImport(
 			'Give a list such as [{ "role": "user", "text": "Hello" }], or {{ $json.messages }} after Get.',
 		);
 	}
-	if (list.length > MAX_MESSAGES || JSON.stringify(list).length > MAX_CHARS) throw tooLarge();
-	const messages = list.map((message, index) => readMessage(message, index + 1, timeZone));
+	if (list.length > MAX_MESSAGES) throw tooLarge();
+	const summary = withinLimit('The summary', whole.summary, SIZE_LIMITS.other);
+	const messages = await pacedMap(list, (message, index) =>
+		readMessage(message, index + 1, timeZone),
+	);
 	return {
 		messages,
-		summary: typeof whole.summary === 'string' ? storable(whole.summary) : undefined,
+		summary: typeof summary === 'string' ? storable(summary) : undefined,
 	};
 }
 
 /** Adds the messages after any that the conversation has, all of them or none. */
 export async function importMessages(scope: Scope, given: unknown): Promise<number> {
-	const { messages, summary } = readImport(given, scope.timeZone);
+	const { messages, summary } = await readImport(given, scope.timeZone);
 	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
 	// It may hold turns that were no longer stored. The next fold merges it with the rest.
 	if (summary && !summaryIn(await scope.session.read({ documents: [SUMMARY] })))

@@ -3,10 +3,10 @@ import { paced } from '../timing';
 /** Works on one item after another, and lets the event loop run in between. */
 export async function pacedMap<Item, Result>(
 	items: Item[],
-	work: (item: Item) => Promise<Result>,
+	work: (item: Item, index: number) => Result | Promise<Result>,
 ): Promise<Result[]> {
 	const results: Result[] = [];
-	for (const item of items) results.push(await paced(() => work(item)));
+	for (const item of items) results.push(await paced(() => work(item, results.length)));
 	return results;
 }
 

@@ -1,12 +1,16 @@
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 
 import { expect, inject, test } from 'vitest';
 
 import { loadExample } from '../../scripts/lib/examples.mjs';
-import { pack } from '../../scripts/lib/n8n-install.mjs';
+import { openMemory } from '../../scripts/lib/memory.mjs';
+import { pack, PACKAGE } from '../../scripts/lib/n8n-install.mjs';
 import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
+import { openFile } from '../../scripts/lib/stores.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { closing, unique } from '../support/backends.mjs';
 import { testInstall } from '../support/by-hand.mjs';
@@ -81,3 +85,21 @@ test(
 		]);
 	},
 );
+
+test('the memory file leaves `storage`, so that n8n can rename `binaryData`', async () => {
+	const folder = join(n8n.instance.userFolder, '.n8n');
+	const [bot, user] = [
+		await n8n.bot(n8n.memory('windowBufferMemory', { storage: 'file' })),
+		unique(),
+	];
+	rmSync(join(folder, 'storage'), { recursive: true, force: true });
+	mkdirSync(join(folder, 'binaryData'));
+	const former = closing(openFile(join(folder, 'storage', PACKAGE), bot.id));
+	await openMemory(former.chats, user).save('My name is Alice', 'Hello');
+	await former.close();
+
+	expect(questions(await bot.say(user, 'q'))).toEqual(['My name is Alice', 'q']);
+	expect(
+		[join(PACKAGE, 'memory.sqlite'), 'storage'].map((name) => existsSync(join(folder, name))),
+	).toEqual([true, false]);
+});

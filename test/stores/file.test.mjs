@@ -12,12 +12,15 @@ import { DatabaseSync } from 'node:sqlite';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 
 import { undoTurns } from '#core/conversation/edit';
+import { importMessages } from '#core/inbox/import';
+import { listConversations } from '#core/inbox/list';
+import { searchAll } from '#core/inbox/search';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { isRoot, ROOT, run, start } from '../../scripts/lib/processes.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';
 import { fill } from '../../scripts/lib/turns.mjs';
 import { bytesIn, closing, file } from '../support/backends.mjs';
-import { transcript } from '../support/entries.mjs';
+import { append, commit, transcript } from '../support/entries.mjs';
 
 let backend, folder, path;
 
@@ -136,4 +139,56 @@ test('a newer format is refused, also by a process that has the file open', asyn
 test('a Node.js without SQLite is named', async () => {
 	vi.spyOn(process, 'getBuiltinModule').mockReturnValue(undefined);
 	await expect(openMemory(backend.chats).load()).rejects.toThrow('has no SQLite');
+});
+
+/** Counts the event loop's turns. Each look at the clock costs a millisecond, whatever the machine. */
+async function turnsDuring(work) {
+	let [time, turns, timer] = [performance.now(), 0];
+	const clock = vi.spyOn(performance, 'now').mockImplementation(() => time++);
+	const count = () => (timer = setImmediate(() => (turns++, count())));
+	count();
+	await work();
+	clearImmediate(timer);
+	clock.mockRestore();
+	return turns;
+}
+
+test('long work lets the event loop turn', async () => {
+	const { chats, database } = backend;
+	database.janitor.stop();
+	const { scope } = openMemory(chats, 'long');
+	const texts = Array.from({ length: 2000 }, (_, n) => `m${n}`);
+	for (let n = 0; n < 100; n++) await openMemory(chats, `key ${n}`).save('q', 'a');
+	const messages = texts.map((text) => ({ role: 'user', text }));
+	const document = { value: Buffer.from('x'), version: '1' };
+	await commit(chats.shelf('shelf'), {
+		put: Object.fromEntries(texts.map((name) => [name, document])),
+	});
+	const works = {
+		erase: () => commit(chats.shelf('shelf'), { erase: true }),
+		search: () => searchAll(scope, { query: 'absent', limit: 1 }),
+		list: () => listConversations(scope, { limit: 100 }),
+		import: () => importMessages(scope, messages),
+		edit: () => commit(scope.session, { dropFrom: 2n }),
+		append: () => append(scope.session, texts),
+		async sweep() {
+			await commit(scope.session, { ttlSeconds: 0.001 });
+			while ((await scope.session.read({})).expiresAt);
+			await database.sweep();
+		},
+	};
+	for (const [name, work] of Object.entries(works))
+		expect.soft(await turnsDuring(work), name).toBeGreaterThan(20);
+});
+
+test('nobody sees a long write half done', async () => {
+	const session = backend.chats.session('key');
+	const texts = Array.from({ length: 2000 }, (_, n) => `m${n}`);
+	const lengths = new Set();
+	await turnsDuring(async () => {
+		const writing = append(session, texts);
+		for (let n = 0; n < 5; n++) lengths.add((await transcript(session)).length);
+		await writing;
+	});
+	expect([...lengths]).toEqual([2000]);
 });

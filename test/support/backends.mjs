@@ -65,7 +65,7 @@ export function file(folder = scratchFolder('file')) {
 		folder,
 		age: passTime,
 		sweep: () => sweepWhole(() => stores.database.sweep()),
-		dump: () => (stores.database.scrub(), bytesIn(folder)),
+		dump: () => stores.database.scrub().then(() => bytesIn(folder)),
 		deleteByHand: (key) => stores.chats.session(key).commit({ id: randomUUID(), clear: true }),
 		close: () => stores.close().then(() => rmSync(folder, { recursive: true, force: true })),
 	};

@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { paced } from '../../timing';
 import { Janitor } from '../janitor';
 import { explainFailure, isBusy } from './failures';
+import type { FormerPlace } from './move';
 import { checkFormat, openFile } from './schema';
 import type { Connection, Statement, Value } from './sqlite';
 import { sweepFile } from './sweep';
@@ -13,6 +16,17 @@ export interface Sql {
 	run(text: string, ...values: Value[]): ReturnType<Statement['run']>;
 	get<Row>(text: string, ...values: Value[]): Row | undefined;
 	each<Row>(text: string, ...values: Value[]): Iterable<Row>;
+	/**
+	 * Repeats a small piece of a long write until it gives false. That happens after the step's own
+	 * work, in the order given and in the same transaction, while the event loop goes on turning.
+	 */
+	inPieces(piece: () => boolean): void;
+}
+
+interface Open {
+	connection: Connection;
+	sql: Sql;
+	pieces: Array<() => boolean>;
 }
 
 /** `erase` is a write after which no old page may stay in the write-ahead log. */
@@ -22,50 +36,98 @@ export type Access = 'read' | 'write' | 'erase';
 export class FileDatabase {
 	readonly janitor = new Janitor(() => this.sweep());
 
-	private open?: { connection: Connection; sql: Sql };
+	private open?: Open;
+	/** The steps take turns, because they share a connection and a long one lets other work in. */
+	private lastTurn: Promise<unknown> = Promise.resolve();
 	private scrubTimer?: NodeJS.Timeout;
 
-	constructor(readonly path: string) {}
+	constructor(
+		readonly path: string,
+		private readonly formerPlaces: FormerPlace[] = [],
+	) {}
+
+	/** False until something is first stored. */
+	exists(): boolean {
+		return [...this.formerPlaces, this].some(({ path }) => existsSync(path));
+	}
+
+	/** A file in a former place that was not moved, because there is one here already. */
+	leftBehind(): string | undefined {
+		return this.open && this.formerPlaces.find(({ path }) => existsSync(path))?.path;
+	}
 
 	async step<T>(access: Access, work: (sql: Sql) => T): Promise<T> {
-		const result = await this.whenUnlocked(({ connection, sql }) => {
-			connection.exec(access === 'read' ? 'BEGIN' : 'BEGIN IMMEDIATE');
-			// Another process may have been updated while this one has the file open.
-			if (access !== 'read') checkFormat(connection, this.path);
-			const value = work(sql);
-			connection.exec('COMMIT');
-			return value;
-		});
-		if (access === 'erase') this.scrub();
-		return result;
+		const start = performance.now();
+		for (let tries = 0; ; tries++) {
+			try {
+				const result = await this.inTurn(() => this.transact(access, work));
+				if (access === 'erase') await this.scrub();
+				return result;
+			} catch (error) {
+				if (!isBusy(error) || performance.now() - start > LOCK_WAIT_MS)
+					throw explainFailure(error, this.path);
+				await sleep(1 + Math.random() * Math.min(tries, 10));
+			}
+		}
 	}
 
 	/** Gives the ms until something more expires. */
 	async sweep(): Promise<number | undefined> {
-		return await this.step('erase', (sql) => sweepFile(sql, Date.now()));
+		return await sweepFile(this);
 	}
 
 	/** For what goes as a matter of routine, where waiting for the disk each time would cost too much. */
 	scrubSoon(): void {
-		this.scrubTimer ??= setTimeout(() => this.scrub(), SCRUB_DELAY_MS).unref();
+		this.scrubTimer ??= setTimeout(() => void this.scrub(), SCRUB_DELAY_MS).unref();
 	}
 
 	async close(): Promise<void> {
 		this.janitor.stop();
 		clearTimeout(this.scrubTimer);
-		this.disconnect();
+		await this.inTurn(async () => this.disconnect());
 	}
 
 	/** SQLite zeroes what it deletes, but its log still has the pages as they were. */
-	scrub(): void {
+	async scrub(): Promise<void> {
 		clearTimeout(this.scrubTimer);
 		this.scrubTimer = undefined;
+		const truncateLog = () => {
+			try {
+				if (this.open?.sql.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')?.busy)
+					this.scrubSoon();
+			} catch {
+				// The change itself is stored. The next step meets the same fault and reports it.
+				this.disconnect();
+			}
+		};
+		await this.inTurn(() => paced(truncateLog));
+	}
+
+	private inTurn<T>(work: () => Promise<T>): Promise<T> {
+		const done = this.lastTurn.then(work);
+		this.lastTurn = done.then(
+			() => {},
+			() => {},
+		);
+		return done;
+	}
+
+	private async transact<T>(access: Access, work: (sql: Sql) => T): Promise<T> {
 		try {
-			if (this.open?.sql.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')?.busy)
-				this.scrubSoon();
-		} catch {
-			// The change itself is stored. The next step meets the same fault and reports it.
-			this.disconnect();
+			const { connection, sql, pieces } = (this.open ??= this.connect());
+			const value = await paced(() => {
+				connection.exec(access === 'read' ? 'BEGIN' : 'BEGIN IMMEDIATE');
+				// Another process may have been updated while this one has the file open.
+				if (access !== 'read') checkFormat(connection, this.path);
+				return work(sql);
+			});
+			for (const piece of pieces.splice(0)) while (await paced(piece));
+			await paced(() => connection.exec('COMMIT'));
+			return value;
+		} catch (error) {
+			// Closing rolls back, and the next step sees a file that has been mended.
+			if (!isBusy(error) || this.open?.connection.isTransaction) this.disconnect();
+			throw error;
 		}
 	}
 
@@ -74,8 +136,9 @@ export class FileDatabase {
 		this.open = undefined;
 	}
 
-	private connect(): { connection: Connection; sql: Sql } {
-		const connection = openFile(this.path);
+	private connect(): Open {
+		const connection = openFile(this.path, this.formerPlaces);
+		const pieces: Open['pieces'] = [];
 		const statements = new Map<string, Statement>();
 		const prepared = (text: string) => {
 			const statement = statements.get(text) ?? connection.prepare(text);
@@ -88,28 +151,10 @@ export class FileDatabase {
 				prepared(text).get(...values) as Row | undefined,
 			each: <Row>(text: string, ...values: Value[]) =>
 				prepared(text).iterate(...values) as Iterable<Row>,
+			inPieces: (piece) => void pieces.push(piece),
 		};
 		// Also clears what a process that was killed left in the log.
 		this.janitor.wakeIn(0);
-		return { connection, sql };
-	}
-
-	private async whenUnlocked<T>(
-		work: (open: { connection: Connection; sql: Sql }) => T,
-	): Promise<T> {
-		const start = performance.now();
-		for (let tries = 0; ; tries++) {
-			try {
-				return work((this.open ??= this.connect()));
-			} catch (error) {
-				if (!isBusy(error) || performance.now() - start > LOCK_WAIT_MS) {
-					// Closing rolls back, and the next step sees a file that has been mended.
-					this.disconnect();
-					throw explainFailure(error, this.path);
-				}
-				if (this.open?.connection.isTransaction) this.open.connection.exec('ROLLBACK');
-				await sleep(1 + Math.random() * Math.min(tries, 10));
-			}
-		}
+		return { connection, sql, pieces };
 	}
 }

@@ -1,6 +1,5 @@
-// Deleting a long session takes longer than the event loop may be held. So an erasure only moves the
+// Deleting a long session would keep every chat waiting for the file. So an erasure only moves the
 // session's rows under a name that nobody reads, and they are then deleted a slice at a time.
-import { paced } from '../../timing';
 import { pacedMap } from '../batches';
 import type { SessionErasure } from '../contract';
 import { applyErasure } from '../local/commit';
@@ -55,9 +54,9 @@ export async function eraseSessions(
 				return applyErasure(record, erasure, Date.now());
 			}),
 		);
-		while (await paced(() => database.step('write', deleteDiscardedSlice)));
+		while (await database.step('write', deleteDiscardedSlice));
 		return counts;
 	} finally {
-		await paced(() => database.scrub());
+		await database.scrub();
 	}
 }

@@ -4,6 +4,9 @@ import type { Sql } from './database';
 
 export type RecordName = [owner: string, kind: 'session' | 'shelf', key: string];
 
+/** An entry may take megabytes. */
+const ENTRIES_AT_ONCE = 8;
+
 interface DocumentRow {
 	name: string;
 	version: string;
@@ -28,6 +31,8 @@ function headOf({ covers, irreplaceable, expires_at }: DocumentRow): DocumentHea
 /** A record's rows, within one transaction. */
 export class FileRecord implements LocalRecord {
 	protected row?: { id: number; state: string };
+	/** Documents whose rows are deleted in pieces at the end of the step, as a shelf may hold thousands. */
+	private readonly removed = new Set<string>();
 
 	constructor(
 		protected readonly sql: Sql,
@@ -62,26 +67,25 @@ export class FileRecord implements LocalRecord {
 	}
 
 	addEntries(position: number, entries: NewEntry[]): void {
-		for (const [index, { raw }] of entries.entries()) {
-			this.sql.run(
-				'INSERT INTO entries VALUES (?, ?, ?)',
-				this.writableId(),
-				position + index,
-				raw,
-			);
-		}
+		if (entries.length === 0) return;
+		const id = this.writableId();
+		let added = 0;
+		this.sql.inPieces(() => {
+			for (const { raw } of entries.slice(added, added + ENTRIES_AT_ONCE))
+				this.sql.run('INSERT INTO entries VALUES (?, ?, ?)', id, position + added++, raw);
+			return added < entries.length;
+		});
 	}
 
 	dropEntries(from: number, before: number): void {
-		this.sql.run(
-			'DELETE FROM entries WHERE record = ? AND position >= ? AND position < ?',
-			this.id,
-			from,
-			before,
-		);
+		const { id } = this;
+		const text = `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries
+			WHERE record = ? AND position >= ? AND position < ? LIMIT ${ENTRIES_AT_ONCE})`;
+		this.sql.inPieces(() => this.sql.run(text, id, from, before).changes === ENTRIES_AT_ONCE);
 	}
 
 	document(name: string): Document | undefined {
+		if (this.removed.has(name)) return undefined;
 		const row = this.sql.get<DocumentRow>(
 			'SELECT * FROM documents WHERE record = ? AND name = ?',
 			this.id,
@@ -90,12 +94,14 @@ export class FileRecord implements LocalRecord {
 		return row && { value: Buffer.from(row.value), version: row.version, ...headOf(row) };
 	}
 
-	documentHeads(): Array<[string, DocumentHead]> {
+	*documentHeads(): Generator<[string, DocumentHead]> {
 		const text = 'SELECT name, covers, irreplaceable, expires_at FROM documents WHERE record = ?';
-		return Array.from(this.sql.each<DocumentRow>(text, this.id), (row) => [row.name, headOf(row)]);
+		for (const row of this.sql.each<DocumentRow>(text, this.id))
+			if (!this.removed.has(row.name)) yield [row.name, headOf(row)];
 	}
 
 	putDocument(name: string, { value, version, covers, expiresAt }: Document): void {
+		this.removed.delete(name);
 		const irreplaceable = covers?.irreplaceable === undefined ? null : Number(covers.irreplaceable);
 		const head = [covers ? Number(covers.next) : null, irreplaceable, expiresAt ?? null];
 		// node:sqlite binds some empty buffers as NULL.
@@ -104,7 +110,13 @@ export class FileRecord implements LocalRecord {
 	}
 
 	removeDocument(name: string): void {
-		this.sql.run('DELETE FROM documents WHERE record = ? AND name = ?', this.id, name);
+		const { id } = this;
+		this.removed.add(name);
+		this.sql.inPieces(() => {
+			if (this.removed.has(name))
+				this.sql.run('DELETE FROM documents WHERE record = ? AND name = ?', id, name);
+			return false;
+		});
 	}
 
 	list(directory: string, at: number): void {

@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
 
-import { codeOf, MemoryError } from '../../errors';
+import { MemoryError } from '../../errors';
+import { createFile } from './create';
 import { damaged } from './failures';
-import { connect, type Connection } from './sqlite';
+import { clearFormerPlaces, type FormerPlace, moveHere, putIntoService } from './move';
+import { connect, type Connection, versionOf, withConnection } from './sqlite';
 
 /** Numbered from 1, and only ever added to. `user_version` counts those that a file has had. */
 const MIGRATIONS = [
@@ -34,36 +34,10 @@ CREATE TABLE variables (
 CREATE INDEX variables_expiry ON variables (expires_at) WHERE expires_at IS NOT NULL;`,
 ];
 
-function versionOf(connection: Connection): number {
-	return (connection.prepare('PRAGMA user_version').get() as { user_version: number }).user_version;
-}
-
 function migrate(connection: Connection): void {
 	connection.exec('BEGIN IMMEDIATE');
 	for (const sql of MIGRATIONS.slice(versionOf(connection))) connection.exec(sql);
 	connection.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
-}
-
-/** A file gets its name only once it is complete, so an empty one is known to be damaged. */
-function create(path: string): void {
-	const draft = `${path}.${randomUUID()}`;
-	mkdirSync(dirname(path), { recursive: true });
-	try {
-		writeFileSync(draft, '', { mode: 0o600 });
-		const connection = connect(draft);
-		try {
-			migrate(connection);
-			connection.exec('PRAGMA journal_mode = WAL');
-		} finally {
-			connection.close();
-		}
-		linkSync(draft, path);
-	} catch (error) {
-		// Another process was first.
-		if (codeOf(error) !== 'EEXIST') throw error;
-	} finally {
-		rmSync(draft, { force: true });
-	}
 }
 
 export function checkFormat(connection: Connection, path: string): number {
@@ -76,13 +50,16 @@ export function checkFormat(connection: Connection, path: string): number {
 	);
 }
 
-export function openFile(path: string): Connection {
-	if (!existsSync(path)) create(path);
+export function openFile(path: string, formerPlaces: FormerPlace[]): Connection {
+	moveHere(path, formerPlaces);
+	if (!existsSync(path)) createFile(path, (draft) => withConnection(draft, migrate));
 	const connection = connect(path);
 	try {
+		putIntoService(connection);
 		if (checkFormat(connection, path) < MIGRATIONS.length) migrate(connection);
 		// A commit is with the operating system when it returns, and n8n does not wait for the disk.
 		connection.exec('PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON');
+		clearFormerPlaces(formerPlaces);
 		return connection;
 	} catch (error) {
 		connection.close();

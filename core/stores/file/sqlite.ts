@@ -30,3 +30,16 @@ export function connect(path: string): Connection {
 	}
 	return new sqlite.DatabaseSync(path);
 }
+
+export function withConnection<T>(path: string, work: (connection: Connection) => T): T {
+	const connection = connect(path);
+	try {
+		return work(connection);
+	} finally {
+		connection.close();
+	}
+}
+
+export function versionOf(connection: Connection): number {
+	return (connection.prepare('PRAGMA user_version').get() as { user_version: number }).user_version;
+}

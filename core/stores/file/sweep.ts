@@ -1,8 +1,11 @@
 import { expire } from '../local/commit';
-import type { Sql } from './database';
+import type { FileDatabase, Sql } from './database';
 import { FileRecord, type RecordName } from './record';
 
+/** How many steps one sweep takes for each kind of thing. */
 const BATCH = 100;
+/** A document or a variable may take megabytes. */
+const ROWS_AT_ONCE = 10;
 
 /** Takes from an idle bag the variables that have no expiry of their own. */
 export function endIdleBag(sql: Sql, id: string): void {
@@ -10,24 +13,43 @@ export function endIdleBag(sql: Sql, id: string): void {
 	sql.run('DELETE FROM bags WHERE id = ?', id);
 }
 
-/** Deletes a batch of what has expired. Gives the ms until there is more. */
-export function sweepFile(sql: Sql, now: number): number | undefined {
+/** Deletes a little of what has expired, and gives whether it found any. */
+type SweepStep = (sql: Sql, now: number) => boolean;
+
+function sweepRecord(sql: Sql, now: number): boolean {
 	type Row = { id: number; owner: string; kind: RecordName[1]; key: string };
-	const due = `SELECT id, owner, kind, key FROM records WHERE expires_at <= ? LIMIT ${BATCH}`;
-	for (const { id, owner, kind, key } of [...sql.each<Row>(due, now)]) {
-		const left = expire(new FileRecord(sql, [owner, kind, key]), now);
-		if (!left) sql.run('DELETE FROM records WHERE id = ?', id);
-	}
-	const idle = `SELECT id FROM bags WHERE idle_at <= ? LIMIT ${BATCH}`;
-	for (const { id } of [...sql.each<{ id: string }>(idle, now)]) endIdleBag(sql, id);
-	for (const table of ['documents', 'variables']) {
-		const batch = `SELECT rowid FROM ${table} WHERE expires_at <= ? LIMIT ${BATCH * 10}`;
-		sql.run(`DELETE FROM ${table} WHERE rowid IN (${batch})`, now);
-	}
+	const due = 'SELECT id, owner, kind, key FROM records WHERE expires_at <= ? LIMIT 1';
+	const row = sql.get<Row>(due, now);
+	if (row && !expire(new FileRecord(sql, [row.owner, row.kind, row.key]), now))
+		sql.run('DELETE FROM records WHERE id = ?', row.id);
+	return !!row;
+}
+
+function sweepBag(sql: Sql, now: number): boolean {
+	const bag = sql.get<{ id: string }>('SELECT id FROM bags WHERE idle_at <= ? LIMIT 1', now);
+	if (bag) endIdleBag(sql, bag.id);
+	return !!bag;
+}
+
+function sweepRowsOf(table: string): SweepStep {
+	const some = `SELECT rowid FROM ${table} WHERE expires_at <= ? LIMIT ${ROWS_AT_ONCE}`;
+	return (sql, now) => sql.run(`DELETE FROM ${table} WHERE rowid IN (${some})`, now).changes > 0;
+}
+
+function msUntilNextExpiry(sql: Sql): number | undefined {
 	const next = sql.get<{ at: number | null }>(`SELECT min(at) AS at FROM (
 		SELECT min(expires_at) AS at FROM records WHERE expires_at IS NOT NULL
 		UNION ALL SELECT min(expires_at) FROM documents WHERE expires_at IS NOT NULL
 		UNION ALL SELECT min(expires_at) FROM variables WHERE expires_at IS NOT NULL
 		UNION ALL SELECT min(idle_at) FROM bags)`);
-	return next?.at ? Math.max(next.at - now, 0) : undefined;
+	return next?.at ? Math.max(next.at - Date.now(), 0) : undefined;
+}
+
+/** Deletes a batch of what has expired, and lets chats in between. Gives the ms until there is more. */
+export async function sweepFile(database: FileDatabase): Promise<number | undefined> {
+	for (const step of [sweepRecord, sweepBag, sweepRowsOf('documents'), sweepRowsOf('variables')]) {
+		for (let count = 0; count < BATCH; count++)
+			if (!(await database.step('write', (sql) => step(sql, Date.now())))) break;
+	}
+	return await database.step('erase', msUntilNextExpiry);
 }

@@ -1,6 +1,3 @@
-import { existsSync } from 'node:fs';
-
-import { paced } from '../../timing';
 import { pacedMap, sumOf } from '../batches';
 import type { StoredVariable, VariableOwner, VariableStore } from '../variables';
 import type { FileDatabase, Sql } from './database';
@@ -56,17 +53,17 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 
 	return {
 		async erase(owners) {
-			if (owners.length === 0 || !existsSync(database.path)) return 0;
+			if (owners.length === 0 || !database.exists()) return 0;
 			const erase = (id: string) => database.step('write', (sql) => deleteBag(sql, id));
 			try {
 				return sumOf(await pacedMap(storedIdsOf(owners), erase));
 			} finally {
-				await paced(() => database.scrub());
+				await database.scrub();
 			}
 		},
 
 		async inspect(owners) {
-			if (!existsSync(database.path)) return owners.map(() => []);
+			if (!database.exists()) return owners.map(() => []);
 			return await pacedMap(storedIdsOf(owners), (id) =>
 				database.step('read', (sql) => liveVariables(sql, id, Date.now())),
 			);

@@ -1,4 +1,5 @@
 import { MemoryError } from '../../errors';
+import { paced } from '../../timing';
 import { pacedMap } from '../batches';
 import type { Session, SessionErasure, Store } from '../contract';
 import { localKey } from '../keys';
@@ -25,7 +26,7 @@ function openRecord(
 	return {
 		id,
 		storedKey: () => storedKey,
-		read: async (query) => readSnapshot(open(), query, Date.now()),
+		read: (query) => paced(() => readSnapshot(open(), query, Date.now())),
 		async commit(commit) {
 			const { append = [] } = commit;
 			if (bytesOfEntries(append) > cache.roomFor(id) / 2) {

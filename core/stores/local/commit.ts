@@ -4,6 +4,7 @@ import type { Commit, Expectation, SessionErasure, Span } from '../contract';
 import { MARKS_LAST_MS, meets } from '../rules';
 import {
 	type DocumentHead,
+	hasDocument,
 	isExpired,
 	liveDocument,
 	liveState,
@@ -69,7 +70,7 @@ export function applyCommit(record: LocalRecord, commit: Commit, now: number): b
 
 	const hadEntries = state.next > state.first;
 	// The deadline of a record that holds only marks is not that of what is stored next.
-	if (!hadEntries && [...record.documentHeads()].length === 0) state.expiresAt = undefined;
+	if (!hadEntries && !hasDocument(record)) state.expiresAt = undefined;
 	if (commit.erase || commit.clear) {
 		empty(record);
 		Object.assign(state, { first: state.next, revision: commit.id, expiresAt: undefined });
@@ -97,7 +98,7 @@ export function applyCommit(record: LocalRecord, commit: Commit, now: number): b
 	if (commit.ttlSeconds !== undefined) {
 		state.expiresAt = commit.ttlSeconds ? now + Math.ceil(commit.ttlSeconds * 1000) : undefined;
 	}
-	if (isEmpty && [...record.documentHeads()].length === 0) state.expiresAt = now + MARKS_LAST_MS;
+	if (isEmpty && !hasDocument(record)) state.expiresAt = now + MARKS_LAST_MS;
 	if (commit.listing) record.list(commit.listing.directory, commit.listing.at);
 	state.commits = `${shortId} ${state.commits}`.slice(0, (ID_CHARS + 1) * REMEMBERED_COMMITS);
 	record.setState(state);

@@ -1,7 +1,14 @@
 import { asObject, tryParse } from '../../json';
 import { type Entry, type EntryRange, type Query, type Snapshot, STAMP } from '../contract';
 import { endsRead } from '../rules';
-import { isExpired, liveDocument, liveState, type LocalRecord, type State } from './record';
+import {
+	hasDocument,
+	isExpired,
+	liveDocument,
+	liveState,
+	type LocalRecord,
+	type State,
+} from './record';
 
 const BRIEF_FIELD = '"brief":"';
 const MAX_BRIEF_CHARS = 70_000;
@@ -34,8 +41,7 @@ function deadlineOf(record: LocalRecord, now: number): number | undefined {
 	const state = record.state();
 	if (state?.expiresAt === undefined || isExpired(state, now)) return undefined;
 	const holdsMoreThanMarks =
-		state.next > state.first ||
-		[...record.documentHeads()].some(([, head]) => !isExpired(head, now));
+		state.next > state.first || hasDocument(record, (head) => !isExpired(head, now));
 	return holdsMoreThanMarks ? state.expiresAt : undefined;
 }
 

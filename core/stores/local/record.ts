@@ -52,3 +52,12 @@ export function liveDocument(record: LocalRecord, name: string, now: number): Do
 		? document
 		: undefined;
 }
+
+/** Stops at the first, because a user's shelf may hold thousands. */
+export function hasDocument(
+	record: LocalRecord,
+	counts: (head: DocumentHead) => boolean = () => true,
+): boolean {
+	for (const [, head] of record.documentHeads()) if (counts(head)) return true;
+	return false;
+}

@@ -1,23 +1,57 @@
-import { dirname, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 
 import { FileDatabase } from '../../../core/stores/file/database';
+import type { FormerPlace } from '../../../core/stores/file/move';
 import { fileChatStore } from '../../../core/stores/file/store';
 import { fileVariableStore } from '../../../core/stores/file/variables';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './descriptors';
 import { inQueueMode, ownerOf } from './local';
 
+const FOLDER = 'n8n-nodes-session-memory';
+const FILE = 'memory.sqlite';
+
+/** By n8n's own rule. No helper gives it, and n8n's storage folder may be set to lie elsewhere. */
+function n8nFolder(): string {
+	const home = process.env[process.platform === 'win32' ? 'USERPROFILE' : 'HOME'];
+	return join(process.env.N8N_USER_FOLDER ?? home ?? process.cwd(), '.n8n');
+}
+
+/** n8n 3 refuses to start when `storage` exists beside `binaryData`, so the file lies in neither. */
+export function databaseIn(folder: string): FileDatabase {
+	const [storage, binaryData] = [join(folder, 'storage'), join(folder, 'binaryData')];
+	const placeIn = (parent: string, ...outer: string[]): FormerPlace => ({
+		path: join(parent, FOLDER, FILE),
+		folders: [join(parent, FOLDER), ...outer],
+	});
+	// n8n makes `storage` itself only where there is no `binaryData`.
+	const mayBeOurs = existsSync(join(storage, FOLDER)) || existsSync(binaryData);
+	const formerPlaces = [
+		mayBeOurs ? placeIn(storage, storage) : placeIn(storage),
+		// Where an owner may have put it, to get n8n 3 to start.
+		placeIn(binaryData),
+	];
+	return new FileDatabase(join(folder, FOLDER, FILE), formerPlaces);
+}
+
+function secondFileWarning(file: FileDatabase): string | undefined {
+	const other = file.leftBehind();
+	return (
+		other &&
+		`There is a second memory file, ${other}, whose chats are not used. Update the package in every n8n process. Then stop n8n, and delete that file's folder or put it in the place of the one that holds ${file.path}.`
+	);
+}
+
 let database: FileDatabase | undefined;
 
 export function fileBackend(ctx: NodeContext): Backend {
-	// n8n gives each node type a folder of its own, and all of ours share one file.
-	const storage = dirname(ctx.helpers.getStoragePath());
-	const file = (database ??= new FileDatabase(
-		join(storage, 'n8n-nodes-session-memory', 'memory.sqlite'),
-	));
+	const file = (database ??= databaseIn(n8nFolder()));
 	return {
 		chatStore: () => fileChatStore(file, ownerOf(ctx)),
 		variableStore: () => fileVariableStore(file, ownerOf(ctx)),
-		warning: inQueueMode('only workers that share a folder on one machine share the memory file'),
+		warning:
+			secondFileWarning(file) ??
+			inQueueMode('only workers that share a folder on one machine share the memory file'),
 	};
 }
