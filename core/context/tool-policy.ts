@@ -1,8 +1,22 @@
-import { isMedia, isToolTraffic, type Message, textOf } from '../messages/message';
+import { KIND, kindOf } from '../messages/marks';
+import {
+	isMedia,
+	isToolTraffic,
+	isWordless,
+	type Message,
+	plainMessage,
+	textOf,
+} from '../messages/message';
 import { cutToTokens } from '../messages/tokens';
 
+/** What the model said beside a call stays, because the conversation may refer to it. */
 export function withoutToolTraffic(messages: Message[]): Message[] {
-	return messages.filter((message) => !isToolTraffic(message));
+	return messages.flatMap((message) => {
+		if (!isToolTraffic(message)) return message;
+		if (message.type === 'tool' || isWordless(message.content)) return [];
+		const [words, kind] = [plainMessage('ai', textOf(message.content)), kindOf(message)];
+		return kind ? { ...words, additional_kwargs: { [KIND]: kind } } : words;
+	});
 }
 
 export async function shortenResults(messages: Message[], tokens: number): Promise<Message[]> {

@@ -1,4 +1,5 @@
 import { asArray, asObject, isObject, type JsonObject, shallowEnough, tryParse } from '../json';
+import { hasCallFiller } from './call-filler';
 import type { MessageRecord } from './codec';
 import { kindOf, NOTE_PREFIX } from './marks';
 import type { Block, Content, Message, Role, ToolCall } from './message';
@@ -88,6 +89,7 @@ export function normalize(record: MessageRecord): Message | undefined {
 	}
 	if (typeof name === 'string' && name) message.name = name;
 	if (type === 'ai') message.tool_calls = callsIn(record, message.content);
+	if (hasCallFiller(message)) message.content = '';
 	if (type === 'tool') message.tool_call_id = asText(tool_call_id ?? '');
 	return message;
 }

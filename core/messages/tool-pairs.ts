@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 
+import { asArray, type JsonObject } from '../json';
 import { MARKS } from './marks';
 import { mergeMessages } from './merge';
 import {
@@ -45,10 +46,26 @@ function matchResults(messages: Message[]) {
 	return { results, orphans };
 }
 
+/** What providers want to find beside the calls of a message. */
+function providerFieldsOf(caller: Message): JsonObject {
+	// DeepSeek refuses a call without this field, and not every agent hands the reasoning over.
+	const fields: JsonObject = { reasoning_content: '', ...caller.additional_kwargs };
+	const [signatures, calls] = [asArray(fields.signatures), callsOf(caller).length];
+	const hasOneForEachCall = signatures.length === calls || signatures.length === calls + 1;
+	if (!hasOneForEachCall || typeof caller.content !== 'string') return fields;
+	// Vertex's client drops the signatures unless there is one for each part, and text is a part.
+	const forText = caller.content ? [signatures.length > calls ? signatures[0] : ''] : [];
+	return { ...fields, signatures: [...forText, ...signatures.slice(-calls)] };
+}
+
 function exchange(caller: Message, resultOf: (call: ToolCall) => Message | undefined): Message[] {
 	const calls = callsOf(caller);
 	return [
-		{ ...caller, tool_calls: calls.map((call) => ({ ...call, name: toolName(call.name) })) },
+		{
+			...caller,
+			additional_kwargs: providerFieldsOf(caller),
+			tool_calls: calls.map((call) => ({ ...call, name: toolName(call.name) })),
+		},
 		...calls.map((call) => {
 			const result = resultOf(call) ?? plainMessage('tool', MARKS.noResult);
 			const content = isWordless(result.content) ? MARKS.emptyResult : result.content;

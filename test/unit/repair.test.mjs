@@ -217,14 +217,54 @@ describe('provider fields', () => {
 	});
 });
 
-describe('the tool policy', () => {
-	const long = 'fact '.repeat(2000);
-	const records = [
+describe('the text beside a call', () => {
+	const call = (name, args) => ({ id: name, name, args });
+	const look = call('Look_up', { q: 'a', n: 1 });
+	const turn = (content, tool_calls, fields) => [
 		human('q'),
-		{ ...calls('x'), content: 'Calling tools' },
-		result('x', long),
+		ai(content, { tool_calls, ...fields }),
+		...tool_calls.map(({ id }) => result(id)),
 		ai('a'),
 	];
+
+	test.each([
+		['Calling Look_up with input: {"n":1,"q":"a"}', [look]],
+		['Calling Look up with input: {"q":"a","n":1,"id":"call_1"}', [look]],
+		['Calling MCP Client with input: {"tool":"find"}', [call('find', { tool: 'find' })]],
+		['Calling tools: Look up, Send', [look, call('Send', {})]],
+	])("is not shown where it is n8n's filler: %s", async (content, asked) => {
+		expect((await viewOf(turn(content, asked)))[1].content).toBe('');
+		const spoken = await viewOf(turn(content, asked), { toolMessages: 'drop' });
+		expect(outline(spoken)).toEqual(['human: q', 'ai: a']);
+	});
+
+	test.each([
+		['Calling Look_up with input: {"q":"other"}', [look]],
+		['Calling Look_up with input: {"q":"a","n":1} and your reference is K7', [look]],
+		['Calling your bank with input: {"q":"a","n":1}', [look]],
+		['Calling tools: hammer, saw', [look, call('Send', {})]],
+		['Calling Look_up with input: {"q":"a","n":1}', []],
+	])('stays where it only looks like that: %s', async (content, asked) => {
+		expect((await viewOf(turn(content, asked)))[1].content).toContain(content);
+	});
+
+	test('stays when tool messages are dropped', async () => {
+		const view = await viewOf(turn('Your reference is K7.', [look]), { toolMessages: 'drop' });
+		expect(outline(view)).toEqual(['human: q', 'ai: Your reference is K7.\n\na']);
+	});
+
+	test.each([
+		['Calling tools: Look up, Send', ['', 'signed', ''], ['signed', '']],
+		['Let me check.', ['signed', ''], ['', 'signed', '']],
+	])("leaves Vertex's signatures one for each part: %s", async (content, signatures, shown) => {
+		const records = turn(content, [look, call('Send', {})], { additional_kwargs: { signatures } });
+		expect((await viewOf(records))[1].additional_kwargs.signatures).toEqual(shown);
+	});
+});
+
+describe('the tool policy', () => {
+	const long = 'fact '.repeat(2000);
+	const records = [human('q'), calls('x'), result('x', long), ai('a')];
 
 	test('keep', async () => {
 		expect((await viewOf(records, { toolMessages: 'keep' }))[2].content).toBe(long);

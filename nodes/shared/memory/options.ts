@@ -42,7 +42,7 @@ const common: INodeProperties[] = [
 		options: [
 			{ name: 'Keep', value: 'keep', description: 'Calls and results in full' },
 			{ name: 'Shorten', value: 'shorten', description: 'Calls in full, long results cut' },
-			{ name: 'Drop', value: 'drop', description: 'Only questions and final answers' },
+			{ name: 'Drop', value: 'drop', description: 'Only what the user and the agent said' },
 		],
 		default: 'shorten',
 		description: "What the model sees of earlier turns' tool use. All of it is stored either way.",
