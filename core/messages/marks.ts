@@ -10,6 +10,7 @@ export const MARKS = {
 	noReply: '[No reply was recorded.]',
 	noResult: '[No result was recorded for this call.]',
 	emptyResult: '[The tool returned nothing.]',
+	denied: '[The call was not approved, so the tool did not run.]',
 };
 
 export const CUT_MARK = ' … [cut short] … ';
@@ -23,7 +24,7 @@ const OPENINGS = [
 	'recent words',
 	'excerpts? from',
 	'system note',
-	'the (assistant spoke|tool returned|time now|run )',
+	'the (assistant spoke|tool returned|call was not|time now|run )',
 	'no (reply|result) was',
 	'your (human )?colleague',
 	'(from )?another conversation',

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
 import { agentNode } from '../../scripts/lib/bot.mjs';
+import { openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
-import { sql } from '../../scripts/lib/servers.mjs';
 import { openPostgres } from '../../scripts/lib/stores.mjs';
 import { ai, append, calls, human, result, system, words } from '../../scripts/lib/turns.mjs';
 import { aiNode, openAiModel } from '../../scripts/lib/workflows.mjs';
@@ -44,6 +44,10 @@ beforeAll(async () => {
 			{ model: { __rl: true, mode: 'id', value }, options: {} },
 			{ credentials: claude },
 		);
+	models['Anthropic with Stream Responses'] = (name) => {
+		const node = models.Anthropic(name);
+		return { ...node, parameters: { ...node.parameters, options: { streaming: true } } };
+	};
 	models.Gemini = (name, model = 'gemini-2.5-flash') =>
 		aiNode(
 			name,
@@ -142,20 +146,77 @@ test('Anthropic accepts a chat with signed thinking after the window has moved',
 	expect(questions(request)).toEqual([expect.stringContaining('6*7'), 'third', 'fourth']);
 });
 
-test("the client that n8n uses for DeepSeek leaves out a past call's reasoning_content", async () => {
-	n8n.model.reply = (request) => ({ ...scriptedReply(request), reasoning: 'Let me see.' });
-	const [user, memory] = [unique(), n8n.memory('postgresMemory')];
-	const bot = await n8n.bot(memory, { subNodes: [CALCULATOR] });
-	await bot.say(user, calculate('6*7'));
-	const { body } = await bot.say(user, 'q');
-	const [stored] = await sql(
-		inject('postgres'),
-		`SELECT message FROM n8n_chat_histories WHERE session_id = '${user}' ORDER BY id OFFSET 1`,
-	);
-	expect(stored.message.additional_kwargs.reasoning_content).toBe('Let me see.');
-	expect(JSON.stringify(body)).toContain('6*7');
-	expect(JSON.stringify(body)).not.toContain('Let me see.');
+describe("DeepSeek's thinking mode", () => {
+	/** The client in n8n's Docker image sends a call's reasoning back. That of an npm install does not. */
+	function asTheImageSends({ type, content, tool_calls, tool_call_id, additional_kwargs }) {
+		const role = { human: 'user', ai: 'assistant', tool: 'tool' }[type];
+		if (!tool_calls?.length) return { role, content, tool_call_id };
+		const asFunction = ({ id, name, args }) => ({
+			id,
+			function: { name, arguments: JSON.stringify(args) },
+		});
+		const { reasoning_content } = additional_kwargs;
+		return { role, content, tool_calls: tool_calls.map(asFunction), reasoning_content };
+	}
+
+	test.each([
+		[3.1, ['thought 1', 'thought 2', 'thought 3']],
+		[2.2, ['']],
+	])('accepts the next turn after three rounds of Agent %s', async (version, reasonings) => {
+		n8n.model.reply = (request) => ({
+			...scriptedReply(request),
+			reasoning: `thought ${n8n.asked().length}`,
+		});
+		const [user, agent] = [unique(), agentNode(version)];
+		const bot = await n8n.bot(n8n.memory('postgresMemory'), { agent, subNodes: [CALCULATOR] });
+		const [one, two] = [calculate('6*7'), `${calculate('1+1')} + ${calculate('2+2')}`];
+		await bot.say(user, [two, one, two].join('; '));
+
+		const history = await openMemory(chats, user, { turns: 5 }).load();
+		const messages = [...history.map(asTheImageSends), { role: 'user', content: 'q' }];
+		const { status } = await fetch(`${n8n.model.url}/v1/chat/completions`, {
+			method: 'POST',
+			body: JSON.stringify({ model: 'deepseek-reasoner', messages }),
+		});
+		const sent = new Set(messages.flatMap(({ reasoning_content }) => reasoning_content ?? []));
+		expect([status, sent]).toEqual([200, new Set(reasonings)]);
+	});
 });
+
+test.each([
+	['OpenAI Responses', 3.1, 'lastNode'],
+	['OpenAI Responses', 3.1, 'streaming'],
+	['Gemini', 3.1, 'lastNode'],
+	['Gemini', 2.2, 'streaming'],
+	['Anthropic', 3.1, 'streaming'],
+	['Anthropic', 2.2, 'streaming'],
+	['Anthropic', 2.2, 'lastNode'],
+	['Bedrock', 2.2, 'lastNode'],
+	['Anthropic with Stream Responses', 3.1, 'lastNode'],
+])(
+	'%s gets back what it said beside its calls to Agent %s (%s)',
+	async (provider, version, mode) => {
+		const said = ['Step 1 [of three].', '', 'Step 3.'];
+		n8n.model.reply = (request) => ({
+			text: said[n8n.asked().length - 1],
+			...scriptedReply(request),
+			signature: 'c2lnbmVk',
+		});
+		const bot = await n8n.bot(n8n.memory('windowBufferMemory'), {
+			agent: agentNode(version),
+			model: models[provider]('Model'),
+			subNodes: [CALCULATOR],
+			responseMode: mode,
+		});
+		await bot.say(
+			'u',
+			`${calculate('6*7')}; ${calculate('2+3')}; ${calculate('1+1')} + ${calculate('2+2')}`,
+		);
+		const { messages } = await bot.say('u', 'q');
+		const besideCalls = messages.flatMap(({ text, calls }) => (text && calls.length ? text : []));
+		expect(besideCalls).toEqual(said.filter(Boolean));
+	},
+);
 
 test("OpenAI's Responses API streams a tool round, which is remembered", async () => {
 	const bot = await n8n.bot(n8n.memory('windowBufferMemory'), {

@@ -17,6 +17,7 @@ export function memoryContext({ parameters, items = [{}], caller = {}, toolArgum
 		Source: { type: 'n8n-nodes-base.noOp' },
 		Agent: { type: `${AI}.agent`, typeVersion: 3.1, ...caller },
 		Helper: { type: `${AI}.agentTool`, typeVersion: 3 },
+		Model: { type: `${AI}.lmChatOpenAi` },
 		Memory: { type: 'n8n-nodes-session-memory.windowBufferMemory', parameters },
 	};
 	const parent = toolArguments ? 'Helper' : 'Agent';
@@ -26,6 +27,7 @@ export function memoryContext({ parameters, items = [{}], caller = {}, toolArgum
 		connections: {
 			Source: link('Agent', 'main'),
 			Helper: link('Agent', 'ai_tool'),
+			Model: link('Agent', 'ai_languageModel'),
 			Memory: link(parent, 'ai_memory'),
 		},
 		nodeTypes: { getByNameAndVersion: () => ({ description }) },

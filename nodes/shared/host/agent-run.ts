@@ -2,12 +2,19 @@ import type { JsonObject } from '../../../core/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainMessage } from '../../../core/messages/message';
 import { type Run, withMark } from '../../../core/run';
+import {
+	answersItemsAtOnce,
+	noteWordsOfEngineCalls,
+	traceLoggedCalls,
+	wordsOfRound,
+} from './beside-calls';
 import type { NodeContext } from './internals';
+import { modelLogsFromNow, type ModelLog } from './model-runs';
 import { outcomeOf, type Try, tryOf } from './outcome';
 import { agentPrompt, asWords, itemAsking, itemCount } from './prompt';
 import type { RunState } from './run-state';
 import { type Call, engineRunsTools, noteLatestCalls, noteLoggedCalls } from './tool-calls';
-import { toolRecords, withArguments } from './tool-records';
+import { completedRound, toolRecords } from './tool-records';
 import { hasToolThatMayWait } from './wiring';
 
 /** Keeps a result that is put back well within the limit for one message. */
@@ -36,6 +43,7 @@ export class AgentRun implements Run {
 	private readonly thisTry: Try;
 	/** The calls that the agent itself hands over, if it answers in this round. */
 	private readonly latestCalls: Call[];
+	private readonly modelLogsOfRound: ModelLog[];
 	private readonly prompts: string[] = [];
 	private readonly undo = new WeakMap<MessageRecord[], () => void>();
 
@@ -50,7 +58,12 @@ export class AgentRun implements Run {
 		this.mayWait = engineRunsTools(ctx) && hasToolThatMayWait(ctx);
 		this.items = Array.from({ length: itemCount(ctx) }, (_, item) => item);
 		this.thisTry = tryOf(ctx);
+		const known = new Set(state.log.calls);
 		this.latestCalls = noteLatestCalls(ctx, state.log);
+		// A retry brings the same calls again, and what the failed try said was not beside them.
+		const newCalls = this.latestCalls.filter((call) => !known.has(call));
+		noteWordsOfEngineCalls(state.log, newCalls);
+		this.modelLogsOfRound = engineRunsTools(ctx) ? modelLogsFromNow(ctx) : [];
 	}
 
 	record(given: MessageRecord[]): MessageRecord[] {
@@ -59,25 +72,30 @@ export class AgentRun implements Run {
 		const traffic = given.slice(1, -1);
 		const item = this.itemOf(question, traffic);
 		this.thisTry.handedOver.add(item);
-		noteLoggedCalls(this.ctx, this.state.log);
-		const calls = this.unstoredCalls(item);
+		this.noteLoggedCalls();
+		const calls = this.unstoredCalls(item).filter((call) => !this.mayBeAnothers(call));
 		if (!isAnswer(answer)) return this.interrupted(item, question, calls);
 		// Agent 3 answers every item again in each round, and any agent in each try.
 		if (this.state.stored[item] === 'answered' && calls.length === 0) return [];
 
 		const kept = this.isUsable(traffic, item) ? traffic : [];
-		const missing = calls.filter((call) => kept.length === 0 || !this.latestCalls.includes(call));
+		const handedOver = calls.filter((call) => kept.length > 0 && this.latestCalls.includes(call));
+		const missing = calls.filter((call) => !handedOver.includes(call));
 		return this.turn(item, question, calls, 'answered', [
 			...toolRecords(this.ctx, missing, MAX_RESULT_CHARS),
-			...kept.map((record) => withArguments(record, calls)),
+			...completedRound(kept, handedOver),
 			answer,
 		]);
 	}
 
 	unfinished(): MessageRecord[][] {
 		const outcome = outcomeOf(this.ctx, this.thisTry, this.items.length);
-		if (outcome === 'continues') return [];
-		noteLoggedCalls(this.ctx, this.state.log);
+		if (outcome === 'continues') {
+			// By the next round, another run of this agent may have logged answers too.
+			this.state.log.lastWords = wordsOfRound(this.ctx, this.modelLogsOfRound, this.questions);
+			return [];
+		}
+		this.noteLoggedCalls();
 		const unanswered = this.items.filter((item) => !this.state.stored[item]);
 		const turns = new Set([...unanswered, ...this.items]);
 		return [...turns].flatMap((item) => {
@@ -97,6 +115,19 @@ export class AgentRun implements Run {
 
 	continues(): boolean {
 		return outcomeOf(this.ctx, this.thisTry, this.items.length) === 'continues';
+	}
+
+	private readonly questions = () => this.items.map((item) => this.promptOf(item));
+
+	private noteLoggedCalls(): void {
+		noteLoggedCalls(this.ctx, this.state.log);
+		traceLoggedCalls(this.ctx, this.state.log, this.questions);
+	}
+
+	/** A call that no prompt shows yet may be that of an item which is still being answered. */
+	private mayBeAnothers({ isLogged, askedAt }: Call): boolean {
+		const isLast = this.thisTry.handedOver.size === this.items.length;
+		return isLogged === true && askedAt === undefined && !isLast && answersItemsAtOnce(this.ctx);
 	}
 
 	private promptOf(item: number): string {

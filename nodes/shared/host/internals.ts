@@ -98,6 +98,11 @@ export function isTool(ctx: NodeContext, node: INode): boolean {
 	return connections[node.name]?.ai_tool?.some((targets) => targets?.length) ?? false;
 }
 
+export function nodesServedByModel(ctx: NodeContext, model: string): number {
+	const connections = required(internalsOf(ctx).workflow?.connectionsBySourceNode);
+	return new Set(connections[model]?.ai_languageModel?.flat().map((target) => target?.node)).size;
+}
+
 /** JSON that lasts for the execution, through waits too: this node's own, or that of all nodes. */
 export function executionState(ctx: NodeContext, scope: 'node' | 'flow' = 'node'): JsonObject {
 	const [state, again] = [1, 2].map(() => internalsOf(ctx).getContext?.(scope));

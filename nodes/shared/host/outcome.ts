@@ -29,7 +29,7 @@ function maxTries({ retryOnFail, maxTries }: INode): number {
 	return retryOnFail === true ? Math.min(5, Math.max(2, maxTries || 3)) : 1;
 }
 
-function continuesOnFail({ onError, continueOnFail }: INode): boolean {
+export function continuesOnFail({ onError, continueOnFail }: INode): boolean {
 	return onError === undefined ? continueOnFail === true : onError !== 'stopWorkflow';
 }
 

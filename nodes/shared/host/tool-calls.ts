@@ -3,7 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { type ITaskData, nodeNameToToolName, type NodeTypeAndVersion } from 'n8n-workflow';
 
 import { asObject, isObject, type JsonObject } from '../../../core/json';
+import { isDenied, noteDenials } from './approval';
 import { callerOf, isCalledInline, type NodeContext, runDataOf, runningNode } from './internals';
+import { modelLogsFromNow, type ModelLog } from './model-runs';
 import { toolsOfCaller } from './wiring';
 
 /** A tool call of a run. Its result stays where n8n has it, in that run of the tool's node. */
@@ -12,14 +14,24 @@ export interface Call {
 	runIndex: number;
 	/** Calls that the model asked for together share a round. */
 	round: number;
-	/** Missing where the agent runs its tools itself, and so does not say. */
+	/** The agent ran the tool itself, so the call is known only from the tool's log. */
+	isLogged?: boolean;
+	/** For a logged call: the place of the model's run that asked for it, among all runs. */
+	askedAt?: number;
+	/** A logged call may have none. */
 	item?: number;
 	id: string;
 	name: string;
 	args: JsonObject;
+	/** What the model said beside the calls of this round. Only one of them has it. */
+	said?: string;
+	/** DeepSeek's `reasoning_content`. */
+	reasoning?: string;
 	thoughtSignature?: string;
 	/** It only asked a person to approve the call with this ID. */
 	isApproval?: boolean;
+	/** What the agent told its model when that person said no. */
+	denial?: string;
 	isStored?: boolean;
 }
 
@@ -27,6 +39,10 @@ export interface CallLog {
 	calls: Call[];
 	/** By tool: how many runs it had before this run of the agent. */
 	runsBefore: Array<[string, number]>;
+	/** Only where the agent runs its tools itself. */
+	modelLogs?: ModelLog[];
+	/** By item: what the model said in the round whose calls the engine is running. */
+	lastWords?: Record<number, string>;
 }
 
 /** Agent 3 hands its calls to the engine. Older agents and inline sub-agents make them by themselves. */
@@ -37,7 +53,11 @@ export function engineRunsTools(ctx: NodeContext): boolean {
 
 export function newCallLog(ctx: NodeContext): CallLog {
 	const tools = engineRunsTools(ctx) ? [] : toolsOfCaller(ctx);
-	return { calls: [], runsBefore: tools.map(({ name }) => [name, runsOf(ctx, name).length]) };
+	return {
+		calls: [],
+		runsBefore: tools.map(({ name }) => [name, runsOf(ctx, name).length]),
+		modelLogs: tools.length > 0 ? modelLogsFromNow(ctx) : undefined,
+	};
 }
 
 export function runsOf(ctx: NodeContext, node: string): ITaskData[] {
@@ -48,15 +68,22 @@ function textOrNothing(value: unknown): string | undefined {
 	return typeof value === 'string' ? value : undefined;
 }
 
+function nextRound({ calls }: CallLog): number {
+	return (calls.at(-1)?.round ?? -1) + 1;
+}
+
 function noteEngineCalls(ctx: NodeContext, log: CallLog): Call[] {
 	const actions = runningNode(ctx).metadata?.subNodeExecutionData?.actions ?? [];
-	const round = log.calls.length;
+	const round = nextRound(log);
+	noteDenials(ctx, log.calls);
 	return actions.map(({ action, nodeName: node, runIndex }) => {
 		const known = log.calls.find((call) => call.node === node && call.runIndex === runIndex);
 		if (known) return known;
-		const { itemIndex, toolName, hitl, google } = asObject(action.metadata);
+		const { itemIndex, toolName, hitl, google, deepseek } = asObject(action.metadata);
 		const { tool, ...ownArgs } = action.input;
-		const approval = log.calls.find((call) => call.isApproval && call.id === action.id);
+		const approval = log.calls.find(
+			(call) => call.isApproval && call.id === action.id && !isDenied(ctx, call),
+		);
 		const name = textOrNothing(toolName ?? tool) ?? nodeNameToToolName(node);
 		const call: Call = {
 			node,
@@ -66,7 +93,10 @@ function noteEngineCalls(ctx: NodeContext, log: CallLog): Call[] {
 			id: action.id,
 			name,
 			args: tool === name ? ownArgs : action.input,
-			thoughtSignature: textOrNothing(asObject(google).thoughtSignature),
+			said: approval?.said,
+			reasoning: approval?.reasoning ?? textOrNothing(asObject(deepseek).reasoningContent),
+			thoughtSignature:
+				approval?.thoughtSignature ?? textOrNothing(asObject(google).thoughtSignature),
 			isApproval: hitl !== undefined,
 		};
 		log.calls = [...log.calls.filter((other) => other !== approval), call];
@@ -104,7 +134,14 @@ export function noteLoggedCalls(ctx: NodeContext, log: CallLog): Call[] {
 		// Nine letters and digits is the one form of ID that every provider takes.
 		const id = randomBytes(5).toString('hex').slice(1);
 		const round = log.calls.length;
-		const call = { node: tool.name, runIndex, round, id, ...loggedCall(tool, task) };
+		const call = {
+			node: tool.name,
+			runIndex,
+			round,
+			id,
+			isLogged: true,
+			...loggedCall(tool, task),
+		};
 		log.calls.push(call);
 		return call;
 	});

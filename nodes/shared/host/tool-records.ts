@@ -1,7 +1,9 @@
-import { asObject } from '../../../core/json';
+import { asObject, type JsonObject } from '../../../core/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { GEMINI_SIGNATURES } from '../../../core/messages/merge';
-import { plainMessage } from '../../../core/messages/message';
+import { callsOf, isWordless, plainMessage } from '../../../core/messages/message';
+import { isCallBlock, normalize } from '../../../core/messages/normalize';
+import { denialOf, isDenied } from './approval';
 import type { NodeContext } from './internals';
 import { type Call, runsOf } from './tool-calls';
 
@@ -13,24 +15,36 @@ function keepingBothEnds(text: string, maxChars: number): string {
 
 /** In the form in which the agent gave it to the model. */
 function resultOf(ctx: NodeContext, call: Call): string {
+	if (isDenied(ctx, call)) return denialOf(ctx, call);
 	const task = runsOf(ctx, call.node)[call.runIndex];
 	const items = (task?.data?.ai_tool?.[0] ?? []).map(({ json }) => json);
 	// A tool's log keeps its input in the place of the output that never came.
-	if (task?.error && (items.length === 0 || call.item === undefined)) {
+	if (task?.error && (items.length === 0 || call.isLogged)) {
 		return JSON.stringify({ error: task.error.message });
 	}
-	const isWrapped = call.item === undefined && items.length === 1;
+	const isWrapped = call.isLogged && items.length === 1;
 	const result = (isWrapped ? items[0]?.response : undefined) ?? items;
 	return typeof result === 'string' ? result : JSON.stringify(result);
 }
 
-function roundRecords(ctx: NodeContext, calls: Call[], maxChars: number): MessageRecord[] {
+function wordsBeside(calls: Call[]): string {
+	return calls.flatMap(({ said }) => said ?? []).join('\n\n');
+}
+
+/** The model's thinking before these calls, which its provider wants back. */
+function thinkingBefore(calls: Call[]): JsonObject {
 	const signed = calls.find((call) => call.thoughtSignature);
+	const reasoning = calls.find((call) => call.reasoning)?.reasoning;
+	return {
+		...(signed && { [GEMINI_SIGNATURES]: { [signed.id]: signed.thoughtSignature } }),
+		...(reasoning && { reasoning_content: reasoning }),
+	};
+}
+
+function roundRecords(ctx: NodeContext, calls: Call[], maxChars: number): MessageRecord[] {
 	const request = {
-		...plainMessage('ai', ''),
-		additional_kwargs: signed
-			? { [GEMINI_SIGNATURES]: { [signed.id]: signed.thoughtSignature } }
-			: {},
+		...plainMessage('ai', wordsBeside(calls)),
+		additional_kwargs: thinkingBefore(calls),
 		tool_calls: calls.map(({ id, name, args }) => ({ id, name, args, type: 'tool_call' })),
 		invalid_tool_calls: [],
 	};
@@ -55,7 +69,7 @@ export function toolRecords(ctx: NodeContext, calls: Call[], maxChars: number): 
 }
 
 /** When a model thinks before a call, Agent 3 hands that call over without its arguments. */
-export function withArguments(record: MessageRecord, calls: Call[]): MessageRecord {
+function withArguments(record: MessageRecord, calls: Call[]): MessageRecord {
 	if (!Array.isArray(record.content)) return record;
 	const content = record.content.map((block: unknown) => {
 		const { type, id } = asObject(block);
@@ -63,4 +77,21 @@ export function withArguments(record: MessageRecord, calls: Call[]): MessageReco
 		return call ? { ...asObject(block), input: call.args } : block;
 	});
 	return { ...record, content };
+}
+
+/** The round that Agent 3 hands over, with what it leaves out of its `calls`. */
+export function completedRound(traffic: MessageRecord[], calls: Call[]): MessageRecord[] {
+	return traffic.map((given, index) => {
+		const record = withArguments(given, calls);
+		const message = normalize(record);
+		if (message?.type !== 'ai') return record;
+		const own = calls.filter((call) => callsOf(message).some(({ id }) => id === call.id));
+		const additional_kwargs = { ...thinkingBefore(own), ...message.additional_kwargs };
+		const text = index === 0 && isWordless(message.content) && wordsBeside(calls);
+		if (!text) return { ...record, additional_kwargs };
+		const blocks = typeof message.content === 'string' ? [] : message.content;
+		const firstCall = blocks.findIndex(isCallBlock);
+		const content = firstCall < 0 ? text : blocks.toSpliced(firstCall, 0, { type: 'text', text });
+		return { ...record, content, additional_kwargs };
+	});
 }

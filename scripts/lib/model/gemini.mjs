@@ -47,11 +47,12 @@ export function brokenRule({ contents }) {
 	}
 }
 
-export function whole({ text, calls, signature }) {
-	const parts = calls?.map(({ name, args }, index) => ({
+export function whole({ text, calls = [], signature }) {
+	const callParts = calls.map(({ name, args }, index) => ({
 		functionCall: { name, args },
 		thoughtSignature: index === 0 ? signature : undefined,
-	})) ?? [{ text }];
+	}));
+	const parts = text || calls.length === 0 ? [{ text }, ...callParts] : callParts;
 	return { candidates: [{ index: 0, content: { role: 'model', parts }, finishReason: 'STOP' }] };
 }
 

@@ -1,3 +1,4 @@
+import { missingReasoning } from './deepseek.mjs';
 import { event, sameItems, textOf } from './wire.mjs';
 
 const PART_TYPES = ['text', 'image_url', 'input_audio', 'file', 'refusal'];
@@ -15,7 +16,7 @@ export function read({ model, messages, tools = [], stream }) {
 	};
 }
 
-export function brokenRule({ messages }) {
+export function brokenRule({ model, messages }) {
 	for (const [index, { role, content, tool_calls }] of messages.entries()) {
 		if (Array.isArray(content) && content.some(({ type }) => !PART_TYPES.includes(type))) {
 			return `messages[${index}] has a content part of an unknown type`;
@@ -45,6 +46,7 @@ export function brokenRule({ messages }) {
 			return `messages[${index}] has a tool call with an invalid ID or name`;
 		}
 	}
+	return missingReasoning({ model, messages });
 }
 
 function completion({ text, calls, reasoning }, object, field) {

@@ -1,0 +1,138 @@
+// No agent hands over what its model says beside a tool call. The model's log has it, but names no item.
+import { isDeepStrictEqual } from 'node:util';
+
+import { withoutReasoning } from '../../../core/context/reasoning';
+import { asObject, isObject, tryParse } from '../../../core/json';
+import { callerOf, isCalledInline, type NodeContext } from './internals';
+import { itemAskedIn, questionIn, requestBetween, type ToolRequest } from './logged-prompt';
+import { type ModelRun, modelRunsIn, type ModelLog } from './model-runs';
+import { continuesOnFail } from './outcome';
+import { itemCount } from './prompt';
+import { type Call, type CallLog, runsOf } from './tool-calls';
+
+/** Gives each item's question, which costs an expression for each. */
+type Questions = () => string[];
+
+export function answersItemsAtOnce(ctx: NodeContext): boolean {
+	const { batchSize = 1 } = asObject(asObject(callerOf(ctx).parameters.options).batching);
+	return batchSize !== 1 && itemCount(ctx) > 1;
+}
+
+/** By item: the words of the model's answer in the round of Agent 3 that is ending. */
+export function wordsOfRound(
+	ctx: NodeContext,
+	logs: ModelLog[],
+	questions: Questions,
+): Record<number, string> {
+	const answers = modelRunsIn(ctx, logs).filter(({ text }) => text !== undefined);
+	if (answers.every(({ text }) => !text)) return {};
+	const isInOrder = answers.length === itemCount(ctx) && !answersItemsAtOnce(ctx);
+	const items = answers.map(({ prompt }, place) =>
+		isInOrder ? place : itemAskedIn(prompt, questions()),
+	);
+	return Object.fromEntries(
+		items.flatMap((item, place) =>
+			item !== undefined && items.indexOf(item) === items.lastIndexOf(item)
+				? [[item, answers[place]?.text ?? '']]
+				: [],
+		),
+	);
+}
+
+/** Anthropic's client logs the arguments of a streamed call as if they were more text. */
+function withoutStreamedArguments(text: string, calls: Call[]): string {
+	if (!text.endsWith('}')) return text;
+	for (const { index } of text.matchAll(/\{\s*["}]/g)) {
+		const ending = tryParse(text.slice(index));
+		if (!isObject(ending)) continue;
+		const fields = Object.keys(ending).filter((field) => field !== 'hitlParameters');
+		const areArguments = calls.some(({ args }) => fields.every((field) => field in args));
+		return areArguments ? withoutStreamedArguments(text.slice(0, index), calls) : text;
+	}
+	return text;
+}
+
+/** Notes the words on one of the calls that the model asked for together, so that they are stored once. */
+function noteWords(text: string, calls: Call[]): void {
+	// An approved call runs after the others, and the words came before all of them.
+	const first = calls.find((call) => !call.isApproval) ?? calls[0];
+	const said = withoutReasoning(withoutStreamedArguments(text, calls)).trim();
+	if (first && said && !calls.some((call) => call.said)) first.said = said;
+}
+
+/** Gives the calls that the engine has just run the words of the round before. */
+export function noteWordsOfEngineCalls(log: CallLog, calls: Call[]): void {
+	for (const [item, text] of Object.entries(log.lastWords ?? {})) {
+		noteWords(
+			text,
+			calls.filter((call) => call.item === Number(item)),
+		);
+	}
+	log.lastWords = undefined;
+}
+
+/** A model's answer with calls, as the next prompt repeats it. */
+interface Repeated extends ToolRequest {
+	repeatedAt: number;
+}
+
+function repeatOf(run: ModelRun, runs: ModelRun[]): Repeated | undefined {
+	for (const later of runs) {
+		const request = later.order > run.order && requestBetween(run.prompt, later.prompt);
+		if (request) return { ...request, repeatedAt: later.order };
+	}
+	return undefined;
+}
+
+function orderOf(ctx: NodeContext, { node, runIndex }: Call): number {
+	return runsOf(ctx, node)[runIndex]?.executionIndex ?? 0;
+}
+
+/** Where runs overlap, only a later prompt shows which of them asked for a call. */
+function findAskersInPrompts(ctx: NodeContext, log: CallLog, open: Call[], runs: ModelRun[]): void {
+	const repeats = new Map(runs.map((run) => [run.order, repeatOf(run, runs)]));
+	// A tool may log other arguments than it was given, such as defaults.
+	for (const byArguments of [true, false]) {
+		for (const call of open.filter(({ askedAt }) => askedAt === undefined)) {
+			const ranAt = orderOf(ctx, call);
+			const isAlike = ({ name, args }: { name?: unknown; args?: unknown }) =>
+				name === call.name && (!byArguments || isDeepStrictEqual(args, call.args));
+			call.askedAt = runs.find(({ order }) => {
+				const repeat = repeats.get(order);
+				if (!repeat || ranAt < order || ranAt > repeat.repeatedAt) return false;
+				const found = log.calls.filter((other) => other.askedAt === order && isAlike(other));
+				return found.length < repeat.calls.filter(isAlike).length;
+			})?.order;
+		}
+	}
+}
+
+/** For the calls that an agent made by itself: finds their round, their item and the words beside them. */
+export function traceLoggedCalls(ctx: NodeContext, log: CallLog, questions: Questions): void {
+	const open = log.calls.filter(
+		(call) => call.isLogged && !call.isStored && call.askedAt === undefined,
+	);
+	if (open.length === 0) return;
+	const caller = callerOf(ctx);
+	const runs = modelRunsIn(ctx, log.modelLogs ?? []);
+	const answers = runs.filter(({ text }) => text !== undefined);
+	// A parent may give one sub-agent several tasks at once.
+	const overlap = isCalledInline(ctx, caller)
+		? new Set(runs.map(({ prompt }) => questionIn(prompt))).size > 1
+		: answersItemsAtOnce(ctx);
+	if (overlap) findAskersInPrompts(ctx, log, open, runs);
+	for (const call of overlap ? [] : open) {
+		call.askedAt = answers.findLast(({ order }) => order < orderOf(ctx, call))?.order;
+	}
+
+	// Where items take turns and none is skipped, the calls so far belong to the next item that is saved.
+	const needsItem = overlap || (itemCount(ctx) > 1 && continuesOnFail(caller));
+	for (const run of answers.filter(({ order }) => open.some((call) => call.askedAt === order))) {
+		const calls = log.calls.filter((call) => call.askedAt === run.order && !call.isStored);
+		const item = needsItem ? itemAskedIn(run.prompt, questions()) : undefined;
+		for (const call of calls) Object.assign(call, { item, round: calls[0]?.round });
+		if (needsItem && item === undefined) continue;
+		// Some clients log no text for an answer that has calls.
+		noteWords(run.text || (repeatOf(run, runs)?.text ?? ''), calls);
+	}
+}

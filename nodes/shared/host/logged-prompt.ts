@@ -1,0 +1,58 @@
+// Reads a model's logged prompt, in which each message is a line such as "Human: …" or "AI: …".
+import { asArray, asObject, type JsonObject, tryParse } from '../../../core/json';
+
+const [QUESTION, REPLY] = ['\nHuman: ', '\nAI: '];
+const END_OF_CALLS = '}]\nTool: ';
+const ATTACHMENTS = /\nHuman: (?:\[\w+\])+(?=\nAI: |$)/g;
+/** What the log has in the place of a block that is no text, and the name of a streaming Gemini. */
+const LABELS =
+	/^model, |\[(?:(?:redacted_)?thinking|reasoning_content|tool_use|input_json_delta|functionCall)\]/g;
+
+/** One message of a model, with the calls in it. */
+export interface ToolRequest {
+	text: string;
+	calls: JsonObject[];
+}
+
+/** The prompt up to the end of its question, without the tool rounds that followed. */
+function untilQuestion(prompt: string): string {
+	const lines = `\n${prompt}`.replace(ATTACHMENTS, '');
+	const end = lines.indexOf(REPLY, lines.lastIndexOf(QUESTION));
+	return end < 0 ? lines : lines.slice(0, end);
+}
+
+export function questionIn(prompt: string): string {
+	return untilQuestion(prompt).split(QUESTION).at(-1) ?? '';
+}
+
+function withoutNumbers(text: string): string {
+	return text.replace(/\d+/g, '');
+}
+
+/** The item whose question the prompt ends with, unless several could be meant. */
+export function itemAskedIn(prompt: string, questions: string[]): number | undefined {
+	const asked = untilQuestion(prompt);
+	// A question with the time in it reads a little differently each time.
+	for (const read of [String, withoutNumbers]) {
+		const text = read(asked);
+		const items = [...questions.entries()].flatMap(([item, question]) =>
+			question && text.endsWith(QUESTION + read(question)) ? item : [],
+		);
+		if (items.length > 0) return items.length === 1 ? items[0] : undefined;
+	}
+	return undefined;
+}
+
+/** What the model answered to `prompt`, if `later` goes on from there with calls and their results. */
+export function requestBetween(prompt: string, later: string): ToolRequest | undefined {
+	if (!later.startsWith(REPLY, prompt.length) || !later.startsWith(prompt)) return undefined;
+	const end = later.indexOf(END_OF_CALLS, prompt.length);
+	if (end < 0) return undefined;
+	const message = later.slice(prompt.length + REPLY.length, end + '}]'.length);
+	if (message.includes(QUESTION)) return undefined;
+	for (const { index } of message.matchAll(/\[\{"/g)) {
+		const calls = asArray(tryParse(message.slice(index))).map(asObject);
+		if (calls.length > 0) return { text: message.slice(0, index).replace(LABELS, ''), calls };
+	}
+	return undefined;
+}
