@@ -1,15 +1,16 @@
 // The real prompts on a real model, behind any OpenAI-compatible endpoint:
-// OPENAI_BASE_URL=… OPENAI_MODEL=… node bench/model-quality.mjs <prefeval.json> [users]
+// OPENAI_BASE_URL=… OPENAI_MODEL=… node bench/model-quality.mjs [prefeval.json] [users]
+// Alone it reads the utterances of lib/utterances.mjs. With PrefEval it measures preferences and a summary too.
 // It prints each stored fact beside its quote, since code cannot judge whether one follows from the other.
 import { Runtime } from '#core/index';
 import { factsOf } from '#core/inbox/user-facts';
 import { freshStore, openMemory } from '../scripts/lib/memory.mjs';
 import { conversationsIn } from './lib/evidence.mjs';
+import { judgeUtterances } from './lib/judge-utterances.mjs';
 
 const { OPENAI_BASE_URL, OPENAI_API_KEY = 'none', OPENAI_MODEL } = process.env;
 const [path, users = 20] = process.argv.slice(2);
-if (!path || !OPENAI_BASE_URL)
-	throw new Error('Set OPENAI_BASE_URL, and give the path of the PrefEval file.');
+if (!OPENAI_BASE_URL) throw new Error('Set OPENAI_BASE_URL and OPENAI_MODEL.');
 
 const PREFERENCES_PER_CALL = 2;
 const PLANTED = [
@@ -38,7 +39,7 @@ async function ask({ instructions, input, signal }) {
 
 const runtime = new Runtime();
 const options = { runtime, timeoutMs: 600_000 };
-const asked = conversationsIn(path).flatMap(({ questions }) => questions);
+const asked = path ? conversationsIn(path).flatMap(({ questions }) => questions) : [];
 const stride = Math.floor(asked.length / users);
 
 /** Five turns: two stated preferences among three questions, which state none. */
@@ -98,5 +99,8 @@ async function measureSummary() {
 	};
 }
 
-console.log('Facts', await measureFacts());
-console.log('Summary', await measureSummary());
+console.table(await judgeUtterances(ask));
+if (path) {
+	console.log('Facts', await measureFacts());
+	console.log('Summary', await measureSummary());
+}

@@ -8,8 +8,9 @@ import { mayShowPrivate } from '../user/access';
 import { AUTHORS } from '../user/authors';
 import { KNOWLEDGE } from '../user/knowledge';
 import { UNREAD, unreadIn } from '../user/unread';
-import type { Quoted, Shown } from './contents';
+import type { Shown } from './contents';
 import type { FactsSource } from './facts/source';
+import type { Recalled } from './recall';
 import type { RecentSource } from './source';
 import type { Timestamps } from './timestamps';
 
@@ -84,11 +85,7 @@ export async function compose(
 	);
 	const isPrivate = !!user && (await mayShowPrivate(scope, user.id, head, otherWriters));
 
-	const known =
-		isPrivate && shelf
-			? await facts?.source.show(shelf, { question, turns, room: rooms.facts })
-			: undefined;
-	let recalled = { messages: [] as Message[], turns: 0, quoted: [] as Quoted[] };
+	let recalled: Recalled = { messages: [], turns: 0, quoted: [] };
 	if (question && rooms.recall && (head.entries.length > 0 || isPrivate)) {
 		// The search libraries load only for those who use them.
 		const { recall } = await import('./recall');
@@ -100,6 +97,11 @@ export async function compose(
 		};
 		recalled = await recall(scope, request);
 	}
+	const { vector } = recalled;
+	const known =
+		isPrivate && shelf
+			? await facts?.source.show(shelf, { question, vector, turns, room: rooms.facts })
+			: undefined;
 
 	const inView = turns.map((turn) => turn.messages);
 	// The newest turn stays next to the question, which often refers to it.
@@ -117,6 +119,7 @@ export async function compose(
 		summary: summary?.text,
 		recalledTurns,
 		facts: known?.facts.map(({ text }) => text),
+		factsLeftOut: known?.leftOut,
 	};
 	const conversation = scope.session.storedKey();
 	const own = turns

@@ -17,6 +17,12 @@ export function dayOf(at: number, timeZone: string): string {
 	return minuteOf(at, timeZone).slice(0, -6);
 }
 
+const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];
+
+export function weekdayOf(at: number, timeZone: string): string {
+	return WEEKDAYS[new Date(dayOf(at, timeZone)).getUTCDay()] ?? '';
+}
+
 export function isoOf(at: number | undefined): string | null {
 	return at === undefined ? null : new Date(at).toISOString();
 }

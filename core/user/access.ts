@@ -1,7 +1,8 @@
 // Whose words are these, and may this conversation see them? Where that is not known, it may not.
 import { commitOf } from '../documents';
 import { NO_TEXT, type Page, pagesOf } from '../log';
-import { isFromUser } from '../messages/marks';
+import { isFromUser, kindOf } from '../messages/marks';
+import { isToolTraffic, type Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
@@ -86,4 +87,19 @@ export function mayQuoteElsewhere(
 	if (isOwnWords(entry, userId)) return true;
 	const authors = authorsIn(origin);
 	return entry.user === userId && !entry.forgotten && !!authors && isOnlyBy(authors, userId);
+}
+
+/**
+ * The last of these entries, if the bot or a colleague said it to this user alone. `page` is a read of
+ * AUTHORS too. A message without a User Key is taken to be for whoever wrote before it.
+ */
+export function lineSaidTo(userId: string, page: Page): Message | undefined {
+	const [last, authors] = [page.entries.at(-1), authorsIn(page)];
+	if (!last?.message || last.forgotten || !authors || !isOnlyBy(authors, userId)) return undefined;
+	const { message } = last;
+	const isSpoken = message.type === 'ai' && !isToolTraffic(message);
+	if (!isSpoken || (kindOf(message) ?? 'operator') !== 'operator') return undefined;
+	const asker = page.entries.findLast((entry) => isFromUser(entry.message));
+	const isTheirs = asker ? isOwnWords(asker, userId) : last.user === userId || !page.more;
+	return isTheirs && usersOf(last).every((id) => id === userId) ? message : undefined;
 }

@@ -12,7 +12,8 @@ import type { ReadEntry } from '../messages/turns';
 import type { Retention, StoreScope } from '../scope';
 import type { Position, Snapshot } from '../stores/contract';
 import type { User } from '../users';
-import { isOwnWords } from './access';
+import { isOwnWords, lineSaidTo } from './access';
+import { AUTHORS } from './authors';
 
 export const UNREAD = 'unread';
 
@@ -21,6 +22,8 @@ const MAX_WORDS_CHARS = 2000;
 const NEEDS = { ...NO_TEXT, textChars: MAX_WORDS_CHARS, textOnly: true };
 /** Enough for the few turns between two readings, with their tool calls. */
 const NEWEST = { end: 'newest', limit: 60, maxBytes: 2 ** 19, brief: true } as const;
+/** Enough for a reply, with the question and the tool calls before it. */
+const JUST_BEFORE = { ...NEWEST, limit: 8, maxBytes: 2 ** 16 };
 
 export interface UnreadTurn extends Origin {
 	at: number;
@@ -44,6 +47,8 @@ export interface Unread {
 export interface Words extends UnreadTurn {
 	text: string;
 	position: Position;
+	/** What the bot or a colleague had just said to them. It is never a source. */
+	before?: string;
 	/** When its conversation expires. */
 	expiresAt?: number;
 }
@@ -111,6 +116,23 @@ export async function allWords(scope: StoreScope, user: User, turns: UnreadTurn[
 		}
 	}
 	return turns.flatMap((turn) => wordsAmong(found, user, turn) ?? []);
+}
+
+/** The same words, each with the message that it may answer, in one round trip. */
+export async function withLinesBefore(scope: StoreScope, user: User, words: Words[]) {
+	if (words.length === 0) return [];
+	const reads = await scope.store.readMany(
+		words.map(({ conversation: storedKey, position: before }) => ({
+			storedKey,
+			query: { entries: { ...JUST_BEFORE, before }, documents: [AUTHORS] },
+		})),
+	);
+	const lines: Array<string | undefined> = [];
+	for (const read of reads) {
+		const line = lineSaidTo(user.id, { ...read, entries: await readEntries(read.entries, NEEDS) });
+		lines.push(line && textOf(line.content));
+	}
+	return words.map((each, index): Words => ({ ...each, before: lines[index] }));
 }
 
 /** A reading that is under way gives no fact for a turn that is no longer listed when it ends. */

@@ -1,5 +1,5 @@
 // Tells payment card numbers from other long numbers, by their issuer, length and check digit.
-import { withPlainDigits } from './digits';
+import { withPlainDigits } from './numbers/digits';
 
 export const CARD_MASK = '[card number]';
 

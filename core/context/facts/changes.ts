@@ -1,80 +1,59 @@
-// Checks what the model proposes against the user's own words, and applies what holds.
-import type { JsonObject } from '../../json';
-import { storable } from '../../messages/codec';
-import { asSeen } from '../../messages/marks';
+// Applies the proposals of one reading to a user's facts, in the order in which things were said.
+import type { Origin } from '../../lifecycle/events';
+import type { LeftOut } from '../../observer';
 import {
-	asFactText,
+	type EarlierSource,
 	type Fact,
-	MAX_FACT_CHARS,
+	MAX_FACTS,
 	newFactId,
 	originsOf,
 	type Source,
+	withinCeiling,
 	withSources,
 } from '../../user/facts';
 import type { Words } from '../../user/unread';
-import { hasCardNumber } from './cards';
-import { successionOf } from './wording';
+import { comparable, overlap } from './quotes';
+import { mostLike, successionOf } from './wording';
 
-const MAX_QUOTE_CHARS = 300;
-/** In UTF-8, so that two Chinese characters are enough and two Latin letters are not. */
-const MIN_QUOTE_BYTES = 3;
+export const OWNERS = 'Only the owner changes a fact that the owner set';
 
-export interface Proposal {
+/** The wording of a source that a fact does not rest on, but that forgetting it must reach. */
+const SUPERSEDED = -1;
+
+export interface Statement {
 	said: Words;
 	quote: string;
-	/** A new fact. */
+}
+
+export interface Proposal extends Statement {
+	action: 'note' | 'confirm' | 'settle' | 'forget';
+	/** The place of its message in the reading. */
+	order: number;
 	text?: string;
-	/** The ID of the known fact that it replaces, confirms or forgets. */
+	until?: string;
+	/** The ID of the known fact that it is about. */
 	about?: string;
-	forget: boolean;
+	/** Or the words of the same reading that it is about. */
+	earlier?: Statement;
 }
 
 export interface Learned {
 	learned: string[];
 	changed: string[];
 	forgotten: string[];
-}
-
-/** Models change case, spacing and the style of quotation marks when they copy. */
-function comparable(text: string): string {
-	return asSeen(text)
-		.replace(/[‘’`´]/g, "'")
-		.replace(/[“”„«»]/g, '"')
-		.replace(/^[\s"'.…]+|[\s"'.,!。…]+$/g, '');
+	dropped: LeftOut[];
 }
 
 export function isSameFact(first: string, second: string): boolean {
 	return comparable(first) === comparable(second);
 }
 
-/** A number that the user did not write is the model's guess. */
-function inventsNumber(fact: string, sources: string): boolean {
-	const digits = asSeen(sources).replace(/\D/g, '');
-	return (asSeen(fact).match(/\d{2,}/g) ?? []).some((number) => !digits.includes(number));
+function sourceOf({ said: { conversation, turn, at }, quote }: Statement): Source {
+	return { conversation, turn, at, quote };
 }
 
-/** Gives undefined for an item that the user's words do not bear out. */
-export function checked(item: JsonObject, known: Fact[], read: Words[]): Proposal | undefined {
-	const quote = typeof item.quote === 'string' ? storable(item.quote.trim()) : '';
-	const wanted = comparable(quote);
-	const said = read.findLast(({ text }) => comparable(text).includes(wanted));
-	if (!said || Buffer.byteLength(wanted) < MIN_QUOTE_BYTES || hasCardNumber(quote))
-		return undefined;
-
-	const number = item.forget ?? item.replaces ?? item.confirms;
-	const about = typeof number === 'boolean' ? undefined : known[Number(number) - 1];
-	const proposal = {
-		said,
-		quote: quote.slice(0, MAX_QUOTE_CHARS).toWellFormed(),
-		about: about?.id,
-	};
-	if (item.forget) return about && { ...proposal, forget: true };
-	if (item.confirms && about) return { ...proposal, forget: false };
-	const text = typeof item.fact === 'string' ? asFactText(item.fact) : '';
-	const isSound = !hasCardNumber(text) && !inventsNumber(text, said.text + (about?.text ?? ''));
-	return text && text.length <= MAX_FACT_CHARS && isSound
-		? { ...proposal, text, forget: false }
-		: undefined;
+function cameFrom({ sources }: Fact, { said, quote }: Statement): boolean {
+	return sources.some((source) => source.turn === said.turn && overlap(said, source.quote, quote));
 }
 
 function latestWording(fact: Fact): number {
@@ -87,48 +66,114 @@ function confirmed(fact: Fact, source: Source): Fact {
 	return withSources({ ...fact, at: Math.max(fact.at, source.at), sources: others }, sources);
 }
 
-function reworded(old: Fact, text: string, source: Source, message: string): Fact {
-	const { extendsOld, needsOld } = successionOf(old, text, message);
+function reworded(old: Fact, text: string, proposal: Proposal): Fact {
+	const { said, until } = proposal;
+	const { extendsOld, needsOld } = successionOf(old, text, said.text);
 	const wording = latestWording(old) + 1;
-	// What the owner set has no source that could go.
-	const inherited = needsOld && !old.setByOwner ? (old.restsOn ?? [0]) : [];
-	const fact = {
-		...old,
-		text,
-		at: source.at,
-		restsOn: [...inherited, wording],
-		setByOwner: undefined,
-	};
-	return withSources(fact, [
+	const restsOn = [...(needsOld ? (old.restsOn ?? [0]) : []), wording];
+	return withSources({ ...old, text, until, at: said.at, restsOn, byAgent: undefined }, [
 		...(extendsOld || needsOld ? old.sources : []),
-		{ ...source, wording },
+		{ ...sourceOf(proposal), wording },
 	]);
 }
 
-/** The facts after these proposals, but for the wishes to forget. */
-export function withProposals(known: Fact[], proposals: Proposal[]) {
-	let facts = known;
-	const result: Omit<Learned, 'forgotten'> = { learned: [], changed: [] };
-	const inOrder = proposals.filter(({ forget }) => !forget).sort((a, b) => a.said.at - b.said.at);
-	for (const { said, quote, text, about } of inOrder) {
-		const source = { conversation: said.conversation, turn: said.turn, at: said.at, quote };
-		const named = facts.find(({ id }) => id === about);
-		const same = text === undefined ? named : facts.find((fact) => isSameFact(fact.text, text));
-		// Words that were read late do not undo what has been said since.
-		if (named && named.at > said.at) continue;
-		if (same) {
-			facts = facts.flatMap((fact) =>
-				fact === same ? confirmed(same, source) : fact === named ? [] : fact,
-			);
-		} else if (text !== undefined && named) {
-			facts = facts.map((fact) =>
-				fact === named ? reworded(named, text, source, said.text) : fact,
-			);
-			result.changed.push(`${named.text} → ${text}`);
-		} else if (text !== undefined) {
-			facts = [...facts, { id: newFactId(), text, at: said.at, sources: [source] }];
-			result.learned.push(text);
+function superseding(fact: Fact, origins: EarlierSource[]): Fact {
+	const earlier = origins.map((origin) => ({ ...origin, wording: SUPERSEDED }));
+	return withSources({ ...fact, earlier: [...earlier, ...(fact.earlier ?? [])] }, fact.sources);
+}
+
+/** Within one message, a wish about a known fact comes before what is new, and all else about that after. */
+function bySaying(first: Proposal, second: Proposal): number {
+	const place = ({ action, about, earlier }: Proposal) =>
+		earlier ? 2 : Number(!(about && action === 'forget'));
+	return first.order - second.order || place(first) - place(second);
+}
+
+class Revision {
+	readonly log: Learned = { learned: [], changed: [], forgotten: [], dropped: [] };
+	/** As they were when the user asked to forget them. Not all have been stored. */
+	readonly unwanted: Fact[] = [];
+	readonly requests: Origin[] = [];
+
+	constructor(public facts: Fact[]) {}
+
+	apply(proposal: Proposal): void {
+		const { action, said, text, about, earlier } = proposal;
+		const named = this.facts.filter(
+			(fact) => fact.id === about || (earlier && cameFrom(fact, earlier)),
+		);
+		const same = this.facts.find((fact) => text !== undefined && isSameFact(fact.text, text));
+		const owners = [...named, same].find((fact) => fact?.setByOwner);
+		const later = named.find(({ at }) => at > said.at);
+		if (owners) this.drop(text ?? owners.text, OWNERS);
+		else if (action === 'forget') this.forget(later ? [] : named, proposal);
+		else if (later) this.drop(text ?? later.text, 'The user has said something newer since');
+		else if (text !== undefined) this.note(text, proposal, mostLike(text, named), same);
+		else {
+			const source = {
+				...sourceOf(proposal),
+				...(action === 'settle' && { settles: true as const }),
+			};
+			for (const fact of named) this.replace(fact, confirmed(fact, source));
+			if (action === 'settle') this.log.changed.push(...named.map((fact) => `${fact.text} → done`));
 		}
 	}
-	return { ...result, facts };
+
+	drop(fact: string, reason: string): void {
+		this.log.dropped.push({ fact, reason });
+	}
+
+	private note(text: string, proposal: Proposal, named?: Fact, same?: Fact): void {
+		const { said, until, earlier } = proposal;
+		const source = sourceOf(proposal);
+		if (same) {
+			const other = named === same ? undefined : named;
+			const renewed = confirmed({ ...same, until: until ?? same.until }, source);
+			this.replace(same, superseding(renewed, other ? originsOf(other) : []));
+			this.facts = this.facts.filter((fact) => fact !== other);
+		} else if (named) {
+			this.replace(named, reworded(named, text, proposal));
+			this.log.changed.push(`${named.text} → ${text}`);
+		} else {
+			const fact = { id: newFactId(), text, until, at: said.at, sources: [source] };
+			this.facts = [...this.facts, superseding(fact, earlier ? [sourceOf(earlier)] : [])];
+			this.log.learned.push(text);
+		}
+	}
+
+	private forget(named: Fact[], { said, earlier }: Proposal): void {
+		this.unwanted.push(...named);
+		this.requests.push(said);
+		this.facts = this.facts.filter((fact) => !named.includes(fact));
+		if (!earlier || named.length > 0) return;
+		// Words that gave no fact stand for one, so that a summary can be told what to leave out.
+		const sources = [sourceOf(earlier)];
+		this.unwanted.push({ id: newFactId(), text: earlier.quote, at: earlier.said.at, sources });
+	}
+
+	private replace(old: Fact, fact: Fact): void {
+		this.facts = this.facts.map((each) => (each === old ? fact : each));
+	}
+}
+
+/**
+ * The facts to store after these proposals, and what is then to be forgotten. A stored fact that is to
+ * be forgotten stays as it was until then, because only it tells where it came from.
+ */
+export function withProposals(known: Fact[], proposals: Proposal[]) {
+	const revision = new Revision(known);
+	for (const proposal of proposals.toSorted(bySaying)) revision.apply(proposal);
+	const { log, unwanted, requests } = revision;
+	const stillStored = known.filter(({ id }) => unwanted.some((fact) => fact.id === id));
+	const all = [...revision.facts, ...stillStored];
+	const facts = withinCeiling(all);
+	for (const { text } of revision.facts.filter((fact) => !facts.includes(fact)))
+		revision.drop(text, `A user has at most ${MAX_FACTS} facts`);
+	const learned = log.learned.filter((text) => facts.some((fact) => fact.text === text));
+	return {
+		facts,
+		log: { ...log, learned, forgotten: unwanted.map(({ text }) => text) },
+		unwanted: [...unwanted, ...stillStored.filter((fact) => !unwanted.includes(fact))],
+		requests,
+	};
 }

@@ -1,29 +1,25 @@
 import type { Backoff } from '../../backoff';
 import { forgetFacts } from '../../conversation/forget';
 import { messageOf } from '../../errors';
-import { countTokens, cutToTokens } from '../../messages/tokens';
 import type { Scope } from '../../scope';
-import { type Fact, FACTS, factsIn } from '../../user/facts';
+import { originsOf } from '../../user/facts';
 import { changeKnowledge, type Knowledge } from '../../user/knowledge';
-import { allWords, type Unread, type Words } from '../../user/unread';
+import { allWords, type Unread, withLinesBefore } from '../../user/unread';
 import type { User } from '../../users';
-import { answerWithin, ModelError, type OwnModel, roomForInput } from '../chat-model';
-import { withoutReasoningMarks } from '../reasoning';
-import { checked, type Learned, type Proposal, withProposals } from './changes';
+import { answerWithin, ModelError, type OwnModel } from '../chat-model';
+import { type Learned, type Proposal, withProposals } from './changes';
 import { factInput, factInstructions, proposalsIn } from './prompt';
+import { type Reading, readingFor } from './reading';
 
 export interface Learner extends OwnModel {
 	/** The owner's wishes on what to note or to skip. */
 	instructions: string;
 	backoff: Backoff;
+	/** Takes what the log should say. */
+	report(learned: Partial<Learned>): void;
 }
 
 const TURNS_PER_CALL = 5;
-const CHARS_PER_CALL = 24_000;
-const ANSWER_TOKENS = 250;
-/** A line's number or date, and its break. */
-const LINE_TOKENS = 4;
-const LEAST_WORDS_TOKENS = 60;
 
 /** Words that may go before the next regular call are read at once, or when their chat is left. */
 export function isCallDue({ session, now }: Scope, unread: Unread): boolean {
@@ -32,45 +28,6 @@ export function isCallDue({ session, now }: Scope, unread: Unread): boolean {
 		({ goes, conversation }) => goes === 'soon' || (goes && conversation !== session.storedKey()),
 	);
 	return words.length > 0 && (isPressing || turnsSinceCall >= TURNS_PER_CALL) && busyUntil <= now();
-}
-
-interface Reading {
-	/** Those that the model is told of. */
-	facts: Fact[];
-	words: Words[];
-}
-
-/** As many items as fit, from the first on. */
-async function leading<Item extends { text: string }>(items: Item[], tokens: number) {
-	let left = tokens;
-	for (const [index, { text }] of items.entries()) {
-		const cost = (await countTokens(JSON.stringify(text))) + LINE_TOKENS;
-		if (cost > left) return { items: items.slice(0, index), left };
-		left -= cost;
-	}
-	return { items, left };
-}
-
-/** The oldest unread words that fit into one call. A small model is told only the latest facts. */
-async function readingFor(learner: Learner, facts: Fact[], stored: Words[]): Promise<Reading> {
-	let chars = CHARS_PER_CALL;
-	const words = stored
-		.filter(({ text }) => (chars -= text.length) >= 0)
-		.map((each) => ({ ...each, text: withoutReasoningMarks(each.text) }));
-	const instructions = factInstructions(learner.instructions) + factInput([], []);
-	const room = await roomForInput(learner, instructions, ANSWER_TOKENS);
-	if (room === Infinity || !words[0]) return { facts, words };
-	const latest = await leading(
-		facts.toSorted((a, b) => b.at - a.at),
-		room / 2,
-	);
-	const forWords = Math.max(room / 2 + latest.left, LEAST_WORDS_TOKENS);
-	const { items } = await leading(words, forWords);
-	const cut = { ...words[0], text: await cutToTokens(words[0].text, forWords - LINE_TOKENS) };
-	return {
-		facts: facts.filter((fact) => latest.items.includes(fact)),
-		words: items.length > 0 ? items : [cut],
-	};
 }
 
 /** Takes the call for this worker, so that no other makes it too. */
@@ -86,46 +43,37 @@ async function claim(scope: Scope, user: User, timeoutMs: number) {
 	return claimed;
 }
 
-async function propose(learner: Learner, { facts, words }: Reading): Promise<Proposal[]> {
-	if (words.length === 0) return [];
-	const instructions = factInstructions(learner.instructions);
+async function propose(learner: Learner, reading: Reading): Promise<Proposal[]> {
+	if (reading.words.length === 0) return [];
+	const request = {
+		instructions: factInstructions(learner.instructions),
+		input: factInput(reading),
+	};
 	return await learner.backoff.attempt(async () => {
-		const answer = await answerWithin(learner, { instructions, input: factInput(facts, words) });
-		const items = proposalsIn(answer);
-		const sound = items.flatMap((item) => checked(item, facts, words) ?? []);
-		if (items.length > 0 && sound.length === 0) {
+		const items = proposalsIn(await answerWithin(learner, request));
+		if (items.length === 0) return [];
+		// The words for numbers and dates load only for those who need them.
+		const { checkedItems } = await import('./proposals');
+		const { proposals, dropped } = checkedItems(items, reading);
+		learner.report({ dropped: dropped.map(({ fact, reason }) => ({ fact, reason })) });
+		if (proposals.length === 0 && dropped.every(({ isUnfounded }) => isUnfounded)) {
 			throw new ModelError("none of its facts was borne out by the user's words");
 		}
-		return sound;
+		return proposals;
 	}, learner.timeoutMs);
 }
 
-/** Grants the wishes to forget, and gives the texts of the facts that went. */
-async function forgetAsWished(scope: Scope, user: User, wishes: Proposal[]): Promise<string[]> {
-	if (wishes.length === 0) return [];
-	// A wish that was read late does not undo what has been said since.
-	const facts = factsIn(await user.shelf.read({ documents: [FACTS] })).filter((fact) =>
-		wishes.some(({ about, said }) => about === fact.id && said.at >= fact.at),
-	);
-	await forgetFacts(
+/** Has the model read the user's unread words, unless another worker is at it. Gives whether more are due. */
+export async function learn(scope: Scope, user: User, learner: Learner): Promise<boolean> {
+	const known = await claim(scope, user, learner.timeoutMs);
+	if (!known) return false;
+	const stored = await withLinesBefore(
 		scope,
 		user,
-		facts,
-		wishes.map(({ said }) => said),
+		await allWords(scope, user, known.unread.words),
 	);
-	return facts.map(({ text }) => text);
-}
-
-/** Has the model read the user's unread words. Gives undefined when another worker is at it. */
-export async function learn(
-	scope: Scope,
-	user: User,
-	learner: Learner,
-): Promise<(Learned & { isDueAgain: boolean }) | undefined> {
-	const known = await claim(scope, user, learner.timeoutMs);
-	if (!known) return undefined;
-	const stored = await allWords(scope, user, known.unread.words);
-	const reading = await readingFor(learner, known.facts, stored);
+	const { timeZone } = scope;
+	const reading = await readingFor(learner, { facts: known.facts, words: stored, timeZone });
 	const proposals = await propose(learner, reading).catch(async (error: unknown) => {
 		const failure = messageOf(error).slice(0, 300);
 		await changeKnowledge(scope, user, ({ unread }) => ({
@@ -137,24 +85,27 @@ export async function learn(
 	// Turns whose message has gone are done with too.
 	const postponed = new Set(stored.slice(reading.words.length).map(({ turn }) => turn));
 	const done = new Set(known.unread.words.flatMap(({ turn }) => (postponed.has(turn) ? [] : turn)));
-	let result: (Omit<Learned, 'forgotten'> & { isDueAgain: boolean }) | undefined;
-	let wishes: Proposal[] = [];
-	await changeKnowledge(scope, user, ({ facts: current, unread }) => {
+	let revised: ReturnType<typeof withProposals> | undefined;
+	let isDueAgain = false;
+	await changeKnowledge(scope, user, ({ facts, unread }) => {
+		revised = undefined;
 		if (!unread.busyUntil) return {};
 		// Words that were undone or erased meanwhile are no longer listed, and give no fact.
 		const listed = new Set(unread.words.map(({ turn }) => turn));
 		const valid = proposals.filter(({ said }) => listed.has(said.turn));
-		const { facts, ...learned } = withProposals(current, valid);
-		wishes = valid.filter(({ forget }) => forget);
-		// A wish stays unread until it is granted, so that one that is cut off is read again.
-		const isOpen = ({ turn }: { turn?: string }) =>
-			!done.has(turn) || wishes.some(({ said }) => said.turn === turn);
-		const words = unread.words.filter(isOpen);
-		result = {
-			...learned,
-			isDueAgain: words.some(({ turn, goes }) => goes === 'soon' && !done.has(turn)),
-		};
-		return { facts, unread: { ...unread, words, busyUntil: undefined, failure: undefined } };
+		revised = withProposals(facts, valid);
+		// A wish and what it is about stay unread until it is granted, so that one that is cut off is read again.
+		const wished = [...revised.requests, ...revised.unwanted.flatMap(originsOf)];
+		const words = unread.words.filter(
+			({ turn }) => !done.has(turn) || wished.some((origin) => origin.turn === turn),
+		);
+		isDueAgain = words.some(({ turn, goes }) => goes === 'soon' && !done.has(turn));
+		const left = { ...unread, words, busyUntil: undefined, failure: undefined };
+		return { facts: revised.facts, unread: left };
 	});
-	return result && { ...result, forgotten: await forgetAsWished(scope, user, wishes) };
+	if (!revised) return false;
+	const { log, unwanted, requests } = revised;
+	if (requests.length > 0) await forgetFacts(scope, user, unwanted, requests);
+	learner.report(log);
+	return isDueAgain;
 }

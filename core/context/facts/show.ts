@@ -1,21 +1,30 @@
 import { MARKS, withoutMarks } from '../../messages/marks';
 import type { Message } from '../../messages/message';
 import { acknowledged } from '../../messages/repair';
-import { dayOf } from '../../messages/time';
+import { dayOf, weekdayOf } from '../../messages/time';
 import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
-import type { Fact } from '../../user/facts';
+import type { LeftOut } from '../../observer';
+import { type Fact, isDone, isOver } from '../../user/facts';
 import type { Words } from '../../user/unread';
+import { withoutCardNumbers } from './cards';
+import { asLine } from './prompt';
 
 export interface Known {
 	messages: Message[];
 	facts: Fact[];
 	words: Words[];
+	/** The facts that did not fit. Missing when all did. */
+	leftOut?: LeftOut[];
 }
 
 export interface Showing {
 	question?: string;
 	room: number;
 	timeZone: string;
+	/** The process's time when missing. */
+	now?: number;
+	/** Each fact's cosine with the question, where there are vectors. */
+	closeness?: (facts: Fact[]) => Promise<number[]>;
 }
 
 interface Line {
@@ -26,16 +35,29 @@ interface Line {
 const MIN_WORDS_TOKENS = 20;
 
 /** In JSON's quotes, so that it reads as data and stays on its line. */
-async function lineOf({ text, at }: Pick<Fact, 'text' | 'at'>, timeZone: string): Promise<Line> {
-	const line = `- ${dayOf(at, timeZone)}: ${JSON.stringify(withoutMarks(text))}`;
+async function lineOf({ text, at }: Pick<Fact, 'text' | 'at'>, timeZone: string, state = '') {
+	const line = `- ${dayOf(at, timeZone)}: ${asLine(withoutMarks(text))}${state}`;
 	return { text: line, cost: (await countTokens(line)) + 1 };
 }
 
-function present(facts: Line[], words: Line[]): Message[] {
+function stateOf(fact: Fact, today: string): string {
+	if (isDone(fact)) return ' (done)';
+	if (!fact.until) return '';
+	return ` (${isOver(fact, today) ? 'was' : 'open'} until ${fact.until})`;
+}
+
+/** `today` comes last, so that a provider's cache keeps the facts when the day changes. */
+function present(facts: Array<[Fact, Line]>, words: Line[], today: string): Message[] {
 	const section = (heading: string, lines: Line[]) =>
 		lines.length > 0 ? [[heading, ...lines.map(({ text }) => text)].join('\n')] : [];
-	const text = [...section(MARKS.facts, facts), ...section(MARKS.unread, words)].join('\n\n');
-	return text ? acknowledged(text) : [];
+	const linesOf = (byAgent?: true) =>
+		facts.flatMap(([fact, line]) => (fact.byAgent === byAgent ? line : []));
+	const sections = [
+		...section(MARKS.facts, linesOf()),
+		...section(MARKS.agentNotes, linesOf(true)),
+		...section(MARKS.unread, words),
+	];
+	return sections.length > 0 ? acknowledged(`${sections.join('\n\n')}\n${today}`) : [];
 }
 
 function total(lines: Line[]): number {
@@ -50,22 +72,19 @@ async function wordLines(words: Words[], room: number, timeZone: string) {
 		const left = room - total(lines);
 		const share = Math.max(left / Math.min(newestFirst.length - done, 3), MIN_WORDS_TOKENS * 2);
 		const tokens = Math.floor(Math.min(share, left)) - 15;
-		const text = await cutToTokens(said.text, Math.max(tokens, MIN_WORDS_TOKENS));
+		const text = await cutToTokens(
+			withoutCardNumbers(said.text),
+			Math.max(tokens, MIN_WORDS_TOKENS),
+		);
 		const line = await lineOf({ ...said, text }, timeZone);
 		if (line.cost <= left) lines.unshift({ ...line, said });
 	}
 	return lines;
 }
 
-/** Those that bear on the question first, and then the most recently confirmed. */
-async function byImportance(facts: Fact[], question = ''): Promise<Fact[]> {
-	const { relevanceTo } = await import('./relevance');
-	const scores = relevanceTo(
-		question,
-		facts.map(({ text }) => text),
-	);
-	const ranked = facts.map((fact, index) => ({ fact, score: scores[index] ?? 0 }));
-	return ranked.sort((a, b) => b.score - a.score || b.fact.at - a.fact.at).map(({ fact }) => fact);
+function leftOutOf(fact: Fact, today: string): LeftOut {
+	const why = isOver(fact, today) ? 'The matter is over, and there is no room' : 'No room';
+	return { fact: fact.text, reason: `${why} within Fact Tokens` };
 }
 
 /** The user's facts and their unread words, as one exchange within a number of tokens. */
@@ -74,25 +93,50 @@ export async function showKnowledge(
 	words: Words[],
 	showing: Showing,
 ): Promise<Known> {
-	const { question, timeZone } = showing;
-	const blank = (items: unknown[]) => (items.length > 0 ? [{ text: '', cost: 0 }] : []);
-	const room = showing.room - (await countMessages(present(blank(facts), blank(words))));
+	const { question = '', timeZone, now = Date.now() } = showing;
+	const today = dayOf(now, timeZone);
+	const todayLine = `[Today is ${weekdayOf(now, timeZone)}, ${today}.]`;
 	const lines = new Map<Fact, Line>();
-	for (const fact of facts) lines.set(fact, await lineOf(fact, timeZone));
+	for (const fact of facts) lines.set(fact, await lineOf(fact, timeZone, stateOf(fact, today)));
+	const need = (some: Fact[]) => total(some.flatMap((fact) => lines.get(fact) ?? []));
 
-	const factsNeed = total([...lines.values()]);
-	const shownWords = await wordLines(words, Math.max(room - factsNeed, room / 2), timeZone);
-	let left = room - total(shownWords);
+	const blank = { text: '', cost: 0 };
+	const roomBeside = async (some: Fact[], hasWords: boolean) => {
+		const kinds = new Map(
+			some.map((fact): [unknown, [Fact, Line]] => [fact.byAgent, [fact, blank]]),
+		);
+		const headings = present([...kinds.values()], hasWords ? [blank] : [], todayLine);
+		return showing.room - (await countMessages(headings));
+	};
+	const room = await roomBeside(facts, words.length > 0);
+	const owners = facts.filter(({ setByOwner }) => setByOwner);
+	const forWords = Math.min(Math.max(room - need(facts), room / 2), room - need(owners));
+	const shownWords = await wordLines(words, forWords, timeZone);
+	const beside = async (some: Fact[]) =>
+		(await roomBeside(some, shownWords.length > 0)) - total(shownWords);
+	let left = await beside(facts);
+
+	// Asked for before the room is full, so that the vectors are there when it is.
+	const cosines = (need(facts) > room / 2 && (await showing.closeness?.(facts))) || [];
+	const ranked =
+		need(facts) > left
+			? (await import('./relevance')).byImportance(facts, question, cosines, today)
+			: facts;
+	// The heading of the agent's notes must not take the place of one of the owner's facts.
+	const isOwnersOnly = need(owners) > left;
+	if (isOwnersOnly) left = await beside(owners);
 	const chosen = new Map<Fact, Line>();
-	for (const fact of factsNeed > left ? await byImportance(facts, question) : facts) {
+	for (const fact of ranked) {
 		const line = lines.get(fact);
-		if (!line || line.cost > left) continue;
+		if (!line || line.cost > left || (isOwnersOnly && !fact.setByOwner)) continue;
 		chosen.set(fact, line);
 		left -= line.cost;
 	}
+	const leftOut = ranked.filter((fact) => !chosen.has(fact)).map((fact) => leftOutOf(fact, today));
 	return {
-		messages: present([...chosen.values()], shownWords),
+		messages: present([...chosen], shownWords, todayLine),
 		facts: [...chosen.keys()],
 		words: shownWords.map(({ said }) => said),
+		leftOut: leftOut.length > 0 ? leftOut : undefined,
 	};
 }

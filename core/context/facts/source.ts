@@ -2,8 +2,10 @@ import { Backoff, modelJob } from '../../backoff';
 import type { DocumentsRead } from '../../documents';
 import { MemoryError } from '../../errors';
 import type { Turn } from '../../messages/turns';
+import type { Vector } from '../../recall-index/vectors';
 import { type CacheKind, type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
+import type { Fact } from '../../user/facts';
 import { knowledgeIn } from '../../user/knowledge';
 import { recentWords, unreadIn, whenWordsGo } from '../../user/unread';
 import type { User } from '../../users';
@@ -20,10 +22,18 @@ const UNREPORTED: CacheKind<Learned> = { maxBytes: 2 ** 21 };
 
 const MAX_SHOWN_TURNS = 12;
 
-export interface FactSettings extends Omit<Learner, 'backoff'> {
+export interface FactSettings extends Omit<Learner, 'backoff' | 'report'> {
 	/** False for a run's later rounds, whose load starts no call. */
 	mayLearn: boolean;
 	prepare?: () => Promise<void>;
+}
+
+export interface FactsRequest {
+	question?: string;
+	/** The question's, as Recall had it made. */
+	vector?: Vector;
+	turns: Turn[];
+	room: number;
 }
 
 /** Lasting facts about the user, which the memory's model notes from their own words. */
@@ -41,7 +51,7 @@ export class FactsSource {
 
 	async show(
 		shelf: DocumentsRead,
-		{ question, turns, room }: { question?: string; turns: Turn[]; room: number },
+		{ question, vector, turns, room }: FactsRequest,
 	): Promise<Known> {
 		const { scope, user } = this;
 		const { facts, unread } = knowledgeIn(scope, shelf);
@@ -49,7 +59,16 @@ export class FactsSource {
 		const inView = new Set(turns.flatMap(({ entries }) => entries.map(({ turn }) => turn)));
 		const unseen = unread.words.filter(({ turn }) => !inView.has(turn)).slice(-MAX_SHOWN_TURNS);
 		const words = await recentWords(scope, user, unseen);
-		return await showKnowledge(facts, words, { question, room, timeZone: scope.timeZone });
+		const closeness = async (among: Fact[]) =>
+			vector ? await (await import('./meaning')).closenessTo(vector, among, scope, user) : [];
+		const { timeZone } = scope;
+		return await showKnowledge(facts, words, {
+			question,
+			room,
+			timeZone,
+			now: scope.now(),
+			closeness,
+		});
 	}
 
 	/** Starts the model's call, when one is due, to run beside the agent's own. */
@@ -71,22 +90,21 @@ export class FactsSource {
 		const failures = backoff.failures();
 		if (failures && backoff.isPausing()) return this.warnOfFailure(failures.cause, failures.error);
 		this.job = scope.runtime.start(user.shelf.id, LEARN, async () => {
-			for (let isDue = true; isDue;) {
-				const learned = await learn(scope, user, { ...settings, backoff });
-				if (learned) this.noteForLog(learned);
-				isDue = learned?.isDueAgain ?? false;
-			}
+			const learner = { ...settings, backoff, report: this.noteForLog.bind(this) };
+			for (let isDue = true; isDue;) isDue = await learn(scope, user, learner);
 		});
 	}
 
-	private noteForLog(latest: Learned): void {
+	private noteForLog(latest: Partial<Learned>): void {
 		const unreported = this.scope.runtime.cache(UNREPORTED);
 		const { id } = this.user.shelf;
-		const all = (part: keyof Learned) => [...(unreported.get(id)?.[part] ?? []), ...latest[part]];
+		const earlier = unreported.get(id);
+		const both = <Item>(first: Item[] = [], second: Item[] = []) => [...first, ...second];
 		const learned = {
-			learned: all('learned'),
-			changed: all('changed'),
-			forgotten: all('forgotten'),
+			learned: both(earlier?.learned, latest.learned),
+			changed: both(earlier?.changed, latest.changed),
+			forgotten: both(earlier?.forgotten, latest.forgotten),
+			dropped: both(earlier?.dropped, latest.dropped),
 		};
 		unreported.set(id, learned, JSON.stringify(learned).length * 2);
 	}

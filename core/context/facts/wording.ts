@@ -31,3 +31,10 @@ export function successionOf(old: Fact, text: string, message: string): Successi
 	});
 	return { extendsOld, needsOld };
 }
+
+/** One quote may have given several facts, and a new wording replaces only one. */
+export function mostLike(text: string, facts: Fact[]): Fact | undefined {
+	const words = wordsIn(text);
+	const shared = (fact: Fact) => [...wordsIn(fact.text)].filter((word) => words.has(word)).length;
+	return facts.toSorted((a, b) => shared(b) - shared(a))[0];
+}

@@ -1,6 +1,7 @@
 // Recall: the passages of older messages that bear on a question, by their words and their meaning.
 import type { Message } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
+import type { Vector } from '../../recall-index/vectors';
 import type { Scope, StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
 import type { Quoted } from '../contents';
@@ -20,6 +21,14 @@ export interface RecallRequest {
 	elsewhere?: { since?: number };
 }
 
+export interface Recalled {
+	messages: Message[];
+	turns: number;
+	quoted: Quoted[];
+	/** The question's, so that nothing else needs to have it made. */
+	vector?: Vector;
+}
+
 export interface SearchRequest {
 	query: string;
 	limit: number;
@@ -35,7 +44,7 @@ const LEAST_PASSAGES = 30;
 export async function recall(
 	scope: Scope,
 	{ question, before, tokens, elsewhere }: RecallRequest,
-): Promise<{ messages: Message[]; turns: number; quoted: Quoted[] }> {
+): Promise<Recalled> {
 	const found = await find(scope, {
 		question,
 		before,
@@ -55,7 +64,8 @@ export async function recall(
 		position,
 		expiresAt,
 	}));
-	return { messages, turns: new Set(chosen.map(({ exchange }) => exchange)).size, quoted };
+	const turns = new Set(chosen.map(({ exchange }) => exchange)).size;
+	return { messages, turns, quoted, vector: found.vector };
 }
 
 /** The first hit of each entry. */

@@ -13,6 +13,7 @@ import { EditorLog } from './editor-log';
 import { embedderOf } from './embeddings';
 import { lookAlikeAdvice } from './look-alike';
 import { ownModel } from './own-model';
+import { templateWarning } from './prompt-template';
 import { offerToMainFlow } from './scope-input';
 import { addressSpecOf, type MemoryKind, type MemorySettings, readSettings } from './settings';
 
@@ -55,6 +56,8 @@ async function assemble(
 	if (hint) log.warn(hint, 'info');
 	for (const warning of [backend.warning, store.notice?.(), address.userWarning])
 		if (warning) log.warn(warning);
+	const template = core.facts && !settings.recording.isSubAgent && templateWarning(ctx);
+	if (template) log.warn(template);
 	log.sharing = sharingOf(node, spec, address, core);
 	if (core.facts && !spec.user?.raw) {
 		log.warn(
