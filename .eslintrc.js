@@ -1,5 +1,6 @@
 /** The folders of core. Each may import those after it, and none before it. */
 const LAYERS = [
+	'tool',
 	'inbox',
 	'context',
 	'gate',

@@ -46,7 +46,7 @@ export interface Settings {
 }
 
 export interface Assembly extends Partial<
-	Pick<RoundOptions, 'question' | 'structuredOutput' | 'onEmpty' | 'bursts'>
+	Pick<RoundOptions, 'question' | 'structuredOutput' | 'onEmpty' | 'bursts' | 'memoryTools'>
 > {
 	store: Store;
 	key: string;
@@ -146,11 +146,11 @@ function compositionOf(
 
 export function openMemory(assembly: Assembly): SessionMemory {
 	const { run = plainRun(), question = (input) => input, bursts = [] } = assembly;
-	const { structuredOutput, onEmpty, edit } = assembly;
+	const { structuredOutput, onEmpty, edit, memoryTools } = assembly;
 	const scope = scopeOf(assembly);
 	const composition = compositionOf(scope, assembly, run);
 	return new SessionMemory({
 		...{ scope, composition, run, question, bursts },
-		...{ structuredOutput, onEmpty, edit },
+		...{ structuredOutput, onEmpty, edit, memoryTools },
 	});
 }

@@ -14,6 +14,7 @@ import { RECALL_COPIES } from './recall-index/copy';
 import { AUTHORS_KIND } from './user/authors';
 import { FACT_VECTORS } from './user/fact-vectors';
 import { FACTS_KIND } from './user/facts';
+import { MERGED_KEYS_KIND } from './user/merged-keys';
 import { UNREAD_KIND } from './user/unread';
 import { VARIABLES_KIND } from './variables/lifecycle';
 
@@ -33,6 +34,7 @@ export const KINDS: readonly DataKind[] = [
 	UNREAD_KIND,
 	RECALL_COPIES,
 	KEPT_ON_SHELF,
+	MERGED_KEYS_KIND,
 	VARIABLES_KIND,
 	SCAN_PROGRESS,
 ];

@@ -3,7 +3,14 @@ import { BRIEF_CHARS } from './messages/codec';
 import { mapText, textOf } from './messages/message';
 import { cutToChars } from './messages/tokens';
 import { groupTurns, type ReadEntry, readEntry, type Turn, TurnBoundaries } from './messages/turns';
-import type { Entry, EntryRange, Position, Session, Snapshot } from './stores/contract';
+import {
+	type Entry,
+	type EntryRange,
+	FIRST_POSITION,
+	type Position,
+	type Session,
+	type Snapshot,
+} from './stores/contract';
 import { paced } from './timing';
 
 export const PAGE_BYTES = 2 * 2 ** 20;
@@ -85,6 +92,17 @@ export async function* pagesOf(
 
 export async function firstPage(session: Session, end: EntryRange['end'], reading: Reading) {
 	return (await pagesOf(session, end, reading).next()).value as Page;
+}
+
+/** The position of the first entry that matches, or else of the newest, after which one may yet arrive. */
+export async function firstMatching(session: Session, matches: (entry: ReadEntry) => boolean) {
+	let position = FIRST_POSITION;
+	for await (const { entries } of pagesOf(session, 'oldest', NO_TEXT)) {
+		const first = entries.find(matches);
+		position = (first ?? entries.at(-1))?.position ?? position;
+		if (first) break;
+	}
+	return position;
 }
 
 /** Whole turns, oldest first. `from` must be the start of one. */

@@ -4,6 +4,7 @@ import { compose, type Composed, type Composition } from './context/compose';
 import { contentsOf, isStillStored, type Shown } from './context/contents';
 import { noteNewTurn } from './context/tail';
 import { appendMessages } from './conversation/append';
+import { takeBackTurn } from './conversation/erase';
 import {
 	type Home,
 	keepHistories,
@@ -20,6 +21,8 @@ import { normalize } from './messages/normalize';
 import { withoutOutputWrapper } from './messages/structured-output';
 import type { Run } from './run';
 import type { Scope } from './scope';
+import { afterTools, type MemoryTools } from './tool/turn-notes';
+import { type Identity, userOf } from './user/merged-keys';
 
 export interface RoundOptions {
 	scope: Scope;
@@ -27,6 +30,7 @@ export interface RoundOptions {
 	run: Run;
 	/** What left a Message Gate for this agent to answer. */
 	bursts: Ticket[];
+	memoryTools?: MemoryTools;
 	/** Chooses the question, given the agent's input if the agent passed it. */
 	question(input: string | undefined): string | undefined;
 	/** The agent has an output parser, so it hands over its answers in a wrapper. */
@@ -47,6 +51,8 @@ interface Notes {
 	startedAt?: number;
 	generation?: string;
 	userGeneration?: string;
+	/** Whom the User Key stood for, where it was one that had been merged. */
+	person?: Identity;
 	ordinal?: number;
 }
 
@@ -61,6 +67,9 @@ export class Round {
 
 	constructor(private readonly options: RoundOptions) {
 		this.notes = options.run.notes;
+		const { scope } = options;
+		if (scope.user && this.notes.person)
+			Object.assign(scope.user, userOf(scope, this.notes.person));
 	}
 
 	async load(input: string | undefined): Promise<Message[]> {
@@ -102,13 +111,16 @@ export class Round {
 	private async composeView(input: string | undefined) {
 		const { scope, run, composition, bursts, onEmpty } = this.options;
 		const wantsQuestion = composition.recallTokens !== undefined || composition.facts;
-		const writers = bursts.flatMap((ticket) => withAuthors(scope, ticket));
+		const givenId = scope.user?.id;
+		// An anonymous writer beside a known one is someone else.
+		const otherWriters = bursts
+			.flatMap((ticket) => withAuthors(scope, ticket))
+			.flatMap(({ user = '' }) => (user === givenId ? [] : user));
 		const composed = await compose(
 			scope,
 			composition,
 			wantsQuestion ? this.options.question(input) : undefined,
-			// An anonymous writer beside a known one is someone else.
-			writers.map(({ user = '' }) => user),
+			otherWriters,
 		);
 		const { head, shelf, nextOrdinal, view, shown } = (this.loaded = composed);
 		this.shown.push(shown);
@@ -116,7 +128,10 @@ export class Round {
 			const began = { generation: head.generation, userGeneration: shelf?.generation };
 			Object.assign(this.notes, began, { startedAt: head.now, canStore: !head.limitation });
 		}
+		const { user } = scope;
+		if (user && user.id !== givenId) this.notes.person = { id: user.id, key: user.key };
 		this.notes.ordinal = nextOrdinal;
+		this.tellTools({ isPrivate: composed.isPrivate });
 		const notice = scope.store.notice?.();
 		if (notice) scope.observer.warn(notice);
 		if (shelf) composition.facts?.source.afterLoad(shelf);
@@ -125,7 +140,7 @@ export class Round {
 	}
 
 	private async store(turn: MessageRecord[]): Promise<void> {
-		const { scope, run, composition, structuredOutput } = this.options;
+		const { scope, run, composition, structuredOutput, memoryTools } = this.options;
 		if (turn.length === 0) return;
 		const saving = scope.observer.step('save', async (report) => {
 			const records = structuredOutput ? withoutOutputWrapper(turn) : turn;
@@ -136,14 +151,20 @@ export class Round {
 			// What was read is out of date after this, and the next turn has the next number.
 			this.loaded = undefined;
 			if (ordinal) this.notes.ordinal = ordinal + 1;
-			const messages = ticket
+			const attributed = ticket
 				? turnFor(scope, ticket, records)
 				: records.map((record) => ({ record }));
-			if (await appendMessages(scope, messages, { starts, ordinal, head, shelf })) {
+			const used = memoryTools && afterTools(attributed, memoryTools);
+			const { messages = attributed, turn: id } = used ?? {};
+			if (await appendMessages(scope, messages, { starts, ordinal, head, shelf, turn: id })) {
+				used?.markStored();
 				noteNewTurn(scope, messages.length);
 				if (this.loads > 0) await composition.facts?.source.afterSave();
-				report({ messages: records.flatMap((record) => normalize(shallowRecord(record)) ?? []) });
+				report({
+					messages: messages.flatMap(({ record }) => normalize(shallowRecord(record)) ?? []),
+				});
 			} else {
+				if (id && scope.user) await takeBackTurn(scope, scope.user, id);
 				scope.observer.warn(
 					'This turn was not stored, because the conversation or its user was deleted while the agent answered.',
 				);
@@ -178,7 +199,13 @@ export class Round {
 					(await Promise.all(shown.map((each) => isStillStored(scope, each)))).every(Boolean),
 			};
 			Object.assign(notes, await keepHistories(scope, this.rounds(), views));
+			this.tellTools();
 		}
+	}
+
+	private tellTools(more?: { isPrivate: boolean }): void {
+		const { memoryTools } = this.options;
+		if (memoryTools) Object.assign(memoryTools.notes, { start: this.start() }, more);
 	}
 
 	private start(): TurnStart {

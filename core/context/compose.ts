@@ -6,9 +6,12 @@ import { type Report, warnOfUnreadable } from '../observer';
 import type { Scope } from '../scope';
 import { mayShowPrivate } from '../user/access';
 import { AUTHORS } from '../user/authors';
+import { factsIn } from '../user/facts';
 import { KNOWLEDGE } from '../user/knowledge';
-import { UNREAD, unreadIn } from '../user/unread';
+import { followMerge } from '../user/merged-keys';
+import { unreadIn } from '../user/unread';
 import type { Shown } from './contents';
+import { type Known, showKnowledge } from './facts/show';
 import type { FactsSource } from './facts/source';
 import type { Recalled } from './recall';
 import type { RecentSource } from './source';
@@ -32,6 +35,8 @@ export interface View extends Report {
 export interface Composed {
 	view: View;
 	shown: Shown;
+	/** It may be shown what its user said elsewhere. */
+	isPrivate: boolean;
 	head: Page;
 	/** The user's shelf as it was read. */
 	shelf?: Page;
@@ -40,9 +45,11 @@ export interface Composed {
 
 /** Less holds no more than a heading. */
 const LEAST_USEFUL_TOKENS = 30;
+/** The room for the agent's own notes, where Learn Facts is off and so gives none. */
+const NOTES_TOKENS = 400;
 
 /** Rooms are set aside whether or not they are filled, so that the turns in view do not come and go. */
-function divide({ maxTokens, leastRecentTokens, recallTokens = 0, facts }: Composition) {
+function divide({ maxTokens, leastRecentTokens, recallTokens = 0 }: Composition, factTokens = 0) {
 	const limit = maxTokens || Infinity;
 	let recent = limit;
 	const take = (wanted: number, share: number) => {
@@ -51,7 +58,7 @@ function divide({ maxTokens, leastRecentTokens, recallTokens = 0, facts }: Compo
 		recent -= room;
 		return room;
 	};
-	const rooms = { facts: take(facts?.tokens ?? 0, 1 / 4), recall: take(recallTokens, 1 / 2) };
+	const rooms = { facts: take(factTokens, 1 / 4), recall: take(recallTokens, 1 / 2) };
 	return { ...rooms, recent };
 }
 
@@ -65,19 +72,25 @@ export async function compose(
 ): Promise<Composed> {
 	const { user, observer } = scope;
 	const { timestamps, facts, recallTokens } = composition;
-	const rooms = divide(composition);
+	let rooms = divide(composition, facts?.tokens);
 	if ((recallTokens && !rooms.recall) || (facts?.tokens && !rooms.facts)) {
 		observer.warn(
 			'The token limit is too small to leave room for recalled turns or facts. Raise it.',
 		);
 	}
 
-	const [recent, shelved] = await Promise.all([
-		composition.recent.read({ room: rooms.recent, timestamps, documents: user ? [AUTHORS] : [] }),
-		user?.shelf.read({ documents: facts ? KNOWLEDGE : [UNREAD] }),
+	const readRecent = () =>
+		composition.recent.read({ room: rooms.recent, timestamps, documents: user ? [AUTHORS] : [] });
+	const [first, shelved] = await Promise.all([
+		readRecent(),
+		user && followMerge(scope, user, KNOWLEDGE),
 	]);
-	const { head, turns, summary, nextOrdinal } = recent;
 	if (shelved?.limitation) throw shelved.limitation;
+	const notes = shelved && !facts ? factsIn(shelved).filter(({ byAgent }) => byAgent) : [];
+	// Only those who have notes give up room for them, and so read again under a limit.
+	if (notes.length > 0) rooms = divide(composition, NOTES_TOKENS);
+	const recent = notes.length > 0 && composition.maxTokens ? await readRecent() : first;
+	const { head, turns, summary, nextOrdinal } = recent;
 	const shelf = shelved && { ...shelved, entries: [] };
 	warnOfUnreadable(
 		observer,
@@ -97,11 +110,15 @@ export async function compose(
 		};
 		recalled = await recall(scope, request);
 	}
-	const { vector } = recalled;
-	const known =
-		isPrivate && shelf
-			? await facts?.source.show(shelf, { question, vector, turns, room: rooms.facts })
-			: undefined;
+	const showing = { question, vector: recalled.vector, room: rooms.facts };
+	let known: Known | undefined;
+	if (isPrivate && shelf && facts) known = await facts.source.show(shelf, { ...showing, turns });
+	else if (isPrivate && notes.length > 0)
+		known = await showKnowledge(notes, [], {
+			...showing,
+			timeZone: scope.timeZone,
+			now: scope.now(),
+		});
 
 	const inView = turns.map((turn) => turn.messages);
 	// The newest turn stays next to the question, which often refers to it.
@@ -131,5 +148,5 @@ export async function compose(
 		summaryNext: summary?.next,
 		deadlines: [head.expiresAt, shelf?.expiresAt],
 	};
-	return { view, shown, head, shelf, nextOrdinal };
+	return { view, shown, isPrivate, head, shelf, nextOrdinal };
 }

@@ -10,9 +10,10 @@ import { activeDirectory, type Scope } from '../scope';
 import { pacedMap } from '../stores/batches';
 import type { Commit } from '../stores/contract';
 import { localKey } from '../stores/keys';
-import { authorsAmong, authorsOf, isOwnWords } from '../user/access';
+import { authorsAmong, authorsOf, isOwnWords, usersOf } from '../user/access';
 import { AUTHORS, authorsChanges, authorsIn, withAuthors } from '../user/authors';
 import { changeKnowledge } from '../user/knowledge';
+import { readPerson } from '../user/merged-keys';
 import { type UnreadTurn, whenWordsGo } from '../user/unread';
 import { userWithId } from '../users';
 import { trim } from './retention';
@@ -36,6 +37,8 @@ export interface Appending extends Loaded {
 	/** Nothing is stored if something has been erased since one of these. */
 	starts?: TurnStart[];
 	ordinal?: number;
+	/** The ID of the save, where something names it already. */
+	turn?: string;
 	/** They are not being said now, so no facts are learned from them. */
 	isHistory?: boolean;
 	/** Part of the same commit. The append fails with its expectations. */
@@ -75,11 +78,27 @@ async function commitFor(
 	return { ...commitOf(own, how.also), id: turn };
 }
 
+/** Puts in the place of each key that was merged the one that it leads to. */
+async function followMerges(scope: Scope, messages: Attributed[]): Promise<void> {
+	for (const id of new Set(messages.flatMap(usersOf))) {
+		const { person } = await readPerson(scope, userWithId(scope.store, scope.namespace, id));
+		const current = (other: string) => (other === id ? person.id : other);
+		for (const message of messages)
+			Object.assign(message, {
+				user: message.user && current(message.user),
+				users: message.users?.map(current),
+			});
+	}
+}
+
 /** Stores messages and records their authors, in one commit. */
 async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[], how: Appending) {
 	let written = { users: [] as string[], at: 0 };
 	const stored = await commitUnlessErased(scope, { ...how, documents: [AUTHORS] }, async (head) => {
 		const recorded = authorsIn(head)?.ids ?? [];
+		// A merge takes the old key out of the record, so those in it need no look.
+		if (given.flatMap(usersOf).some((id) => !recorded.includes(id)))
+			await followMerges(scope, given);
 		const authors = withAuthors(await authorsOf(scope, head), authorsAmong(given));
 		// What a colleague adds is the customer's to erase, if the node's User Key is the customer's.
 		const messages = given.map(({ user, ...rest }) =>
@@ -136,7 +155,7 @@ async function noteUnread(scope: Scope, turn: string, messages: Attributed[], ho
  */
 export async function appendMessages(scope: Scope, given: NewMessage[], how: Appending = {}) {
 	const { session, retention, runtime, observer } = scope;
-	const turn = randomUUID();
+	const { turn = randomUUID() } = how;
 	const messages = await pacedMap(given, ({ user = scope.user?.id, ...rest }) => ({
 		...rest,
 		user: user ?? undefined,

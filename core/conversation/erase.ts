@@ -1,11 +1,12 @@
 // The two ways to empty a conversation: deleting it, and putting other messages in the place of its own.
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { applyToConversation, documentsFor, Removed } from '../lifecycle/apply';
+import { applyToConversation, applyToUser, documentsFor, Counts } from '../lifecycle/apply';
 import type { MessageRecord } from '../messages/codec';
 import type { Scope } from '../scope';
-import { FIRST_POSITION } from '../stores/contract';
+import { FIRST_POSITION, LAST_POSITION } from '../stores/contract';
 import { authorsByStamps } from '../user/access';
 import { AUTHORS, authorsIn } from '../user/authors';
+import type { User } from '../users';
 import { appendMessages } from './append';
 
 async function readFor(scope: Scope, event: 'deleted' | 'overridden') {
@@ -23,7 +24,7 @@ async function readFor(scope: Scope, event: 'deleted' | 'overridden') {
 }
 
 /** Deletes a conversation with all that was derived from it, and gives how many messages it had. */
-export async function eraseConversation(scope: Scope, removed = new Removed()): Promise<number> {
+export async function eraseConversation(scope: Scope, removed = new Counts()): Promise<number> {
 	const { read, users } = await readFor(scope, 'deleted');
 	const conversation = scope.session.storedKey();
 	let messages: number | undefined;
@@ -49,7 +50,7 @@ export async function overrideMessages(scope: Scope, records: MessageRecord[]): 
 		};
 		const isDone = await applyToConversation(
 			scope,
-			{ name: 'overridden', event, removed: new Removed() },
+			{ name: 'overridden', event, removed: new Counts() },
 			{
 				read,
 				users,
@@ -63,4 +64,13 @@ export async function overrideMessages(scope: Scope, records: MessageRecord[]): 
 		);
 		return isDone || CONFLICT;
 	});
+}
+
+/** Takes back what already names a turn that was not stored after all. */
+export async function takeBackTurn(scope: Scope, user: User, turn: string): Promise<void> {
+	const turns = new Set([turn]);
+	const takenBack = new Map([[user.id, turns]]);
+	const conversation = scope.session.storedKey();
+	const event = { conversation, from: LAST_POSITION, turns, takenBack, leavesNoMessage: false };
+	await applyToUser(scope, user, { name: 'edited', event, removed: new Counts() });
 }

@@ -1,28 +1,23 @@
 // Forgetting marks the turns that a fact came from. They stay in the record, and no model gets them.
-import { applyToUser, Removed } from '../lifecycle/apply';
-import type { Events, ForgottenFact, Origin } from '../lifecycle/events';
+import { applyToUser, Counts } from '../lifecycle/apply';
+import type { Events, Origin } from '../lifecycle/events';
 import { NO_TEXT, turnsBackward } from '../log';
-import { decodeEntry, encodeEntry } from '../messages/codec';
+import { restamped } from '../messages/codec';
 import { isFromUser } from '../messages/marks';
-import type { ReadEntry } from '../messages/turns';
+import { isTelling, wordsIn } from '../messages/words';
 import { type Scope, scopeAt, type StoreScope } from '../scope';
 import { FIRST_POSITION, type Position } from '../stores/contract';
 import { type Fact, originsOf } from '../user/facts';
+import { allWords, UNREAD, unreadIn } from '../user/unread';
 import type { User } from '../users';
 import { type Edit, rewrite } from './rewrite';
-
-function marked({ store }: Scope, { raw, at }: ReadEntry) {
-	const stored = decodeEntry(raw);
-	if (!stored || stored.stamp.forgotten) return undefined;
-	return encodeEntry(store.layout, stored.record, { ...stored.stamp, at, forgotten: true });
-}
 
 /** Chooses the user's messages of some saves, with the tool calls and replies that follow them. */
 async function marking(
 	scope: Scope,
 	user: User,
 	saves: Set<string | undefined>,
-	facts: ForgottenFact[],
+	event: Events['forgotten'],
 ): Promise<Edit<'forgotten'>> {
 	const [positions, missing] = [new Set<Position>(), new Set(saves)];
 	let from: Position | undefined;
@@ -39,13 +34,34 @@ async function marking(
 	}
 	return {
 		from: from ?? FIRST_POSITION,
-		change: (entry) => (positions.has(entry.position) ? marked(scope, entry) : undefined),
+		change: (entry) =>
+			positions.has(entry.position) && !entry.forgotten
+				? restamped(scope.store.layout, entry, { forgotten: true })
+				: undefined,
 		event: (rewritten) => ({
-			facts,
+			...event,
 			rewrite: { ...rewritten, someAreNotStored: missing.size > 0 },
 		}),
 		users: [user.id],
 	};
+}
+
+/** The words that both a fact and its quotes have, such as "Lyon". Failing those, all of its own. */
+function keyWordsOf({ text, sources }: Fact): string[] {
+	const own = [...wordsIn(text)].filter(isTelling);
+	const quoted = wordsIn(sources.map(({ quote }) => quote).join(' '));
+	const shared = own.filter((word) => quoted.has(word));
+	return shared.length > 0 ? shared : own;
+}
+
+/** The user may have said it again since the model last read, which would teach it anew. */
+async function unreadRepeats(scope: StoreScope, user: User, facts: Fact[]): Promise<Origin[]> {
+	const unread = unreadIn(scope, await user.shelf.read({ documents: [UNREAD] }));
+	const wanted = facts.map(keyWordsOf).filter(({ length }) => length > 0);
+	return (await allWords(scope, user, wanted.length > 0 ? unread.words : [])).filter(({ text }) => {
+		const said = wordsIn(text);
+		return wanted.some((words) => words.every((word) => said.has(word)));
+	});
 }
 
 /** Forgets facts with the turns that they came from, and with the turns in `requests` that asked for it. */
@@ -54,13 +70,18 @@ export async function forgetFacts(
 	user: User,
 	facts: Fact[],
 	requests: Origin[] = [],
+	byRun?: string,
 ): Promise<void> {
-	const origins = [...facts.flatMap(originsOf), ...requests];
-	const event: Events['forgotten'] = { facts: facts.map(({ id, text }) => ({ id, text })) };
+	const origins = [
+		...facts.flatMap(originsOf),
+		...requests,
+		...(await unreadRepeats(scope, user, facts)),
+	];
+	const event: Events['forgotten'] = { facts: facts.map(({ id, text }) => ({ id, text })), byRun };
 	for (const storedKey of new Set(origins.map(({ conversation }) => conversation))) {
 		const there = origins.filter(({ conversation }) => conversation === storedKey);
 		const [within, saves] = [scopeAt(scope, storedKey), new Set(there.map(({ turn }) => turn))];
-		await rewrite(within, 'forgotten', () => marking(within, user, saves, event.facts));
+		await rewrite(within, 'forgotten', () => marking(within, user, saves, event));
 	}
-	await applyToUser(scope, user, { name: 'forgotten', event, removed: new Removed() });
+	await applyToUser(scope, user, { name: 'forgotten', event, removed: new Counts() });
 }

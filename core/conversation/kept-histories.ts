@@ -176,14 +176,17 @@ export async function releaseHistories(scope: Scope, run: RunOfRounds): Promise<
 }
 
 /** A history that shows something which has gone is dropped whole. Its run then gets a new one. */
-function dropping<Event>(isSpoiled: (contents: Contents, event: Event, userId: string) => boolean) {
+function dropping<Event extends object>(
+	isSpoiled: (contents: Contents, event: Event, userId: string) => boolean,
+) {
 	return {
 		fate: 'part goes',
 		changes: ({ read, user }: { read: Read; user?: { id: string } }, event: Event) =>
-			without(
-				read,
-				({ contents }) => contents?.some((each) => isSpoiled(each, event, user?.id ?? '')) ?? true,
-			),
+			without(read, ({ contents }, runId) => {
+				// A run that forgets something itself must keep its history until it ends.
+				if ('byRun' in event && event.byRun === runId) return false;
+				return contents?.some((each) => isSpoiled(each, event, user?.id ?? '')) ?? true;
+			}),
 	} as const;
 }
 
@@ -219,6 +222,8 @@ const COMMON = {
 				showsChanged(contents, event, userId) ||
 				(event.hasWritten && contents.summary?.conversation === event.conversation),
 		),
+		conversationLinked: dropping<Rewrite>(showsChanged),
+		userMerged: dropping<Rewrite>(showsChanged),
 	},
 	// It only repeats what the export has from its origins.
 	exported: null,

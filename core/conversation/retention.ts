@@ -1,6 +1,6 @@
 // Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
 import { commitOf, type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
-import { applyToConversation, documentsFor, Removed } from '../lifecycle/apply';
+import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
 import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
 import { NO_TEXT, OLDEST_ENTRY, turnsForward } from '../log';
 import type { CacheKind } from '../runtime';
@@ -102,7 +102,7 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 		const event = { conversation: session.storedKey(), before, turns };
 		return applyToConversation(
 			scope,
-			{ name: 'trimmed', event, removed: new Removed() },
+			{ name: 'trimmed', event, removed: new Counts() },
 			{ read, users, commit: (changes) => commit(changes, before) },
 		);
 	};
@@ -130,6 +130,8 @@ export const TURN_COUNT: ConversationKind = {
 		deleted: GOES,
 		forgotten: STAYS,
 		userErased: STAYS,
+		conversationLinked: STAYS,
+		userMerged: STAYS,
 	},
 	exported: null,
 };

@@ -1,14 +1,15 @@
 // The one way to change stored entries: those from the first changed one on are written again, atomically.
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { applyToConversation, documentsFor, Removed } from '../lifecycle/apply';
-import type { Events, Rewrite } from '../lifecycle/events';
+import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
+import type { EventName, Events, Rewrite } from '../lifecycle/events';
 import { OLDEST_ENTRY, pagesOf } from '../log';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import { LAST_POSITION, type NewEntry, type Position, type Snapshot } from '../stores/contract';
 import { authorOf, usersOf } from '../user/access';
 
-type RewritingEvent = 'edited' | 'forgotten' | 'userErased';
+/** The events that write messages again. */
+type RewritingEvent = Exclude<EventName, 'trimmed' | 'expired' | 'overridden' | 'deleted'>;
 
 export interface Edit<Name extends RewritingEvent> {
 	/** No entry before this one changes. */
@@ -22,7 +23,7 @@ export interface Edit<Name extends RewritingEvent> {
 
 export interface Rewritten {
 	deletedMessages: number;
-	removed: Removed;
+	removed: Counts;
 }
 
 /** Reads from where an edit begins, a page at a time, and works out what stands there afterwards. */
@@ -59,7 +60,7 @@ async function tailAfter({ session }: Scope, edit: Edit<RewritingEvent>) {
 
 async function tryEdit<Name extends RewritingEvent>(
 	scope: Scope,
-	{ name, edit, removed }: { name: Name; edit: Edit<Name>; removed: Removed },
+	{ name, edit, removed }: { name: Name; edit: Edit<Name>; removed: Counts },
 	read: Snapshot,
 ): Promise<Rewritten | typeof CONFLICT> {
 	const { session } = scope;
@@ -89,7 +90,7 @@ export async function rewrite<Name extends RewritingEvent>(
 	name: Name,
 	choose: () => Promise<Edit<Name> | undefined>,
 ): Promise<Rewritten | undefined> {
-	const [documents, removed] = [documentsFor(scope, name), new Removed()];
+	const [documents, removed] = [documentsFor(scope, name), new Counts()];
 	let chosen: { revision: string; edit?: Edit<Name> } | undefined;
 	return await untilCommitted(async () => {
 		const read = await scope.session.read({ entries: OLDEST_ENTRY, documents });

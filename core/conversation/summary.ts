@@ -94,6 +94,17 @@ function afterForgetting(context: InConversation, { facts, rewrite }: Events['fo
 	return commitOf(changes, { put: { [TO_FORGET]: document } });
 }
 
+/** Its turns may get other positions. So it is kept, and they are merged into it once more. */
+const AFTER_REASSIGNING = {
+	fate: 'stays',
+	changes({ read }: InConversation, { from }: { from: Position }) {
+		const summary = summaryIn(read);
+		if (!summary || from > summary.next) return undefined;
+		const irreplaceable = summary.irreplaceable || from < summary.next;
+		return replaceSummary(summary, { text: summary.text, next: from, irreplaceable });
+	},
+} as const;
+
 export const SUMMARY_KIND: ConversationKind = {
 	name: 'Summary',
 	home: 'conversation',
@@ -120,6 +131,8 @@ export const SUMMARY_KIND: ConversationKind = {
 			fate: 'goes',
 			changes: (_context, { hasWritten }) => (hasWritten ? DROPPED : undefined),
 		},
+		conversationLinked: AFTER_REASSIGNING,
+		userMerged: AFTER_REASSIGNING,
 	},
 	exported: async ({ read, isTheirs }) => ({
 		summary: (isTheirs && summaryIn(read)?.text) || null,

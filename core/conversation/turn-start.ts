@@ -11,6 +11,7 @@ import { firstPage, NO_TEXT, type Page } from '../log';
 import type { Scope } from '../scope';
 import type { Commit, Snapshot } from '../stores/contract';
 import { MARKS_LAST_MS } from '../stores/rules';
+import { MERGED_INTO, mergedIntoIn } from '../user/merged-keys';
 import { userWithId } from '../users';
 import { WAITING, waitingRunsIn } from './waiting-runs';
 
@@ -60,8 +61,13 @@ export async function erasedSince(
 	const erased: string[] = [];
 	for (const { id, generation } of start.users) {
 		const known = id === scope.user?.id ? ownShelf : undefined;
-		const shelf = known ?? (await userWithId(store, namespace, id).shelf.read({}));
-		if (wasErasedSince(generation, shelf) || vouchedFor?.includes(id) === false) erased.push(id);
+		const user = userWithId(store, namespace, id);
+		const shelf = known ?? (await user.shelf.read({ documents: [MERGED_INTO] }));
+		// A merge since then has put the person's other key into the note.
+		const isVouchedFor = vouchedFor?.some(
+			(other) => other === id || other === mergedIntoIn(shelf)?.id,
+		);
+		if (wasErasedSince(generation, shelf) || isVouchedFor === false) erased.push(id);
 	}
 	return erased;
 }

@@ -36,6 +36,11 @@ export function noteEnded(read: Read, runId: string): DocumentChanges | undefine
 	return left.length < runs.length ? changesTo(read, left) : undefined;
 }
 
+function changingUsers(read: Read, change: (id: string) => string | string[]): DocumentChanges {
+	const runs = waitingRunsIn(read).map(({ id, users }) => ({ id, users: users.flatMap(change) }));
+	return changesTo(read, runs);
+}
+
 export const WAITING_RUNS: ConversationKind = {
 	name: 'Waiting runs',
 	home: 'conversation',
@@ -50,14 +55,13 @@ export const WAITING_RUNS: ConversationKind = {
 		forgotten: STAYS,
 		userErased: {
 			fate: 'part goes',
-			changes: ({ read }, { userId }) =>
-				changesTo(
-					read,
-					waitingRunsIn(read).map(({ id, users }) => ({
-						id,
-						users: users.filter((other) => other !== userId),
-					})),
-				),
+			changes: ({ read }, { userId }) => changingUsers(read, (id) => (id === userId ? [] : id)),
+		},
+		conversationLinked: STAYS,
+		userMerged: {
+			fate: 'follows',
+			changes: ({ read }, { fromId, into }) =>
+				changingUsers(read, (id) => (id === fromId ? into.id : id)),
 		},
 	},
 	pendingUsers: (read) => waitingRunsIn(read).flatMap(({ users }) => users),

@@ -12,6 +12,7 @@ import {
 } from '../documents';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
+import { followMerge } from '../user/merged-keys';
 import { dueAt, inOrder, isFull, type Patience } from './burst';
 import { commitWith, unansweredUnder } from './commit';
 import { storableFields } from './fields';
@@ -86,9 +87,9 @@ export async function arrive(scope: Scope, incoming: Incoming): Promise<Departur
 		if (burst.some((waiting) => waiting.token === token)) return waiter;
 		if (messageId && wasSeen(snapshot, messageId)) return { exit: 'skipped', reason: 'duplicate' };
 		const { user } = scope;
+		const userGeneration = user && (await followMerge(scope, user)).generation;
 		// So that erasing the user finds the message, also in a conversation that has no turn yet.
 		if (user) await listUnder(scope, [user.id], snapshot.now);
-		const userGeneration = (await user?.shelf.read({}))?.generation;
 		const seen = messageId ? seenChanges(snapshot, messageId) : undefined;
 		burst.push({ ...message, at: snapshot.now, user: user?.id, userGeneration });
 		if (isFull(burst))

@@ -79,6 +79,8 @@ export const PAUSE_KIND: ConversationKind = {
 		deleted: GOES,
 		forgotten: STAYS,
 		userErased: STAYS,
+		conversationLinked: STAYS,
+		userMerged: STAYS,
 	},
 	exported: async ({ read, isTheirs }) =>
 		isTheirs ? { pausedUntil: isoOf(pausedUntil(read)) } : {},

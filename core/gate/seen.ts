@@ -41,6 +41,8 @@ export const SEEN_KIND: ConversationKind = {
 		deleted: GOES,
 		forgotten: STAYS,
 		userErased: STAYS,
+		conversationLinked: STAYS,
+		userMerged: STAYS,
 	},
 	exported: null,
 };

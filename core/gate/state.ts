@@ -96,6 +96,19 @@ export const WAITING_MESSAGES: ConversationKind = {
 				return putting(read, { ...state, burst: state.burst.filter(isKept) });
 			},
 		},
+		conversationLinked: STAYS,
+		userMerged: {
+			fate: 'follows',
+			changes({ read }, { fromId, into }) {
+				if (!read.documents.has(GATE)) return undefined;
+				const state = gateIn(read);
+				for (const said of messagesIn(state).filter(({ user }) => user === fromId))
+					Object.assign(said, { user: into.id, userGeneration: into.generation });
+				for (const lease of state.leases)
+					lease.users = lease.users?.map((id) => (id === fromId ? into.id : id));
+				return putting(read, state);
+			},
+		},
 	},
 	pendingUsers(read) {
 		const state = gateIn(read);

@@ -71,6 +71,8 @@ export const SCAN_PROGRESS: KeyedKind = {
 		deleted: STAYS,
 		forgotten: STAYS,
 		userErased: STAYS,
+		conversationLinked: STAYS,
+		userMerged: STAYS,
 	},
 	exported: null,
 };

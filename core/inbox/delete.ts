@@ -1,5 +1,5 @@
 import { eraseConversation } from '../conversation/erase';
-import { applyToKeys, Removed } from '../lifecycle/apply';
+import { applyToKeys, Counts } from '../lifecycle/apply';
 import type { Scope, VariablesPlace } from '../scope';
 import { FACTS_KIND } from '../user/facts';
 import { VARIABLES_KIND } from '../variables/lifecycle';
@@ -12,7 +12,7 @@ export interface Erased {
 }
 
 /** What an erasure reports, given the messages that went from each conversation. */
-export function erasedOf(messageCounts: number[], removed: Removed): Erased {
+export function erasedOf(messageCounts: number[], removed: Counts): Erased {
 	return {
 		conversations: messageCounts.filter((count) => count > 0).length,
 		messages: messageCounts.reduce((sum, count) => sum + count, 0),
@@ -26,7 +26,7 @@ export async function deleteConversation(
 	scope: Scope,
 	variables?: VariablesPlace,
 ): Promise<Erased> {
-	const removed = new Removed();
+	const removed = new Counts();
 	await applyToKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
 	return erasedOf([await eraseConversation(scope, removed)], removed);
 }

@@ -1,28 +1,21 @@
 import { rewrite } from '../conversation/rewrite';
 import { CONFLICT, untilCommitted } from '../documents';
-import { applyToKeys, eraseShelf, Removed } from '../lifecycle/apply';
-import { NO_TEXT, pagesOf } from '../log';
+import { applyToKeys, eraseShelf, Counts } from '../lifecycle/apply';
+import { firstMatching } from '../log';
 import type { ReadEntry } from '../messages/turns';
 import type { StoreScope, VariablesPlace } from '../scope';
-import { FIRST_POSITION } from '../stores/contract';
 import { usersOf } from '../user/access';
+import { changeMergedKeys, mergedKeysOf, readPerson, userOf } from '../user/merged-keys';
 import type { User } from '../users';
 import { type Erased, erasedOf } from './delete';
-import { conversationsOf, readAgain, type UsersConversation } from './users-conversations';
+import { conversationsOf, judge, type UsersConversation } from './users-conversations';
 
 /** In a conversation that others have written in, only the user's own turns go. */
 async function eraseOwnTurns({ scope, hasWritten }: UsersConversation, user: User) {
 	const isTheirs = (entry: ReadEntry) => usersOf(entry).includes(user.id);
 	const result = await rewrite(scope, 'userErased', async () => {
-		// Their first entry, or else the newest, after which one may yet arrive.
-		let from = FIRST_POSITION;
-		for await (const { entries } of pagesOf(scope.session, 'oldest', NO_TEXT)) {
-			const first = entries.find(isTheirs);
-			from = (first ?? entries.at(-1))?.position ?? from;
-			if (first) break;
-		}
 		return {
-			from,
+			from: await firstMatching(scope.session, isTheirs),
 			change: (entry) => (isTheirs(entry) ? null : undefined),
 			event: (rewritten) => ({
 				...rewritten,
@@ -44,24 +37,20 @@ function eraseWhole({ store }: StoreScope, conversations: UsersConversation[]) {
 /** For a conversation that could not be erased whole as it was read. */
 async function eraseCarefully(given: UsersConversation, user: User): Promise<number> {
 	return await untilCommitted(async () => {
-		const conversation = given.isTheirs ? await readAgain(given, user) : given;
+		const conversation = given.isTheirs
+			? await { ...given, ...(await judge(given.scope, user)) }
+			: given;
 		if (!conversation.isTheirs) return await eraseOwnTurns(conversation, user);
 		const [count] = await eraseWhole(conversation.scope, [conversation]);
 		return count ?? CONFLICT;
 	});
 }
 
-/** Erases all that a memory holds of a user. When it is cut off, it can be run again. */
-export async function eraseUser(
-	within: StoreScope,
-	user: User,
-	variables?: VariablesPlace,
-): Promise<Erased> {
-	const scope = { ...within, variables };
-	const [removed, messageCounts] = [new Removed(), [] as number[]];
+/** Gives how many messages went from each conversation. */
+async function eraseKey(scope: StoreScope, user: User, removed: Counts): Promise<number[]> {
+	const messageCounts: number[] = [];
 	// First, so that a turn in flight in a conversation that is not listed yet is refused.
 	await eraseShelf(scope, user, removed);
-	await applyToKeys(scope, 'userErased', [user.key ?? user.id], removed);
 	for await (const batch of conversationsOf(scope, user)) {
 		const keys = batch.flatMap((each) => (each.isNobodyElses ? each.scope.key : []));
 		await applyToKeys(scope, 'userErased', keys, removed);
@@ -77,5 +66,28 @@ export async function eraseUser(
 	}
 	// What was copied from a conversation while the others were being erased.
 	await eraseShelf(scope, user);
+	return messageCounts;
+}
+
+/** Erases all that a memory holds of a person, under all their keys. When it is cut off, it can be run again. */
+export async function eraseUser(
+	within: StoreScope,
+	given: User,
+	variables?: VariablesPlace,
+): Promise<Erased> {
+	const [scope, removed] = [{ ...within, variables }, new Counts()];
+	const { person } = await readPerson(scope, given);
+	await applyToKeys(scope, 'userErased', [person.key ?? person.id], removed);
+	const messageCounts = await eraseKey(scope, person, removed);
+	const eraseOld = async (old: User) => {
+		// It holds nothing but a pointer, unless its merge was cut off.
+		await applyToKeys(scope, 'userErased', [old.key ?? old.id], new Counts());
+		messageCounts.push(...(await eraseKey(scope, old, removed)));
+	};
+	for (const old of await mergedKeysOf(scope, person))
+		if (old.id !== given.id) await eraseOld(userOf(scope, old));
+	await changeMergedKeys(scope, person, () => []);
+	// Last, because a second run needs it to lead to the others.
+	if (given.id !== person.id) await eraseOld(given);
 	return erasedOf(messageCounts, removed);
 }

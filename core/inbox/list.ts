@@ -7,6 +7,7 @@ import { activeDirectory, type StoreScope } from '../scope';
 import type { Listed } from '../stores/contract';
 import { authorsAmong } from '../user/access';
 import { AUTHORS, authorsIn, withAuthors } from '../user/authors';
+import { followMerge } from '../user/merged-keys';
 import { type User, userWithKey } from '../users';
 import { catchUp, UNDATED_BELOW } from './catch-up';
 import { fromCursor, toCursor } from './cursor';
@@ -84,6 +85,7 @@ export async function listConversations(scope: StoreScope, query: ListQuery) {
 	const { store, namespace } = scope;
 	const { limit, userKey, activeAfter = -Infinity, activeBefore, paused } = query;
 	const user = userKey === undefined ? undefined : userWithKey(store, namespace, userKey);
+	if (user) await followMerge(scope, user);
 	const directory =
 		user?.conversations ??
 		(paused ? await pausedByActivity(scope) : store.directory(activeDirectory(namespace)));

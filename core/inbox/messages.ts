@@ -18,6 +18,8 @@ export const MESSAGES: ConversationKind = {
 		deleted: GOES,
 		forgotten: NOT_SHOWN,
 		userErased: { fate: 'part goes' },
+		conversationLinked: { fate: 'follows' },
+		userMerged: { fate: 'follows' },
 	},
 	async exported({ scope, user, isTheirs }) {
 		const messages: PlainMessage[] = [];

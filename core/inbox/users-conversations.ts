@@ -86,14 +86,19 @@ async function scanFor(scope: StoreScope, user: User): Promise<Listed[]> {
 	return found;
 }
 
-async function judged({ scope, listed, read }: Found, user: User): Promise<UsersConversation> {
+/** Whose a conversation is. Without `known`, it is read for that. */
+export async function judge(
+	scope: Scope,
+	user: User,
+	known?: Page,
+): Promise<Omit<UsersConversation, 'scope' | 'listed'>> {
+	const reading = { ...NO_TEXT, firstPage: 1, documents: documentsOnWriters(scope) };
+	const read = known ?? (await firstPage(scope.session, 'oldest', reading));
 	const authors = await authorsOf(scope, read);
 	const hasWritten = authors.ids.includes(user.id);
 	const isNobodyElses = isOnlyBy(withAuthors(authors, pendingUsersIn(scope, read)), user.id);
 	const versions = versionsIn(read, ...documentsOnWriters(scope));
 	return {
-		scope,
-		listed,
 		versions,
 		hasWritten,
 		isNobodyElses,
@@ -111,14 +116,10 @@ export async function* conversationsOf(scope: StoreScope, user: User) {
 	const all = new Map([...scanned, ...listed].map((each) => [each.storedKey, each]));
 	const sorted = [...all.values()].sort((a, b) => b.at - a.at);
 	for await (const batch of readInBatches(scope, sorted))
-		yield await Promise.all(batch.map((found) => judged(found, user)));
-}
-
-export async function readAgain(known: UsersConversation, user: User): Promise<UsersConversation> {
-	const { scope, listed } = known;
-	const reading = { ...NO_TEXT, firstPage: 1, documents: documentsOnWriters(scope) };
-	return await judged(
-		{ scope, listed, read: await firstPage(scope.session, 'oldest', reading) },
-		user,
-	);
+		yield await Promise.all(
+			batch.map(async ({ read, ...found }) => ({
+				...found,
+				...(await judge(found.scope, user, read)),
+			})),
+		);
 }

@@ -2,12 +2,21 @@
 // off can be applied again.
 import { commitOf, CONFLICT, type DocumentChanges, untilCommitted, versionsIn } from '../documents';
 import type { Scope, StoreScope } from '../scope';
+import type { Commit } from '../stores/contract';
 import { type User, userWithId } from '../users';
 import type { EventName, Events } from './events';
-import { type Effects, type InConversation, kindsAt, type Read } from './registry';
+import {
+	type Changes,
+	type Effects,
+	type InConversation,
+	type KeyPair,
+	kindsAt,
+	type Read,
+	type UserKind,
+} from './registry';
 
-/** How many items went, by the name of their kind. */
-export class Removed {
+/** How many items went or moved, by the name of their kind. */
+export class Counts {
 	private readonly counts = new Map<string, number>();
 
 	add({ name }: { name: string }, count = 0): void {
@@ -22,7 +31,7 @@ export class Removed {
 export interface Occurrence<Name extends EventName> {
 	name: Name;
 	event: Events[Name];
-	removed: Removed;
+	removed: Counts;
 }
 
 /** After these, nothing that a process has cached or is still working on can be of use. */
@@ -40,7 +49,29 @@ export function pendingUsersIn(scope: StoreScope, read: Read): string[] {
 	return kindsAt(scope, 'conversation').flatMap((kind) => kind.pendingUsers?.(read) ?? []);
 }
 
-/** Applies an event to all that a user's shelf holds, in one commit. */
+/** Makes the changes that some kinds give for a user's shelf, in one commit. */
+async function changeShelf(
+	user: User,
+	{ kinds, documents, removed }: { kinds: UserKind[]; documents: string[]; removed: Counts },
+	changesOf: (kind: UserKind, read: Read) => Changes | undefined | Promise<Changes | undefined>,
+): Promise<void> {
+	await untilCommitted(async () => {
+		const read = await user.shelf.read({ documents });
+		const each = [];
+		for (const kind of kinds) {
+			const { removed: count, ...changes } = (await changesOf(kind, read)) ?? {};
+			each.push({ kind, count, changes });
+		}
+		const commit = commitOf(...each.map(({ changes }) => changes));
+		if (!commit.put && !commit.remove) return;
+		const expect = { generation: read.generation, documents: versionsIn(read, ...documents) };
+		if (!(await user.shelf.commit(commitOf(commit, { expect })))) return CONFLICT;
+		for (const { kind, count } of each) removed.add(kind, count);
+		return undefined;
+	});
+}
+
+/** Applies an event to all that a user's shelf holds. */
 export async function applyToUser<Name extends EventName>(
 	scope: StoreScope,
 	user: User,
@@ -51,21 +82,30 @@ export async function applyToUser<Name extends EventName>(
 	const documents = kinds.flatMap(({ documents: fixed, documentFor }) =>
 		documentFor && conversation !== undefined ? [...fixed, documentFor(conversation)] : fixed,
 	);
+	await changeShelf(user, { kinds, documents, removed }, (kind, read) =>
+		kind.on[name].changes?.({ scope, user, read }, event),
+	);
+}
+
+/** Moves what one user's shelf holds to another's, and leaves only `leaving` there. */
+export async function moveShelf(
+	scope: StoreScope,
+	{ from, into, leaving }: { from: User; into: User; leaving: Pick<Commit, 'put' | 'ttlSeconds'> },
+	removed: Counts,
+): Promise<void> {
+	const kinds = kindsAt(scope, 'user').filter(({ moved }) => moved);
+	const documents = kinds.flatMap((kind) => kind.documents);
+	const ttlSeconds = scope.retention.userTtlSeconds;
 	await untilCommitted(async () => {
-		const read = await user.shelf.read({ documents });
-		const each = [];
-		for (const kind of kinds) {
-			const { removed: count, ...changes } =
-				(await kind.on[name].changes?.({ scope, user, read }, event)) ?? {};
-			each.push({ kind, count, changes });
-		}
-		const commit = commitOf(...each.map(({ changes }) => changes));
-		if (!commit.put && !commit.remove) return;
-		const expect = { generation: read.generation, documents: versionsIn(read, ...documents) };
-		if (!(await user.shelf.commit(commitOf(commit, { expect })))) return CONFLICT;
-		for (const { kind, count } of each) removed.add(kind, count);
-		return undefined;
+		const old = await from.shelf.read({ documents });
+		await changeShelf(into, { kinds, documents, removed }, (kind, read) => {
+			const changes = kind.moved?.({ scope, user: into, read }, old);
+			return changes && { ...changes, ttlSeconds };
+		});
+		const expect = { documents: versionsIn(old, ...documents) };
+		return (await from.shelf.commit(commitOf({ expect, clear: true }, leaving))) || CONFLICT;
 	});
+	scope.runtime.forget(from.shelf.id);
 }
 
 async function changesIn<Name extends EventName>(
@@ -121,15 +161,26 @@ export async function applyToKeys(
 	scope: StoreScope,
 	name: EventName,
 	keys: string[],
-	removed: Removed,
+	removed: Counts,
 ): Promise<void> {
 	if (keys.length === 0) return;
 	for (const kind of kindsAt(scope, 'key'))
 		removed.add(kind, await kind.on[name].erase?.(scope, keys));
 }
 
+/** Moves what lies under one Session Key or User Key to another. */
+export async function moveBetweenKeys(
+	scope: StoreScope,
+	name: EventName,
+	keys: KeyPair,
+	moved: Counts,
+) {
+	for (const kind of kindsAt(scope, 'key'))
+		moved.add(kind, await kind.on[name].move?.(scope, keys));
+}
+
 /** Empties a user's shelf. From then on, turns of theirs that had begun are not stored. */
-export async function eraseShelf(scope: StoreScope, user: User, removed?: Removed): Promise<void> {
+export async function eraseShelf(scope: StoreScope, user: User, removed?: Counts): Promise<void> {
 	const counted = removed ? kindsAt(scope, 'user').filter(({ count }) => count) : [];
 	const read = await user.shelf.read({ documents: counted.flatMap(({ documents }) => documents) });
 	if (read.limitation) throw read.limitation;

@@ -44,10 +44,16 @@ export interface Events {
 	/** Comes for each conversation that the facts are from, and last for the user alone. */
 	forgotten: {
 		facts: ForgottenFact[];
+		/** The run whose agent asked for it. */
+		byRun?: string;
 		rewrite?: Rewrite & { someAreNotStored: boolean };
 	};
 	/** In a conversation that others have written in too. One that was theirs alone is deleted. */
 	userErased: Rewrite & { userId: string; hasWritten: boolean };
+	/** An anonymous visitor's conversation becomes a user's. `said` has the saves of their messages. */
+	conversationLinked: Rewrite & { userId: string; said: Array<{ turn?: string; at: number }> };
+	/** Comes for each conversation of the old key. Its shelf moves after those. */
+	userMerged: Rewrite & { fromId: string; into: { id: string; generation: string } };
 }
 
 export type EventName = keyof Events;

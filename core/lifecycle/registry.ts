@@ -7,7 +7,7 @@ import type { User } from '../users';
 import type { EventName, Events } from './events';
 
 /** What becomes of a kind of data, in the words of the table in docs/architecture.md. */
-export type Fate = 'stays' | 'goes' | 'part goes' | 'not shown';
+export type Fate = 'stays' | 'goes' | 'part goes' | 'not shown' | 'follows';
 
 /** For data on which an event needs no code, because it is not concerned or the store sees to it. */
 export const STAYS = { fate: 'stays' } as const;
@@ -17,8 +17,10 @@ export const NOT_SHOWN = { fate: 'not shown' } as const;
 export type Read = Pick<Snapshot, 'documents' | 'limitation' | 'now'>;
 
 export interface Changes extends DocumentChanges {
-	/** How many of this kind's items go, for an operation's output. */
+	/** How many of this kind's items go or move, for an operation's output. */
 	removed?: number;
+	/** Restarts the lifetime of a shelf. */
+	ttlSeconds?: number;
 }
 
 interface Effect<Context, Event> {
@@ -69,9 +71,16 @@ export interface UserKind extends Described {
 	on: Effects<OnShelf>;
 	/** The document that it keeps for each conversation, if any. */
 	documentFor?: (conversation: string) => string;
+	/** Adds what the shelf of a key that is merged into this one has. Without this, that goes. */
+	moved?: (into: OnShelf, from: Read) => Changes | undefined;
 	/** How many items it has, for Erase User's output. */
 	count?: (read: Read) => number;
 	exported: ((context: OnShelf) => Promise<JsonObject>) | null;
+}
+
+export interface KeyPair {
+	from: string;
+	into: string;
 }
 
 /** Lies outside both, under a Session Key or a User Key, or belongs to the whole namespace. */
@@ -79,7 +88,11 @@ export interface KeyedKind extends Described {
 	home: 'key' | 'namespace';
 	on: Record<
 		EventName,
-		{ fate: Fate; erase?: (scope: StoreScope, keys: string[]) => Promise<number> }
+		{
+			fate: Fate;
+			erase?: (scope: StoreScope, keys: string[]) => Promise<number>;
+			move?: (scope: StoreScope, keys: KeyPair) => Promise<number>;
+		}
 	>;
 	exported: ((scope: StoreScope, key: string) => Promise<JsonObject>) | null;
 }

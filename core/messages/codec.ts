@@ -126,3 +126,9 @@ export function decodeEntry(raw: string): { record: MessageRecord; stamp: Stamp 
 	const record = Object.assign(fields, { type: stored.type });
 	return { record, stamp: readStamp(asObject(stored[STAMP])) };
 }
+
+/** A stored message with parts of its stamp changed. Gives undefined for what is no message. */
+export function restamped(layout: Store['layout'], { raw, at }: NewEntry, changes: Stamp) {
+	const stored = decodeEntry(raw);
+	return stored && encodeEntry(layout, stored.record, { ...stored.stamp, at, ...changes });
+}

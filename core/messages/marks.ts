@@ -13,6 +13,7 @@ export const MARKS = {
 	noResult: '[No result was recorded for this call.]',
 	emptyResult: '[The tool returned nothing.]',
 	denied: '[The call was not approved, so the tool did not run.]',
+	notKept: '[The tool returned what it found in memory, which is not kept here.]',
 };
 
 export const CUT_MARK = ' … [cut short] … ';

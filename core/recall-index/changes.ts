@@ -78,6 +78,8 @@ export const RECALL_INDEX: ConversationKind = {
 			changes: (context, { rewrite }) => rewrite && FROM_FIRST_CHANGE.changes(context, rewrite),
 		},
 		userErased: FROM_FIRST_CHANGE,
+		conversationLinked: FROM_FIRST_CHANGE,
+		userMerged: FROM_FIRST_CHANGE,
 	},
 	// Hashes and vectors of the messages, which tell a person nothing more.
 	exported: null,

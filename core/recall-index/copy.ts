@@ -72,6 +72,8 @@ export const RECALL_COPIES: UserKind = {
 			changes: (context, { rewrite }) => rewrite && drop(context, rewrite),
 		},
 		userErased: DROPPED,
+		conversationLinked: DROPPED,
+		userMerged: DROPPED,
 	},
 	exported: null,
 };

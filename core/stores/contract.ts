@@ -145,7 +145,7 @@ export interface Shelf {
 	readonly id: string;
 	read(query: Pick<Query, 'documents'>): Promise<Snapshot>;
 	commit(
-		commit: Pick<Commit, 'id' | 'expect' | 'erase' | 'remove' | 'put' | 'ttlSeconds'>,
+		commit: Pick<Commit, 'id' | 'expect' | 'erase' | 'clear' | 'remove' | 'put' | 'ttlSeconds'>,
 	): Promise<boolean>;
 }
 

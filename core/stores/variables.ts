@@ -47,6 +47,8 @@ export interface VariableBag {
 }
 
 export interface VariableStore {
+	/** False where its tables have never been made. */
+	isSetUp?(): Promise<boolean>;
 	bag(scope: VariableScope, key: string, idleSeconds: number): VariableBag;
 	/** Clears the owners, and gives how many variables went in all. It creates no table or file. */
 	erase(owners: VariableOwner[]): Promise<number>;

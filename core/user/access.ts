@@ -68,6 +68,11 @@ export async function mayShowPrivate(scope: Scope, userId: string, head: Page, o
 				head.documents.set(name, document);
 		}
 	}
+	if (authors.ids.length === 0 && head.entries.some(({ message }) => isFromUser(message))) {
+		scope.observer.warn(
+			"This conversation began without a User Key, so its earlier messages stay out of the user's facts and other conversations. If they are this user's, run Link Conversation on the Conversations node.",
+		);
+	}
 	if (isOnlyBy(withAuthors(authors, others), userId)) return true;
 	scope.observer.warn(
 		"More than one user has written in this conversation, so the model is shown nobody's facts or other conversations. In group chats, leave the User Key empty. If only a colleague's message made it so, run Repair Authors on the Conversations node.",

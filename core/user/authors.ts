@@ -10,6 +10,8 @@ export interface Authors {
 	ids: string[];
 	/** Stays when one of them is erased: a group is still a group. */
 	shared: boolean;
+	/** One of a group's authors has been erased. */
+	hadOthers?: true;
 	/** The Session Key, which a stored key does not always give back. */
 	key: string;
 }
@@ -22,7 +24,8 @@ export function authorsIn(read: Read): Authors | undefined {
 
 export function withAuthors(authors: Authors, more: Iterable<string>): Authors {
 	const ids = [...new Set([...authors.ids, ...more])];
-	return { ids, shared: authors.shared || ids.length > 1, key: authors.key };
+	const { key, hadOthers } = authors;
+	return { ids, shared: authors.shared || ids.length > 1, key, hadOthers };
 }
 
 /** Writes the record, unless it has changed since it was read. */
@@ -57,8 +60,36 @@ export const AUTHORS_KIND: ConversationKind = {
 			changes({ read }, { userId, leavesNoMessage }) {
 				const authors = authorsIn(read);
 				if (!authors) return undefined;
-				const left = { ...authors, ids: authors.ids.filter((id) => id !== userId) };
+				const ids = authors.ids.filter((id) => id !== userId);
+				const hadOthers = (authors.shared && ids.length < authors.ids.length) || authors.hadOthers;
+				const left = { ...authors, ids, hadOthers };
 				return authorsChanges(read, left, leavesNoMessage ? FOR_EVER : undefined);
+			},
+		},
+		conversationLinked: {
+			fate: 'follows',
+			changes: ({ scope, read }, { userId }) =>
+				authorsChanges(
+					read,
+					withAuthors(authorsIn(read) ?? { ids: [], shared: false, key: scope.key }, [userId]),
+				),
+		},
+		userMerged: {
+			fate: 'follows',
+			changes({ read }, { fromId, into, leavesNoMessage }) {
+				const authors = authorsIn(read);
+				if (!authors?.ids.includes(fromId)) return undefined;
+				const ids = authors.ids.map((id) => (id === fromId ? into.id : id));
+				// One person under two keys only looked like a group.
+				const merged = withAuthors(
+					{
+						...authors,
+						ids: [],
+						shared: !!authors.hadOthers || (authors.shared && authors.ids.length < 2),
+					},
+					ids,
+				);
+				return authorsChanges(read, merged, leavesNoMessage ? FOR_EVER : undefined);
 			},
 		},
 	},

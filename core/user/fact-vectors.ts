@@ -23,6 +23,8 @@ export const FACT_VECTORS: UserKind = {
 		deleted: WITH_ITS_FACT,
 		forgotten: WITH_ITS_FACT,
 		userErased: GOES,
+		conversationLinked: STAYS,
+		userMerged: GOES,
 	},
 	exported: null,
 };

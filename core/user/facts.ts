@@ -4,8 +4,9 @@ import { randomUUID } from 'node:crypto';
 import { type DocumentChanges, jsonDocument, jsonIn } from '../documents';
 import { keyOf } from '../keys';
 import { type Events, type Origin, takesBack } from '../lifecycle/events';
-import { type Changes, type OnShelf, STAYS, type UserKind } from '../lifecycle/registry';
+import { type Changes, type OnShelf, type Read, STAYS, type UserKind } from '../lifecycle/registry';
 import { storable } from '../messages/codec';
+import { asSeen } from '../messages/marks';
 import { dayOf, isoOf } from '../messages/time';
 import type { Snapshot } from '../stores/contract';
 import { vectorDocumentOf } from './fact-vectors';
@@ -153,6 +154,33 @@ function withoutForgotten({ read }: OnShelf, event: Events['forgotten']): Change
 	return { ...factsChanges(left, read), removed: gone.length };
 }
 
+/** A fact that both have keeps the sources of both, so that forgetting it reaches them all. */
+function withThoseOf({ read }: OnShelf, from: Read): Changes | undefined {
+	let facts = factsIn(read);
+	const added = factsIn(from).filter(({ id }) => !facts.some((fact) => fact.id === id));
+	for (const fact of added) {
+		const same = facts.find(({ text }) => asSeen(text) === asSeen(fact.text));
+		const wording = Math.max(...(same?.restsOn ?? [0]));
+		const isNew = ({ turn }: Origin) => !same || !originsOf(same).some((own) => own.turn === turn);
+		const joined =
+			same &&
+			withSources(
+				{
+					...same,
+					at: Math.max(same.at, fact.at),
+					earlier: [
+						...(same.earlier ?? []),
+						...(fact.earlier ?? []).filter(isNew).map((source) => ({ ...source, wording: -1 })),
+					],
+					setByOwner: same.setByOwner ?? fact.setByOwner,
+				},
+				[...same.sources, ...fact.sources.filter(isNew).map((source) => ({ ...source, wording }))],
+			);
+		facts = joined ? facts.map((other) => (other === same ? joined : other)) : [...facts, fact];
+	}
+	return added.length > 0 ? { ...factsChanges(facts, read), removed: added.length } : undefined;
+}
+
 /** A fact as the Conversations node gives it. */
 export function plainFact({ id, text, at, sources, setByOwner, byAgent }: Fact, namespace: string) {
 	const setBy = setByOwner ? 'owner' : byAgent && 'agent';
@@ -182,7 +210,10 @@ export const FACTS_KIND: UserKind = {
 		deleted: { fate: 'part goes', changes: withoutTakenBack },
 		forgotten: { fate: 'part goes', changes: withoutForgotten },
 		userErased: { fate: 'goes' },
+		conversationLinked: STAYS,
+		userMerged: { fate: 'follows' },
 	},
+	moved: withThoseOf,
 	count: (read) => factsIn(read).length,
 	exported: async ({ scope, read }) => ({
 		facts: factsIn(read).map((fact) => plainFact(fact, scope.namespace)),

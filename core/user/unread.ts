@@ -148,6 +148,38 @@ const WITHOUT_TAKEN_BACK = {
 		without(context, (turn) => takesBack(event, context.user.id, turn)),
 } as const;
 
+function withTurns(unread: Unread, turns: UnreadTurn[]): Unread {
+	const known = new Set(unread.words.map(({ turn }) => turn));
+	const added = [...new Map(turns.map((each) => [each.turn, each])).values()].filter(
+		({ turn }) => !known.has(turn),
+	);
+	const words = [...unread.words, ...added].sort((a, b) => a.at - b.at);
+	return { ...unread, words, turnsSinceCall: unread.turnsSinceCall + added.length };
+}
+
+/** What a visitor said before they signed in is read like anything else of theirs. */
+function withLinkedTurns({ scope, user, read }: OnShelf, event: Events['conversationLinked']) {
+	const { userTtlSeconds: ttlSeconds } = scope.retention;
+	if (user.id !== event.userId || ttlSeconds === undefined || event.said.length === 0)
+		return undefined;
+	const { conversation } = event;
+	const turns = event.said.map((said) => ({
+		...said,
+		conversation,
+		goes: whenWordsGo(scope.retention),
+	}));
+	return { ...unreadChanges(withTurns(unreadIn(scope, read), turns)), ttlSeconds };
+}
+
+function withThoseOf({ scope, read }: OnShelf, from: Read) {
+	if (!from.documents.has(UNREAD)) return undefined;
+	const [own, theirs] = [unreadIn(scope, read), unreadIn(scope, from)];
+	// The later of the two, so that nothing comes back that had expired under either key.
+	const since =
+		Math.max((read.documents.has(UNREAD) && own.since) || 0, theirs.since ?? 0) || undefined;
+	return unreadChanges(withTurns({ ...own, since }, theirs.words));
+}
+
 export const UNREAD_KIND: UserKind = {
 	name: 'Unread messages',
 	home: 'user',
@@ -165,7 +197,10 @@ export const UNREAD_KIND: UserKind = {
 				rewrite && without(context, (turn) => touches(rewrite, turn)),
 		},
 		userErased: GOES,
+		conversationLinked: { fate: 'follows', changes: withLinkedTurns },
+		userMerged: { fate: 'follows' },
 	},
+	moved: withThoseOf,
 	exported: async ({ scope, user, read }) => ({
 		unread: (await allWords(scope, user, unreadIn(scope, read).words)).map((words) => ({
 			key: keyOf(words.conversation, scope.namespace),

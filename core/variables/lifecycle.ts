@@ -1,9 +1,15 @@
 // Memory Variables lie in a store of their own, under a Session Key or a User Key.
-import { type KeyedKind, STAYS } from '../lifecycle/registry';
+import { randomUUID } from 'node:crypto';
+
+import { CONFLICT, untilCommitted } from '../documents';
+import { type KeyedKind, type KeyPair, STAYS } from '../lifecycle/registry';
 import { isoOf } from '../messages/time';
 import type { StoreScope } from '../scope';
 import { withNamespace } from '../stores/keys';
-import type { VariableOwner, VariableScope } from '../stores/variables';
+import type { VariableOwner, VariableScope, VariableStore } from '../stores/variables';
+import { bagFollowingMerges, FORWARD } from './forwarding';
+import { DEFAULT_IDLE_SECONDS } from './limits';
+import { update } from './update';
 import { decodeVariable } from './variables';
 
 /** A bot with one conversation for each user may well keep either scope under either key. */
@@ -22,6 +28,46 @@ function erasing(scopes: VariableScope[]) {
 		(await scope.variables?.store.erase(ownersOf(scope, keys, scopes))) ?? 0;
 }
 
+const FORWARD_LASTS_MS = 100 * 365 * 86_400_000;
+
+/** Moves the variables of the user scope. Where both keys have one of a name, the new key's stays. */
+async function move(store: VariableStore, { from, into }: KeyPair, leavesForward: boolean) {
+	const idle = DEFAULT_IDLE_SECONDS.user;
+	let count = 0;
+	await untilCommitted(async () => {
+		const [found = []] = await store.inspect([{ scope: 'user', key: from }]);
+		if (found.length === 0 && !(leavesForward && ((await store.isSetUp?.()) ?? true))) return true;
+		const bag = store.bag('user', from, idle);
+		const { version, now, variables } = await bag.read({ withFiles: true });
+		const own = variables.filter(({ name }) => name !== FORWARD);
+		const names = own.map(({ name }) => name);
+		count += await update(bagFollowingMerges(store, 'user', into, idle), names, (target) => {
+			const put = own.filter(({ name }) => !target.variables.some((other) => other.name === name));
+			return { put, remove: [], result: put.length };
+		});
+		const forward = {
+			name: FORWARD,
+			data: JSON.stringify(into),
+			expiresAt: now + FORWARD_LASTS_MS,
+		};
+		const put = leavesForward ? [forward] : [];
+		const change = { expectedVersion: version, version: randomUUID(), put, remove: names };
+		return (await bag.commit(change)) || CONFLICT;
+	});
+	return count;
+}
+
+function moving({ leavesForward }: { leavesForward: boolean }) {
+	return async ({ variables }: StoreScope, { from, into }: KeyPair) => {
+		let count = 0;
+		for (const namespace of new Set(from === into ? [] : variables?.namespaces)) {
+			const keys = { from: withNamespace(from, namespace), into: withNamespace(into, namespace) };
+			if (variables) count += await move(variables.store, keys, leavesForward);
+		}
+		return count;
+	};
+}
+
 export const VARIABLES_KIND: KeyedKind = {
 	name: 'Variables',
 	home: 'key',
@@ -35,18 +81,23 @@ export const VARIABLES_KIND: KeyedKind = {
 		deleted: { fate: 'part goes', erase: erasing(['conversation']) },
 		forgotten: STAYS,
 		userErased: { fate: 'part goes', erase: erasing(BOTH_SCOPES) },
+		conversationLinked: { fate: 'follows', move: moving({ leavesForward: false }) },
+		userMerged: { fate: 'follows', move: moving({ leavesForward: true }) },
 	},
 	async exported(scope, key) {
 		const owners = ownersOf(scope, [key], BOTH_SCOPES);
 		const each = (await scope.variables?.store.inspect(owners)) ?? [];
 		const variables = each.flatMap((stored, index) =>
-			stored.map(decodeVariable).map(({ name, value, file, expiresAt }) => ({
-				scope: owners[index]?.scope,
-				name,
-				value,
-				...(file && { base64: file.toString('base64') }),
-				expiresAt: isoOf(expiresAt),
-			})),
+			stored
+				.filter(({ name }) => name !== FORWARD)
+				.map(decodeVariable)
+				.map(({ name, value, file, expiresAt }) => ({
+					scope: owners[index]?.scope,
+					name,
+					value,
+					...(file && { base64: file.toString('base64') }),
+					expiresAt: isoOf(expiresAt),
+				})),
 		);
 		return { variables };
 	},

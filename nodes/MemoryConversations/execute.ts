@@ -1,5 +1,6 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
+import { followMerge } from '../../core/user/merged-keys';
 import { failedItem } from '../shared/errors';
 import { wiredMemory } from '../shared/memory/scope-input';
 import { oneOf } from '../shared/parameters';
@@ -13,7 +14,11 @@ export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 	const results: INodeExecutionData[] = [];
 	for (const item of ctx.getInputData().keys()) {
 		try {
-			const output = await operate(new Request(ctx, item, await wiredMemory(ctx, item)));
+			const wired = await wiredMemory(ctx, item);
+			const { scope } = wired;
+			// An erasure finds the person itself, so that it can be run again under the same key.
+			if (scope.user && operate !== OPERATIONS.eraseUser) await followMerge(scope, scope.user);
+			const output = await operate(new Request(ctx, item, wired));
 			for (const json of [output].flat() as IDataObject[])
 				results.push({ json, pairedItem: { item } });
 		} catch (error) {

@@ -19,7 +19,19 @@ const CHOICES = [
 	['get', 'Get', 'Get a conversation', 'Read its messages and its summary'],
 	['getUser', 'Get User', 'Get a user', "Read the user's facts, and which conversations they had"],
 	['import', 'Import', 'Import messages', 'Add many messages with their dates, all or none'],
+	[
+		'linkConversation',
+		'Link Conversation',
+		'Link a conversation to a user',
+		"Give a visitor's conversation to the User Key, as after signing in",
+	],
 	['list', 'List', 'List conversations', 'One item for each conversation, last active first'],
+	[
+		'mergeUser',
+		'Merge User',
+		'Merge a user into another',
+		'Make two User Keys one person. It cannot be undone.',
+	],
 	[
 		'pause',
 		'Pause',

@@ -6,7 +6,9 @@ import { eraseUser } from '../../core/inbox/erase-user';
 import { exportUser } from '../../core/inbox/export-user';
 import { getConversation } from '../../core/inbox/get';
 import { importMessages } from '../../core/inbox/import';
+import { linkConversation } from '../../core/inbox/link';
 import { listConversations } from '../../core/inbox/list';
+import { mergeUser } from '../../core/inbox/merge';
 import { repairAuthors } from '../../core/inbox/repair-authors';
 import { searchAll, searchConversation, searchConversationsOfUser } from '../../core/inbox/search';
 import { recordOf, SPEAKING_ROLES } from '../../core/inbox/transcript';
@@ -152,6 +154,19 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 
 	async repairAuthors({ scope }) {
 		return { key: scope.key, ...(await repairAuthors(scope)) };
+	},
+
+	async linkConversation(request) {
+		const { scope, user } = request;
+		const linked = await linkConversation(scope, user, request.variablesPlace());
+		return { key: scope.key, userKey: user.key, ...linked };
+	},
+
+	async mergeUser(request) {
+		const { scope, user: into } = request;
+		const from = request.fromUser();
+		const moved = await mergeUser(scope, { from, into }, request.variablesPlace());
+		return { userKey: into.key, fromUserKey: from.key, ...moved };
 	},
 
 	async exportUser(request) {

@@ -123,4 +123,18 @@ export const options: INodeProperties[] = [
 		],
 	),
 	optionsFor(['exportUser'], variablesPlace),
+	optionsFor(
+		['linkConversation', 'mergeUser'],
+		[
+			{
+				displayName: 'Move Variables',
+				name: 'moveVariables',
+				type: 'boolean',
+				default: true,
+				description:
+					'Whether Memory Variables of the User scope that are in the same store move too',
+			},
+			...variablesPlace,
+		],
+	),
 ];

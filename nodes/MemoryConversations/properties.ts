@@ -42,6 +42,7 @@ export const properties: INodeProperties[] = [
 			'delete',
 			'get',
 			'import',
+			'linkConversation',
 			'pause',
 			'repairAuthors',
 			'replaceReply',
@@ -55,7 +56,7 @@ export const properties: INodeProperties[] = [
 			'userNotice',
 			'Works on the user that the User Key option of the connected memory node names.',
 		),
-		...(['deleteFact', 'eraseUser', 'exportUser', 'getUser', 'setFact'] as const),
+		...(['deleteFact', 'eraseUser', 'exportUser', 'getUser', 'mergeUser', 'setFact'] as const),
 	),
 	shownFor(
 		notice('eraseNotice', "n8n's saved executions also hold what was said. Delete those in n8n."),
@@ -113,6 +114,20 @@ export const properties: INodeProperties[] = [
 		'append',
 	),
 	shownFor(duration, 'pause'),
+	shownFor(
+		{
+			displayName: 'From User Key',
+			name: 'fromUserKey',
+			type: 'string',
+			default: '',
+			required: true,
+			placeholder: 'e.g. {{ $json.phone }}',
+			hint: 'Merge only keys that you have verified to be one person. It cannot be undone.',
+			description:
+				"The person's other key. All that it holds moves to the memory node's User Key, and it goes on working.",
+		},
+		'mergeUser',
+	),
 	shownFor({ ...factId, hint: 'From Get User, to correct that fact. Empty adds one.' }, 'setFact'),
 	shownFor(
 		{ ...factId, required: true, hint: "From Get User. The fact's whole text works too." },

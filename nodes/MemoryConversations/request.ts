@@ -5,11 +5,12 @@ import { readTime } from '../../core/inbox/dates';
 import { asObject } from '../../core/json';
 import type { SizeLimit } from '../../core/limits';
 import type { Scope, VariablesPlace } from '../../core/scope';
-import type { User } from '../../core/users';
+import { type User, userWithKey } from '../../core/users';
 import { framesOf } from '../shared/host/frame';
 import type { Wired } from '../shared/memory/scope-input';
 import { MAX_SECONDS, readNumber, sizedParameter } from '../shared/parameters';
 import { resolveText } from '../shared/session-key/template';
+import { resolveUserKey } from '../shared/session-key/user-key';
 import { placeSpec } from '../shared/stores/descriptors';
 
 const MAX_LIMIT = 10_000;
@@ -85,10 +86,23 @@ export class Request {
 		return raw ? resolveText('User Key', raw, framesOf(this.ctx).at(this.itemIndex)) : undefined;
 	}
 
+	/** Checked like any User Key. One that names nobody would give a person all visitors' data. */
+	fromUser(): User {
+		const frame = framesOf(this.ctx).at(this.itemIndex);
+		const { user } = resolveUserKey(this.ctx.getNode().parameters.fromUserKey, frame, {
+			label: 'From User Key',
+		});
+		if (user) return userWithKey(this.scope.store, this.scope.namespace, user);
+		throw new MemoryError(
+			'From User Key names nobody',
+			"Give the person's other User Key. For a visitor who had none, use Link Conversation. Nothing was changed.",
+		);
+	}
+
 	variablesPlace(): VariablesPlace | undefined {
 		const { backend, store, ownNamespace } = this.wired;
 		const options = asObject(this.value('options', {}));
-		if (options.eraseVariables === false) return undefined;
+		if (options.eraseVariables === false || options.moveVariables === false) return undefined;
 		const typed = { tableName: options.variablesTableName, keyPrefix: options.variablesKeyPrefix };
 		const place = placeSpec(store, 'variables', typed)?.raw;
 		const namespaces =

@@ -2,6 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { asObject } from '../../core/json';
 import { withNamespace } from '../../core/stores/keys';
+import { bagFollowingMerges } from '../../core/variables/forwarding';
 import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
 import { Variables } from '../../core/variables/variables';
 import { failedItem } from '../shared/errors';
@@ -42,7 +43,10 @@ async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: S
 	const backend = await STORES[store].open(ctx, itemIndex);
 	for (const hint of [backend.warning, sharedKeyHint(spec)]) if (hint) hints.add(hint);
 	const key = withNamespace(address.key, address.namespace);
-	return new Variables(backend.variableStore(address.place).bag(scope, key, idle), maxTtl || {});
+	return new Variables(
+		bagFollowingMerges(backend.variableStore(address.place), scope, key, idle),
+		maxTtl || {},
+	);
 }
 
 export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {

@@ -31,6 +31,8 @@ const OPERATIONS = {
 	eraseUser: {},
 	exportUser: {},
 	repairAuthors: {},
+	linkConversation: {},
+	mergeUser: { fromUserKey: text },
 };
 const everyOperation = () =>
 	Object.entries(OPERATIONS).map(([operation, rest]) =>
@@ -143,6 +145,21 @@ describe.each([
 			{ userKey: 'p1', conversations: 2, messages: 5, facts: 1, variables: 1 },
 		]);
 		expect([await said(a), (await run('get variable', a))[0].found]).toEqual([[[]], false]);
+
+		await run('Agent', { user: 'visit', text: 'hello' });
+		expect(await run('linkConversation', { user: 'visit', person: 'old' })).toEqual([
+			{ key: 'visit', userKey: 'old', messages: 2, variables: 0 },
+		]);
+		await run('set variable', { person: 'old' });
+		expect(await run('mergeUser', { person: 'p3', text: 'old' })).toEqual([
+			{ userKey: 'p3', fromUserKey: 'old', conversations: 1, facts: 0, variables: 1 },
+		]);
+		const both = [{ person: 'old' }, { person: 'p3' }];
+		expect([await run('getUser', ...both), await run('get variable', ...both)]).toMatchObject([
+			Array(2).fill({ userKey: 'p3', conversations: ['visit'] }),
+			Array(2).fill({ found: true }),
+		]);
+		await expect(run('mergeUser', { person: 'p3', text: 'guest' })).rejects.toThrow('names nobody');
 	});
 });
 

@@ -161,6 +161,10 @@ test('a customer who comes back in a new chat is known, and another is not', asy
 			nameOf('c1', crypto.randomUUID()).then(() => JSON.stringify(n8n.asked().map(questions))),
 		)
 		.toMatch(/Facts about the user[^"]*"The user said: my name is Alice/);
+	const text = 'use Memory_Tool {"action":"search","text":"name"}';
+	expect((await post({ customerId: 'c1', sessionId: 's3', text })).output).toContain(
+		'My name is Alice',
+	);
 });
 
 test('an inbox lists, reads, answers, exports and erases', async () => {

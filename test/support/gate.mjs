@@ -48,6 +48,9 @@ export async function gatedBot(n8n, memory, { gate, agent, tools = [], ...rest }
 		['Memory', main.name, 'ai_memory'],
 		['Model', main.name, 'ai_languageModel'],
 		...tools.map(({ name }) => [name, main.name, 'ai_tool']),
+		...tools
+			.filter(({ type }) => type.endsWith('.toolMemory'))
+			.map(({ name }) => ['Memory', name, 'ai_memory']),
 	];
 	const links = [
 		['Webhook', 'Source'],

@@ -51,8 +51,8 @@ export function usePeople(openBackend) {
 
 		facts: (userKey = 'ann') => factsOf(bot.scope('any', { userKey }), bot.last.scope.user),
 		known: async (userKey) => (await bot.facts(userKey)).map(({ text }) => text),
-		erase: (userKey = 'ann', options) =>
-			eraseUser(bot.scope('any', { userKey, ...options }), bot.last.scope.user),
+		erase: (userKey = 'ann', options, variables) =>
+			eraseUser(bot.scope('any', { userKey, ...options }), bot.last.scope.user, variables),
 		get: (key) => getConversation(bot.scope(key), { limit: 99, end: 'newest', withTools: true }),
 		stored: async (key) => (await bot.get(key)).messages.map(({ text }) => text),
 

@@ -32,12 +32,13 @@ test("n8n's loader finds the nodes and credentials, with icons and codex", async
 		['memoryVariables', undefined],
 		['memoryConversations', undefined],
 		['messageGate', undefined],
+		['toolMemory', ['Tools']],
 	]);
 	const icons = [...nodes, ...credentials].flatMap(({ iconUrl }) => [iconUrl.light, iconUrl.dark]);
 	expect(icons.filter((url) => !existsSync(url.replace(`icons/${manifest.name}`, ROOT)))).toEqual(
 		[],
 	);
-	expect(new Set(icons).size).toBe(14);
+	expect(new Set(icons).size).toBe(16);
 });
 
 test('saved workflows keep their parameters and defaults', async () => {

@@ -1,16 +1,6 @@
 // Whether a fact's new wording carries on what an older one said, and so has that one's origins too.
-import { asSeen } from '../../messages/marks';
+import { isTelling, wordsIn } from '../../messages/words';
 import type { Fact } from '../../user/facts';
-
-/** In UTF-8. Shorter words are mostly grammar. */
-const TELLING_BYTES = 4;
-
-const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
-
-function wordsIn(text: string): Set<string> {
-	const words = [...segmenter.segment(asSeen(text))].filter(({ isWordLike }) => isWordLike);
-	return new Set(words.map(({ segment }) => segment));
-}
 
 export interface Succession {
 	/** The new wording says all that the old one did. */
@@ -26,8 +16,9 @@ export function successionOf(old: Fact, text: string, message: string): Successi
 	const extendsOld = [...before].every((word) => now.has(word));
 	const needsOld = [...before].some((word) => {
 		if (!now.has(word) || said.has(word)) return false;
-		const isTelling = Buffer.byteLength(word) >= TELLING_BYTES || /\d/.test(word);
-		return extendsOld ? isTelling || saidBefore.has(word) : isTelling && saidBefore.has(word);
+		return extendsOld
+			? isTelling(word) || saidBefore.has(word)
+			: isTelling(word) && saidBefore.has(word);
 	});
 	return { extendsOld, needsOld };
 }

@@ -7,6 +7,7 @@ import type { Position } from '../../stores/contract';
 import type { Quoted } from '../contents';
 import { quote } from './excerpts';
 import type { Hit } from './hits';
+import type { Period } from './language/dates';
 import { find } from './searching';
 import { startUpkeep } from './upkeep';
 
@@ -19,6 +20,8 @@ export interface RecallRequest {
 	tokens: number;
 	/** Set when the user's other conversations are searched too, from a time on. */
 	elsewhere?: { since?: number };
+	/** Only what was said then. */
+	within?: Period;
 }
 
 export interface Recalled {
@@ -43,7 +46,7 @@ const LEAST_PASSAGES = 30;
 /** As one exchange within a number of tokens. */
 export async function recall(
 	scope: Scope,
-	{ question, before, tokens, elsewhere }: RecallRequest,
+	{ question, before, tokens, elsewhere, within }: RecallRequest,
 ): Promise<Recalled> {
 	const found = await find(scope, {
 		question,
@@ -51,6 +54,7 @@ export async function recall(
 		session: scope.session,
 		user: elsewhere && scope.user,
 		since: elsewhere?.since,
+		within,
 		withoutTools: scope.policy.toolMessages === 'drop',
 		count: LEAST_PASSAGES + Math.ceil(tokens / 15),
 		maxSize: tokens * READ_CHARS_PER_TOKEN + 1000,

@@ -5,12 +5,12 @@ import type { StoreScope } from '../../scope';
 import type { Listed, Position, Session } from '../../stores/contract';
 import type { User } from '../../users';
 import type { Lead } from './hits';
-import { periodsIn } from './language/dates';
+import { type Period, periodsIn } from './language/dates';
 import { latestModel } from './meaning';
 import { userHash } from './passages';
 import { Corpus } from './ranking/corpus';
 import { rank, type Wanted } from './ranking/rank';
-import { shortlist } from './ranking/shortlist';
+import { overlaps, shortlist } from './ranking/shortlist';
 import { blocksOf, type SessionIndex } from './session-index';
 
 export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
@@ -22,6 +22,8 @@ export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	user?: User;
 	/** What they said in those before this time is left out. */
 	since?: number;
+	/** Only what was said then is searched. */
+	within?: Period;
 	/** For the bot's owner, who may see all of the user's turns. */
 	isForOwner?: boolean;
 	withoutTools?: boolean;
@@ -47,7 +49,7 @@ const SPARE_CONVERSATIONS = 6;
 /** The rows from `ownFrom` on are those of the present conversation. */
 function filterOf(
 	corpus: Corpus,
-	{ before, user, since = 0, withoutTools }: Search,
+	{ before, user, since = 0, within, withoutTools }: Search,
 	ownFrom: number,
 ) {
 	const isInView = (row: number) => before !== undefined && corpus.positionAt(row) >= before;
@@ -57,8 +59,10 @@ function filterOf(
 	const firstMinute = Math.floor(since / 60_000);
 	return (row: number) => {
 		if (withoutTools && sourceIn(corpus.cell(row, COLUMN.shape)) === 'tool') return false;
+		const minute = corpus.cell(row, COLUMN.minute);
+		if (within && (minute < within[0] || minute >= within[1])) return false;
 		if (row >= ownFrom) return row < inViewFrom;
-		return corpus.cell(row, COLUMN.user) === own && corpus.cell(row, COLUMN.minute) >= firstMinute;
+		return corpus.cell(row, COLUMN.user) === own && minute >= firstMinute;
 	};
 }
 
@@ -67,12 +71,17 @@ export function leadsOf(
 	search: Search,
 	{ index, others: all, vector }: Searched,
 ) {
-	const { question: text, maxSize = Infinity, maxOthers = Infinity } = search;
+	const { question: text, within, maxSize = Infinity, maxOthers = Infinity } = search;
 	const blocks = [...all.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const model = vector && latestModel(blocks, vector.model.name);
-	const periods = periodsIn(text, scope.now(), scope.timeZone);
+	// Without words, a range of dates is all that there is to go by.
+	const periods = within ? (text ? [] : [within]) : periodsIn(text, scope.now(), scope.timeZone);
 	const question = { text, periods, vector: model && { ...vector, model } };
-	const others = shortlist(all, question, maxOthers + SPARE_CONVERSATIONS);
+	const others = shortlist(
+		within ? all.filter((other) => overlaps(other.blocks, [within])) : all,
+		question,
+		maxOthers + SPARE_CONVERSATIONS,
+	);
 	const corpus = new Corpus([...others.map(({ blocks }) => blocks), blocksOf(index)]);
 	const mayShow = filterOf(corpus, search, corpus.firstRowOf(others.length));
 

@@ -36,7 +36,7 @@ async function othersOf(scope: StoreScope, { user, session, since }: Search): Pr
 
 async function vectorOf(scope: StoreScope, { question, session, user }: Search) {
 	const { embedder, observer } = scope;
-	if (!embedder) return undefined;
+	if (!embedder || !question) return undefined;
 	const backoff = new Backoff(scope, EMBEDDING_QUESTIONS, session?.id ?? user?.shelf.id ?? '');
 	const ask = () => backoff.attempt(() => questionVector(embedder, question), QUESTION_WAIT_MS);
 	let cause = backoff.failures()?.cause;

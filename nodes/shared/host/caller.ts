@@ -4,7 +4,14 @@ import { framesOf } from './frame';
 import { callerOf, type NodeContext } from './internals';
 
 const ASKS_PER_ITEM = /\.(memoryManager|chat|memoryConversations|messageGate)$/;
-const USER_OPERATIONS: unknown[] = ['getUser', 'setFact', 'deleteFact', 'eraseUser', 'exportUser'];
+const USER_OPERATIONS: unknown[] = [
+	'getUser',
+	'setFact',
+	'deleteFact',
+	'eraseUser',
+	'exportUser',
+	'mergeUser',
+];
 const ON_POOLED_DATA: unknown[] = ['getUser', 'eraseUser', 'exportUser'];
 
 /** These ask for the memory item by item. An agent asks once, and uses it for every item. */
@@ -12,9 +19,13 @@ export function asksPerItem(caller: INode): boolean {
 	return ASKS_PER_ITEM.test(caller.type);
 }
 
+export function isMemoryTool({ type }: { type: string }): boolean {
+	return type.endsWith('.toolMemory');
+}
+
 /** Anything that holds a conversation, as opposed to reading or editing one. */
 export function holdsConversation(caller: INode): boolean {
-	return !asksPerItem(caller) && !caller.type.endsWith('.chatTrigger');
+	return !asksPerItem(caller) && !caller.type.endsWith('.chatTrigger') && !isMemoryTool(caller);
 }
 
 /** n8n's AI Agent or AI Agent Tool, whose rounds and outcome we know how to read. */

@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
 
+import type { IExecuteData } from 'n8n-workflow';
+
 import { asArray, type JsonObject } from '../../../core/json';
 import {
 	callerOf,
@@ -11,6 +13,7 @@ import {
 	runningNode,
 	ownNode,
 } from './internals';
+import { agentBehindTool } from './origin';
 import { inlineArguments } from './prompt';
 import { type CallLog, newCallLog } from './tool-calls';
 
@@ -30,9 +33,27 @@ export interface RunState<Settings = unknown> {
 /** By the engine's object for one round with its tries, or by an inline sub-agent's arguments. */
 const underWay = new WeakMap<object, Map<string, RunState>>();
 
+function idOf(agent: string, runIndex: number, { data }: IExecuteData): string {
+	const input = JSON.stringify(data.main?.[0]?.[0]?.json ?? {});
+	return hash('sha1', `${agent}\n${runIndex}\n${input}`, 'base64');
+}
+
 function runId(ctx: NodeContext): string {
-	const input = JSON.stringify(runningNode(ctx).data.main?.[0]?.[0]?.json ?? {});
-	return hash('sha1', `${callerOf(ctx).name}\n${runIndexOf(ctx)}\n${input}`, 'base64');
+	return idOf(callerOf(ctx).name, runIndexOf(ctx), runningNode(ctx));
+}
+
+/** The present run of the main-flow agent. It is the same for that agent's memory and for its tools. */
+export function mainRunId(ctx: NodeContext): string {
+	const { agent = runningNode(ctx) } = agentBehindTool(ctx) ?? {};
+	return idOf(agent.node.name, agent.runIndex ?? runIndexOf(ctx), agent);
+}
+
+/** For a memory under a tool: the settings that it worked out for the agent's run, if it is that one's too. */
+export function settingsOfMainRun<Settings>(ctx: NodeContext): Settings | undefined {
+	const id = mainRunId(ctx);
+	return (asArray(executionState(ctx).runs) as Array<RunState<Settings>>).find(
+		(run) => run.id === id,
+	)?.settings;
 }
 
 function newState(ctx: NodeContext, id: string, workOut: () => unknown): RunState {

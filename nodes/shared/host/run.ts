@@ -1,9 +1,9 @@
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainRun, type Run, withMark } from '../../../core/run';
 import { AgentRun } from './agent-run';
-import { holdsConversation, isAgent } from './caller';
+import { holdsConversation, isAgent, isMemoryTool } from './caller';
 import { callerOf, type NodeContext } from './internals';
-import { stateOfRun } from './run-state';
+import { settingsOfMainRun, stateOfRun } from './run-state';
 
 /** How a run's turns are stored. */
 export interface Recording {
@@ -27,6 +27,8 @@ export function joinRun<Settings extends { recording: Recording }>(
 	workOut: () => Settings,
 ): { run: Run; settings: Settings } {
 	const caller = callerOf(ctx);
+	if (isMemoryTool(caller))
+		return { run: plainRun(), settings: settingsOfMainRun<Settings>(ctx) ?? workOut() };
 	if (!holdsConversation(caller)) return { run: plainRun(), settings: workOut() };
 	const { state, isResumed } = stateOfRun(ctx, workOut);
 	const { settings } = state;

@@ -1,9 +1,8 @@
-import type { IExecuteFunctions } from 'n8n-workflow';
-
 import { MemoryError } from '../../../core/errors';
 import type { Observer } from '../../../core/observer';
 import type { Scope } from '../../../core/scope';
 import { addHint } from '../errors';
+import type { NodeContext } from '../host/internals';
 import type { Backend, StoreName } from '../stores/descriptors';
 
 /** What a main-flow node needs of the memory node that it is wired to. */
@@ -24,7 +23,7 @@ export function offerToMainFlow(memory: object, wired: Wired): void {
 const hinted = new WeakMap<object, Set<string>>();
 
 /** A main-flow node's output is its own log, so only warnings are shown. */
-function observerOf(ctx: IExecuteFunctions): Observer {
+function observerOf(ctx: NodeContext): Observer {
 	const shown = hinted.get(ctx) ?? new Set<string>();
 	hinted.set(ctx, shown);
 	return {
@@ -37,7 +36,7 @@ function observerOf(ctx: IExecuteFunctions): Observer {
 }
 
 /** Asks the memory on the node's input for one item. */
-export async function wiredMemory(ctx: IExecuteFunctions, itemIndex: number): Promise<Wired> {
+export async function wiredMemory(ctx: NodeContext, itemIndex: number): Promise<Wired> {
 	const memory = await ctx.getInputConnectionData('ai_memory', itemIndex);
 	const wired = memory instanceof Object ? wiring.get(memory) : undefined;
 	if (!wired) {
@@ -51,6 +50,6 @@ export async function wiredMemory(ctx: IExecuteFunctions, itemIndex: number): Pr
 	return { ...wired, scope: { ...wired.scope, observer } };
 }
 
-export async function scopeFrom(ctx: IExecuteFunctions, itemIndex: number): Promise<Scope> {
+export async function scopeFrom(ctx: NodeContext, itemIndex: number): Promise<Scope> {
 	return (await wiredMemory(ctx, itemIndex)).scope;
 }

@@ -3,7 +3,13 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 import type { Settings } from '../../../core';
 import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
 import { asObject } from '../../../core/json';
-import { asksPerItem, concernOf, holdsConversation, takesUserKeyLiterally } from '../host/caller';
+import {
+	asksPerItem,
+	concernOf,
+	holdsConversation,
+	isMemoryTool,
+	takesUserKeyLiterally,
+} from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { agentPrompt, asWords } from '../host/prompt';
 import type { Recording } from '../host/run';
@@ -44,7 +50,11 @@ export function addressSpecOf(
 	const { parameters } = ownNode(ctx);
 	const { keyPrefix, userKey } = asObject(parameters.options);
 	const concern = concernOf(ctx, itemIndex);
-	const spec: AddressSpec = { label: 'Session Key', needsNoKey: concern !== 'conversation' };
+	const spec: AddressSpec = {
+		label: 'Session Key',
+		needsNoKey: concern !== 'conversation',
+		ignoresArguments: isMemoryTool(callerOf(ctx)),
+	};
 	if (userKey !== undefined) {
 		// A trigger or a gate may well stand before the node that looks the user up.
 		const needsUser = concern === 'user' || holdsConversation(callerOf(ctx));

@@ -6,6 +6,7 @@ import { sessionOf } from '../../../core/keys';
 import { burstsFor, takeUpTurn } from '../gate-turn';
 import { callerOf, ownNode } from '../host/internals';
 import { managerEdit } from '../host/manager';
+import { memoryToolsOf } from '../host/memory-tool';
 import { joinRun } from '../host/run';
 import { type Address, type AddressSpec, sharedKeyHint } from '../session-key/address';
 import { STORES } from '../stores/descriptors';
@@ -67,6 +68,7 @@ async function assemble(
 
 	const model = !core.window || core.facts ? ownModel(ctx, !core.window) : undefined;
 	const embedder = settings.recallByMeaning ? embedderOf(ctx) : undefined;
+	const session = sessionOf(store, address.key, address.namespace);
 	const memory = openMemory({
 		store,
 		key: address.key,
@@ -77,7 +79,8 @@ async function assemble(
 		run,
 		observer: log,
 		execution: ctx.getExecutionId(),
-		bursts: burstsFor(ctx, sessionOf(store, address.key, address.namespace)),
+		bursts: burstsFor(ctx, session),
+		memoryTools: memoryToolsOf(ctx, session),
 		askModel: model?.ask,
 		prepareModel: model?.prepare,
 		embedder,

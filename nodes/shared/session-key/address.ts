@@ -29,6 +29,8 @@ export interface AddressSpec {
 	key?: { raw: unknown };
 	/** The caller works on no single conversation, so the key is not evaluated. */
 	needsNoKey?: boolean;
+	/** A model's arguments that are named like the item's fields are no reason to refuse. They never count. */
+	ignoresArguments?: boolean;
 	place?: { label: string; raw: unknown };
 	user?: { raw: unknown } & Pick<UserKeyRules, 'optional' | 'isLiteral'>;
 }
@@ -73,7 +75,8 @@ function keyIn(ctx: NodeContext, spec: AddressSpec, frame: Frame, rules: Rules):
 	}
 }
 
-function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, frame: Frame): Address {
+function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: Frame): Address {
+	const frame = spec.ignoresArguments ? { ...given, model: undefined } : given;
 	const rules = { nodeUsesModel: mentionsModel(node.parameters) };
 	const setting = (label: string, raw: unknown) => {
 		if (typeof raw !== 'string' || !isFixed(raw)) return resolveText(label, raw, frame, rules);

@@ -31,6 +31,7 @@ function meansNobody(value: unknown): boolean {
 export interface UserKeyRules extends Rules {
 	/** Words that mean nobody are keys like any other. */
 	isLiteral?: boolean;
+	label?: string;
 }
 
 function anonymous(gave: string) {
@@ -48,7 +49,7 @@ export function resolveUserKey(
 		text,
 		parts = [text],
 		absent,
-	} = resolve('User Key', raw, frame, { ...rules, allowsAbsentPart: true });
+	} = resolve(rules.label ?? 'User Key', raw, frame, { ...rules, allowsAbsentPart: true });
 	if (absent) return anonymous(absent.gave);
 	if (!text) return {};
 	if (rules.isLiteral) return { user: text };

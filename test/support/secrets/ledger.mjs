@@ -40,6 +40,10 @@ export class Ledger {
 		for (const secret of secrets) if (secret.state !== 'erased') secret.state = state;
 	}
 
+	forget(text) {
+		for (const { secret } of this.mentionedIn(text)) secret.isForgotten = true;
+	}
+
 	mentionedIn(text) {
 		return [...text.matchAll(TOKEN)].map(([token, kind, id]) => ({
 			token,

@@ -7,9 +7,15 @@ import { pause, resume } from '#core/gate/pause';
 import { deleteConversation } from '#core/inbox/delete';
 import { eraseUser } from '#core/inbox/erase-user';
 import { importMessages } from '#core/inbox/import';
+import { linkConversation } from '#core/inbox/link';
+import { mergeUser } from '#core/inbox/merge';
 import { recordOf } from '#core/inbox/transcript';
 import { deleteFact, factsOf } from '#core/inbox/user-facts';
+import { toLangChain } from '#core/messages/langchain';
+import { normalize } from '#core/messages/normalize';
 import { plainRun } from '#core/run';
+import { useMemory } from '#core/tool/index';
+import { ai, human, result } from '../../../scripts/lib/turns.mjs';
 import { GROUPS, PEOPLE } from './world.mjs';
 
 const AT_ONCE = { quietMs: 0, maxWaitMs: 0 };
@@ -74,6 +80,63 @@ async function endRun(world, run = world.pick(world.underWay)) {
 	return 'trimmed';
 }
 
+/** The agent searches, notes the message's secret, or forgets one, and then answers. */
+async function toolTurn(world) {
+	const { person, chat } = world.pickSpeaker();
+	const [secret, notes] = [world.ledger.plant(person, chat), {}];
+	const opened = world.open(chat, person, { memoryTools: { names: ['memory'], notes } });
+	const isPrivate = world.isPrivate(chat, person);
+	await world.load(opened, chat, person);
+	const known = world.pick(await factsOf(opened.scope, opened.scope.user));
+	const args = world.pick([
+		{ action: 'search', text: 'code' },
+		{ action: 'remember', text: `Has fct${secret.id}x` },
+		{ action: 'forget', text: known?.text ?? 'code' },
+	]);
+	const settings = { actions: ['search', 'remember', 'forget'], searchTokens: 1500 };
+	// A call's own arguments are part of its turn, so only a private chat may name a private fact.
+	if (args.action === 'forget' && !(notes.isPrivate && known)) args.text = 'nothing';
+	const answer = await useMemory(opened.scope, settings, args, notes);
+	const mayRead = (it) => it.chat === chat || (isPrivate && it.owner === person);
+	world.ledger.checkInput(`${person}'s tool in ${chat}`, answer, mayRead);
+	const call = ai('', {
+		tool_calls: [{ id: 'c1', name: 'memory', args: { action: args.action } }],
+	});
+	const turn = [human(secret.text), call, result('c1', answer), ai('Done')];
+	await opened.memory.chatHistory.addMessages(turn.map(normalize).map(toLangChain));
+	await opened.memory.close();
+	if (notes.hasForgotten) world.ledger.forget(`${answer} ${secret.text}`);
+	return 'trimmed';
+}
+
+async function signIn(world) {
+	const person = world.pick(PEOPLE);
+	const chat = `${person}-${world.pick(['brief', 'long'])}`;
+	await world.answer(world.open(chat, undefined), [world.ledger.plant(person, chat)]);
+	await world.despiteCut((store) => {
+		const { scope } = world.open(chat, person, {}, store);
+		return linkConversation(scope, scope.user);
+	});
+	return 'trimmed';
+}
+
+/** A person writes under a new key, which is then merged into theirs. */
+async function secondKey(world) {
+	const person = world.pick(PEOPLE);
+	const [key, chat] = [
+		`key ${world.ledger.secrets.length}`,
+		world.pick([`${person}-long`, ...GROUPS]),
+	];
+	await world.answer(world.open(chat, key), [world.ledger.plant(person, chat)]);
+	await world.idle();
+	await world.despiteCut((store) => {
+		const [from, into] = [key, person].map((each) => world.open('any', each, {}, store).scope);
+		return mergeUser(into, { from: from.user, into: into.user });
+	});
+	world.oldKeys[person].push(key);
+	return 'trimmed';
+}
+
 async function importChat(world) {
 	const { person, chat } = world.pickSpeaker();
 	const { text } = world.ledger.plant(person, chat);
@@ -125,14 +188,14 @@ async function override(world) {
 
 async function forget(world) {
 	const person = world.pick(PEOPLE);
-	const { scope } = world.open('any', person);
+	const { scope } = world.open('any', person, { userKey: person });
 	const fact = world.pick(await factsOf(scope, scope.user));
 	if (!fact) return;
 	await world.despiteCut((store) => {
-		const { scope } = world.open('any', person, {}, store);
+		const { scope } = world.open('any', person, { userKey: person }, store);
 		return deleteFact(scope, scope.user, fact.id);
 	});
-	for (const { secret } of world.ledger.mentionedIn(fact.text)) secret.isForgotten = true;
+	world.ledger.forget(fact.text);
 }
 
 async function deleteChat(world) {
@@ -147,10 +210,12 @@ async function deleteChat(world) {
 
 async function erasePerson(world) {
 	const owner = world.pick(PEOPLE);
+	const userKey = world.pick([owner, ...world.oldKeys[owner]]);
 	await world.despiteCut((store) => {
-		const { scope } = world.open('any', owner, {}, store);
+		const { scope } = world.open('any', owner, { userKey }, store);
 		return eraseUser(scope, scope.user);
 	});
+	world.oldKeys[owner] = [];
 	world.ledger.become('erased', world.ledger.where({ owner }));
 }
 
@@ -159,6 +224,9 @@ const WEIGHTS = new Map([
 	[awaitApproval, 4],
 	[burst, 4],
 	[endRun, 6],
+	[toolTurn, 6],
+	[signIn, 1],
+	[secondKey, 2],
 	[importChat, 1],
 	[colleagueWrites, 1],
 	[timePasses, 2],

@@ -16,6 +16,8 @@ export class World {
 	workers = [new Runtime(), new Runtime()];
 	/** Runs that have begun and wait for something, each with the function that ends it. */
 	underWay = [];
+	/** By person, the keys that were merged into theirs. */
+	oldKeys = Object.fromEntries(PEOPLE.map((person) => [person, []]));
 	/** How often a model was rightly given a secret from another chat. */
 	recalled = 0;
 
@@ -39,7 +41,7 @@ export class World {
 			? { turns: 1, ttlSeconds: 100, maxTurns: 3 }
 			: { summarize: (request) => this.summarize(chat, request), maxTokens: 900, maxTurns: 2 };
 		return openMemory(store, chat, {
-			userKey: person,
+			userKey: this.pick([person, ...(this.oldKeys[person] ?? [])]),
 			runtime: this.pick(this.workers),
 			recall: true,
 			embedder: scriptedEmbedder(),

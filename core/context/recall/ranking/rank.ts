@@ -54,7 +54,8 @@ function liftPeriods(corpus: Corpus, scores: Scores, periods: Period[]): void {
 		const minute = corpus.cell(row, COLUMN.minute);
 		if (periods.some(([from, before]) => minute >= from && minute < before)) within.push(row);
 	}
-	const rarity = 1 - within.length / corpus.rows;
+	// Never quite 0, since the periods may be all that was asked for.
+	const rarity = 1 - within.length / (corpus.rows + 1);
 	const floor = (highest(scores) || 1) * DATED.floor;
 	for (const row of within)
 		addTo(scores, row, ((scores[row] ?? 0) * DATED.factor + floor) * rarity);

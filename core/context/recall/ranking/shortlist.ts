@@ -70,7 +70,7 @@ function nearness(blocks: Block[], vector: Vector): number {
 	return most;
 }
 
-function overlaps(blocks: Block[], periods: Period[]): boolean {
+export function overlaps(blocks: Block[], periods: Period[]): boolean {
 	const first = blocks[0]?.table[COLUMN.minute] ?? 0;
 	const last = blocks.at(-1)?.table.at(COLUMN.minute - ROW) ?? 0;
 	return periods.some(([from, before]) => last >= from && first < before);

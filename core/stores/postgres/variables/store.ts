@@ -54,7 +54,7 @@ export class PostgresVariableStore implements VariableStore {
 	}
 
 	async erase(owners: VariableOwner[]): Promise<number> {
-		if (owners.length === 0 || !(await this.hasTables())) return 0;
+		if (owners.length === 0 || !(await this.isSetUp())) return 0;
 		const counts = new Map<string, number>();
 		await this.tables.use((query, schema) =>
 			clearVariables(query, schema, owners.map(asStored), counts),
@@ -63,7 +63,7 @@ export class PostgresVariableStore implements VariableStore {
 	}
 
 	async inspect(owners: VariableOwner[]): Promise<StoredVariable[][]> {
-		if (owners.length === 0 || !(await this.hasTables())) return owners.map(() => []);
+		if (owners.length === 0 || !(await this.isSetUp())) return owners.map(() => []);
 		return await this.tables.use((query, schema) =>
 			inspectVariables(query, schema, owners.map(asStored)),
 		);
@@ -78,7 +78,7 @@ export class PostgresVariableStore implements VariableStore {
 		this.tables.stop();
 	}
 
-	private async hasTables(): Promise<boolean> {
+	async isSetUp(): Promise<boolean> {
 		const { schema, table } = this.name;
 		const names = [table, companionName(table, 'values')].map((name) => quoted(schema, name));
 		const found = await this.database.run((query) => describeTables(query, names));

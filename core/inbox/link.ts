@@ -1,0 +1,55 @@
+// Gives a visitor's conversation to the user that they turn out to be.
+import { reassign } from '../conversation/reassign';
+import { listUnder } from '../conversation/turn-start';
+import { MemoryError } from '../errors';
+import { moveBetweenKeys, Counts } from '../lifecycle/apply';
+import { NO_TEXT, firstPage } from '../log';
+import { isFromUser } from '../messages/marks';
+import type { ReadEntry } from '../messages/turns';
+import type { Scope, VariablesPlace } from '../scope';
+import { authorsAmong } from '../user/access';
+import { followMerge } from '../user/merged-keys';
+import type { User } from '../users';
+import { VARIABLES_KIND } from '../variables/lifecycle';
+import { judge } from './users-conversations';
+
+function someoneElses(): MemoryError {
+	return new MemoryError(
+		'Another user has written in this conversation, so it cannot be linked',
+		'Check the Session Key and the User Key. If both keys are one person, use Merge User. Nothing was changed.',
+	);
+}
+
+/** When it is cut off, it can be run again. */
+export async function linkConversation(scope: Scope, user: User, variables?: VariablesPlace) {
+	const { session, key } = scope;
+	await followMerge(scope, user);
+	if (!(await judge(scope, user)).isNobodyElses) throw someoneElses();
+	const usersFor = (entry: ReadEntry) => {
+		if (authorsAmong([entry]).some((id) => id !== user.id)) throw someoneElses();
+		return entry.message && entry.user !== user.id
+			? { user: user.id, users: undefined }
+			: undefined;
+	};
+	const [newest] = (await firstPage(session, 'newest', { ...NO_TEXT, firstPage: 1 })).entries;
+	let messages = 0;
+	if (newest) {
+		await listUnder(scope, [user.id], newest.at ?? Math.round(scope.now()));
+		messages = await reassign(scope, {
+			name: 'conversationLinked',
+			users: [user.id],
+			usersFor,
+			event: (rewritten, changed) => ({
+				...rewritten,
+				userId: user.id,
+				said: changed
+					.filter(({ message, turn }) => turn && isFromUser(message))
+					.map(({ turn, at = scope.now() }) => ({ turn, at })),
+			}),
+		});
+	}
+	const moved = new Counts();
+	const keys = { from: key, into: user.key ?? user.id };
+	await moveBetweenKeys({ ...scope, variables }, 'conversationLinked', keys, moved);
+	return { messages, variables: moved.of(VARIABLES_KIND) };
+}

@@ -1,0 +1,16 @@
+// Compares texts by their words, in any script and with no stemmer to load.
+import { asSeen } from './marks';
+
+/** In UTF-8. Shorter words are mostly grammar. */
+const TELLING_BYTES = 4;
+
+const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
+
+export function wordsIn(text: string): Set<string> {
+	const words = [...segmenter.segment(asSeen(text))].filter(({ isWordLike }) => isWordLike);
+	return new Set(words.map(({ segment }) => segment));
+}
+
+export function isTelling(word: string): boolean {
+	return Buffer.byteLength(word) >= TELLING_BYTES || /\d/.test(word);
+}

@@ -1,0 +1,31 @@
+// How far the Memory Tool may reach. Nothing that the model passes has a say in this.
+import { erasedSince } from '../conversation/turn-start';
+import { firstPage, NO_TEXT } from '../log';
+import type { Scope } from '../scope';
+import type { Snapshot } from '../stores/contract';
+import { mayShowPrivate } from '../user/access';
+import { AUTHORS } from '../user/authors';
+import { KNOWLEDGE } from '../user/knowledge';
+import { followMerge } from '../user/merged-keys';
+import type { User } from '../users';
+import type { TurnNotes } from './turn-notes';
+
+export interface Person {
+	user: User;
+	/** With their facts and unread messages. */
+	shelf: Snapshot;
+}
+
+/** Gives undefined for an anonymous visitor, in a group, and after an erasure during the run. */
+export async function personIn(scope: Scope, notes: TurnNotes): Promise<Person | undefined> {
+	const { session, user } = scope;
+	if (!user || notes.isPrivate === false) return undefined;
+	const [head, shelf] = await Promise.all([
+		firstPage(session, 'newest', { ...NO_TEXT, firstPage: 20, documents: [AUTHORS] }),
+		followMerge(scope, user, KNOWLEDGE),
+	]);
+	if (shelf.limitation) throw shelf.limitation;
+	const erased = notes.start ? await erasedSince(scope, notes.start, head, shelf) : [];
+	if (erased === 'all' || erased.length > 0) return undefined;
+	return (await mayShowPrivate(scope, user.id, head, [])) ? { user, shelf } : undefined;
+}
