@@ -38,7 +38,7 @@ export function registeredOnly(store: Store, kinds: readonly DataKind[]): Store 
 		readMany: (reads) => store.readMany(reads),
 		eraseMany: (sessions) => store.eraseMany(sessions),
 		scan: store.scan?.bind(store),
-		findLookAlike: store.findLookAlike?.bind(store),
+		findLookAlike: store.findLookAlike.bind(store),
 		notice: store.notice?.bind(store),
 		mayHaveEvicted: store.mayHaveEvicted?.bind(store),
 		session: (key) => checked(store.session(key)),

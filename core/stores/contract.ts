@@ -185,6 +185,12 @@ export interface LookAlike {
 	unprefixed?: boolean;
 }
 
+export interface NamespaceGuesses {
+	/** Looked at first, and also where the store is too large to look at others. */
+	likely: string[];
+	except?: string[];
+}
+
 export interface SessionRead {
 	storedKey: string;
 	query: Query;
@@ -225,8 +231,8 @@ export interface Store {
 	directory(name: string): Directory;
 	/** Where others write too: one bounded step over all sessions. It may give a session twice. */
 	scan?(cursor?: string, options?: ScanOptions): Promise<ScanStep>;
-	/** A cheap search, which may miss, for `key` under these namespaces or others. */
-	findLookAlike?(key: string, likelyNamespaces: string[]): Promise<LookAlike | undefined>;
+	/** A cheap search, which may miss, for a session of `key` that has entries. */
+	findLookAlike(key: string, namespaces: NamespaceGuesses): Promise<LookAlike | undefined>;
 	/** What the operator should know, such as an index that could not be built. */
 	notice?(): string | undefined;
 	/** Asks the server whether it can drop keys to free memory, or has. False if it will not say. */

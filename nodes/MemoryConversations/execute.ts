@@ -4,21 +4,22 @@ import { followMerge } from '../../core/user/merged-keys';
 import { failedItem } from '../shared/errors';
 import { wiredMemory } from '../shared/memory/scope-input';
 import { oneOf } from '../shared/parameters';
+import { tellingIfAbsent } from './absent';
 import { operation } from './operation-property';
 import { OPERATIONS } from './operations';
 import { Request } from './request';
 
 export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 	const names = operation.options.map(({ value }) => value);
-	const operate = OPERATIONS[oneOf(ctx.getNodeParameter('operation', 0), 'Operation', names)];
+	const name = oneOf(ctx.getNodeParameter('operation', 0), 'Operation', names);
 	const results: INodeExecutionData[] = [];
 	for (const item of ctx.getInputData().keys()) {
 		try {
 			const wired = await wiredMemory(ctx, item);
 			const { scope } = wired;
 			// An erasure finds the person itself, so that it can be run again under the same key.
-			if (scope.user && operate !== OPERATIONS.eraseUser) await followMerge(scope, scope.user);
-			const output = await operate(new Request(ctx, item, wired));
+			if (scope.user && name !== 'eraseUser') await followMerge(scope, scope.user);
+			const output = await tellingIfAbsent(name, new Request(ctx, item, wired), OPERATIONS[name]);
 			for (const json of [output].flat() as IDataObject[])
 				results.push({ json, pairedItem: { item } });
 		} catch (error) {

@@ -22,6 +22,41 @@ const cursor: INodeProperties = {
 	description: 'For the next page: the "nextCursor" of the page before. The last page has none.',
 };
 
+const key: INodeProperties = {
+	displayName: 'Session Key',
+	name: 'key',
+	type: 'string',
+	default: '',
+	placeholder: 'e.g. {{ $json.sessionId }}',
+	description:
+		'The conversation to work on, in place of the memory node\'s. Behind a Chat Trigger it is the chat\'s sessionId. List gives it as "key".',
+};
+
+const userKey: INodeProperties = {
+	displayName: 'User Key',
+	name: 'userKey',
+	type: 'string',
+	default: '',
+	placeholder: 'e.g. {{ $json.customerId }}',
+	description: "The customer, in place of the memory node's User Key",
+};
+
+const moveVariables: INodeProperties = {
+	displayName: 'Move Variables',
+	name: 'moveVariables',
+	type: 'boolean',
+	default: true,
+	description: 'Whether Memory Variables of the User scope that are in the same store move too',
+};
+
+const eraseVariables: INodeProperties = {
+	displayName: 'Erase Variables',
+	name: 'eraseVariables',
+	type: 'boolean',
+	default: true,
+	description: 'Whether to also erase the Memory Variables that are in the same store',
+};
+
 const variablesPlace: INodeProperties[] = [
 	{
 		displayName: 'Variables Key Prefix',
@@ -96,6 +131,7 @@ export const options: INodeProperties[] = [
 				default: false,
 				description: 'Whether to also give tool calls, their results and exchanges with sub-agents',
 			},
+			key,
 			{
 				displayName: 'Start With',
 				name: 'startWith',
@@ -109,32 +145,12 @@ export const options: INodeProperties[] = [
 			},
 		],
 	),
-	optionsFor(
-		['delete', 'eraseUser'],
-		[
-			{
-				displayName: 'Erase Variables',
-				name: 'eraseVariables',
-				type: 'boolean',
-				default: true,
-				description: 'Whether to also erase the Memory Variables that are in the same store',
-			},
-			...variablesPlace,
-		],
-	),
-	optionsFor(['exportUser'], variablesPlace),
-	optionsFor(
-		['linkConversation', 'mergeUser'],
-		[
-			{
-				displayName: 'Move Variables',
-				name: 'moveVariables',
-				type: 'boolean',
-				default: true,
-				description:
-					'Whether Memory Variables of the User scope that are in the same store move too',
-			},
-			...variablesPlace,
-		],
-	),
+	optionsFor(['pause', 'repairAuthors', 'replaceReply', 'resume', 'setSummary', 'undo'], [key]),
+	optionsFor(['append', 'import', 'search'], [key, userKey]),
+	optionsFor(['deleteFact', 'getUser', 'setFact'], [userKey]),
+	optionsFor(['delete'], [eraseVariables, key, userKey, ...variablesPlace]),
+	optionsFor(['eraseUser'], [eraseVariables, userKey, ...variablesPlace]),
+	optionsFor(['exportUser'], [userKey, ...variablesPlace]),
+	optionsFor(['linkConversation'], [moveVariables, key, userKey, ...variablesPlace]),
+	optionsFor(['mergeUser'], [moveVariables, userKey, ...variablesPlace]),
 ];

@@ -35,7 +35,7 @@ export const properties: INodeProperties[] = [
 	shownFor(
 		notice(
 			'keyNotice',
-			'Works on the conversation that the Session Key of the connected memory node names.',
+			"Works on the conversation that the memory node's Session Key names. To name another, add the option Session Key.",
 		),
 		...([
 			'append',
@@ -54,7 +54,7 @@ export const properties: INodeProperties[] = [
 	shownFor(
 		notice(
 			'userNotice',
-			'Works on the user that the User Key option of the connected memory node names.',
+			"Works on the user that the memory node's User Key names. To name another, add the option User Key.",
 		),
 		...(['deleteFact', 'eraseUser', 'exportUser', 'getUser', 'mergeUser', 'setFact'] as const),
 	),
@@ -124,7 +124,7 @@ export const properties: INodeProperties[] = [
 			placeholder: 'e.g. {{ $json.phone }}',
 			hint: 'Merge only keys that you have verified to be one person. It cannot be undone.',
 			description:
-				"The person's other key. All that it holds moves to the memory node's User Key, and it goes on working.",
+				"The person's other key. All that it holds moves to the User Key, and it goes on working.",
 		},
 		'mergeUser',
 	),

@@ -6,6 +6,7 @@ import { asObject } from '../../core/json';
 import type { SizeLimit } from '../../core/limits';
 import type { Scope, VariablesPlace } from '../../core/scope';
 import { type User, userWithKey } from '../../core/users';
+import { keysOfCaller } from '../shared/host/caller';
 import { framesOf } from '../shared/host/frame';
 import type { Wired } from '../shared/memory/scope-input';
 import { MAX_SECONDS, readNumber, sizedParameter } from '../shared/parameters';
@@ -29,9 +30,15 @@ export class Request {
 
 	get user(): User {
 		if (this.scope.user) return this.scope.user;
+		if (keysOfCaller(this.ctx.getNode()).userKey !== undefined) {
+			throw new MemoryError(
+				'The option User Key names nobody for this item',
+				"Give it a value, or remove the option to use the memory node's User Key. Nothing was changed.",
+			);
+		}
 		throw new MemoryError(
 			'The memory node has no User Key for this item',
-			'On the memory node, add the option User Key, with an expression that this item has a value for.',
+			'Add the option User Key, here or on the memory node, with an expression that this item has a value for.',
 		);
 	}
 

@@ -2,6 +2,7 @@ import { pacedMap } from '../batches';
 import type { Directory, Listed, Session, Store } from '../contract';
 import { localKey } from '../keys';
 import { applyCommit } from '../local/commit';
+import { lookAlikeAmong } from '../local/look-alike';
 import { readSnapshot } from '../local/read';
 import type { FileDatabase } from './database';
 import { eraseSessions } from './erase';
@@ -57,6 +58,17 @@ function openDirectory(database: FileDatabase, owner: string, directory: string)
 	};
 }
 
+/** The stored keys that are `key`, or that go on from it with "__". In byte order, "`" follows "_". */
+function keysLike(database: FileDatabase, owner: string, key: string): Promise<string[]> {
+	const text = `SELECT key FROM records WHERE (owner, kind, key) = (?, 'session', ?)
+		UNION ALL SELECT key FROM records WHERE (owner, kind) = (?, 'session') AND key > ? AND key < ?
+		LIMIT 100`;
+	return database.step('read', (sql) => {
+		const rows = sql.each<{ key: string }>(text, owner, key, owner, `${key}__`, `${key}_\``);
+		return Array.from(rows, (row) => row.key);
+	});
+}
+
 /** Sessions that only the given owner (a workflow) can see. */
 export function fileChatStore(database: FileDatabase, owner: string): Store {
 	const sessionAt = (storedKey: string) => openRecord(database, [owner, 'session', storedKey]);
@@ -69,5 +81,12 @@ export function fileChatStore(database: FileDatabase, owner: string): Store {
 		eraseMany: (sessions) => eraseSessions(database, owner, sessions),
 		shelf: (name) => openRecord(database, [owner, 'shelf', localKey(name)]),
 		directory: (name) => openDirectory(database, owner, localKey(name)),
+		findLookAlike: async (key, namespaces) =>
+			await lookAlikeAmong(
+				await keysLike(database, owner, localKey(key)),
+				key,
+				namespaces,
+				sessionAt,
+			),
 	};
 }

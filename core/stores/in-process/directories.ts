@@ -22,6 +22,10 @@ export class Directories {
 		};
 	}
 
+	listedKeys(): Iterable<string> {
+		return this.names.keys();
+	}
+
 	list(name: string, storedKey: string, at: number): void {
 		const directory = this.byName.get(name) ?? new SortedDirectory();
 		if (directory.timeOf(storedKey) === undefined) {

@@ -4,6 +4,7 @@ import { pacedMap } from '../batches';
 import type { Session, SessionErasure, Store } from '../contract';
 import { localKey } from '../keys';
 import { applyCommit, applyErasure } from '../local/commit';
+import { lookAlikeAmong } from '../local/look-alike';
 import { readSnapshot } from '../local/read';
 import type { ProcessCache } from './cache';
 import { Directories } from './directories';
@@ -69,6 +70,8 @@ function createStore(cache: ProcessCache, owner: string): Store {
 		eraseMany: (sessions) => pacedMap(sessions, erase),
 		shelf: (name) => openRecord(cache, JSON.stringify(['shelf', owner, name]), name, UNLISTED),
 		directory: (name) => directories.named(name),
+		findLookAlike: (key, namespaces) =>
+			lookAlikeAmong(directories.listedKeys(), key, namespaces, sessionAt),
 	};
 }
 

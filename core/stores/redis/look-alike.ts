@@ -1,6 +1,6 @@
 import { Cluster } from 'ioredis';
 
-import type { LookAlike } from '../contract';
+import type { LookAlike, NamespaceGuesses } from '../contract';
 import { namespaceOf, withNamespace } from '../keys';
 import type { Client } from './client';
 
@@ -11,11 +11,12 @@ export async function findLookAlike(
 	client: Client,
 	prefix: string,
 	key: string,
-	likelyNamespaces: string[],
+	{ likely: likelyNamespaces, except = [] }: NamespaceGuesses,
 ): Promise<LookAlike | undefined> {
 	const prefixes = [...new Set(['', prefix])];
 	// An ACL may deny any of these commands, and then there is nothing to continue either.
-	const firstList = async (candidates: Array<{ start: string; namespace: string }>) => {
+	const firstList = async (given: Array<{ start: string; namespace: string }>) => {
+		const candidates = given.filter(({ namespace }) => !except.includes(namespace));
 		const types = await Promise.all(
 			candidates.map(({ start, namespace }) =>
 				client.type(start + withNamespace(key, namespace)).catch(() => 'none'),

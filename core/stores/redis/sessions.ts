@@ -78,8 +78,8 @@ export function redisChatStore(connection: RedisConnection, prefix: string): Sto
 			connection.run((client) =>
 				scanSessions(client, prefix, { ...options, from, now: connection.now() }),
 			),
-		findLookAlike: (key, likelyNamespaces) =>
-			connection.run((client) => findLookAlike(client, prefix, key, likelyNamespaces)),
+		findLookAlike: (key, namespaces) =>
+			connection.run((client) => findLookAlike(client, prefix, key, namespaces)),
 		notice: () => connection.eviction.warning(),
 		mayHaveEvicted: () => connection.run(mayHaveEvicted),
 	};

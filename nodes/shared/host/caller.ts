@@ -1,5 +1,6 @@
 import type { INode } from 'n8n-workflow';
 
+import { asObject } from '../../../core/json';
 import { framesOf } from './frame';
 import { callerOf, type NodeContext } from './internals';
 
@@ -36,6 +37,14 @@ export function isAgent(caller: INode): boolean {
 /** These take a User Key such as "guest" letter for letter, so that what was pooled under it can go. */
 export function takesUserKeyLiterally({ type, parameters }: INode): boolean {
 	return type.endsWith('.memoryConversations') && ON_POOLED_DATA.includes(parameters.operation);
+}
+
+/** The keys, as typed, that a Conversations node has in place of its memory's. */
+export function keysOfCaller({ type, parameters }: INode): { key?: unknown; userKey?: unknown } {
+	// List's User Key is a filter.
+	if (!type.endsWith('.memoryConversations') || parameters.operation === 'list') return {};
+	const { key, userKey } = asObject(parameters.options);
+	return { key, userKey };
 }
 
 /** What the caller is about to work on. */

@@ -9,10 +9,12 @@ export async function lookAlikeAdvice(
 	{ key, namespace, place }: Address,
 	nodeName: string,
 ): Promise<string | undefined> {
+	// n8n's own nodes write only to a store that can be scanned.
+	if (!store.scan) return undefined;
 	const names = [...N8N_NODE_NAMES, ...N8N_NODE_NAMES.map((name) => `${name}1`)];
 	const likely = new Set([namespace, nodeName.replace(/[^\w-]/g, '_'), ...names, '']);
 	// It is only advice, so it never fails a turn.
-	const found = await store.findLookAlike?.(key, [...likely]).catch(() => undefined);
+	const found = await store.findLookAlike(key, { likely: [...likely] }).catch(() => undefined);
 	if (!found) return undefined;
 	const steps = found.unprefixed ? [`add Key Prefix and delete the "${place}" in it`] : [];
 	if (found.namespace !== namespace) {

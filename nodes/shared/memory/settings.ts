@@ -8,6 +8,7 @@ import {
 	concernOf,
 	holdsConversation,
 	isMemoryTool,
+	keysOfCaller,
 	takesUserKeyLiterally,
 } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
@@ -50,19 +51,25 @@ export function addressSpecOf(
 	const { parameters } = ownNode(ctx);
 	const { keyPrefix, userKey } = asObject(parameters.options);
 	const concern = concernOf(ctx, itemIndex);
+	const caller = callerOf(ctx);
+	const given = keysOfCaller(caller);
 	const spec: AddressSpec = {
 		label: 'Session Key',
 		needsNoKey: concern !== 'conversation',
-		ignoresArguments: isMemoryTool(callerOf(ctx)),
+		ignoresArguments: isMemoryTool(caller),
 	};
-	if (userKey !== undefined) {
+	if (given.key !== undefined) {
+		spec.label = `The Session Key of "${caller.name}"`;
+		spec.callersKey = { raw: given.key };
+	}
+	const isLiteral = takesUserKeyLiterally(caller);
+	if (given.userKey !== undefined) {
+		const label = `The User Key of "${caller.name}"`;
+		spec.user = { raw: given.userKey, optional: 'ifEmpty', isLiteral, label };
+	} else if (userKey !== undefined) {
 		// A trigger or a gate may well stand before the node that looks the user up.
-		const needsUser = concern === 'user' || holdsConversation(callerOf(ctx));
-		spec.user = {
-			raw: userKey,
-			optional: needsUser ? 'ifEmpty' : 'ifEmptyOrFailing',
-			isLiteral: takesUserKeyLiterally(callerOf(ctx)),
-		};
+		const needsUser = concern === 'user' || holdsConversation(caller);
+		spec.user = { raw: userKey, optional: needsUser ? 'ifEmpty' : 'ifEmptyOrFailing', isLiteral };
 	}
 	if (parameters.sessionIdType === 'customKey') spec.key = { raw: parameters.sessionKey ?? '' };
 	spec.place = placeSpec(store, 'chats', { keyPrefix, tableName: parameters.tableName });

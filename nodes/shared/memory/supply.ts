@@ -4,6 +4,7 @@ import { openMemory, Runtime, SessionMemory, type Settings } from '../../../core
 import { asObject } from '../../../core/json';
 import { sessionOf } from '../../../core/keys';
 import { burstsFor, takeUpTurn } from '../gate-turn';
+import { keysOfCaller } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { managerEdit } from '../host/manager';
 import { memoryToolsOf } from '../host/memory-tool';
@@ -53,7 +54,10 @@ async function assemble(
 	const store = backend.chatStore(address.place);
 
 	const spec = addressSpecOf(ctx, itemIndex, kind.store);
-	const hint = sharedKeyHint(spec);
+	// A fixed key on a Conversations node names one chat, and pools nobody.
+	const hint =
+		Object.values(keysOfCaller(callerOf(ctx))).every((key) => key === undefined) &&
+		sharedKeyHint(spec);
 	if (hint) log.warn(hint, 'info');
 	for (const warning of [backend.warning, store.notice?.(), address.userWarning])
 		if (warning) log.warn(warning);

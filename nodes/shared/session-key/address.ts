@@ -27,12 +27,14 @@ export interface AddressSpec {
 	label: string;
 	/** As typed. Missing for the Chat Trigger's session ID. */
 	key?: { raw: unknown };
+	/** Takes the place of the node's own key, which is then not evaluated. The namespace stays. */
+	callersKey?: { raw: unknown };
 	/** The caller works on no single conversation, so the key is not evaluated. */
 	needsNoKey?: boolean;
 	/** A model's arguments that are named like the item's fields are no reason to refuse. They never count. */
 	ignoresArguments?: boolean;
 	place?: { label: string; raw: unknown };
-	user?: { raw: unknown } & Pick<UserKeyRules, 'optional' | 'isLiteral'>;
+	user?: { raw: unknown } & Pick<UserKeyRules, 'optional' | 'isLiteral' | 'label'>;
 }
 
 const SESSION_ID = '={{ $json.sessionId }}';
@@ -60,6 +62,7 @@ function chatSessionId(ctx: NodeContext, frame: Frame): string {
 
 function keyIn(ctx: NodeContext, spec: AddressSpec, frame: Frame, rules: Rules): string {
 	if (spec.needsNoKey) return '';
+	if (spec.callersKey) return resolveText(spec.label, spec.callersKey.raw, frame, rules);
 	try {
 		return spec.key
 			? resolveText(spec.label, spec.key.raw, frame, rules)

@@ -1,6 +1,7 @@
 import type {
 	Directory,
 	LookAlike,
+	NamespaceGuesses,
 	ScanStep,
 	Session,
 	SessionErasure,
@@ -81,8 +82,8 @@ export class PostgresChatStore implements Store {
 		return this.tables.use((query, schema) => scan(query, schema, cursor));
 	}
 
-	findLookAlike(key: string, likelyNamespaces: string[]): Promise<LookAlike | undefined> {
-		return this.tables.use((query, schema) => findLookAlike(query, schema, key, likelyNamespaces));
+	findLookAlike(key: string, namespaces: NamespaceGuesses): Promise<LookAlike | undefined> {
+		return this.tables.use((query, schema) => findLookAlike(query, schema, key, namespaces));
 	}
 
 	notice(): string | undefined {
