@@ -3,9 +3,11 @@ import { KEPT_IN_CONVERSATION, KEPT_ON_SHELF } from './conversation/kept-histori
 import { TURN_COUNT } from './conversation/retention';
 import { SUMMARY_KIND } from './conversation/summary';
 import { WAITING_RUNS } from './conversation/waiting-runs';
+import { OUTGOING_KIND } from './gate/outgoing';
 import { PAUSE_KIND } from './gate/pause';
 import { SEEN_KIND } from './gate/seen';
 import { WAITING_MESSAGES } from './gate/state';
+import { SHOWN_KIND } from './gate/unseen';
 import { SCAN_PROGRESS } from './inbox/catch-up';
 import { MESSAGES } from './inbox/messages';
 import type { DataKind } from './lifecycle/registry';
@@ -28,6 +30,8 @@ export const KINDS: readonly DataKind[] = [
 	AUTHORS_KIND,
 	PAUSE_KIND,
 	SEEN_KIND,
+	OUTGOING_KIND,
+	SHOWN_KIND,
 	TURN_COUNT,
 	FACTS_KIND,
 	FACT_VECTORS,

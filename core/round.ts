@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { compose, type Composed, type Composition } from './context/compose';
 import { contentsOf, isStillStored, type Shown } from './context/contents';
 import { noteNewTurn } from './context/tail';
-import { appendMessages } from './conversation/append';
+import { type Appending, appendMessages, type NewMessage } from './conversation/append';
 import { takeBackTurn } from './conversation/erase';
 import {
 	type Home,
@@ -14,7 +14,8 @@ import {
 } from './conversation/kept-histories';
 import type { TurnStart } from './conversation/turn-start';
 import { messageOf } from './errors';
-import { startOf, type Ticket, turnFor, withAuthors } from './gate/ticket';
+import { startOf, type Ticket, withAuthors } from './gate/ticket';
+import { appendAnswer, burstsAnsweredBy } from './gate/turn';
 import { type MessageRecord, shallowRecord } from './messages/codec';
 import type { Message } from './messages/message';
 import { normalize } from './messages/normalize';
@@ -140,23 +141,29 @@ export class Round {
 	}
 
 	private async store(turn: MessageRecord[]): Promise<void> {
-		const { scope, run, composition, structuredOutput, memoryTools } = this.options;
+		const { scope, run, composition, structuredOutput, memoryTools, bursts } = this.options;
 		if (turn.length === 0) return;
 		const saving = scope.observer.step('save', async (report) => {
 			const records = structuredOutput ? withoutOutputWrapper(turn) : turn;
 			const { head, shelf } = this.loaded ?? {};
 			const { ordinal } = this.notes;
-			const ticket = this.burstAnsweredBy(records);
-			const starts = [this.start(), ...(ticket ? [startOf(ticket)] : [])];
+			const tickets = burstsAnsweredBy(records, bursts);
+			const starts = [this.start(), ...tickets.map(startOf)];
 			// What was read is out of date after this, and the next turn has the next number.
 			this.loaded = undefined;
 			if (ordinal) this.notes.ordinal = ordinal + 1;
-			const attributed = ticket
-				? turnFor(scope, ticket, records)
-				: records.map((record) => ({ record }));
-			const used = memoryTools && afterTools(attributed, memoryTools);
-			const { messages = attributed, turn: id } = used ?? {};
-			if (await appendMessages(scope, messages, { starts, ordinal, head, shelf, turn: id })) {
+			let messages: NewMessage[] = [];
+			let used: ReturnType<typeof afterTools> | undefined;
+			const finish = (attributed: NewMessage[]): [NewMessage[], Appending] => {
+				used = memoryTools && afterTools(attributed, memoryTools);
+				messages = used?.messages ?? attributed;
+				return [messages, { starts, ordinal, head, shelf, turn: used?.turn }];
+			};
+			const isStored =
+				tickets.length > 0
+					? await appendAnswer(scope, tickets, records, finish)
+					: await appendMessages(scope, ...finish(records.map((record) => ({ record }))));
+			if (isStored) {
 				used?.markStored();
 				noteNewTurn(scope, messages.length);
 				if (this.loads > 0) await composition.facts?.source.afterSave();
@@ -164,7 +171,7 @@ export class Round {
 					messages: messages.flatMap(({ record }) => normalize(shallowRecord(record)) ?? []),
 				});
 			} else {
-				if (id && scope.user) await takeBackTurn(scope, scope.user, id);
+				if (used?.turn && scope.user) await takeBackTurn(scope, scope.user, used.turn);
 				scope.observer.warn(
 					'This turn was not stored, because the conversation or its user was deleted while the agent answered.',
 				);
@@ -174,14 +181,6 @@ export class Round {
 			run.notStored(turn);
 			throw error;
 		});
-	}
-
-	/** An agent with several items does not say which one it saves. Its question does. */
-	private burstAnsweredBy([question]: MessageRecord[]): Ticket | undefined {
-		const { bursts } = this.options;
-		const asked = typeof question?.content === 'string' ? question.content : '';
-		const isAsked = ({ messages }: Ticket) => messages.every(({ text }) => asked.includes(text));
-		return bursts.find(isAsked) ?? bursts[0];
 	}
 
 	private async carryHistories(): Promise<void> {

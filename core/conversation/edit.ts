@@ -1,9 +1,9 @@
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../log';
+import { firstPage, NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../log';
 import { encodeEntry, storable } from '../messages/codec';
 import { kindOf } from '../messages/marks';
 import { isToolTraffic, replyRecord } from '../messages/message';
-import type { ReadEntry } from '../messages/turns';
+import type { ReadEntry, Turn } from '../messages/turns';
 import type { Scope } from '../scope';
 import { FACTS_KIND } from '../user/facts';
 import { type Edit, rewrite, type Rewritten } from './rewrite';
@@ -25,14 +25,51 @@ function deleting(entries: ReadEntry[]): Edit<'edited'> | undefined {
 	);
 }
 
+function isFromBot({ message }: ReadEntry): boolean {
+	return (message?.type === 'ai' || message?.type === 'tool') && kindOf(message) !== 'operator';
+}
+
+/** The bot's messages in a turn, with those that it answered. Others wait, or are a colleague's. */
+function botsPart({ entries }: Turn): ReadEntry[] {
+	const first = entries.find(isFromBot);
+	if (!first) return [];
+	const before = entries.slice(0, entries.indexOf(first));
+	const questions = before.filter(({ message }) => message?.type === 'human');
+	const savedWith = questions.filter(({ turn }) => turn === first.turn);
+	const hasColleague = before.some(({ message }) => message && kindOf(message) === 'operator');
+	const answered = savedWith.length > 0 || hasColleague ? savedWith : questions;
+	return [...answered, ...entries.filter(isFromBot)];
+}
+
+/** The bot's part of the turn that this execution stored, or else of the last one that `suits`. */
+async function ownOrLastTurn({ session, execution }: Scope, suits: (entry: ReadEntry) => boolean) {
+	let last: ReadEntry[] | undefined;
+	let turns = 0;
+	for await (const turn of turnsBackward(session, ONLY_ROLES)) {
+		const part = botsPart(turn);
+		if (part.some((entry) => execution && entry.execution === execution && isFromBot(entry)))
+			return part;
+		if (part.some(suits)) last ??= part;
+		if (++turns >= MAX_LATER_TURNS && last) break;
+	}
+	return last ?? [];
+}
+
+async function lastTurns(scope: Scope, count: number): Promise<ReadEntry[][]> {
+	const turns = count === 1 ? [await ownOrLastTurn(scope, isFromBot)] : [];
+	for await (const turn of count === 1 ? [] : turnsBackward(scope.session, ONLY_ROLES)) {
+		const part = botsPart(turn);
+		if (part.length > 0 && turns.unshift(part) >= count) break;
+	}
+	return turns.filter(({ length }) => length > 0);
+}
+
 /** Gives how much went. */
 export async function undoTurns(scope: Scope, count: number) {
 	let turns: ReadEntry[][] = [];
 	const result = await rewrite(scope, 'edited', async () => {
-		turns = [];
-		for await (const turn of turnsBackward(scope.session, ONLY_ROLES))
-			if (turns.push(turn.entries) >= count) break;
-		return deleting(turns.toReversed().flat());
+		turns = await lastTurns(scope, count);
+		return deleting(turns.flat());
 	});
 	return {
 		turns: turns.length,
@@ -68,17 +105,20 @@ function isAgentsReply({ message }: ReadEntry): boolean {
 }
 
 /** The reply that this execution stored, or else the last one. */
-async function findReply({ session, execution }: Scope): Promise<ReadEntry | undefined> {
-	let last: ReadEntry | undefined;
-	let turns = 0;
-	for await (const turn of turnsBackward(session, ONLY_ROLES)) {
-		const replies = turn.entries.filter(isAgentsReply);
-		const own = replies.findLast((entry) => execution && entry.execution === execution);
-		last ??= replies.at(-1);
-		if (own) return own;
-		if (++turns >= MAX_LATER_TURNS && last) break;
-	}
-	return last;
+async function findReply(scope: Scope): Promise<ReadEntry | undefined> {
+	const replies = (await ownOrLastTurn(scope, isAgentsReply)).filter(isAgentsReply);
+	return replies.findLast(({ execution }) => execution === scope.execution) ?? replies.at(-1);
+}
+
+/** Deletes the reply that this execution has stored since a time, if any. Its tool calls stay. */
+export async function withdrawReply(scope: Scope, since: number): Promise<boolean> {
+	const isOwn = ({ execution, at = 0 }: ReadEntry) =>
+		execution !== undefined && execution === scope.execution && at >= since;
+	const result = await rewrite(scope, 'edited', async () => {
+		const { entries } = await firstPage(scope.session, 'newest', { ...NO_TEXT, firstPage: 200 });
+		return deleting(entries.filter(isOwn).filter(isAgentsReply).slice(-1));
+	});
+	return result !== undefined;
 }
 
 export async function replaceReply(scope: Scope, text: string): Promise<Rewritten | undefined> {

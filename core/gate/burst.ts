@@ -16,7 +16,7 @@ export function isFull(burst: Arrival[]): boolean {
 }
 
 export function dueAt(burst: Arrival[], { quietMs, maxWaitMs }: Patience): number {
-	const last = burst.at(-1)?.at ?? 0;
+	const last = Math.max(0, ...burst.map(({ at }) => at));
 	// Messages whose execution died long ago must not cut the next burst short.
 	const start = burst.findLastIndex(({ at }, n) => at - (burst[n - 1]?.at ?? 0) > maxWaitMs);
 	return Math.min(last + quietMs, (burst[start]?.at ?? last) + maxWaitMs);

@@ -1,44 +1,67 @@
-import { appendMessages } from '../conversation/append';
-import { readEntries } from '../log';
-import { commitOf, type DocumentChanges } from '../documents';
-import { kindOf } from '../messages/marks';
+// How messages get from the gate into the history without an answer: in the commit that takes them out.
+import { appendMessages, type NewMessage } from '../conversation/append';
+import { commitOf, CONFLICT, type DocumentChanges, untilCommitted } from '../documents';
+import { firstPage } from '../log';
+import { textOf } from '../messages/message';
 import type { Scope } from '../scope';
 import { fittedToHistory } from './size';
-import type { Lease, Said } from './state';
+import { GATE, gateChanges, gateIn, type GateState, type Lease, type Said } from './state';
 import { asNewMessage } from './ticket';
 
-/** A stored turn ends with a reply, and only a few messages can follow it while its lease lasts. */
-const NEWEST = { end: 'newest', limit: 100, maxBytes: 2 ** 20, brief: true } as const;
+/** More runs than this do not overlap in one conversation. */
+const MAX_RECORDED = 100;
 
-async function wasAnswered({ session }: Scope, from: string): Promise<boolean> {
-	const { entries } = await session.read({ entries: { ...NEWEST, from: BigInt(from) } });
-	return (await readEntries(entries)).some(
-		({ message }) => message?.type === 'ai' && (kindOf(message) ?? 'interrupted') === 'interrupted',
+/** Whether a branch of the workflow has stored them itself, as with Append or a sub-workflow's agent. */
+async function wereStoredByOthers({ session }: Scope, messages: Said[]): Promise<boolean> {
+	const { entries } = await firstPage(session, 'newest', { firstPage: 20, resultChars: 0 });
+	return messages.every((said) =>
+		entries.some(
+			({ message, at = 0 }) =>
+				message?.type === 'human' && at >= said.at && textOf(message.content).includes(said.text),
+		),
 	);
 }
 
-/** The messages that an agent took up under these leases, and whose turn it never stored. */
-export async function unansweredUnder(scope: Scope, leases: Lease[]): Promise<Said[]> {
+/** Takes the messages out of these leases, for the history. An answer that still comes is stored without them. */
+export async function takeUnanswered(scope: Scope, state: GateState, leases: Lease[]) {
 	const unanswered: Said[] = [];
-	for (const { answering } of leases) {
-		if (!answering || (await wasAnswered(scope, answering.from))) continue;
-		unanswered.push(...answering.messages);
+	for (const lease of leases.filter(({ messages }) => messages.length > 0)) {
+		if (lease.isTakenUp ?? !(await wereStoredByOthers(scope, lease.messages)))
+			unanswered.push(...lease.messages);
+		lease.messages = [];
+		state.recorded = [...state.recorded, lease.token].slice(-MAX_RECORDED);
 	}
 	return unanswered;
 }
 
-/** Changes the gate's documents, and in the same step adds the user's messages to the history. */
+/** Removes the leases that nobody renews any more, and gives their messages. */
+export async function takeLapsed(scope: Scope, state: GateState, now: number): Promise<Said[]> {
+	const lapsed = state.leases.filter(({ until }) => until <= now);
+	state.leases = state.leases.filter(({ until }) => until > now);
+	return await takeUnanswered(scope, state, lapsed);
+}
+
+/** Changes the gate's documents, and in the same step adds the users' messages and others to the history. */
 export async function commitWith(
 	scope: Scope,
 	messages: Said[],
 	changes: DocumentChanges,
+	others: NewMessage[] = [],
 ): Promise<boolean> {
-	if (messages.length === 0) {
-		return await scope.session.commit(
-			commitOf(changes, { ttlSeconds: scope.retention.ttlSeconds || undefined }),
-		);
-	}
-	return await appendMessages(scope, messages.map(fittedToHistory).map(asNewMessage), {
-		also: changes,
+	const all = [...messages.map(fittedToHistory).map(asNewMessage), ...others];
+	if (all.length > 0) return await appendMessages(scope, all, { also: changes });
+	return await scope.session.commit(
+		commitOf(changes, { ttlSeconds: scope.retention.ttlSeconds || undefined }),
+	);
+}
+
+/** Stores the messages of executions that have died, without waiting for the customer's next one. */
+export async function recordLapsed(scope: Scope): Promise<void> {
+	await untilCommitted(async () => {
+		const snapshot = await scope.session.read({ documents: [GATE] });
+		const state = gateIn(snapshot);
+		const unanswered = await takeLapsed(scope, state, snapshot.now);
+		if (unanswered.length === 0) return true;
+		return (await commitWith(scope, unanswered, gateChanges(snapshot, state))) || CONFLICT;
 	});
 }

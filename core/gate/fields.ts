@@ -1,7 +1,7 @@
 // What the gate stores of a waiting message's own fields. A webhook's item is a whole HTTP request.
 import { isObject, type JsonObject, shallowEnough } from '../json';
 
-const MAX_MEDIA_CHARS = 64 * 1024;
+export const MAX_MEDIA_CHARS = 64 * 1024;
 const TOO_LARGE = '[media over 64 KB, not kept]';
 
 /** Matched against a name's letters and digits, in lower case. */
@@ -29,6 +29,15 @@ function kept(value: unknown): unknown {
 	if (!isObject(value) || 'toJSON' in value) return value;
 	const fields = Object.entries(value).filter(([name]) => !isSecret(name));
 	return Object.fromEntries(fields.map(([name, field]) => [name, kept(field)]));
+}
+
+/** The files that the fields hold as base64, and that are too large to be stored with them. */
+export function largeMediaIn(fields: JsonObject): string[] {
+	const found = (value: unknown): string[] => {
+		if (isLargeMedia(value)) return typeof value === 'string' ? [value] : [];
+		return Array.isArray(value) || isObject(value) ? Object.values(value).flatMap(found) : [];
+	};
+	return found(shallowEnough(fields));
 }
 
 /** The fields without secrets and large media, at any depth. */

@@ -1,5 +1,5 @@
 // A pause is a document that expires when the pause does.
-import { commitOf, type DocumentChanges, FOR_EVER, jsonDocument } from '../documents';
+import { commitOf, type DocumentChanges, FOR_EVER, jsonDocument, jsonIn } from '../documents';
 import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
 import { isoOf } from '../messages/time';
 import type { Scope, StoreScope } from '../scope';
@@ -14,13 +14,30 @@ export function pausedUntil({ documents }: Pick<Snapshot, 'documents'>): number 
 	return documents.get(PAUSE)?.expiresAt;
 }
 
-function endOfPause(now: number, seconds: number): number {
+export interface Pause {
+	/** The execution that alone has paused. Its own reply may still go out. */
+	execution?: string;
+	/** A message from the business's number caused it, which may yet turn out to be an echo. */
+	byPhone?: true;
+}
+
+export function pauseIn(read: Pick<Snapshot, 'documents'>): Pause | undefined {
+	return jsonIn<Pause>(read, PAUSE);
+}
+
+export function endOfPause(now: number, seconds: number): number {
 	return seconds > 0 ? Math.min(now + Math.ceil(seconds * 1000), FOR_EVER) : FOR_EVER;
 }
 
-/** Pauses as part of another commit. `now` is the store's time, and 0 seconds is until resumed. */
-export function pauseChanges(now: number, seconds: number): DocumentChanges {
-	return { put: { [PAUSE]: jsonDocument({}, { expiresAt: endOfPause(now, seconds) }) } };
+export function pausingUntil(until: number, pause: Pause = {}): DocumentChanges {
+	return { put: { [PAUSE]: jsonDocument(pause, { expiresAt: until }) } };
+}
+
+/** Pauses as part of another commit. `before` was read with `PAUSE`, and 0 seconds is until resumed. */
+export function pauseChanges({ execution }: Scope, before: Snapshot, seconds: number) {
+	const earlier = pauseIn(before);
+	const isOwn = !earlier || earlier.execution === execution;
+	return pausingUntil(endOfPause(before.now, seconds), isOwn ? { execution } : {});
 }
 
 /** Sessions that have been paused. Some may no longer be. */
@@ -54,10 +71,10 @@ export async function afterPausing(
 /** Replaces any earlier pause, and gives the time at which this one ends. */
 export async function pause(scope: Scope, seconds: number): Promise<number> {
 	const { session, retention } = scope;
-	const before = await session.read({});
+	const before = await session.read({ documents: [PAUSE] });
 	// A conversation that is about to expire would take its pause with it.
 	const lifetime = { ttlSeconds: retention.ttlSeconds || undefined };
-	await session.commit(commitOf(pauseChanges(before.now, seconds), lifetime));
+	await session.commit(commitOf(pauseChanges(scope, before, seconds), lifetime));
 	return await afterPausing(scope, before, seconds);
 }
 

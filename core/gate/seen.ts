@@ -1,4 +1,4 @@
-import { type DocumentChanges, jsonDocument, jsonIn } from '../documents';
+import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
 import type { Snapshot } from '../stores/contract';
 import { keyDigest } from '../stores/keys';
@@ -8,24 +8,46 @@ export const SEEN = 'gateSeen';
 const SEEN_MS = 86_400_000;
 const MAX_SEEN = 1000;
 
-type Sighting = [digest: string, at: number];
+/** Format 2 has no check of the text. */
+type Sighting = [id: string, at: number, textCheck?: string];
 
-function digestOf(messageId: string): string {
+export function idDigest(messageId: string): string {
 	return keyDigest(messageId).toString('base64url', 0, 12);
 }
 
-function recentIn(snapshot: Snapshot): Sighting[] {
-	return (jsonIn<Sighting[]>(snapshot, SEEN) ?? []).filter(([, at]) => snapshot.now - at < SEEN_MS);
+/** Long enough to tell an edit, and too short to confirm a guess at the text. */
+function checkOf(id: string, text: string): string {
+	return keyDigest(id + text).toString('base64url', 0, 3);
 }
 
-export function wasSeen(snapshot: Snapshot, messageId: string): boolean {
-	const digest = digestOf(messageId);
-	return recentIn(snapshot).some(([other]) => other === digest);
-}
+/** The message IDs that a conversation has had. */
+export class Seen {
+	private readonly sightings: Sighting[];
+	private hasGrown = false;
 
-export function seenChanges(snapshot: Snapshot, messageId: string): DocumentChanges {
-	const sightings = [...recentIn(snapshot), [digestOf(messageId), snapshot.now]].slice(-MAX_SEEN);
-	return { put: { [SEEN]: jsonDocument(sightings, { expiresAt: snapshot.now + SEEN_MS }) } };
+	constructor(private readonly snapshot: Snapshot) {
+		const stored = jsonIn<Sighting[]>(snapshot, SEEN) ?? [];
+		this.sightings = stored.filter(([, at]) => snapshot.now - at < SEEN_MS);
+	}
+
+	/** Notes a message, and says what it is. */
+	add(id: string | undefined, text: string): 'new' | 'duplicate' | 'edit' {
+		if (id === undefined) return 'new';
+		const [earlier, check] = [this.sightings.filter(([other]) => other === id), checkOf(id, text)];
+		if (earlier.some(([, , other = check]) => other === check)) return 'duplicate';
+		this.sightings.push([id, this.snapshot.now, check]);
+		this.hasGrown = true;
+		return earlier.length > 0 ? 'edit' : 'new';
+	}
+
+	changes(): DocumentChanges | undefined {
+		if (!this.hasGrown) return undefined;
+		const expiresAt = this.snapshot.now + SEEN_MS;
+		return {
+			expect: { documents: versionsIn(this.snapshot, SEEN) },
+			put: { [SEEN]: jsonDocument(this.sightings.slice(-MAX_SEEN), { expiresAt }) },
+		};
+	}
 }
 
 export const SEEN_KIND: ConversationKind = {

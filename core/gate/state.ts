@@ -20,6 +20,10 @@ export interface Said {
 	user?: string;
 	/** That of the user's shelf when it arrived, which shows a later erasure. */
 	userGeneration?: string;
+	/** What came with it, such as "photo". `text` names it too. */
+	attachment?: string;
+	/** It is in the history already, because a colleague wrote after it. */
+	isRecorded?: true;
 }
 
 export interface Arrival extends Said {
@@ -27,6 +31,10 @@ export interface Arrival extends Said {
 	/** The sender's own time for it. */
 	sentAt?: number;
 	fields: JsonObject;
+	/** The host's descriptions of its files, by name. */
+	files?: JsonObject;
+	/** The digest of its message ID. */
+	id?: string;
 }
 
 /** A burst that has left Ready. Later ones wait while it lasts. */
@@ -35,20 +43,53 @@ export interface Lease {
 	until: number;
 	/** Whose messages it has. */
 	users?: string[];
-	/** Set once an agent has taken it up. Its answer will lie at `from` or later. */
-	answering?: { from: string; messages: Said[] };
+	/** The digests of their IDs. */
+	ids?: string[];
+	/** Those that the history lacks. The commit that stores them takes them from here. */
+	messages: Said[];
+	/** An agent is answering them, so no other branch has handled them. */
+	isTakenUp?: true;
+	/** A colleague has answered meanwhile, under a pause. */
+	isTakenOver?: true;
 }
 
 export interface GateState {
 	/** New whenever the document has to be made afresh, as after its conversation was cleared. */
 	epoch: string;
-	/** In order of arrival. The execution that brought the last one waits for them all. */
+	/** In order of arrival. */
 	burst: Arrival[];
+	/** The token of the message whose execution waits for them all. */
+	waiter?: string;
 	leases: Lease[];
+	/** The leases whose messages went into the history before their answer did. */
+	recorded: string[];
+	/** When the latest burst left. */
+	releasedAt?: number;
+	/** How many replies in a row were held back because the customer wrote again. */
+	superseded?: number;
+}
+
+/** Format 2 gave a lease its messages only once an agent had taken it up. */
+interface StoredState extends Omit<GateState, 'leases' | 'recorded'> {
+	leases: Array<Omit<Lease, 'messages'> & { messages?: Said[]; answering?: { messages: Said[] } }>;
+	recorded?: string[];
 }
 
 export function gateIn(snapshot: Read): GateState {
-	return jsonIn<GateState>(snapshot, GATE) ?? { epoch: randomUUID(), burst: [], leases: [] };
+	const stored = jsonIn<StoredState>(snapshot, GATE) ?? {
+		epoch: randomUUID(),
+		burst: [],
+		leases: [],
+	};
+	const leases = stored.leases.map(({ answering, messages, ...lease }) => ({
+		...lease,
+		messages: messages ?? answering?.messages ?? [],
+	}));
+	return { recorded: [], ...stored, leases };
+}
+
+export function waiterOf({ burst, waiter }: GateState): string | undefined {
+	return (burst.find(({ token }) => token === waiter) ?? burst.at(-1))?.token;
 }
 
 function putting({ now }: Read, state: GateState): DocumentChanges {
@@ -68,7 +109,7 @@ export function gateChanges(
 
 /** All that the gate holds: what waits, and what an agent is answering. */
 function messagesIn({ burst, leases }: GateState): Array<Said | Arrival> {
-	return [...leases.flatMap(({ answering }) => answering?.messages ?? []), ...burst];
+	return [...leases.flatMap(({ messages }) => messages), ...burst];
 }
 
 export const WAITING_MESSAGES: ConversationKind = {
@@ -91,7 +132,7 @@ export const WAITING_MESSAGES: ConversationKind = {
 				const isKept = ({ user }: Said) => user !== userId;
 				for (const lease of state.leases) {
 					lease.users = lease.users?.filter((id) => id !== userId);
-					if (lease.answering) lease.answering.messages = lease.answering.messages.filter(isKept);
+					lease.messages = lease.messages.filter(isKept);
 				}
 				return putting(read, { ...state, burst: state.burst.filter(isKept) });
 			},

@@ -1,11 +1,10 @@
 // What an execution keeps of the burst that it is to answer, and whose words those are.
 import type { NewMessage } from '../conversation/append';
 import { erasedSince, type TurnStart } from '../conversation/turn-start';
-import type { MessageRecord } from '../messages/codec';
 import { plainMessage } from '../messages/message';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
-import type { Said } from './state';
+import type { GateState, Said } from './state';
 
 /** Plain JSON. */
 export interface Ticket {
@@ -16,6 +15,8 @@ export interface Ticket {
 	at?: number;
 	/** The user of the item that it left with, or null for an anonymous one. */
 	speaker?: string | null;
+	/** An agent has stored its turn. */
+	isAnswered?: true;
 }
 
 export function startOf({ token, generation, messages, at }: Ticket): TurnStart {
@@ -55,18 +56,7 @@ export function asNewMessage({ text, at, user }: Said): NewMessage {
 	return { record: plainMessage('human', text), at, user: user ?? null };
 }
 
-/**
- * An agent's turn, with its authors. Where it answers several people, their messages take the place of
- * its prompt, and what follows belongs to all of them.
- */
-export function turnFor(scope: Scope, ticket: Ticket, turn: MessageRecord[]): NewMessage[] {
-	const messages = withAuthors(scope, ticket);
-	const authors = [...new Set(messages.map(({ user }) => user))];
-	if (authors.length === 1) return turn.map((record) => ({ record, user: authors[0] ?? null }));
-	const users = authors.flatMap((id) => id ?? []);
-	return turn.flatMap((record, index) =>
-		index === 0 && record.type === 'human'
-			? messages.map(asNewMessage)
-			: { record, user: null, users },
-	);
+/** Those of a ticket's messages that the history lacks. */
+export function unrecorded({ recorded }: GateState, { token }: Ticket, messages: Said[]): Said[] {
+	return recorded.includes(token) ? [] : messages.filter(({ isRecorded }) => !isRecorded);
 }

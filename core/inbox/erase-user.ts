@@ -37,9 +37,7 @@ function eraseWhole({ store }: StoreScope, conversations: UsersConversation[]) {
 /** For a conversation that could not be erased whole as it was read. */
 async function eraseCarefully(given: UsersConversation, user: User): Promise<number> {
 	return await untilCommitted(async () => {
-		const conversation = given.isTheirs
-			? await { ...given, ...(await judge(given.scope, user)) }
-			: given;
+		const conversation = given.isTheirs ? { ...given, ...(await judge(given.scope, user)) } : given;
 		if (!conversation.isTheirs) return await eraseOwnTurns(conversation, user);
 		const [count] = await eraseWhole(conversation.scope, [conversation]);
 		return count ?? CONFLICT;

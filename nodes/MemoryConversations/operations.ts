@@ -1,6 +1,8 @@
 import { appendMessages } from '../../core/conversation/append';
 import { replaceReply, setSummary, undoTurns } from '../../core/conversation/edit';
-import { afterPausing, pause, pauseChanges, resume } from '../../core/gate/pause';
+import { recordSent } from '../../core/gate/colleague';
+import { recordLapsed } from '../../core/gate/commit';
+import { pause, resume } from '../../core/gate/pause';
 import { deleteConversation } from '../../core/inbox/delete';
 import { eraseUser } from '../../core/inbox/erase-user';
 import { exportUser } from '../../core/inbox/export-user';
@@ -46,6 +48,7 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	},
 
 	async get(request) {
+		await recordLapsed(request.scope);
 		const { nextCursor, ...page } = await getConversation(request.scope, {
 			limit: request.limit,
 			cursor: request.text('options.cursor'),
@@ -72,15 +75,26 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 			author: request.text('author').trim() || null,
 			text: request.requiredText('text', 'Text'),
 		};
-		const pauses = role === 'operator' && request.value('pause') === true;
-		const before = await scope.session.read({});
-		const also = pauses ? pauseChanges(before.now, request.duration) : undefined;
-		const at = Math.round(scope.now());
-		await appendMessages(scope, [{ record: recordOf(message), at }], { also });
-		const paused = pauses && {
-			pausedUntil: isoOf(await afterPausing(scope, before, request.duration)),
+		const record = recordOf(message);
+		if (role === 'user' || role === 'note') {
+			const at = Math.round(scope.now());
+			await appendMessages(scope, [{ record, at }]);
+			return { key: scope.key, ...message, at: isoOf(at) };
+		}
+		const isColleague = role === 'operator';
+		const { at, until } = await recordSent(scope, {
+			record,
+			text: message.text,
+			isColleague,
+			pauseSeconds: isColleague && request.value('pause') === true ? request.duration : undefined,
+			own: request.ticketsHeld(),
+		});
+		return {
+			key: scope.key,
+			...message,
+			at: isoOf(at),
+			...(until && { pausedUntil: isoOf(until) }),
 		};
-		return { key: scope.key, ...message, at: isoOf(at), ...paused };
 	},
 
 	async import(request) {

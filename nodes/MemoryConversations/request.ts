@@ -1,11 +1,13 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { MemoryError } from '../../core/errors';
+import type { Ticket } from '../../core/gate/ticket';
 import { readTime } from '../../core/inbox/dates';
 import { asObject } from '../../core/json';
 import type { SizeLimit } from '../../core/limits';
 import type { Scope, VariablesPlace } from '../../core/scope';
 import { type User, userWithKey } from '../../core/users';
+import { ticketsHeld } from '../shared/gate-turn';
 import { keysOfCaller } from '../shared/host/caller';
 import { framesOf } from '../shared/host/frame';
 import type { Wired } from '../shared/memory/scope-input';
@@ -52,6 +54,10 @@ export class Request {
 
 	get signal(): AbortSignal | undefined {
 		return this.ctx.getExecutionCancelSignal();
+	}
+
+	ticketsHeld(): Ticket[] {
+		return ticketsHeld(this.ctx, this.scope.session);
 	}
 
 	value(name: string, fallback: unknown = null, limit?: SizeLimit): unknown {

@@ -9,7 +9,8 @@ export class MessageGate implements INodeType {
 		icon: { light: 'file:messageGate.svg', dark: 'file:messageGate.dark.svg' },
 		group: ['transform'],
 		version: 1,
-		subtitle: '={{ "after " + $parameter.quietPeriod + " s of quiet" }}',
+		subtitle:
+			'={{ $parameter.direction === "reply" ? "before sending" : "after " + $parameter.quietPeriod + " s of quiet" }}',
 		description:
 			'Give a burst of messages one answer, skip redeliveries, and keep the agent quiet while a human has the chat',
 		defaults: { name: 'Message Gate' },
@@ -22,6 +23,8 @@ export class MessageGate implements INodeType {
 	};
 
 	async execute(this: IExecuteFunctions) {
-		return await (await import('./execute')).execute(this);
+		return this.getNode().parameters.direction === 'reply'
+			? await (await import('./reply')).passReplies(this)
+			: await (await import('./incoming')).passIncoming(this);
 	}
 }

@@ -3,19 +3,23 @@ import { randomUUID } from 'node:crypto';
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { MemoryError } from '../../core/errors';
+import type { Incoming } from '../../core/gate/arrive';
 import type { Patience } from '../../core/gate/burst';
-import type { Incoming } from '../../core/gate/gate';
 import type { Arrival } from '../../core/gate/state';
 import { asArray, asObject, type JsonObject } from '../../core/json';
+import { withoutMarks } from '../../core/messages/marks';
 import { framesOf } from '../shared/host/frame';
 import { asWords } from '../shared/host/prompt';
-import { numberWithin, sizedParameter } from '../shared/parameters';
+import { MAX_SECONDS, numberWithin, readNumber, sizedParameter } from '../shared/parameters';
 import { isFixed, refuseUnevaluatedCode } from '../shared/session-key/fixed-text';
 import { resolveText } from '../shared/session-key/template';
-import { MAX_WAIT_SECONDS } from './properties';
+import { burstFiles, filesOf } from './files';
+import { MAX_WAIT_SECONDS, TAKE_OVER_SECONDS } from './properties';
 
 /** As milliseconds this is 1973, and as seconds the year 5138. */
 const LEAST_MILLISECONDS = 1e11;
+
+const MAX_LABEL_CHARS = 200;
 
 function sentAtOf(given: unknown): number | undefined {
 	if ((given ?? '') === '') return undefined;
@@ -49,19 +53,60 @@ function tokenOf(item: object): string {
 	return token;
 }
 
-/** Gives undefined for an item that holds no message. */
-export function incomingOf(ctx: IExecuteFunctions, itemIndex: number): Incoming | undefined {
+/** An option's own word for the file, such as "photo", on one line. */
+function attachmentOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
+	const given = sizedParameter(ctx, 'options.attachment', itemIndex, '');
+	if (!given) return undefined;
+	if (typeof given !== 'string') return 'attachment';
+	return (
+		given
+			.replace(/[[\]\s]+/g, ' ')
+			.trim()
+			.slice(0, MAX_LABEL_CHARS)
+			.toWellFormed() || undefined
+	);
+}
+
+export function textOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
 	refuseUnevaluatedCode('Text', ctx.getNode().parameters.text);
-	const text = asWords(sizedParameter(ctx, 'text', itemIndex, ''));
+	return asWords(sizedParameter(ctx, 'text', itemIndex, ''));
+}
+
+/** Gives undefined for an item that holds no message. */
+export async function incomingOf(
+	ctx: IExecuteFunctions,
+	itemIndex: number,
+): Promise<Incoming | undefined> {
+	const [words, attachment] = [textOf(ctx, itemIndex), attachmentOf(ctx, itemIndex)];
+	const lines = [attachment && withoutMarks(`[${attachment}]`), words].filter(Boolean);
 	const item = ctx.getInputData()[itemIndex];
-	if (!item || text === undefined) return undefined;
+	if (!item || lines.length === 0) return undefined;
+	const takesFiles = 'attachment' in asObject(ctx.getNode().parameters.options);
 	return {
 		token: tokenOf(item),
-		text,
+		text: lines.join('\n'),
 		messageId: messageIdOf(ctx, itemIndex),
 		sentAt: sentAtOf(sizedParameter(ctx, 'options.timestamp', itemIndex, '')),
 		fields: item.json,
+		attachment,
+		files: takesFiles ? await filesOf(ctx, itemIndex, item) : undefined,
 	};
+}
+
+/** For how long a message from the business's number pauses the bot. Undefined for a customer's. */
+export function takeOverSecondsOf(ctx: IExecuteFunctions, itemIndex: number): number | undefined {
+	const given = sizedParameter(ctx, 'options.fromBusiness', itemIndex, false) ?? false;
+	const word =
+		typeof given === 'object' ? '?' : JSON.stringify(given).replaceAll('"', '').toLowerCase();
+	if (['', 'false', '0'].includes(word)) return undefined;
+	if (!['true', '1'].includes(word)) {
+		throw new MemoryError(
+			`From Business is ${JSON.stringify(given).slice(0, 60)}`,
+			'Use an expression that gives true or false, such as {{ $json.body.data.key.fromMe }}.',
+		);
+	}
+	const rule = { label: 'Take Over For', fallback: TAKE_OVER_SECONDS, max: MAX_SECONDS };
+	return readNumber(ctx, itemIndex, { name: 'options.takeOverFor', ...rule });
 }
 
 export function patienceOf(ctx: IExecuteFunctions, itemIndex: number): Patience {
@@ -76,11 +121,16 @@ function ownFields(fields: JsonObject): IDataObject {
 }
 
 /** `item` is the one that leaves. It never went through the store, so it is whole. */
-export function burstFields(burst: Arrival[], item: INodeExecutionData): IDataObject {
-	return {
+export function withBurst(item: INodeExecutionData, burst: Arrival[]): INodeExecutionData {
+	const { binary, attachments } = burstFiles(burst, tokenOf(item));
+	const json = {
+		...item.json,
 		chatInput: burst.map(({ text }) => text).join('\n'),
 		messages: burst.map(({ token, fields }) =>
 			ownFields(token === tokenOf(item) ? item.json : fields),
 		),
+		...(attachments.length > 0 && { attachments }),
 	};
+	const hasFiles = Object.keys(binary).length > 0;
+	return { ...item, json, ...(hasFiles && { binary: { ...binary, ...item.binary } }) };
 }

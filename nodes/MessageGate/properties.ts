@@ -2,13 +2,57 @@ import type { INodeProperties } from 'n8n-workflow';
 
 export const MAX_WAIT_SECONDS = 300;
 
+export const TAKE_OVER_SECONDS = 3600;
+export const PAUSED_MESSAGE = 'A colleague will answer you here.';
+
+const INCOMING = { show: { direction: ['incoming'] } };
+const REPLY = { show: { direction: ['reply'] } };
+
+const pausedMessage: INodeProperties = {
+	displayName: 'Paused Message',
+	name: 'pausedMessage',
+	type: 'string',
+	default: PAUSED_MESSAGE,
+	description: 'What a visitor sees in the chat window while a colleague has the chat',
+};
+
 export const properties: INodeProperties[] = [
+	{
+		displayName: 'Direction',
+		name: 'direction',
+		type: 'options',
+		noDataExpression: true,
+		default: 'incoming',
+		options: [
+			{
+				name: 'Incoming',
+				value: 'incoming',
+				description:
+					"Before the agent: joins a customer's messages, and keeps them from the agent under a pause",
+			},
+			{
+				name: 'Reply',
+				value: 'reply',
+				description:
+					'After the agent: holds its reply back if a colleague took over or the customer wrote again',
+			},
+		],
+	},
+	{
+		displayName:
+			"Connect the agent's own memory node to Memory, and lead Ready to the node that sends the reply.",
+		name: 'replyNotice',
+		type: 'notice',
+		default: '',
+		displayOptions: REPLY,
+	},
 	{
 		displayName:
 			"Connect the agent's own memory node to Memory, and lead Ready to the agent. Its prompt is then in chatInput.",
 		name: 'wiringNotice',
 		type: 'notice',
 		default: '',
+		displayOptions: INCOMING,
 	},
 	{
 		displayName: 'Text',
@@ -18,6 +62,16 @@ export const properties: INodeProperties[] = [
 		required: true,
 		description:
 			'What the user wrote. An item without text, such as a delivery report, is skipped.',
+		displayOptions: INCOMING,
+	},
+	{
+		displayName: 'Text',
+		name: 'text',
+		type: 'string',
+		default: '={{ $json.output }}',
+		required: true,
+		description: 'What is about to be sent to the customer',
+		displayOptions: REPLY,
 	},
 	{
 		displayName: 'Message ID',
@@ -26,7 +80,8 @@ export const properties: INodeProperties[] = [
 		default: '',
 		placeholder: 'e.g. {{ $json.message.message_id }}',
 		description:
-			"The platform's ID for the message. One that this conversation has had in the last 24 hours is skipped.",
+			"The platform's ID for the message. One that this conversation has had in the last 24 hours is skipped, or with a new text counts as an edit.",
+		displayOptions: INCOMING,
 	},
 	{
 		displayName: 'Quiet Period',
@@ -36,6 +91,7 @@ export const properties: INodeProperties[] = [
 		default: 3,
 		hint: 'In seconds. With 0, a lone message passes at once.',
 		description: 'How long the user must have been silent before their messages are answered',
+		displayOptions: INCOMING,
 	},
 	{
 		displayName: 'Max Wait',
@@ -45,6 +101,7 @@ export const properties: INodeProperties[] = [
 		default: 20,
 		hint: 'In seconds',
 		description: 'How long after the first message to answer a user who keeps writing',
+		displayOptions: INCOMING,
 	},
 	{
 		displayName: 'Options',
@@ -52,7 +109,56 @@ export const properties: INodeProperties[] = [
 		type: 'collection',
 		placeholder: 'Add Option',
 		default: {},
+		displayOptions: REPLY,
 		options: [
+			pausedMessage,
+			{
+				displayName: 'Send Even If They Wrote Again',
+				name: 'sendSuperseded',
+				type: 'boolean',
+				default: true,
+				description:
+					'Whether to send a reply though the customer has written again while the agent was answering',
+			},
+		],
+	},
+	{
+		displayName: 'Options',
+		name: 'options',
+		type: 'collection',
+		placeholder: 'Add Option',
+		default: {},
+		displayOptions: INCOMING,
+		options: [
+			{
+				displayName: 'Attachment',
+				name: 'attachment',
+				type: 'string',
+				default: '',
+				placeholder: "e.g. {{ $json.message.photo ? 'photo' : '' }}",
+				description:
+					'A word for what came with the message, or nothing. Such a message passes without text too, and its files leave with the burst.',
+			},
+			{
+				displayName: 'From Business',
+				name: 'fromBusiness',
+				type: 'boolean',
+				default: false,
+				hint: 'Use an expression, such as the field fromMe',
+				description:
+					"Whether the business's own number sent the message. The bot's echo is skipped, and what the owner types takes the chat over.",
+			},
+			pausedMessage,
+			{
+				displayName: 'Take Over For',
+				name: 'takeOverFor',
+				type: 'number',
+				typeOptions: { minValue: 0 },
+				default: TAKE_OVER_SECONDS,
+				hint: 'In seconds. With 0, until Resume.',
+				description:
+					"How long the bot stays quiet after the owner has written from the business's number",
+			},
 			{
 				displayName: 'Timestamp',
 				name: 'timestamp',

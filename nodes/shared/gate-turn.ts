@@ -1,4 +1,4 @@
-// Carries a burst's lease from the Message Gate to the agent, within one execution.
+// Carries a burst's lease from the Message Gate to the agent and the reply gate, within one execution.
 import { messageOf } from '../../core/errors';
 import { beginAnswer, endLease, RENEW_MS, renewLease } from '../../core/gate/lease';
 import type { Ticket } from '../../core/gate/ticket';
@@ -15,8 +15,9 @@ import {
 	type NodeContext,
 	onExecutionEnd,
 } from './host/internals';
+import { leadsToReplyGate } from './host/wiring';
 
-/** An agent that hangs must not silence its user for good. */
+/** An execution that hangs must not silence its user for good. */
 const LONGEST_TURN_MS = 15 * 60_000;
 
 interface Held {
@@ -65,31 +66,49 @@ function keeperOf(ctx: NodeContext, scope: Scope, ticket: Ticket): Keeper {
 	const keeper: Keeper = {};
 	keepers.set(ticket, keeper);
 	ctx.onExecutionCancellation(() => stopRenewing(keeper));
-	onExecutionEnd(ctx, async (isWaiting) => {
+	onExecutionEnd(ctx, async (how) => {
 		stopRenewing(keeper);
 		if (keeper.hasEnded) return;
 		// Nobody is left to tell, and the lease lapses by itself.
-		await endLease(scope, ticket, isWaiting ? 'suspended' : 'over').catch(() => {});
+		await endLease(scope, ticket, how).catch(() => {});
 	});
 	return keeper;
 }
 
-/** For the gate: keeps the ticket for an agent later in this execution. */
+/** For the gate: keeps the ticket for an agent later in this execution, however long the way there is. */
 export function holdTurn(ctx: NodeContext, scope: Scope, ticket: Ticket): void {
 	setHeld(ctx, [...heldIn(ctx), { session: nameOf(scope.session), ticket }]);
-	keeperOf(ctx, scope, ticket);
+	keepRenewing(keeperOf(ctx, scope, ticket), scope, ticket);
+}
+
+/** The bursts of a conversation that this execution holds. */
+export function ticketsHeld(ctx: NodeContext, session: Session): Ticket[] {
+	return heldIn(ctx).flatMap((held) => (held.session === nameOf(session) ? held.ticket : []));
+}
+
+/** For tickets whose leases have ended, or are about to. */
+export function letGo(ctx: NodeContext, scope: Scope, tickets: Ticket[]): void {
+	setHeld(
+		ctx,
+		heldIn(ctx).filter(({ ticket }) => !tickets.includes(ticket)),
+	);
+	for (const ticket of tickets) {
+		const keeper = keeperOf(ctx, scope, ticket);
+		stopRenewing(keeper);
+		keeper.hasEnded = true;
+	}
 }
 
 /** The bursts of a conversation that the calling agent is to answer. */
 export function burstsFor(ctx: NodeContext, session: Session): Ticket[] {
 	const caller = callerOf(ctx);
 	if (!holdsConversation(caller) || isTool(ctx, caller)) return [];
-	return heldIn(ctx).flatMap((held) => (held.session === nameOf(session) ? held.ticket : []));
+	return ticketsHeld(ctx, session).filter(({ isAnswered }) => !isAnswered);
 }
 
 /**
- * For each round of an agent: holds later messages back until its turn is stored, and gives what to
- * call after the memory has closed. Without a gate before it, this does nothing.
+ * For each round of an agent: holds later messages back until its turn is stored or has passed the reply
+ * gate, and gives what to call after the memory has closed. Without a gate before it, this does nothing.
  */
 export async function takeUpTurn(
 	ctx: NodeContext,
@@ -107,16 +126,12 @@ export async function takeUpTurn(
 		keepRenewing(keeper, scope, ticket);
 	}
 	return async () => {
-		if (own.length === 0 || run.continues()) return;
-		for (const ticket of own) stopRenewing(keeperOf(ctx, scope, ticket));
 		// A router leaves the turn to the agent after it.
-		if (readOnly) return;
-		setHeld(
-			ctx,
-			heldIn(ctx).filter(({ ticket }) => !own.includes(ticket)),
-		);
-		for (const ticket of own) {
-			keeperOf(ctx, scope, ticket).hasEnded = true;
+		if (own.length === 0 || run.continues() || readOnly) return;
+		const goesOn = leadsToReplyGate(ctx, callerOf(ctx).name);
+		const ended = own.filter(({ isAnswered }) => !(isAnswered && goesOn));
+		letGo(ctx, scope, ended);
+		for (const ticket of ended) {
 			await endLease(scope, ticket).catch((error: unknown) =>
 				scope.observer.warn(
 					`The Message Gate was not told that this turn ended: ${messageOf(error)}`,

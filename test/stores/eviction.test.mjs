@@ -1,7 +1,7 @@
 // A Redis that drops keys to free memory may drop any of ours, each by itself.
 import { beforeAll, expect, test } from 'vitest';
 
-import { arrive } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
 import { deleteConversation } from '#core/inbox/delete';
 import { startRedis } from '../../scripts/lib/servers.mjs';
 import { closing, redis } from '../support/backends.mjs';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { beforeAll, beforeEach, describe, expect, inject, test, vi } from 'vitest';
 
 import { listConversations } from '#core/inbox/list';
-import { arrive } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
 import { Runtime } from '#core/index';
 import { eraseUser } from '#core/inbox/erase-user';
 import { factsOf } from '#core/inbox/user-facts';

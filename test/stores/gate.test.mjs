@@ -1,7 +1,8 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import { eraseConversation } from '#core/conversation/erase';
-import { arrive, awaitDeparture } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
+import { awaitDeparture } from '#core/gate/wait';
 import { beginAnswer, endLease, renewLease } from '#core/gate/lease';
 import { pause, resume } from '#core/gate/pause';
 import { wake } from '#core/gate/wake';
@@ -34,6 +35,11 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 			...opened,
 			key,
 			enter,
+			answer: (ticket, reply) =>
+				openMemory(backend.chats, key, { ...options, bursts: [ticket] }).save(
+					ticket.messages.map(({ text }) => text).join('\n'),
+					reply,
+				),
 			pass: async (text, rest, patience = AT_ONCE) => wait(await enter(text, rest), patience),
 			/** Gives once the message is in. */
 			async send(text, patience = AT_ONCE) {
@@ -147,18 +153,18 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 			await renewLease(a.scope, ticket);
 			expect(await next.state()).toBe('waiting');
 		}
-		await a.save('cancel order 5', 'done');
+		await a.answer(ticket, 'done');
 		await endLease(a.scope, ticket);
 		expect(await next.left()).toBe('ready: no wait');
 		expect(await a.history()).toEqual(['cancel order 5', 'done']);
 	});
 
 	test.each([
-		['before its agent', () => {}, []],
+		['before its agent', () => {}, ['one']],
 		['while its agent answers', (a, ticket) => beginAnswer(a.scope, ticket), ['one']],
 		[
 			'after its turn was stored',
-			(a, ticket) => beginAnswer(a.scope, ticket).then(() => a.save('one', 'ok')),
+			(a, ticket) => beginAnswer(a.scope, ticket).then(() => a.answer(ticket, 'ok')),
 			['one', 'ok'],
 		],
 	])('a worker that dies %s holds the next message under 15 s', async (_when, work, history) => {
@@ -220,7 +226,7 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		await pause(a.scope, 600);
 		const next = await worker(a.key).send('quickly');
 		expect(await next.state()).toBe('waiting');
-		await a.save('get me a human', 'one moment');
+		await a.answer(ticket, 'one moment');
 		await endLease(a.scope, ticket);
 		await next.left();
 		expect(await a.history()).toEqual(['get me a human', 'one moment', 'quickly']);
@@ -257,14 +263,14 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 			if (n % 14 === 10) await resume(workers[0].scope);
 			const entries = await Promise.all(workers.map((w) => w.enter(text, { messageId: text })));
 			const serve = async (entry, at) => {
-				const { scope, save } = workers[at];
+				const { scope, answer } = workers[at];
 				const { burst = [], ticket } = entry.exit
 					? entry
 					: await awaitDeparture(scope, entry, AT_ONCE);
 				out.push(...burst.map((message) => message.text));
 				if (!ticket) return;
 				await beginAnswer(scope, ticket);
-				await save(burst.map((message) => message.text).join('\n'), 'ok');
+				await answer(ticket, 'ok');
 				await endLease(scope, ticket);
 			};
 			waits.push(...entries.map(serve));

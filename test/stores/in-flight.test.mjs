@@ -1,7 +1,8 @@
 // Words on their way into the history keep their authors, and an erasure reaches them there.
 import { describe, expect, test } from 'vitest';
 
-import { arrive, awaitDeparture } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
+import { awaitDeparture } from '#core/gate/wait';
 import { beginAnswer, endLease } from '#core/gate/lease';
 import { pause } from '#core/gate/pause';
 import { deleteConversation } from '#core/inbox/delete';

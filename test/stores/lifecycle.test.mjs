@@ -11,7 +11,7 @@ import { importMessages } from '#core/inbox/import';
 import { repairAuthors } from '#core/inbox/repair-authors';
 import { recordOf } from '#core/inbox/transcript';
 import { deleteFact, setFact } from '#core/inbox/user-facts';
-import { arrive } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
 import { Variables } from '#core/variables/variables';
 import { encodeEntry } from '#core/messages/codec';
 import { ai, fill, human, words } from '../../scripts/lib/turns.mjs';

@@ -1,7 +1,7 @@
 // One person under several keys: linking a visitor's conversation, and merging users.
 import { describe, expect, test } from 'vitest';
 
-import { arrive } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
 import { exportUser } from '#core/inbox/export-user';
 import { linkConversation } from '#core/inbox/link';
 import { mergeUser } from '#core/inbox/merge';

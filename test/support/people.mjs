@@ -1,7 +1,8 @@
 // People who talk to a bot that has facts and recall on, on a new store and worker for each test.
 import { beforeEach } from 'vitest';
 
-import { arrive, awaitDeparture } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
+import { awaitDeparture } from '#core/gate/wait';
 import { Runtime } from '#core/index';
 import { eraseUser } from '#core/inbox/erase-user';
 import { getConversation } from '#core/inbox/get';

@@ -42,6 +42,7 @@ export function withSessions(store, change) {
 		readMany: (reads) => store.readMany(reads),
 		eraseMany: (sessions) => store.eraseMany(sessions),
 		scan: store.scan && ((cursor, options) => store.scan(cursor, options)),
+		findLookAlike: (key, namespaces) => store.findLookAlike(key, namespaces),
 		notice: store.notice && (() => store.notice()),
 		mayHaveEvicted: store.mayHaveEvicted && (() => store.mayHaveEvicted()),
 	};

@@ -24,13 +24,23 @@ export function isMemoryTool({ type }: { type: string }): boolean {
 	return type.endsWith('.toolMemory');
 }
 
+export function isGate({ type }: { type: string }): boolean {
+	return type.endsWith('.messageGate');
+}
+
+export function isReplyGate(
+	node: Pick<INode, 'type'> & Partial<Pick<INode, 'parameters'>>,
+): boolean {
+	return isGate(node) && node.parameters?.direction === 'reply';
+}
+
 /** Anything that holds a conversation, as opposed to reading or editing one. */
 export function holdsConversation(caller: INode): boolean {
 	return !asksPerItem(caller) && !caller.type.endsWith('.chatTrigger') && !isMemoryTool(caller);
 }
 
 /** n8n's AI Agent or AI Agent Tool, whose rounds and outcome we know how to read. */
-export function isAgent(caller: INode): boolean {
+export function isAgent(caller: { type: string }): boolean {
 	return /^@n8n\/n8n-nodes-langchain\.agent(Tool)?$/.test(caller.type);
 }
 

@@ -3,6 +3,7 @@ import type {
 	IExecuteData,
 	IExecuteFunctions,
 	INode,
+	IRun,
 	IRunData,
 	IRunExecutionData,
 	ISupplyDataFunctions,
@@ -24,7 +25,9 @@ interface Internals {
 	parentNode?: INode;
 	workflow?: { connectionsBySourceNode?: IConnections };
 	closeFunctions?: object;
-	additionalData?: { hooks?: { addHandler?(hook: string, handler: () => Promise<void>): void } };
+	additionalData?: {
+		hooks?: { addHandler?(hook: string, handler: (run: IRun) => Promise<void>): void };
+	};
 	getContext?(type: 'node' | 'flow'): unknown;
 }
 
@@ -113,13 +116,14 @@ export function executionState(ctx: NodeContext, scope: 'node' | 'flow' = 'node'
 /** Has `handler` run when the execution ends, or is put to wait. It must not throw. */
 export function onExecutionEnd(
 	ctx: NodeContext,
-	handler: (isWaiting: boolean) => Promise<void>,
+	handler: (how: 'over' | 'failed' | 'suspended') => Promise<void>,
 ): void {
 	const { additionalData, runExecutionData } = internalsOf(ctx);
 	if (!additionalData?.hooks?.addHandler) throw unknownHost();
-	additionalData.hooks.addHandler('workflowExecuteAfter', () =>
-		handler(Boolean(runExecutionData?.waitTill)),
-	);
+	additionalData.hooks.addHandler('workflowExecuteAfter', ({ finished, data }) => {
+		if (runExecutionData?.waitTill && !data.resultData.error) return handler('suspended');
+		return handler(finished ? 'over' : 'failed');
+	});
 }
 
 /** A context that reads expressions with some of its internals replaced. */

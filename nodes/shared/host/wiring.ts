@@ -1,6 +1,7 @@
 import type { NodeTypeAndVersion } from 'n8n-workflow';
 
-import { callerOf, type NodeContext } from './internals';
+import { isAgent, isReplyGate } from './caller';
+import { callerOf, type NodeContext, runDataOf, runningNode } from './internals';
 
 const MAY_WAIT = /(HitlTool|\.toolWorkflow|\.chatTool)$/;
 
@@ -30,4 +31,21 @@ export function hasToolThatMayWait(ctx: NodeContext): boolean {
 export function refusesToolHistory(ctx: NodeContext): boolean {
 	const models = nodesBehind(ctx, callerOf(ctx).name, 'ai_languageModel');
 	return models.some(({ type }) => /bedrock/i.test(type)) && toolsOfCaller(ctx).length === 0;
+}
+
+export function leadsToReplyGate(ctx: NodeContext, name: string): boolean {
+	const after = ctx.getChildNodes(name, { includeNodeParameters: true });
+	return after.some((node) => !node.disabled && isReplyGate(node));
+}
+
+/** Whether the running node stands before an agent, and after none, as for "One moment, please". */
+export function leadsToAgent(ctx: NodeContext): boolean {
+	const { name } = runningNode(ctx).node;
+	return ctx.getChildNodes(name).some(isAgent) && !ctx.getParentNodes(name).some(isAgent);
+}
+
+/** Whether the execution answers n8n's chat window. */
+export function answersChatWindow(ctx: NodeContext): boolean {
+	const trigger = ctx.getChatTrigger();
+	return !!trigger && trigger.name in runDataOf(ctx);
 }

@@ -22,6 +22,7 @@ import {
 	addressOfRun,
 	type AddressSpec,
 } from '../session-key/address';
+import { addressRepliedTo } from '../session-key/replied-to';
 import { placeSpec, type StoreName } from '../stores/descriptors';
 import { readRecording } from './recording';
 
@@ -95,7 +96,9 @@ export function readSettings(
 	const caller = callerOf(ctx);
 	const spec = addressSpecOf(ctx, itemIndex, store);
 	const perItem = itemIndex > 0 || asksPerItem(caller);
-	const address = perItem ? addressOfItem(ctx, spec, itemIndex) : addressOfRun(ctx, spec);
+	const address =
+		addressRepliedTo(ctx, itemIndex) ??
+		(perItem ? addressOfItem(ctx, spec, itemIndex) : addressOfRun(ctx, spec));
 	const option = (name: string, fallback: unknown): unknown =>
 		sizedParameter(ctx, `options.${name}`, itemIndex, fallback);
 	const number = (name: string, label: string, fallback: number, min?: number, max?: number) =>

@@ -1,6 +1,7 @@
 import type { INode, ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
 import { openMemory, Runtime, SessionMemory, type Settings } from '../../../core';
+import { takeUnseenReplies } from '../../../core/gate/unseen';
 import { asObject } from '../../../core/json';
 import { sessionOf } from '../../../core/keys';
 import { burstsFor, takeUpTurn } from '../gate-turn';
@@ -10,6 +11,7 @@ import { managerEdit } from '../host/manager';
 import { memoryToolsOf } from '../host/memory-tool';
 import { joinRun } from '../host/run';
 import { type Address, type AddressSpec, sharedKeyHint } from '../session-key/address';
+import { noteAddress } from '../session-key/replied-to';
 import { STORES } from '../stores/descriptors';
 import { EditorLog } from './editor-log';
 import { embedderOf } from './embeddings';
@@ -50,6 +52,7 @@ async function assemble(
 	const node = ownNode(ctx);
 	const { run, settings } = joinRun(ctx, () => readSettings(ctx, itemIndex, kind));
 	const { address, core } = settings;
+	noteAddress(ctx, itemIndex, address);
 	const backend = await STORES[kind.store].open(ctx, itemIndex);
 	const store = backend.chatStore(address.place);
 
@@ -102,6 +105,8 @@ async function assemble(
 	const ownNamespace =
 		asObject(node.parameters.options).namespace === undefined ? '' : address.namespace;
 	offerToMainFlow(memory, { scope, store: kind.store, backend, ownNamespace });
+	// The trigger asks only to fill a window that was reloaded, which then shows every reply.
+	if (callerOf(ctx).type.endsWith('.chatTrigger')) await takeUnseenReplies(scope);
 	const leaveTurn = await takeUpTurn(ctx, scope, run, settings.recording.readOnly);
 	const closeFunction = () => memory.close().finally(model?.detach).finally(leaveTurn);
 	return { response: memory, closeFunction };

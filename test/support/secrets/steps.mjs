@@ -1,7 +1,10 @@
 // What can happen in the model-based test. Each step gives the state of the messages that it removes.
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply, undoTurns } from '#core/conversation/edit';
-import { arrive, awaitDeparture } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
+import { passReply } from '#core/gate/reply';
+import { awaitDeparture } from '#core/gate/wait';
+import { arriveFromBusiness } from '#core/gate/colleague';
 import { beginAnswer, endLease } from '#core/gate/lease';
 import { pause, resume } from '#core/gate/pause';
 import { deleteConversation } from '#core/inbox/delete';
@@ -52,7 +55,7 @@ async function burst(world) {
 	const person = secrets[1].owner;
 	const { scope } = world.open(chat, person);
 	const isPaused = world.random() < 0.25;
-	if (isPaused) await pause(scope, 60);
+	await (isPaused ? pause(scope, 60) : resume(scope));
 	let waiter;
 	for (const { owner, text } of secrets)
 		waiter = await arrive(world.open(chat, owner).scope, { text, fields: { text } });
@@ -61,11 +64,14 @@ async function burst(world) {
 	world.underWay.push({
 		holds: chat,
 		async end() {
-			const opened = world.open(chat, person, { bursts: [ticket] });
+			const opened = world.open(chat, person, { bursts: [ticket], execution: ticket.token });
+			if (world.random() < 0.2) return await endLease(opened.scope, ticket, 'failed');
 			await beginAnswer(opened.scope, ticket);
 			await world.load(opened, chat, person, world.isPrivate(chat, person, secrets));
 			if (world.random() < 0.7) await world.answer(opened, secrets);
-			await endLease(opened.scope, ticket);
+			const reply = { texts: secrets.map(({ text }) => text), tickets: [ticket] };
+			if (ticket.isAnswered && world.random() < 0.7) await passReply(opened.scope, reply);
+			else await endLease(opened.scope, ticket);
 		},
 	});
 	// The execution is put to wait, and may go on days later.
@@ -140,7 +146,10 @@ async function secondKey(world) {
 async function importChat(world) {
 	const { person, chat } = world.pickSpeaker();
 	const { text } = world.ledger.plant(person, chat);
-	const messages = ['user', 'assistant'].map((role) => ({ role, text, userKey: person }));
+	const messages = [
+		{ role: 'user', text, userKey: person },
+		{ role: 'assistant', text: `Noted: ${text}`, userKey: person },
+	];
 	await importMessages(world.open(chat).scope, messages);
 	return 'trimmed';
 }
@@ -149,6 +158,14 @@ async function colleagueWrites(world) {
 	const { scope } = world.open(world.pickSpeaker().chat, 'colleague');
 	const record = recordOf({ role: world.pick(['operator', 'note']), text: 'Looking into it' });
 	await appendMessages(scope, [{ record }]);
+	return 'trimmed';
+}
+
+/** The owner writes on the phone, often into a chat whose answer is under way. */
+async function ownerTakesOver(world) {
+	const held = world.pick(world.underWay)?.holds;
+	const { scope } = world.open(held ?? world.pickSpeaker().chat);
+	await arriveFromBusiness(scope, { text: 'I have it' }, 60);
 	return 'trimmed';
 }
 
@@ -229,6 +246,7 @@ const WEIGHTS = new Map([
 	[secondKey, 2],
 	[importChat, 1],
 	[colleagueWrites, 1],
+	[ownerTakesOver, 3],
 	[timePasses, 2],
 	[replace, 1],
 	[undo, 1],

@@ -103,11 +103,14 @@ export class World {
 	/** Notes which messages are stored now. Those that have gone get the state `gone`. */
 	async takeStock(gone) {
 		for (const chat of CHATS) {
-			const stored = (await transcript(this.backend.chats.session(chat))).join('\n');
+			const lines = await transcript(this.backend.chats.session(chat));
+			const [stored, said] = [lines.join('\n'), lines.filter((line) => line.startsWith('My code'))];
 			if (gone === 'expired' && chat.endsWith('brief') && !stored)
 				this.ledger.become('expired', this.ledger.where({ chat, state: 'trimmed' }));
 			for (const secret of this.ledger.where({ chat })) {
 				const isThere = stored.includes(secret.text);
+				if (said.filter((line) => line.includes(secret.text)).length > 1)
+					this.ledger.violations.push(`message ${secret.id} of ${chat} was doubled`);
 				if (isThere && secret.state === 'pending') secret.state = 'stored';
 				if (isThere || secret.state !== 'stored') continue;
 				if (!gone) this.ledger.violations.push(`message ${secret.id} of ${chat} was lost`);

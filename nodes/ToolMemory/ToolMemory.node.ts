@@ -14,7 +14,9 @@ export class ToolMemory implements INodeType {
 		version: 1,
 		description: 'Lets an AI Agent search its memory, remember, forget, and call a colleague',
 		defaults: { name: 'Memory Tool' },
+		// eslint-disable-next-line n8n-nodes-base/node-class-description-inputs-wrong-regular-node
 		inputs: [{ type: 'ai_memory', displayName: 'Memory', required: true, maxConnections: 1 }],
+		// eslint-disable-next-line n8n-nodes-base/node-class-description-outputs-wrong
 		outputs: [{ type: 'ai_tool', displayName: 'Tool' }],
 		properties: [
 			{

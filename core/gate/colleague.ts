@@ -1,0 +1,164 @@
+// A colleague's words, from the Conversations node or from the business's phone. What the customer said
+// before them goes into the history first, though the bot may still be thinking about it.
+import { appendMessages } from '../conversation/append';
+import { rewrite } from '../conversation/rewrite';
+import { commitOf, CONFLICT, type DocumentChanges, untilCommitted } from '../documents';
+import type { Page } from '../log';
+import { encodeEntry, type MessageRecord } from '../messages/codec';
+import { KIND } from '../messages/marks';
+import { replyRecord, textOf } from '../messages/message';
+import type { ReadEntry } from '../messages/turns';
+import type { Scope } from '../scope';
+import type { Incoming } from './arrive';
+import { commitWith, takeUnanswered } from './commit';
+import { FROM_PHONE, isEcho, isFromPhone, noting, OUTGOING, readRecent } from './outgoing';
+import {
+	afterPausing,
+	endOfPause,
+	PAUSE,
+	pauseChanges,
+	pausedUntil,
+	pauseIn,
+	pausingUntil,
+} from './pause';
+import { idDigest, Seen, SEEN } from './seen';
+import { checkSize } from './size';
+import { GATE, gateChanges, gateIn } from './state';
+import type { Ticket } from './ticket';
+import { wake } from './wake';
+import { DISTINCTIVE_LETTERS, lettersOf, timesSent, waysToRead } from './wording';
+
+/** From sending a message to recording it. */
+const RECORDED_WITHIN_MS = 120_000;
+
+interface Interjection {
+	record: MessageRecord;
+	at: number;
+	takesOver: boolean;
+	changes?: DocumentChanges;
+	/** The execution's own bursts, which are its to store. */
+	own?: Ticket[];
+}
+
+async function interject(scope: Scope, page: Page, interjection: Interjection): Promise<boolean> {
+	const { record, at, takesOver, changes, own = [] } = interjection;
+	const snapshot = { ...page, entries: [] };
+	const state = gateIn(snapshot);
+	const leases = state.leases.filter((lease) => !own.some(({ token }) => token === lease.token));
+	if (leases.length + state.burst.length === 0)
+		return await appendMessages(scope, [{ record, at }], { also: changes });
+	const before = [
+		...(await takeUnanswered(scope, state, leases)),
+		...state.burst.filter(({ isRecorded }) => !isRecorded),
+	];
+	for (const waiting of state.burst) waiting.isRecorded = true;
+	if (takesOver) for (const lease of leases) lease.isTakenOver = true;
+	const all = commitOf(gateChanges(snapshot, state), changes);
+	return await commitWith(scope, before, all, [{ record, at }]).finally(() => wake(scope));
+}
+
+/** The messages from the phone that were really this text, sent before it was recorded. */
+function earlyEchoesOf(text: string, { entries, now }: Page): ReadEntry[] {
+	const textIn = ({ message }: ReadEntry) => textOf(message?.content ?? '');
+	const parts = entries
+		.filter((entry) => isFromPhone(entry) && now - (entry.at ?? 0) < RECORDED_WITHIN_MS)
+		.filter((entry) => timesSent(text, waysToRead(textIn(entry))) > 0);
+	const letters = lettersOf(parts.map(textIn).join('\n')).length;
+	return letters >= Math.min(lettersOf(text).length, DISTINCTIVE_LETTERS) ? parts : [];
+}
+
+/** Puts the record in the place of its echoes, and takes back the pause that they caused. */
+async function replaceEchoes(scope: Scope, text: string, record: MessageRecord): Promise<boolean> {
+	let restoring: DocumentChanges | undefined;
+	const rewritten = await rewrite(scope, 'edited', async () => {
+		const page = await readRecent(scope, [PAUSE]);
+		const echoes = earlyEchoesOf(text, page);
+		if (!echoes[0]) return undefined;
+		const { position: from, raw: _raw, message, ...stamp } = echoes[0];
+		const isEchoAt = (position: bigint) => echoes.some((echo) => echo.position === position);
+		const hasOwnerWritten = page.entries.some(
+			(entry) => entry.position > from && isFromPhone(entry) && !isEchoAt(entry.position),
+		);
+		const before = Number(message?.additional_kwargs[FROM_PHONE]);
+		if (pauseIn(page)?.byPhone && !hasOwnerWritten) {
+			const expect = { documents: { [PAUSE]: page.documents.get(PAUSE)?.version ?? '' } };
+			restoring = { expect, ...(before > page.now ? pausingUntil(before) : { remove: [PAUSE] }) };
+		}
+		const entry = encodeEntry(scope.store.layout, record, stamp);
+		return {
+			from,
+			change: ({ position }) => (position === from ? entry : isEchoAt(position) ? null : undefined),
+			event: (changed) => changed,
+		};
+	});
+	if (restoring) await scope.session.commit(commitOf(restoring));
+	return rewritten !== undefined;
+}
+
+export interface Sent {
+	record: MessageRecord;
+	text: string;
+	isColleague: boolean;
+	/** 0 is until resumed. */
+	pauseSeconds?: number;
+	own?: Ticket[];
+}
+
+/** Records what the workflow sends in the bot's name or a colleague's. */
+export async function recordSent(scope: Scope, sent: Sent) {
+	const { record, text, isColleague, pauseSeconds: seconds, own } = sent;
+	const result = await untilCommitted(async () => {
+		const page = await readRecent(scope, [GATE, PAUSE]);
+		const [before, at] = [{ ...page, entries: [] }, Math.round(scope.now())];
+		const changes = seconds === undefined ? undefined : pauseChanges(scope, before, seconds);
+		if (earlyEchoesOf(text, page).length > 0 && (await replaceEchoes(scope, text, record))) {
+			if (changes) await commitWith(scope, [], changes);
+			return { before, at };
+		}
+		const takesOver = changes !== undefined || pausedUntil(page) !== undefined;
+		const isStored = isColleague
+			? await interject(scope, page, { record, at, takesOver, changes, own })
+			: await appendMessages(scope, [{ record, at }]);
+		return isStored ? { before, at } : CONFLICT;
+	});
+	const until =
+		seconds === undefined ? undefined : await afterPausing(scope, result.before, seconds);
+	return { at: result.at, until };
+}
+
+/** A message from the business's own number. Unless it is an echo, its writer takes the chat over. */
+export async function arriveFromBusiness(
+	scope: Scope,
+	{ text, messageId, attachment }: Pick<Incoming, 'text' | 'messageId' | 'attachment'>,
+	pauseSeconds: number,
+): Promise<'duplicate' | 'echo' | 'operator'> {
+	checkSize({ text, fields: {} });
+	// A picture that was sent with a reply as its caption is known by that.
+	const words = (attachment && text.slice(text.indexOf('\n') + 1)) || text;
+	return await untilCommitted(async () => {
+		const page = await readRecent(scope, [GATE, PAUSE, SEEN, OUTGOING]);
+		const snapshot = { ...page, entries: [] };
+		const seen = new Seen(snapshot);
+		const id = messageId ? idDigest(messageId) : undefined;
+		if (seen.add(id, text) === 'duplicate') return 'duplicate';
+		if (isEcho(page, words, id !== undefined)) {
+			const noted = commitOf(seen.changes(), noting(page, 'echoed', [words]));
+			return (await commitWith(scope, [], noted)) ? 'echo' : CONFLICT;
+		}
+		const before = pausedUntil(page) ?? 0;
+		const until = endOfPause(page.now, pauseSeconds);
+		const additional_kwargs = { [KIND]: 'operator', [FROM_PHONE]: before };
+		const pausing = until > before ? pausingUntil(until, { byPhone: true }) : pausingUntil(before);
+		// An Append of this very text may have come since the read.
+		const unchanged = { expect: { newest: page.entries.at(-1)?.position ?? null } };
+		const isStored = await interject(scope, page, {
+			record: { ...replyRecord(text), additional_kwargs },
+			at: Math.round(scope.now()),
+			takesOver: true,
+			changes: commitOf(seen.changes(), pausing, unchanged),
+		});
+		if (!isStored) return CONFLICT;
+		await afterPausing(scope, snapshot, pauseSeconds);
+		return 'operator';
+	});
+}

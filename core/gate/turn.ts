@@ -1,0 +1,97 @@
+// Stores an agent's turn and takes its messages out of the gate, in one commit. So whether a message
+// was answered never depends on what else the history holds.
+import { type Appending, appendMessages, type NewMessage } from '../conversation/append';
+import { rewrite } from '../conversation/rewrite';
+import { CONFLICT, untilCommitted, versionsIn } from '../documents';
+import { firstPage } from '../log';
+import { encodeEntry, type MessageRecord } from '../messages/codec';
+import { textOf } from '../messages/message';
+import type { ReadEntry } from '../messages/turns';
+import type { Scope } from '../scope';
+import { GATE, gateChanges, gateIn, type Said } from './state';
+import { asNewMessage, type Ticket, unrecorded, withAuthors } from './ticket';
+
+/** An agent with several items does not say which one it saves. Its question does. */
+export function burstsAnsweredBy([question]: MessageRecord[], bursts: Ticket[]): Ticket[] {
+	const asked = typeof question?.content === 'string' ? question.content : '';
+	const isAsked = ({ messages }: Ticket) => messages.every(({ text }) => asked.includes(text));
+	const open = bursts.filter(({ isAnswered }) => !isAnswered);
+	const candidates = open.length > 0 ? open : bursts;
+	const found = candidates.filter(isAsked);
+	return found.length > 0 ? found : candidates.slice(0, 1);
+}
+
+/**
+ * The turn with its authors. Where it answers several people, or some of its messages are stored
+ * already, the `missing` ones take the place of its prompt.
+ */
+function attributed(turn: MessageRecord[], messages: Said[], missing: Said[]): NewMessage[] {
+	const authors = [...new Set(messages.map(({ user }) => user))];
+	const whose =
+		authors.length === 1
+			? { user: authors[0] ?? null }
+			: { user: null, users: authors.flatMap((id) => id ?? []) };
+	const keepsPrompt = authors.length === 1 && missing.length === messages.length;
+	return turn.flatMap((record, index) =>
+		index === 0 && record.type === 'human' && !keepsPrompt
+			? missing.map(asNewMessage)
+			: { record, ...whose },
+	);
+}
+
+/** A voice note that was stored as its label becomes what the agent was asked. */
+async function putQuestion(scope: Scope, messages: Said[], question: MessageRecord): Promise<void> {
+	const isOne = ({ message, at }: ReadEntry) =>
+		message?.type === 'human' &&
+		messages.some((said) => said.at === at && said.text === textOf(message.content));
+	await rewrite(scope, 'edited', async () => {
+		const { entries } = await firstPage(scope.session, 'newest', { firstPage: 100 });
+		const first = entries.find(isOne);
+		if (!first) return undefined;
+		const { position: from, raw: _raw, message: _message, ...stamp } = first;
+		const entry = encodeEntry(scope.store.layout, question, stamp);
+		return {
+			from,
+			change: (other) => (other.position === from ? entry : isOne(other) ? null : undefined),
+			event: (rewritten) => rewritten,
+		};
+	});
+}
+
+/**
+ * Stores the turn that answers these bursts. `finish` gives it its last form, and how to append it.
+ * Gives false when something was erased meanwhile.
+ */
+export async function appendAnswer(
+	scope: Scope,
+	tickets: Ticket[],
+	turn: MessageRecord[],
+	finish: (messages: NewMessage[]) => [NewMessage[], Appending],
+): Promise<boolean> {
+	const messages = tickets.flatMap((ticket) => withAuthors(scope, ticket));
+	let missing = messages;
+	let tried: string | undefined;
+	const isStored = await untilCommitted(async () => {
+		const snapshot = await scope.session.read({ documents: [GATE] });
+		const documents = versionsIn(snapshot, GATE);
+		// The gate is as it was, so the last try failed on an erasure.
+		if (documents[GATE] === tried) return false;
+		tried = documents[GATE];
+		const state = gateIn(snapshot);
+		missing = tickets.flatMap((ticket) => unrecorded(state, ticket, withAuthors(scope, ticket)));
+		const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
+		for (const lease of state.leases) if (isOwn(lease.token)) lease.messages = [];
+		state.recorded = state.recorded.filter((token) => !isOwn(token));
+		const [append, how] = finish(attributed(turn, messages, missing));
+		if (append.length === 0) return true;
+		const also = { ...gateChanges(snapshot, state), expect: { documents } };
+		return (await appendMessages(scope, append, { ...how, also })) || CONFLICT;
+	});
+	if (!isStored) return false;
+	for (const ticket of tickets) ticket.isAnswered = true;
+	const hasOneAuthor = new Set(messages.map(({ user }) => user)).size === 1;
+	const wasStoredRaw = missing.length === 0 && messages.some(({ attachment }) => attachment);
+	if (wasStoredRaw && hasOneAuthor && turn[0]?.type === 'human')
+		await putQuestion(scope, messages, turn[0]);
+	return true;
+}

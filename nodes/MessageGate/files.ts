@@ -1,0 +1,48 @@
+// A message's files must outlast its execution, which ends when a later message takes the burst over.
+import type {
+	IBinaryData,
+	IBinaryKeyData,
+	IExecuteFunctions,
+	INodeExecutionData,
+} from 'n8n-workflow';
+
+import { largeMediaIn, MAX_MEDIA_CHARS } from '../../core/gate/fields';
+import type { Arrival } from '../../core/gate/state';
+
+/** A small file goes with its message. A large one stays in n8n's storage, and its reference goes. */
+async function lasting(ctx: IExecuteFunctions, itemIndex: number, name: string, file: IBinaryData) {
+	const { id, ...described } = file;
+	// n8n renames a webhook's files when its execution ends.
+	const isLasting = id !== undefined && !id.includes('/temp/');
+	if (isLasting && (await ctx.helpers.getBinaryMetadata(id)).fileSize > MAX_MEDIA_CHARS)
+		return file;
+	const bytes = await ctx.helpers.getBinaryDataBuffer(itemIndex, name);
+	if (bytes.length <= MAX_MEDIA_CHARS) return { ...described, data: bytes.toString('base64') };
+	return await ctx.helpers.prepareBinaryData(bytes, file.fileName, file.mimeType);
+}
+
+/** An item's binary data, and the large files among its fields. */
+export async function filesOf(ctx: IExecuteFunctions, itemIndex: number, item: INodeExecutionData) {
+	const files: IBinaryKeyData = {};
+	for (const [name, file] of Object.entries(item.binary ?? {}))
+		files[name] = await lasting(ctx, itemIndex, name, file);
+	for (const [index, encoded] of largeMediaIn(item.json).entries()) {
+		const bytes = Buffer.from(encoded.slice(encoded.indexOf(',') + 1), 'base64');
+		files[`inline${index || ''}`] = await ctx.helpers.prepareBinaryData(bytes);
+	}
+	return Object.keys(files).length > 0 ? files : undefined;
+}
+
+/** All files of a burst, and which message has which. Those of the item that leaves keep their names. */
+export function burstFiles(burst: Arrival[], ownToken: string) {
+	const binary: IBinaryKeyData = {};
+	const attachments = burst.flatMap(({ token, attachment, files = {} }, message) => {
+		const names = Object.entries(files).map(([name, file]) => {
+			const unique = token === ownToken ? name : `${name}_${message}`;
+			binary[unique] = file as IBinaryData;
+			return unique;
+		});
+		return (attachment ?? names[0]) ? { message, type: attachment ?? null, binary: names } : [];
+	});
+	return { binary, attachments };
+}

@@ -1,0 +1,94 @@
+import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
+
+import { passReply } from '../../core/gate/reply';
+import { asObject } from '../../core/json';
+import { isoOf } from '../../core/messages/time';
+import type { Scope } from '../../core/scope';
+import { keyDigest } from '../../core/stores/keys';
+import { failedItem } from '../shared/errors';
+import { letGo, ticketsHeld } from '../shared/gate-turn';
+import { executionState } from '../shared/host/internals';
+import { cameFromStreamingAgent } from '../shared/host/lineage';
+import { answersChatWindow, leadsToAgent } from '../shared/host/wiring';
+import { scopeFrom } from '../shared/memory/scope-input';
+import { sizedParameter } from '../shared/parameters';
+import { Exits } from './exits';
+import { textOf } from './message';
+import { colleaguesWords, NO_WORDS, pausedWords, stream } from './window';
+
+interface Part {
+	index: number;
+	item: INodeExecutionData;
+	text: string;
+}
+
+/** Decides for all parts of one conversation's reply together. */
+async function pass(ctx: IExecuteFunctions, scope: Scope, parts: [Part, ...Part[]], exits: Exits) {
+	const [{ index: first }] = parts;
+	const held = ticketsHeld(ctx, scope.session);
+	const answered = held.filter(({ isAnswered }) => isAnswered);
+	// A burst that is still on its way to the agent is none of this reply's.
+	const tickets =
+		answered.length > 0 ? answered : leadsToAgent(ctx) ? [] : held.slice(0, parts.length);
+	const wasStreamed = ctx.isStreaming() && cameFromStreamingAgent(ctx, first);
+	const flow = executionState(ctx, 'flow');
+	const passed = (flow.sessionMemoryReplies = asObject(flow.sessionMemoryReplies));
+	const name = keyDigest(scope.session.id).toString('base64url');
+	const verdict = await passReply(scope, {
+		texts: parts.map(({ text }) => text),
+		tickets,
+		sendsSuperseded: sizedParameter(ctx, 'options.sendSuperseded', first, false) === true,
+		wasStreamed,
+		since: Number(passed[name] ?? 0),
+	});
+	passed[name] = Math.round(scope.now());
+	letGo(ctx, scope, tickets);
+	if (wasStreamed && verdict.exit !== 'ready') {
+		scope.observer.warn(
+			'The reply was streamed, so the visitor has seen it and it stays in the history. To hold replies back, turn off Enable Streaming on the agent.',
+		);
+	}
+
+	const writingSince = tickets[0]?.messages[0]?.at;
+	if (verdict.exit === 'ready') {
+		const words = await colleaguesWords(ctx, scope, writingSince);
+		for (const { index, item, text } of parts) {
+			const lead = index === first && words ? [words] : [];
+			const unseen = [...lead, ...(wasStreamed ? [] : [text])].join('\n\n');
+			if (unseen && answersChatWindow(ctx)) await stream(ctx, index, unseen);
+			exits.add('ready', index, item, lead.length > 0 ? { output: `${words}\n\n${text}` } : {});
+		}
+		return;
+	}
+	const output =
+		verdict.exit === 'paused' ? await pausedWords(ctx, first, scope, writingSince) : NO_WORDS;
+	await stream(ctx, first, output);
+	const fields =
+		verdict.exit === 'paused' ? { pausedUntil: isoOf(verdict.until) } : { reason: verdict.reason };
+	for (const { index, item } of parts) exits.add(verdict.exit, index, item, { ...fields, output });
+}
+
+export async function passReplies(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
+	const exits = new Exits();
+	const replies = new Map<string, { scope: Scope; parts: [Part, ...Part[]] }>();
+	for (const [index, item] of ctx.getInputData().entries()) {
+		try {
+			const text = textOf(ctx, index);
+			if (text === undefined) {
+				exits.add('skipped', index, item, { reason: 'noText', output: NO_WORDS });
+				continue;
+			}
+			const [scope, part] = [await scopeFrom(ctx, index), { index, item, text }];
+			if (!replies.get(scope.session.id)?.parts.push(part))
+				replies.set(scope.session.id, { scope, parts: [part] });
+		} catch (error) {
+			exits.add('skipped', index, failedItem(ctx, error, index));
+		}
+	}
+	for (const { scope, parts } of replies.values()) {
+		await pass(ctx, scope, parts, exits).catch((error: unknown) => {
+			for (const { index } of parts) exits.add('skipped', index, failedItem(ctx, error, index));
+		});
+	}
+	return exits.all();
+}

@@ -1,0 +1,47 @@
+import type { ISourceData } from 'n8n-workflow';
+
+import { asObject } from '../../../core/json';
+import { isAgent } from './caller';
+import { type NodeContext, runDataOf, runningNode } from './internals';
+
+/** A node's run that an item has come through, and the input item that it came of there. */
+export interface Ancestor {
+	node: string;
+	runIndex: number;
+	itemIndex: number;
+}
+
+/** More nodes than this lie between no agent and its gate, and it ends a circle. */
+const MAX_ANCESTORS = 200;
+
+/** Follows an input item of the running node back, nearest first, as far as n8n has paired the items. */
+export function* ancestorsOf(ctx: NodeContext, itemIndex: number): Generator<Ancestor, void> {
+	let source: ISourceData | null | undefined = runningNode(ctx).source?.main?.[0];
+	for (let [index, count] = [itemIndex, 0]; source && count < MAX_ANCESTORS; count++) {
+		const {
+			previousNode: node,
+			previousNodeRun: runIndex = 0,
+			previousNodeOutput = 0,
+		}: ISourceData = source;
+		const run = runDataOf(ctx)[node]?.[runIndex];
+		const [given] = [run?.data?.main?.[previousNodeOutput]?.[index]?.pairedItem].flat();
+		if (given === undefined) return;
+		const paired = typeof given === 'number' ? { item: given } : given;
+		yield { node, runIndex, itemIndex: paired.item };
+		source = paired.sourceOverwrite ?? run?.source[paired.input ?? 0];
+		index = paired.item;
+	}
+}
+
+const FIRST_STREAMING_AGENT = 2.1;
+
+/** Whether the nearest agent that an item came through streams, where the execution does. */
+export function cameFromStreamingAgent(ctx: NodeContext, itemIndex: number): boolean {
+	const before = ctx.getParentNodes(runningNode(ctx).node.name, { includeNodeParameters: true });
+	const agents = before.filter(isAgent);
+	const [agent] = [...ancestorsOf(ctx, itemIndex)].flatMap(({ node }) =>
+		agents.filter(({ name }) => name === node),
+	);
+	const isOff = asObject(agent?.parameters?.options).enableStreaming === false;
+	return !!agent && agent.typeVersion >= FIRST_STREAMING_AGENT && !isOff;
+}
