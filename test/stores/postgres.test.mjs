@@ -480,3 +480,29 @@ describe('roles', () => {
 		}
 	});
 });
+
+test.each([
+	['has a state', () => commit(session, { put: { other: document('', { expiresAt: Infinity }) } })],
+	['is new', () => session.read({})],
+])(
+	'of two commits that began together on a session that %s, one is refused',
+	async (_is, prepare) => {
+		await prepare();
+		const rivals = workers(2);
+		await Promise.all(rivals.map((rival) => rival.read({})));
+		const release = await hold(`INSERT INTO ${table}_sm_state (session_id) VALUES ('key')
+ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`);
+		const claims = rivals.map((rival, n) =>
+			commit(rival, {
+				expect: { documents: { claim: '' } },
+				put: { claim: document(`${n}`, { expiresAt: Infinity }) },
+			}),
+		);
+		const waiting = `SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%${table}%'`;
+		await expect.poll(() => query(waiting)).toHaveLength(2);
+		await release();
+		const outcomes = await Promise.all(claims);
+		expect(outcomes.toSorted()).toEqual([false, true]);
+		expect(await textOf(session, 'claim')).toBe(`${outcomes.indexOf(true)}`);
+	},
+);

@@ -1,30 +1,34 @@
-import { type Commit, type Marks, type NewEntry, STAMP } from '../../contract';
+import { type Commit, type NewEntry, STAMP } from '../../contract';
 import { timeoutFor } from '../../network/failure';
 import { asTextKey } from '../keys';
 import { type Query, type QueryOptions, SLOW } from '../query';
-import { lowestMarkSql, RECENT_COMMITS, tracesOf } from './marks';
+import { isExpectedSql, recentAfterSql, tracesOf } from './marks';
 import type { ChatSchema } from './schema';
 import { keySql, memoized, newestIdSql, quick, sliceSql } from './sql';
 
 const RETRY_SCAN_ROWS = 20_000;
 
-/** $2 is the entries as a JSON array, and $3 their times. */
-function insertSql(schema: ChatSchema, condition = 'true'): string {
+/** `entries` is a JSON array, and `times` has theirs. */
+export function insertSql(schema: ChatSchema, condition = 'true', [entries, times] = ['$2', '$3']) {
 	const [column, time] = schema.hasCreatedAt
 		? [', created_at', ', coalesce(to_timestamp(at / 1000), now())']
 		: ['', ''];
 	return `
 INSERT INTO ${schema.messages} (session_id, message${column})
 SELECT ${keySql(schema)}, message${time}
-FROM ROWS FROM (jsonb_array_elements($2::jsonb), unnest($3::float8[]))
+FROM ROWS FROM (jsonb_array_elements(${entries}::jsonb), unnest(${times}::float8[]))
   WITH ORDINALITY AS given (message, at, place)
 WHERE ${condition} ORDER BY place`;
 }
 
+/** The values for `insertSql`. */
+export function entryValues(entries: NewEntry[]): [json: string, times: unknown[]] {
+	return [`[${entries.map(({ raw }) => raw).join()}]`, entries.map(({ at }) => at)];
+}
+
 function upload(schema: ChatSchema, entries: NewEntry[]): [unknown[], QueryOptions] {
-	const json = `[${entries.map(({ raw }) => raw).join()}]`;
-	const options = { timeoutMs: timeoutFor(json.length), ...quick(schema) };
-	return [[json, entries.map(({ at }) => at)], options];
+	const values = entryValues(entries);
+	return [values, { timeoutMs: timeoutFor(values[0].length), ...quick(schema) }];
 }
 
 export function listSql(schema: ChatSchema, directory: string, at: string, condition = 'true') {
@@ -38,11 +42,6 @@ export function deadlineSql(seconds: string, unchanged: string): string {
 	return `CASE WHEN ${seconds} IS NULL THEN ${unchanged} ELSE now() + nullif(${seconds}, 0) * interval '1 second' END`;
 }
 
-function isExpectedSql(mark: keyof Marks, expected: string): string {
-	return `(${expected}::text IS NULL OR ${lowestMarkSql(mark)} > ALL (state.recent_turns)
-      OR nullif(${expected}, '')::uuid = ANY (state.recent_turns))`;
-}
-
 // The upsert locks the state row until the commit, so parallel appends cannot interleave.
 // Parameters: $4 the commit's traces, $5 its lifetime, $6 and $7 the marks, $8 and $9 the listing.
 const plainAppendSql = memoized((schema, isListed: boolean) => {
@@ -53,11 +52,7 @@ WITH locked AS (
   VALUES ($1, ${deadlineSql('$5::float8', 'NULL')}, ($4::uuid[])[1:1])
   ON CONFLICT (session_id) DO UPDATE
   SET expires_at = CASE WHEN $5 IS NULL THEN state.expires_at ELSE excluded.expires_at END,
-    recent_turns = (CASE WHEN ${lowestMarkSql('pinned')} > ALL (state.recent_turns)
-      THEN excluded.recent_turns || state.recent_turns
-      ELSE ARRAY(
-        SELECT id FROM unnest(excluded.recent_turns || state.recent_turns) WITH ORDINALITY AS recent (id, place)
-        ORDER BY id < ${lowestMarkSql('pinned')}, place) END)[1:${RECENT_COMMITS}]
+    recent_turns = ${recentAfterSql('excluded.recent_turns')}
   WHERE NOT state.recent_turns && $4 AND (state.expires_at <= now()) IS NOT TRUE
     AND ${isExpectedSql('generation', '$6')} AND ${isExpectedSql('revision', '$7')}
     AND ${newestIdSql(schema)} IS NOT NULL

@@ -1,4 +1,4 @@
-// The steps of a commit. The caller's transaction holds the session's lock through all of them.
+// The steps of a commit that one statement cannot make. The caller's transaction holds the session's lock through all of them.
 import { type Commit, FIRST_POSITION, LAST_POSITION } from '../../contract';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';

@@ -14,6 +14,14 @@ export function isInState(schema: ChatSchema, name: string): boolean {
 	return name === FORMAT_1_DOCUMENT && !schema.isShelf;
 }
 
+/** What the state row keeps of its document, but for the seal. */
+export function stateValueOf(document: Document) {
+	const { value, version } = document;
+	const isText = isUtf8(value) && !value.includes(0);
+	const body = isText ? { text: value.toString() } : { bytes: value.toString('base64') };
+	return { id: version, ...body, ...givenTermsOf(document) };
+}
+
 /** A table of the session's documents, wherever they are kept: name, version, value and terms. */
 export function documentsSql(schema: ChatSchema): string {
 	const inState = `
@@ -55,13 +63,10 @@ export async function putDocument(
 ): Promise<void> {
 	const { value, version, covers } = document;
 	const seal = [key, covers?.next, counted.next, counted.count];
-	const terms = givenTermsOf(document);
 	const options = { timeoutMs: timeoutFor(value.length), ...quick(schema) };
 	if (isInState(schema, name)) {
-		const isText = isUtf8(value) && !value.includes(0);
-		const body = isText ? { text: value.toString() } : { bytes: value.toString('base64') };
 		const sql = `UPDATE ${schema.state} SET summary = $5::jsonb || ${newSealSql(schema)} WHERE session_id = $1`;
-		await query(sql, [...seal, { id: version, ...body, ...terms }], options);
+		await query(sql, [...seal, stateValueOf(document)], options);
 		return;
 	}
 	const sql = `
@@ -69,7 +74,7 @@ INSERT INTO ${schema.documents} (session_id, terms, name, version, value)
 VALUES ($1, $5::jsonb || ${newSealSql(schema)}, $6, $7, $8)
 ON CONFLICT (session_id, name) DO UPDATE
 SET terms = excluded.terms, version = excluded.version, value = excluded.value`;
-	await query(sql, [...seal, terms, asTextKey(name), version, value], options);
+	await query(sql, [...seal, givenTermsOf(document), asTextKey(name), version, value], options);
 }
 
 /** Gives a new anchor to a document that still holds. */

@@ -22,6 +22,8 @@ import {
 	memoized,
 	newestIdSql,
 	NOW_MS,
+	type Parameter,
+	parametersAfter,
 	quick,
 	rangeSql,
 } from './sql';
@@ -112,13 +114,20 @@ ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`;
 	return rows.sort((a, b) => a.place - b.place);
 }
 
-async function isIntact(query: Query, schema: ChatSchema, key: string, span: Span) {
+/** Whether the entries are as a span has them. `parameter` names a value in the statement. */
+export function isIntactSql(schema: ChatSchema, span: Span, parameter: Parameter): string {
 	const { from = FIRST_POSITION, count, anchor } = span;
-	const sql = `
-SELECT WHERE (SELECT count(*) ${rangeSql(schema, '$2::bigint', '$3::bigint')}) = $4
-  AND ($5 = ${digestSql(schema, '$3::bigint')} OR $5 = ${digestSql(schema, '$3::bigint', briefSql(schema))})`;
-	const digest = hash('sha256', anchor.raw);
-	return (await query(sql, [key, from, anchor.position, count, digest], SLOW)).length > 0;
+	const position = parameter(anchor.position, 'bigint');
+	const digest = parameter(hash('sha256', anchor.raw), 'text');
+	return `(SELECT count(*) ${rangeSql(schema, parameter(from, 'bigint'), position)}) = ${parameter(count, 'bigint')}
+  AND (${digest} = ${digestSql(schema, position)} OR ${digest} = ${digestSql(schema, position, briefSql(schema))})`;
+}
+
+async function isIntact(query: Query, schema: ChatSchema, key: string, span: Span) {
+	const { values, parameter } = parametersAfter(key);
+	return (
+		(await query(`SELECT WHERE ${isIntactSql(schema, span, parameter)}`, values, SLOW)).length > 0
+	);
 }
 
 export async function isAsExpected(

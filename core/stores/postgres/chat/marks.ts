@@ -9,7 +9,7 @@ const PREFIX = 'ffffffff-ffff-f';
 const KINDS = { pinned: '1', revision: '2', generation: '3' };
 const MOST_PINNED = 30;
 
-export const RECENT_COMMITS = 100;
+const RECENT_COMMITS = 100;
 
 type Kind = keyof typeof KINDS;
 
@@ -59,4 +59,19 @@ export function recentAfter(recent: string[], commit: Commit, now: number, isRet
 		...recent.filter((other) => !other.startsWith(PREFIX)),
 	];
 	return all.filter(Boolean).slice(0, RECENT_COMMITS);
+}
+
+/** Likewise for the row `state`, after a first attempt that is no edit. `added` is a list of its ID. */
+export function recentAfterSql(added: string): string {
+	return `(CASE WHEN ${lowestMarkSql('pinned')} > ALL (state.recent_turns)
+      THEN ${added} || state.recent_turns
+      ELSE ARRAY(
+        SELECT id FROM unnest(${added} || state.recent_turns) WITH ORDINALITY AS recent (id, place)
+        ORDER BY id < ${lowestMarkSql('pinned')}, place) END)[1:${RECENT_COMMITS}]`;
+}
+
+/** Whether the row `state` has the mark that is expected, or none. */
+export function isExpectedSql(mark: keyof Marks, expected: string): string {
+	return `(${expected}::text IS NULL OR ${lowestMarkSql(mark)} > ALL (state.recent_turns)
+      OR nullif(${expected}, '')::uuid = ANY (state.recent_turns))`;
 }

@@ -12,6 +12,7 @@ const QUICK_COUNT = 2000;
 const term = (name: string) => `(terms ->> '${name}')::bigint`;
 
 export const NEXT = term('next');
+export const COUNT = term('count');
 export const ANCHOR_AT = `coalesce(${term('anchorAt')}, ${NEXT})`;
 
 /** Whether a session's document with these terms goes when the log is empty. */
@@ -21,7 +22,6 @@ export function needsLogSql(terms: string): string {
 
 /** Whether the document whose `terms` are in scope still holds. */
 export function holdsSql(schema: ChatSchema, countAllSql = 'false'): string {
-	const count = term('count');
 	const nearest = sliceSql(schema, 'DESC', QUICK_COUNT, { before: NEXT });
 	const hasLog = schema.isShelf
 		? 'true'
@@ -30,8 +30,8 @@ export function holdsSql(schema: ChatSchema, countAllSql = 'false'): string {
   WHEN (terms ->> 'expiresAt')::float8 <= ${NOW_MS} THEN false
   WHEN NOT terms ? 'next' THEN terms ? 'expiresAt' OR ${hasLog}
   WHEN terms ? 'anchor' AND ${digestSql(schema, ANCHOR_AT)} IS DISTINCT FROM terms ->> 'anchor' THEN false
-  WHEN ${count} < ${QUICK_COUNT} THEN (SELECT count(*) FROM (SELECT ${nearest}) covered) = ${count}
-  WHEN ${countAllSql} THEN (SELECT count(*) ${rangeSql(schema, term('first'), NEXT)}) = ${count}
+  WHEN ${COUNT} < ${QUICK_COUNT} THEN (SELECT count(*) FROM (SELECT ${nearest}) covered) = ${COUNT}
+  WHEN ${countAllSql} THEN (SELECT count(*) ${rangeSql(schema, term('first'), NEXT)}) = ${COUNT}
   ELSE (SELECT id ${sliceSql(schema, 'ASC', 1)}) = ${term('first')} END, false)`;
 }
 
@@ -46,17 +46,27 @@ export const NOTHING_COUNTED: Counted = { next: FIRST_POSITION, count: 0 };
 /**
  * The seal over the rows as they are now. Its anchor is the first row that it does not cover, as
  * in format 1. Failing that it is the last row that it covers, and an empty log gives it none.
+ * A statement still sees the rows that it deletes, so one that keeps only those from `keptFrom` says so.
  */
-export function sealSql(schema: ChatSchema, next: string, counted: Record<keyof Counted, string>) {
+export function sealSql(
+	schema: ChatSchema,
+	next: string,
+	counted: Record<keyof Counted, string>,
+	keptFrom?: string,
+) {
+	const deleted = keptFrom
+		? `(SELECT count(*) ${rangeSql(schema, `(${FIRST_POSITION})`, `least(${keptFrom}, ${next})`)})`
+		: '0';
+	const uncoveredFrom = keptFrom ? `greatest(${keptFrom}, ${next})` : next;
 	return `(
 SELECT jsonb_strip_nulls(jsonb_build_object(
   'next', ${next},
   'count', ${counted.count} + (SELECT count(*) ${rangeSql(schema, counted.next, next)})
-    - (SELECT count(*) ${rangeSql(schema, next, counted.next)}),
-  'first', (SELECT id ${sliceSql(schema, 'ASC', 1)}),
+    - (SELECT count(*) ${rangeSql(schema, next, counted.next)}) - ${deleted},
+  'first', (SELECT id ${sliceSql(schema, 'ASC', 1, { from: keptFrom })}),
   'anchor', ${digestSql(schema, 'anchor_at')},
   'anchorAt', nullif(anchor_at, ${next})))
 FROM coalesce(
-  (SELECT id ${sliceSql(schema, 'ASC', 1, { from: next })}),
+  (SELECT id ${sliceSql(schema, 'ASC', 1, { from: uncoveredFrom })}),
   (SELECT id ${sliceSql(schema, 'DESC', 1)})) anchor_at)`;
 }

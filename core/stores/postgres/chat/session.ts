@@ -5,6 +5,7 @@ import type { Tables } from '../tables';
 import { tryPlainAppend } from './append';
 import { applyCommit, lockAndTidy } from './commit';
 import { isInState } from './documents';
+import { tryInOneStatement } from './one-statement';
 import { readSnapshot, readSnapshots } from './read';
 import type { ChatSchema } from './schema';
 import { NOW_MS } from './sql';
@@ -83,10 +84,15 @@ export function stepsOn(
 				}
 				if (schema.limitation && schema.isShelf) return true;
 				tables.janitor.wakeFor(commit);
-				if (!isRetry && (await tryPlainAppend(query, schema, key, commit))) return true;
+				const bytes = uploadBytes(commit);
+				if (!isRetry) {
+					if (await tryPlainAppend(query, schema, key, commit)) return true;
+					const outcome = await tryInOneStatement(query, schema, key, { commit, bytes });
+					if (outcome !== undefined) return outcome;
+				}
 				return await database.transaction(
 					(locked) => applyCommit(locked, schema, key, { commit, isRetry }),
-					uploadBytes(commit),
+					bytes,
 				);
 			}),
 	};

@@ -93,6 +93,15 @@ SELECT ${BATCH}.place::int, answer.* FROM (
 ) ${BATCH}, LATERAL (${statement({ ...schema, givenKey: `${BATCH}.key` })} OFFSET 0) answer`;
 }
 
+/** Adds a value to a statement, and gives the SQL that stands for it. */
+export type Parameter = (value: unknown, type: string) => string;
+
+/** For a statement whose parameters vary. The first is the stored key. */
+export function parametersAfter(key: string): { values: unknown[]; parameter: Parameter } {
+	const values: unknown[] = [key];
+	return { values, parameter: (value, type) => `$${values.push(value)}::${type}` };
+}
+
 /** For statements that read little, once the index is there. */
 export function quick(schema: ChatSchema): QueryOptions {
 	return schema.indexed ? PREPARED : SLOW;
