@@ -3,6 +3,7 @@ import type { Page } from '../log';
 import type { Message } from '../messages/message';
 import { joinTurns } from '../messages/repair';
 import { type Report, warnOfUnreadable } from '../observer';
+import { MANIFEST } from '../recall-index/segments';
 import type { Scope } from '../scope';
 import { mayShowPrivate } from '../user/access';
 import { AUTHORS } from '../user/authors';
@@ -79,8 +80,8 @@ export async function compose(
 		);
 	}
 
-	const readRecent = () =>
-		composition.recent.read({ room: rooms.recent, timestamps, documents: user ? [AUTHORS] : [] });
+	const documents = [...(user ? [AUTHORS] : []), ...(question && rooms.recall ? [MANIFEST] : [])];
+	const readRecent = () => composition.recent.read({ room: rooms.recent, timestamps, documents });
 	const [first, shelved] = await Promise.all([
 		readRecent(),
 		user && followMerge(scope, user, KNOWLEDGE),
@@ -104,6 +105,7 @@ export async function compose(
 		const { recall } = await import('./recall');
 		const request = {
 			question,
+			head,
 			before: turns[0]?.position,
 			tokens: rooms.recall,
 			elsewhere: isPrivate && shelf ? { since: unreadIn(scope, shelf).since } : undefined,

@@ -4,6 +4,7 @@ import { type ConversationKind, GOES, type InConversation } from '../lifecycle/r
 import { FIRST_POSITION, type Position } from '../stores/contract';
 import { passagesIn } from './block';
 import {
+	leavingSegmentsOf,
 	type Listing,
 	listingOf,
 	MANIFEST,
@@ -41,9 +42,9 @@ async function indexChanges(
 			({ position }) => !isTrimmed(position) && !isUndone(position),
 		);
 		if (kept.length === 0) continue;
-		const segment = segmentOf(kept);
-		added.push(segment);
-		listings.push(listingOf(segment));
+		const segments = isTrimmed(first) ? leavingSegmentsOf(kept) : [segmentOf(kept)];
+		added.push(...segments);
+		listings.push(...segments.map(listingOf));
 	}
 	// Even an unchanged list gets a new version, which stops a writer who has read the deleted entries.
 	return replacing(stored, listings, added).changes;

@@ -10,8 +10,10 @@ import { decodeBlock, encodeBlock } from './encoding';
 export const MANIFEST = 'recall';
 /** Goes up when pieces, terms or blocks are made differently. An index of another format is rebuilt. */
 export const INDEX_FORMAT = 1;
-/** A trim or a new turn rewrites one block, so this bounds what they cost. */
+/** A block of so many passages is full. It bounds what one change has to write again. */
 export const BLOCK_ROWS = 128;
+/** Starts the name of a segment that Max Stored Turns is about to delete. */
+const LEAVING = `${MANIFEST}-leaving`;
 
 /** A block under a name. It never changes: a changed block gets a new name. */
 export interface Segment {
@@ -34,19 +36,45 @@ export interface Manifest {
 	readable: boolean;
 }
 
+const newName = (start: string) => `${start}:${randomBytes(9).toString('base64url')}`;
+
 export function segmentOf(passages: Passage[]): Segment {
-	return { name: `${MANIFEST}:${randomBytes(9).toString('base64url')}`, block: blockOf(passages) };
+	return { name: newName(MANIFEST), block: blockOf(passages) };
 }
 
 /** An entry's passages stay together. */
-export function segmentsOf(passages: Passage[]): Segment[] {
+function grouped(passages: Passage[], startsGroup: (next: Passage, open: Passage[]) => boolean) {
 	const groups: Passage[][] = [];
 	for (const passage of passages) {
 		const open = groups.at(-1);
-		if (open && (open.length < BLOCK_ROWS || passage.piece > 0)) open.push(passage);
+		if (open && (passage.piece > 0 || !startsGroup(passage, open))) open.push(passage);
 		else groups.push([passage]);
 	}
-	return groups.map(segmentOf);
+	return groups;
+}
+
+export function segmentsOf(passages: Passage[]): Segment[] {
+	return grouped(passages, (_next, open) => open.length >= BLOCK_ROWS).map(segmentOf);
+}
+
+/** One for each turn, so that the coming trims delete segments and write none. */
+export function leavingSegmentsOf(passages: Passage[]): Segment[] {
+	return grouped(passages, ({ source }) => source === 'user').map((turn) => ({
+		name: newName(LEAVING),
+		block: blockOf(turn),
+	}));
+}
+
+/**
+ * The newest segments that are written again together with new passages. Vectors are large, so segments
+ * that have them stay as they are until they fill a block between them.
+ */
+export function segmentsToExtend(segments: Segment[]): Segment[] {
+	const isClosed = ({ name, block }: Segment) =>
+		rowsIn(block) >= BLOCK_ROWS || name.startsWith(LEAVING);
+	const open = segments.slice(segments.findLastIndex(isClosed) + 1);
+	if (open.reduce((rows, { block }) => rows + rowsIn(block), 0) >= BLOCK_ROWS) return open;
+	return open.slice(-1).filter(({ block }) => !block.vectors);
 }
 
 export function lastPositionIn(block: Block): Position {

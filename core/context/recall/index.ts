@@ -1,4 +1,5 @@
 // Recall: the passages of older messages that bear on a question, by their words and their meaning.
+import type { Page } from '../../log';
 import type { Message } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Vector } from '../../recall-index/vectors';
@@ -15,6 +16,8 @@ export { settle, upkeepDone } from './upkeep';
 
 export interface RecallRequest {
 	question: string;
+	/** The load's read of the newest entries, with the index's manifest. */
+	head?: Page;
 	/** Turns from this position on are in view already. */
 	before?: Position;
 	tokens: number;
@@ -46,10 +49,11 @@ const LEAST_PASSAGES = 30;
 /** As one exchange within a number of tokens. */
 export async function recall(
 	scope: Scope,
-	{ question, before, tokens, elsewhere, within }: RecallRequest,
+	{ question, head, before, tokens, elsewhere, within }: RecallRequest,
 ): Promise<Recalled> {
 	const found = await find(scope, {
 		question,
+		head,
 		before,
 		session: scope.session,
 		user: elsewhere && scope.user,

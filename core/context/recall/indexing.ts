@@ -1,7 +1,13 @@
 // Makes segments from the log.
-import { pagesOf } from '../../log';
+import { abridged, type Page, pagesOf } from '../../log';
 import { type Passage, passagesIn, positionAt, rowAt, rowsIn } from '../../recall-index/block';
-import { BLOCK_ROWS, lastPositionIn, type Segment, segmentsOf } from '../../recall-index/segments';
+import {
+	BLOCK_ROWS,
+	lastPositionIn,
+	type Segment,
+	segmentsOf,
+	segmentsToExtend,
+} from '../../recall-index/segments';
 import type { Position, Session } from '../../stores/contract';
 import { fingerprintOf, passagesOf, SEARCHED } from './passages';
 
@@ -25,12 +31,21 @@ function withVectorsOf(old: Segment[], passages: Passage[]): Passage[] {
 	return passages;
 }
 
+/** Whether a read of the newest entries has all from a position on, or all there are, each one whole. */
+function reaches({ entries, more }: Page, from?: Position): boolean {
+	const start = from === undefined ? 0 : entries.findIndex(({ position }) => position === from);
+	if (from === undefined ? more : start < 0) return false;
+	return entries.slice(start).every((entry) => entry.raw && abridged(entry, SEARCHED) === entry);
+}
+
 /** The passages after those of a segment. Gives undefined when the log no longer has its last entry. */
-async function passagesAfter(session: Session, last?: Segment): Promise<Passage[] | undefined> {
+async function passagesAfter(session: Session, head: Page, last?: Segment) {
 	const anchor = last && rowAt(last.block.table, rowsIn(last.block) - 1);
+	const from = anchor?.position;
+	const pages = reaches(head, from) ? [head] : pagesOf(session, 'newest', { ...SEARCHED, from });
 	const newestFirst: Passage[] = [];
-	for await (const page of pagesOf(session, 'newest', { ...SEARCHED, from: anchor?.position })) {
-		for (const entry of page.entries.reverse()) {
+	for await (const page of pages) {
+		for (const entry of page.entries.toReversed()) {
 			if (entry.position === anchor?.position) {
 				return fingerprintOf(entry) === anchor.fingerprint ? newestFirst.reverse() : undefined;
 			}
@@ -41,16 +56,18 @@ async function passagesAfter(session: Session, last?: Segment): Promise<Passage[
 	return anchor ? undefined : newestFirst.reverse();
 }
 
-/** The segments with the log's newer entries added, and how many passages those have. */
-export async function extended(session: Session, segments: Segment[]) {
+/**
+ * The segments with the log's newer entries added, and how many passages those have. `head` is a read of
+ * the newest entries, which mostly spares another.
+ */
+export async function extended(session: Session, segments: Segment[], head: Page) {
 	for (let back = 0; ; back++) {
 		const kept =
 			back > MAX_STEPS_BACK ? [] : segments.slice(0, Math.max(segments.length - back, 0));
-		const found = await passagesAfter(session, kept.at(-1));
+		const found = await passagesAfter(session, head, kept.at(-1));
 		if (!found) continue;
 		if (found.length === 0) return { segments: kept, added: back * BLOCK_ROWS };
-		const last = kept.at(-1);
-		const open = last && rowsIn(last.block) < BLOCK_ROWS && found.length < REACH ? [last] : [];
+		const open = found.length < REACH ? segmentsToExtend(kept) : [];
 		const passages = [
 			...open.flatMap(({ block }) => passagesIn(block)),
 			...withVectorsOf(segments.slice(kept.length), found),

@@ -1,4 +1,5 @@
 // From indexes and a question to the passages that are worth reading.
+import type { Page } from '../../log';
 import { type Block, COLUMN, sourceIn } from '../../recall-index/block';
 import type { Vector } from '../../recall-index/vectors';
 import type { StoreScope } from '../../scope';
@@ -16,6 +17,8 @@ import { blocksOf, type SessionIndex } from './session-index';
 export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	question: string;
 	session?: Session;
+	/** Its newest entries and its manifest, if those have just been read. */
+	head?: Page;
 	/** The session's entries from here on are left out. */
 	before?: Position;
 	/** Whose own turns in other conversations are searched. */

@@ -71,7 +71,7 @@ export async function find(scope: StoreScope, given: Search): Promise<Found> {
 	let wrongHere: Position[] = [];
 	for (let attempt = 1; ; attempt++) {
 		const [index, others, vector] = await Promise.all([
-			session && openIndex({ session, runtime: scope.runtime }, wrongHere),
+			session && openIndex({ session, runtime: scope.runtime }, wrongHere, search.head),
 			othersOf(scope, search),
 			asking,
 		]);

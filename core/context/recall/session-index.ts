@@ -1,5 +1,5 @@
 // A session's index: stored in its documents, with this process's cache in front.
-import { PAGE_BYTES } from '../../log';
+import { firstPage, type Page, PAGE_BYTES } from '../../log';
 import type { MemoryError } from '../../errors';
 import { type Block, bytesOf } from '../../recall-index/block';
 import {
@@ -14,6 +14,7 @@ import type { Scope } from '../../scope';
 import type { Position, Session } from '../../stores/contract';
 import { oneAtATime } from '../../timing';
 import { extended, repaired } from './indexing';
+import { SEARCHED } from './passages';
 
 export type IndexScope = Pick<Scope, 'session' | 'runtime'>;
 
@@ -33,6 +34,8 @@ const INDEXES: CacheKind<SessionIndex> = { maxBytes: 96 * 2 ** 20 };
 /** What the objects around a block's bytes take on the heap. */
 export const SEGMENT_OVERHEAD = 1200;
 const MAX_READINGS = 3;
+/** With the manifest come enough entries for a turn or two that the index may lack. */
+const HEAD = { ...SEARCHED, firstPage: 8, documents: [MANIFEST] };
 
 const openings = new Map<string, Promise<unknown>>();
 
@@ -66,33 +69,41 @@ async function listedSegments(session: Session, { listings, readable }: Manifest
 	return listings.slice(0, gap < 0 ? undefined : gap).flatMap(({ name }) => byName.get(name) ?? []);
 }
 
-async function lastKnown({ session, runtime }: IndexScope): Promise<SessionIndex> {
+async function lastKnown({ session, runtime }: IndexScope, given?: Page) {
 	const known = runtime.cache(INDEXES).get(session.id);
 	let segments = known?.segments ?? [];
 	for (let reading = 1; ; reading++) {
-		const snapshot = await session.read({ documents: [MANIFEST] });
-		const { revision, limitation } = snapshot;
-		const stored = manifestIn(snapshot);
+		const head = (reading === 1 && given) || (await firstPage(session, 'newest', HEAD));
+		const { revision, limitation } = head;
+		const stored = manifestIn(head);
 		if (known?.stored.version === stored.version && known.revision === revision) {
-			return { ...known, limitation };
+			return { head, known: { ...known, limitation } };
 		}
 		segments = await listedSegments(session, stored, segments);
 		// Another worker may have replaced a segment since the manifest was read.
 		const isWhole = segments.length === stored.listings.length;
 		if (isWhole || reading === MAX_READINGS) {
-			return { segments, stored, revision, limitation, unsaved: isWhole ? 0 : Infinity };
+			const unsaved = isWhole ? 0 : Infinity;
+			return { head, known: { segments, stored, revision, limitation, unsaved } };
 		}
 	}
 }
 
-/** The index, up to date with the log. `wrong` names entries that were not as it had them. */
-export function openIndex(scope: IndexScope, wrong: Position[] = []): Promise<SessionIndex> {
+/**
+ * The index, up to date with the log. `wrong` names entries that were not as it had them. `loaded` is a
+ * read of the newest entries and the manifest from a moment ago.
+ */
+export function openIndex(
+	scope: IndexScope,
+	wrong: Position[] = [],
+	loaded?: Page,
+): Promise<SessionIndex> {
 	const { session } = scope;
 	return oneAtATime(openings, session.id, async () => {
-		const known = await lastKnown(scope);
+		const { known, head } = await lastKnown(scope, wrong.length > 0 ? undefined : loaded);
 		const sound =
 			wrong.length > 0 ? await repaired(session, known.segments, wrong) : known.segments;
-		const { segments, added } = await extended(session, sound);
+		const { segments, added } = await extended(session, sound, head);
 		const unsaved = wrong.length > 0 ? Infinity : known.unsaved + added;
 		return remember(scope, { ...known, segments, unsaved });
 	});
