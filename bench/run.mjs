@@ -12,6 +12,7 @@ const PARTS = [
 	'reply',
 	'floor',
 	'turn',
+	'writes',
 	'retention',
 	'large',
 	'throughput',
