@@ -5,6 +5,7 @@ import { cleanEnv, ROOT, run } from './processes.mjs';
 import { CACHE, findProgram, installFromConda } from './programs.mjs';
 
 export const N8N_VERSION = process.env.N8N_VERSION || '2.41.1';
+const CHAT_VERSION = '1.37.0';
 export const PACKAGE = 'n8n-nodes-session-memory';
 
 /** Older releases fetch xlsx from outside the registry. This is the copy that newer ones use. */
@@ -60,6 +61,18 @@ export async function installN8n() {
 		writeFileSync(join(folder, 'installed'), '');
 	}
 	return { node, path, modules: join(folder, 'node_modules') };
+}
+
+/** Gives the folder with the files of n8n's chat window, which n8n itself does not include. */
+export async function installChatWindow() {
+	const folder = join(CACHE, `n8n-chat-${CHAT_VERSION}`);
+	if (!existsSync(join(folder, 'installed'))) {
+		mkdirSync(folder, { recursive: true });
+		await run('npm', ['pack', `@n8n/chat@${CHAT_VERSION}`, '--ignore-scripts'], { cwd: folder });
+		await run('tar', ['-xzf', `n8n-chat-${CHAT_VERSION}.tgz`], { cwd: folder });
+		writeFileSync(join(folder, 'installed'), '');
+	}
+	return join(folder, 'package', 'dist');
 }
 
 export async function pack(destination) {

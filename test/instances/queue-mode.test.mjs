@@ -1,8 +1,10 @@
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
+import { waitFor } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { ourNode } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
+import { botWithCheckpoints, startCheckpoint } from '../support/checkpoints.mjs';
 import { gatedBot } from '../support/gate.mjs';
 import { lines, logOf, questions, useN8n } from '../support/n8n.mjs';
 import { NO_EDITOR, startQuickN8n } from '../support/quick-n8n.mjs';
@@ -151,15 +153,67 @@ describe('behind a Message Gate', () => {
 	}, 300_000);
 });
 
-test('a worker killed mid-turn leaves nothing of that turn, and the other goes on', async () => {
-	const [bot, user] = [await n8n.bot(n8n.memory('postgresMemory')), unique()];
-	await bot.say(user, 'before');
-	const before = jobsDone();
-	n8n.model.reply = ({ messages }) =>
-		messages.at(-1).text === 'doomed' ? new Promise(() => {}) : { text: 'ok' };
-	bot.post({ user, text: 'doomed' }).catch(() => {});
-	await expect.poll(() => n8n.asked()).toHaveLength(2);
-	await workers.find((_, n) => jobsDone()[n] > before[n]).stop('SIGKILL');
-	expect(questions(await bot.say(user, 'after'))).toEqual(['before', 'after']);
-	await n8n.instance.stop('SIGKILL');
+describe('a worker that is killed', () => {
+	const CASES = ['postgresMemory', 'redisMemory'].flatMap((type) => [
+		[type, 'Before the agent'],
+		[type, 'After the agent'],
+	]);
+	const stranded = new Map();
+	let plain, checkpoint;
+
+	/** Sends messages until one of them stands at this place on the worker, and gives that one. */
+	async function strand(bot, place, worker) {
+		for (;;) {
+			const message = { user: unique(), id: 1, text: 'doomed' };
+			const neighbour = { ...message, user: unique() };
+			const reached = checkpoint.holdNext(place);
+			const posting = bot.post(message, neighbour).catch(() => {});
+			const { execution, release } = await reached;
+			const hasIt = ({ output }) => output().includes(`Worker started execution ${execution} `);
+			await waitFor('the log of a worker', () => workers.some(hasIt));
+			if (hasIt(worker)) return { bot, message, neighbour };
+			release();
+			await posting;
+		}
+	}
+
+	beforeAll(async () => {
+		n8n.model.reset();
+		checkpoint = await startCheckpoint();
+		plain = { bot: await n8n.bot(n8n.memory('postgresMemory')), user: unique() };
+		await plain.bot.say(plain.user, 'before');
+		const before = jobsDone();
+		n8n.model.reply = () => new Promise(() => {});
+		plain.bot.post({ user: plain.user, text: 'doomed' }).catch(() => {});
+		await waitFor('the model to be asked', () => n8n.asked().length === 2);
+		const victim = await waitFor('its worker', () =>
+			workers.find((_, n) => jobsDone()[n] > before[n]),
+		);
+
+		n8n.model.reset();
+		for (const [type, place] of CASES) {
+			const bot = await botWithCheckpoints(n8n, type, checkpoint.url);
+			stranded.set(type + place, await strand(bot, place, victim));
+		}
+		await victim.stop('SIGKILL');
+		return () => Promise.all([checkpoint.stop(), n8n.instance.stop('SIGKILL')]);
+	}, 300_000);
+
+	test('mid-turn leaves nothing of that turn, and the other goes on', async () => {
+		expect(questions(await plain.bot.say(plain.user, 'after'))).toEqual(['before', 'after']);
+	});
+
+	test.each(CASES)('on %s, %s, leaves each message of its delivery once', async (type, place) => {
+		const { bot, message, neighbour } = stranded.get(type + place);
+		for (const lost of [message, neighbour]) {
+			expect(await bot.send(lost)).toMatchObject({ reason: 'duplicate' });
+			expect(await bot.send({ ...lost, id: 2, text: 'next' })).toMatchObject({
+				output: 'Re: next',
+			});
+			const request = n8n.asked().at(-1);
+			expect(questions(request)).toEqual(['doomed', 'next']);
+			const wasAnswered = place === 'After the agent' && lost === message;
+			expect(lines(request).includes('assistant: Re: doomed')).toBe(wasAnswered);
+		}
+	});
 });

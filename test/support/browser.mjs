@@ -1,18 +1,58 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 
 import { chromium, selectors } from 'playwright-core';
 
+import { installChatWindow } from '../../scripts/lib/n8n-install.mjs';
 import { LOOPBACK, ROOT } from '../../scripts/lib/processes.mjs';
 import { requireProgram } from '../../scripts/lib/programs.mjs';
 
 selectors.setTestIdAttribute('data-test-id');
 
-/** A workflow in n8n's editor, in a Chromium that can reach nothing but loopback. */
-export async function openEditor({ url, cookie }, workflow) {
-	const browser = await chromium.launch({
+/** A Chromium that can reach nothing but loopback. */
+async function launch() {
+	return await chromium.launch({
 		executablePath: await requireProgram('chromium'),
 		args: ['--disable-quic', `--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`],
 	});
+}
+
+/** The public page of a Chat Trigger. It asks a CDN for n8n's chat window, and gets the copy from npm. */
+export async function openChatWindow(url) {
+	const [files, browser] = [await installChatWindow(), await launch()];
+	const page = await browser.newPage({ viewport: { width: 700, height: 900 } });
+	page.setDefaultTimeout(60_000);
+	await page.route('**/npm/@n8n/chat/dist/*', (route) =>
+		route.fulfill({
+			path: join(files, basename(route.request().url())),
+			headers: { 'access-control-allow-origin': '*' },
+		}),
+	);
+	/** Does what makes the window ask n8n, and waits for all of the answer. */
+	async function asking(act) {
+		const isPost = (request) => request.method() === 'POST';
+		const [request] = await Promise.all([page.waitForRequest(isPost), act()]);
+		await (await request.response()).finished();
+	}
+	await asking(() => page.goto(url));
+	const input = page.getByTestId('chat-input');
+	return {
+		say: (text) => asking(() => input.fill(text).then(() => input.press('Enter'))),
+		reload: () => asking(() => page.reload()),
+		/** Each bubble, as "user: text" or "bot: text". */
+		bubbles: () =>
+			page
+				.locator('.chat-message')
+				.evaluateAll((all) =>
+					all.map((it) => `${/from-(\w+)/.exec(it.className)?.[1]}: ${it.innerText.trim()}`),
+				),
+		screenshot: (title) => page.screenshot({ path: join(ROOT, 'test-results', `${title}.png`) }),
+		close: () => browser.close(),
+	};
+}
+
+/** A workflow in n8n's editor. */
+export async function openEditor({ url, cookie }, workflow) {
+	const browser = await launch();
 	const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
 	const [name, value] = cookie.split('=');
 	await context.addCookies([{ name, value, url }]);

@@ -1,0 +1,101 @@
+// The example of a web chat with a hand-off, as a visitor sees it in n8n's chat window.
+import { randomUUID } from 'node:crypto';
+
+import { expect, onTestFinished, test } from 'vitest';
+
+import { chatPath } from '../../scripts/lib/examples.mjs';
+import { scriptedReply } from '../../scripts/lib/model/script.mjs';
+import { openChatWindow } from '../support/browser.mjs';
+import { useN8n } from '../support/n8n.mjs';
+import { exampleWithOutside, WITH_KEY } from '../support/outside.mjs';
+
+const n8n = useN8n();
+const NOTICE =
+	'A colleague will answer you here. Write again or reload this page to see the answer.';
+
+async function openExample({ responseMode, enableStreaming }) {
+	const { example, outside } = await exampleWithOutside(n8n, 'web-chat-hand-off');
+	const node = (title) => example.nodes.find(({ name }) => name === title);
+	const [trigger, webhook] = [node('When chat message received'), node('Team')];
+	[trigger.webhookId, webhook.webhookId, webhook.parameters.path] = [1, 2, 3].map(() =>
+		randomUUID(),
+	);
+	Object.assign(trigger.parameters.options, { responseMode });
+	Object.assign(node('AI Agent').parameters.options, { enableStreaming });
+	await n8n.api.publish(example);
+	async function team(body) {
+		const { status, text } = await n8n.api.webhook(webhook.parameters.path, body, WITH_KEY);
+		expect(status).toBe(200);
+		return JSON.parse(text);
+	}
+	expect((await n8n.api.webhook(webhook.parameters.path, { action: 'list' })).status).toBe(403);
+	expect(await team({ action: 'list' })).toEqual([]);
+	const window = await openChatWindow(`${n8n.api.url}/webhook/${chatPath(example)}`);
+	onTestFinished(() => window.close());
+	return { window, team, outside };
+}
+
+test.each([
+	['without streaming', {}],
+	['with streaming', { responseMode: 'streaming' }],
+	['with streaming, but not by the agent', { responseMode: 'streaming', enableStreaming: false }],
+])('%s', { timeout: 300_000 }, async (_name, settings) => {
+	const { window, team, outside } = await openExample(settings);
+	/** The paragraphs after the visitor's last message, in however many bubbles. */
+	async function answer() {
+		const bubbles = await window.bubbles();
+		const after = bubbles.slice(bubbles.findLastIndex((it) => it.startsWith('user: ')) + 1);
+		return after.flatMap((bubble) => bubble.replace('bot: ', '').split(/\n+/));
+	}
+	async function exchange(text, ...expected) {
+		await window.say(text);
+		await expect.poll(answer).toEqual(expected);
+	}
+	const reply = (text) => team({ action: 'answer', key, author: 'Support', text });
+	n8n.model.reply = async (request) => {
+		const { role, text } = request.messages.at(-1);
+		if (text === 'Refund?') await reply('Approved');
+		if (role === 'tool') return { text: 'I have called a colleague.' };
+		const call = { id: 'call_1', name: 'Memory_Tool', args: { action: 'handOff', text: 'Asked' } };
+		return text === 'A person, please' ? { calls: [call] } : scriptedReply(request);
+	};
+
+	await exchange('Hello', 'Re: Hello');
+	await exchange('A person, please', 'I have called a colleague.');
+	await exchange('It is order 5', NOTICE);
+	const [{ key }] = await team({ action: 'list' });
+	expect(outside.forwarded).toEqual([{ key, text: 'It is order 5' }]);
+
+	expect(await reply('It ships today')).toMatchObject([{ existed: true, seenByGate: true }]);
+	await exchange('Anyone there?', 'It ships today');
+	await exchange('Thanks', NOTICE);
+
+	await reply('You are welcome');
+	await window.reload();
+	const shown = [
+		...[
+			'user: Hello',
+			'bot: Re: Hello',
+			'user: A person, please',
+			'bot: I have called a colleague.',
+		],
+		...['user: It is order 5', 'bot: It ships today', 'user: Anyone there?', 'user: Thanks'],
+		'bot: You are welcome',
+	];
+	await expect.poll(async () => (await window.bubbles()).slice(-shown.length)).toEqual(shown);
+	await exchange('Bye', NOTICE);
+
+	await reply('Back to the bot');
+	await team({ action: 'resume', key });
+	await exchange('One more thing', 'Back to the bot', 'Re: One more thing');
+
+	const isSeen = settings.responseMode && settings.enableStreaming !== false;
+	await exchange('Refund?', ...(isSeen ? ['Re: Refund?'] : []), 'Approved');
+	const [{ messages }] = await team({ action: 'read', key });
+	const texts = messages.map(({ text }) => text);
+	expect(texts.slice(texts.indexOf('Refund?'))).toEqual([
+		'Refund?',
+		'Approved',
+		...(isSeen ? ['Re: Refund?'] : []),
+	]);
+});

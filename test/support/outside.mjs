@@ -1,0 +1,31 @@
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+
+import { onTestFinished } from 'vitest';
+
+import { loadExample } from '../../scripts/lib/examples.mjs';
+import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
+
+const KEY = { name: 'X-Key', value: 'secret' };
+export const WITH_KEY = { headers: { [KEY.name]: KEY.value } };
+
+/**
+ * An example whose requests go to a stand-in for the provider and the team's inbox. That keeps what each
+ * is sent, and the provider answers with the status that `onSend` gives.
+ */
+export async function exampleWithOutside(n8n, name) {
+	const outside = { sent: [], forwarded: [], onSend: () => 200 };
+	const server = createServer(async (request, response) => {
+		const [body, isSent] = [await json(request), request.url === '/messages'];
+		const status = isSent ? await outside.onSend(body) : 200;
+		if (status === 200) outside[isSent ? 'sent' : 'forwarded'].push(body);
+		response.writeHead(status, { 'content-type': 'application/json' }).end('{}');
+	});
+	onTestFinished(() => server.close().closeAllConnections());
+	const url = `http://${LOOPBACK}:${await listen(server)}`;
+	const header = await n8n.api.credential('httpHeaderAuth', KEY);
+	const example = loadExample(name, { ...n8n.credentials, ...header });
+	for (const { parameters } of example.nodes)
+		parameters.url &&= url + new URL(parameters.url).pathname;
+	return { example, outside };
+}
