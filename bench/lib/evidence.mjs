@@ -26,15 +26,37 @@ function fromLocomo({ conversation, qa }) {
 	return { sessions, questions };
 }
 
-/** Reads LoCoMo's file, or a list of `{ messages, questions: [{ question, evidence }] }`. */
-export function conversationsIn(path) {
-	return JSON.parse(readFileSync(path, 'utf8')).map((sample) =>
-		sample.qa ? fromLocomo(sample) : { sessions: [sample.messages], questions: sample.questions },
+function fromMemora({ now, chats, questions }) {
+	const sessions = chats.map((chat) =>
+		chat.map(({ role, text, at }) => ({
+			type: role === 'user' ? 'human' : 'ai',
+			content: text,
+			at: Date.parse(at),
+		})),
 	);
+	return { sessions, questions, now: Date.parse(now), dated: true, spread: true };
+}
+
+/** Reads LoCoMo's file, Memora's, or a list of `{ messages, questions: [{ question, evidence }] }`. */
+export function conversationsIn(path) {
+	return JSON.parse(readFileSync(path, 'utf8')).map((sample) => {
+		if (sample.qa) return fromLocomo(sample);
+		if (sample.chats) return fromMemora(sample);
+		return { sessions: [sample.messages], questions: sample.questions };
+	});
 }
 
 /** The share of a question's evidence that the model is given whole. */
 export function shareGiven({ evidence }, texts) {
 	const given = texts.join('\n');
 	return evidence.filter((text) => given.includes(text.trim())).length / evidence.length;
+}
+
+const lettersOf = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+
+/** For each value that was taken back, 1 if the model is given it without a text that took it back. */
+export function staleGiven({ retracted = [] }, texts) {
+	const given = lettersOf(texts.join(''));
+	const isGiven = (text) => given.includes(lettersOf(text));
+	return retracted.map(({ value, by }) => Number(isGiven(value) && !by.some(isGiven)));
 }

@@ -1,7 +1,11 @@
-// Two ways to put questions to a stored conversation. Each gives the texts that the model gets.
+// Ways to put questions to a history. Each takes one, and gives a function from a question to the
+// texts that the model gets.
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { upkeepDone } from '#core/context/recall/index';
+import { importMessages } from '#core/inbox/import';
+import { countTokens } from '#core/messages/tokens';
+import { Runtime } from '#core/runtime';
 import { BY_USER } from '../../scripts/lib/bot.mjs';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { startPostgres } from '../../scripts/lib/servers.mjs';
@@ -20,35 +24,76 @@ function noteWarning(warning) {
 	console.error(warning);
 }
 
-function embedderAt(url, model) {
-	const embedPassages = async (input) => {
-		const headers = { 'content-type': 'application/json' };
-		const body = JSON.stringify({ model, input });
-		const response = await fetch(`${url}/embeddings`, { method: 'POST', headers, body });
-		return (await response.json()).data.map(({ embedding }) => embedding);
-	};
-	const embedQuestion = async (text) => (await embedPassages([text]))[0];
-	return { describe: async () => model, embedPassages, embedQuestion };
+/** Stores each list of messages with Import, as a conversation of its own if there is a User Key. */
+async function importAll(store, { key, userKey, sessions }, embedder) {
+	for (const [number, messages] of sessions.entries()) {
+		const options = { userKey, recall: true, embedder };
+		const { scope } = openMemory(store, userKey ? `${key} ${number}` : key, options);
+		await importMessages(scope, messages);
+	}
 }
 
-export function withoutN8n({ url, model }) {
-	const store = freshStore();
-	const embedder = model && embedderAt(url, model);
-	async function ask(key, userKey, question) {
-		for (;;) {
-			const { load, scope, warnings } = openMemory(store, key, {
-				turns: 0,
-				recall: true,
-				embedder,
-				userKey,
-			});
+/**
+ * With a model, Import is given it if `atImport`. `turns` are taken before the first question, and
+ * nothing is embedded after them. Without `turns`, the model catches up in full.
+ */
+export function withoutN8n({ embedder, atImport, turns } = {}) {
+	async function take(history) {
+		const [store, runtime] = [freshStore(), new Runtime()];
+		const { key, userKey } = history;
+		async function askOnce(question, model) {
+			const options = { turns: 0, recall: true, embedder: model, userKey, runtime };
+			const { load, scope, warnings } = openMemory(store, key, options);
 			const view = await load(question);
 			await upkeepDone(scope);
-			if (warnings.length === 0) return view.map(({ content }) => content);
-			noteWarning(warnings[0]);
+			return { texts: view.map(({ content }) => content), warnings };
 		}
+		async function ask(question, model, isExpected = () => false) {
+			for (;;) {
+				const { texts, warnings } = await askOnce(question, model);
+				const warning = warnings.find((each) => !isExpected(each));
+				if (!warning) return texts;
+				noteWarning(warning);
+			}
+		}
+		await importAll(store, history, atImport ? embedder : undefined);
+		await ask('Hello');
+		if (turns === undefined) {
+			await ask('Hello', embedder);
+			return (question) => ask(question, embedder);
+		}
+		for (let turn = 0; turn < turns; turn++) await askOnce('Hello', embedder);
+		const embedPassages = () => Promise.reject(Object.assign(new Error('stopped'), { status: 429 }));
+		const isBacklog = (warning) => /by meaning has read/.test(warning);
+		return (question) => ask(question, { ...embedder, embedPassages }, isBacklog);
 	}
-	return { store, ask, stop() {} };
+	return { take, stop() {} };
+}
+
+/** Whole messages, nearest first, until the tokens are spent. It pays for no date, speaker or heading. */
+export function plainVectorSearch(embedder, tokens = 1500) {
+	const dot = (one, other) => one.reduce((sum, value, at) => sum + value * other[at], 0);
+	async function take({ sessions }) {
+		const texts = sessions.flat().map(({ content }) => content);
+		const vectors = [];
+		for (let at = 0; at < texts.length; at += 64)
+			vectors.push(...(await embedder.embedPassages(texts.slice(at, at + 64))));
+		const lengths = vectors.map((vector) => Math.sqrt(dot(vector, vector)));
+		return async (question) => {
+			const asked = await embedder.embedQuestion(question);
+			const cosines = vectors.map((vector, at) => dot(vector, asked) / lengths[at]);
+			const given = [];
+			let room = tokens;
+			for (const at of [...texts.keys()].sort((a, b) => cosines[b] - cosines[a]).slice(0, 200)) {
+				const cost = await countTokens(texts[at]);
+				if (cost > room) continue;
+				room -= cost;
+				given.push(texts[at]);
+			}
+			return given;
+		};
+	}
+	return { take, stop() {} };
 }
 
 /** A Postgres Memory node that only reads, with n8n's Embeddings OpenAI node. */
@@ -83,10 +128,18 @@ export async function inN8n({ url, model }) {
 			await sleep(1000);
 		}
 	}
+	async function take(history) {
+		const { key, userKey } = history;
+		await importAll(stores.chats, history);
+		await ask(key, userKey, 'Hello');
+		// The last batch of an adopted history is embedded after the last warning about it.
+		if (model) await sleep(3000);
+		return (question) => ask(key, userKey, question);
+	}
 	async function stop() {
 		console.log(`The largest execution had ${largest} bytes of data.`);
 		await Promise.all([bots.stop(), stores.close()]);
 		await postgres.stop();
 	}
-	return { store: stores.chats, ask, stop };
+	return { take, stop };
 }
