@@ -10,6 +10,7 @@ import {
 	type Position,
 	type Session,
 	type Snapshot,
+	type Store,
 } from './stores/contract';
 import { paced } from './timing';
 
@@ -17,6 +18,7 @@ export const PAGE_BYTES = 2 * 2 ** 20;
 export const PAGE_ENTRIES = 1000;
 /** A page under this size is parsed in one go, which holds the event loop for under a millisecond. */
 const SMALL_PAGE_CHARS = 50_000;
+const READ_TOGETHER = 200;
 
 /** How many characters of a text the reader needs. It gets both ends of a longer one. */
 export interface Needs {
@@ -155,4 +157,36 @@ export async function pageAt(session: Session, positions: Position[], reading: R
 		wanted = last === undefined ? [] : wanted.filter((position) => position > last);
 	} while (wanted.length > 0);
 	return found;
+}
+
+/** Likewise for many sessions, in one round trip. Only a session with large entries takes more. */
+export async function pagesAt(
+	store: Store,
+	wanted: Array<[Session, Position[]]>,
+	reading: Reading,
+) {
+	const pages = new Map<Session, Page>();
+	for (let start = 0; start < wanted.length; start += READ_TOGETHER) {
+		const some = wanted.slice(start, start + READ_TOGETHER);
+		const maxBytes = Math.ceil(PAGE_BYTES / some.length);
+		const range = { end: 'oldest', maxBytes, brief: takesBriefs(reading) } as const;
+		const snapshots = await store.readMany(
+			some.map(([session, positions]) => ({
+				storedKey: session.storedKey(),
+				query: {
+					entries: { ...range, positions, limit: positions.length },
+					documents: reading.documents,
+				},
+			})),
+		);
+		for (const [at, [session, positions]] of some.entries()) {
+			const read = snapshots[at] as Snapshot;
+			const entries = await readEntries(read.entries, reading);
+			const last = read.more ? entries.at(-1)?.position : undefined;
+			const rest = positions.filter((position) => last !== undefined && position > last);
+			if (rest.length > 0) entries.push(...(await pageAt(session, rest, reading)).entries);
+			pages.set(session, { ...read, entries });
+		}
+	}
+	return pages;
 }

@@ -63,7 +63,8 @@ export function withoutN8n({ embedder, atImport, turns } = {}) {
 			return (question) => ask(question, embedder);
 		}
 		for (let turn = 0; turn < turns; turn++) await askOnce('Hello', embedder);
-		const embedPassages = () => Promise.reject(Object.assign(new Error('stopped'), { status: 429 }));
+		const embedPassages = () =>
+			Promise.reject(Object.assign(new Error('stopped'), { status: 429 }));
 		const isBacklog = (warning) => /by meaning has read/.test(warning);
 		return (question) => ask(question, { ...embedder, embedPassages }, isBacklog);
 	}

@@ -1,3 +1,4 @@
+import type { Watching } from '../context/recall/imported';
 import { appendMessages, type NewMessage } from '../conversation/append';
 import { setSummary } from '../conversation/edit';
 import { SUMMARY, summaryIn } from '../conversation/summary';
@@ -138,11 +139,20 @@ async function readImport(
 }
 
 /** Adds the messages after any that the conversation has, all of them or none. */
-export async function importMessages(scope: Scope, given: unknown): Promise<number> {
+export async function importMessages(
+	scope: Scope,
+	given: unknown,
+	watching: Watching = {},
+): Promise<number> {
 	const { messages, summary } = await readImport(given, scope.timeZone);
 	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
 	// It may hold turns that were no longer stored. The next fold merges it with the rest.
 	if (summary && !summaryIn(await scope.session.read({ documents: [SUMMARY] })))
 		await setSummary(scope, summary);
+	if (scope.embedder && messages.length > 0) {
+		// The search libraries load only for those who use them.
+		const { embedImported } = await import('../context/recall/imported');
+		await embedImported(scope, scope.embedder, watching);
+	}
 	return messages.length;
 }

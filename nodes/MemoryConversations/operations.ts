@@ -98,10 +98,16 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	},
 
 	async import(request) {
-		return {
-			key: request.scope.key,
-			imported: await importMessages(request.scope, request.value('messages')),
-		};
+		const { scope, signal } = request;
+		let progress: { embedded: number } | undefined;
+		const imported = await importMessages(scope, request.value('messages'), {
+			signal,
+			onProgress(embedded, total) {
+				progress = { embedded };
+				request.log(`Import has embedded ${embedded} of a conversation's ${total} passages`);
+			},
+		});
+		return { key: scope.key, imported, ...progress };
 	},
 
 	async replaceReply(request) {

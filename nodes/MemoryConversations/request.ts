@@ -60,6 +60,11 @@ export class Request {
 		return ticketsHeld(this.ctx, this.scope.session);
 	}
 
+	/** To n8n's own log, which can be read while the node still runs. */
+	log(message: string): void {
+		this.ctx.logger.info(message, { executionId: this.ctx.getExecutionId() });
+	}
+
 	value(name: string, fallback: unknown = null, limit?: SizeLimit): unknown {
 		return sizedParameter(this.ctx, name, this.itemIndex, fallback, limit);
 	}

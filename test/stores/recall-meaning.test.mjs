@@ -68,7 +68,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 describe('the model', () => {
 	const { bot, options } = useMeaning(BACKENDS[0][1]);
 
-	test('catches up with an adopted history in bounded batches, and says how far it is', async () => {
+	test('catches up with an adopted history in bounded batches, the user first, and says how far it is', async () => {
 		await bot.sayLongAgo(FACT);
 		await fill(bot.store, 'key', 293);
 		const progress = [];
@@ -78,7 +78,7 @@ describe('the model', () => {
 		}
 		expect(progress).toEqual([
 			["0 of this conversation's 600", false],
-			["504 of this conversation's 600", false],
+			["504 of this conversation's 600", true],
 			[undefined, true],
 		]);
 		expect(Math.max(...options.embedder.batches.map(({ length }) => length))).toBe(64);

@@ -12,6 +12,7 @@ import {
 	rowAt,
 	rowsIn,
 	sizeIn,
+	sourceIn,
 } from '../../recall-index/block';
 import { MANIFEST, type Segment, segmentOf } from '../../recall-index/segments';
 import { isSameModel, type Model, type Vector } from '../../recall-index/vectors';
@@ -45,19 +46,27 @@ function firstWithVectors(blocks: Block[], dimensions: number): number {
 	return blocks.findLastIndex(isBeyond) + 1;
 }
 
-/** How many passages should have a vector and how many lack one, with the newest of those. */
+/**
+ * How many passages should have a vector, how many lack one, and how many of those are a user's words.
+ * The next batch has these first, since they are few and answer most questions. Newer go before older.
+ */
 export function backlogOf(blocks: Block[], { model, dimensions }: Target) {
-	const backlog = { total: 0, missing: 0, batch: [] as Row[] };
+	const counts = { total: 0, missing: 0, missingOfUsers: 0 };
+	const [ofUsers, ofOthers]: [Row[], Row[]] = [[], []];
 	for (const block of blocks.slice(firstWithVectors(blocks, dimensions)).reverse()) {
 		const scales = model && isSameModel(block.vectors?.model, model) && block.vectors?.scales;
 		for (let row = rowsIn(block) - 1; row >= 0; row--) {
 			if (sizeIn(block.table[row * ROW + COLUMN.lengths] ?? 0) === 0) continue;
-			backlog.total++;
+			counts.total++;
 			if (scales && scales[row]) continue;
-			if (++backlog.missing <= BATCH) backlog.batch.push(rowAt(block.table, row));
+			const isUsers = sourceIn(block.table[row * ROW + COLUMN.shape] ?? 0) === 'user';
+			counts.missing++;
+			if (isUsers) counts.missingOfUsers++;
+			const rows = isUsers ? ofUsers : ofOthers;
+			if (rows.length < BATCH) rows.push(rowAt(block.table, row));
 		}
 	}
-	return backlog;
+	return { ...counts, batch: [...ofUsers, ...ofOthers].slice(0, BATCH) };
 }
 
 function withVectors(segments: Segment[], rows: Row[], made: Array<Vector | undefined>): Segment[] {
@@ -112,11 +121,12 @@ export async function embedBacklog(
 	embedder: Embedder,
 	given: Target,
 	backoff: Backoff,
+	maxBatches = BATCHES_IN_A_TURN,
 ): Promise<void> {
 	const { session } = scope;
 	const release = { remove: [CLAIM] };
 	let target = given;
-	for (let batches = 0; batches < BATCHES_IN_A_TURN; batches++) {
+	for (let batches = 0; batches < maxBatches; batches++) {
 		const index = await openIndex(scope);
 		// Another worker may have made the first vectors since the question was asked.
 		target = { ...target, model: target.model ?? latestModel(blocksOf(index), target.name) };

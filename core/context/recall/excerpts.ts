@@ -11,8 +11,9 @@ import { askedTerms, familyOf, termsOf } from './language/terms';
 import { type Piece, piecesIn } from './passages';
 
 export interface Excerpt extends Hit, Piece {
-	/** Its date, and whether it is from another conversation. */
-	heading: string;
+	day: string;
+	/** It is from another conversation. */
+	isElsewhere: boolean;
 	/** No more of its text follows. */
 	closes: boolean;
 }
@@ -24,10 +25,16 @@ const SENTENCE = 120;
 const MAX_MISFITS = 8;
 const MIN_TOKENS = 8;
 
-function dateHeading({ session, timeZone }: Scope, hit: Hit): string {
+function originOf({ session, timeZone }: Scope, hit: Hit) {
 	const date = new Date(hit.entry.at ?? NaN).getTime();
 	const day = Number.isNaN(date) ? 'date unknown' : dayOf(date, timeZone);
-	return hit.session.id === session.id ? `[${day}]` : `[${day}, another conversation]`;
+	return { day, isElsewhere: hit.session.id !== session.id };
+}
+
+/** One for all of a day's other conversations, since a heading costs as much as a short message. */
+function headingOf({ day, isElsewhere }: Excerpt, conversations = 1): string {
+	if (!isElsewhere) return `[${day}]`;
+	return `[${day}, ${conversations > 1 ? 'other conversations' : 'another conversation'}]`;
 }
 
 /** Pieces that follow one another are quoted as one text, so that nothing hides in the cut. */
@@ -42,35 +49,38 @@ function excerptLine(first: Excerpt, rest: Excerpt[] = []): string {
 	return `${speaker}: ${first.opens ? '' : '… '}${asQuotation(text)}${closes ? '' : ' …'}`;
 }
 
-/** Each conversation's excerpts stay together, and the present one's come last. */
-function byConversation({ session }: Scope, excerpts: Excerpt[]): Excerpt[] {
-	const times = new Map(excerpts.map((each) => [each.session.id, each.entry.at ?? 0]));
-	const places = [...times.set(session.id, Infinity)].sort((a, b) => a[1] - b[1]).map(([id]) => id);
-	const placeOf = (excerpt: Excerpt) => places.indexOf(excerpt.session.id);
+/** A conversation's excerpts of one day stay together, and the present one's come last. */
+function inOrder(excerpts: Excerpt[]): Excerpt[] {
+	const partOf = ({ isElsewhere, day, session }: Excerpt) => (isElsewhere ? day + session.id : '');
+	const times = new Map(excerpts.map((each) => [partOf(each), each.entry.at ?? 0]));
+	const parts = [...times.set('', Infinity)].sort((a, b) => a[1] - b[1]).map(([part]) => part);
+	const placeOf = (excerpt: Excerpt) => parts.indexOf(partOf(excerpt));
 	return excerpts.toSorted(
 		(a, b) => placeOf(a) - placeOf(b) || Number(a.position - b.position) || a.piece - b.piece,
 	);
 }
 
 /** Each ends with its line breaks, so that their tokens add up to those of the whole. */
-function excerptLines(scope: Scope, excerpts: Excerpt[]): string[] {
+function excerptLines(excerpts: Excerpt[]): string[] {
 	const runs: Array<[Excerpt, ...Excerpt[]]> = [];
-	for (const excerpt of byConversation(scope, excerpts)) {
+	for (const excerpt of inOrder(excerpts)) {
 		const last = runs.at(-1)?.at(-1);
 		const follows = last?.entry === excerpt.entry && last.piece === excerpt.piece - 1;
 		if (follows && !excerpt.opens) runs.at(-1)?.push(excerpt);
 		else runs.push([excerpt]);
 	}
+	const hasOthers = excerpts.some(({ isElsewhere }) => isElsewhere);
 	const lines = runs.flatMap(([first, ...rest], at) => {
-		const previous = runs[at - 1]?.[0];
-		const isUnder = previous?.heading === first.heading && previous.session === first.session;
-		return [...(isUnder ? [] : [first.heading]), excerptLine(first, rest)];
+		const [previous, next] = [runs[at - 1]?.[0], runs[at + 1]?.[0]];
+		const isUnder = (other?: Excerpt) => other && headingOf(other) === headingOf(first);
+		// An empty line keeps one conversation's answer from passing for that to another's question.
+		const breaks = isUnder(next) && next?.session === first.session ? '\n' : '\n\n';
+		const line = excerptLine(first, rest) + (next ? breaks : '');
+		if (isUnder(previous)) return line;
+		const conversations = new Set(excerpts.filter(isUnder).map(({ session }) => session));
+		return [`${headingOf(first, conversations.size)}\n`, line];
 	});
-	const hasOthers = excerpts.some(({ session }) => session.id !== scope.session.id);
-	return [hasOthers ? HEADING_WITH_OTHERS : HEADING, ...lines].map((line, at) => {
-		const next = lines[at];
-		return next === undefined ? line : `${line}${next.startsWith('[') ? '\n\n' : '\n'}`;
-	});
+	return [`${hasOthers ? HEADING_WITH_OTHERS : HEADING}\n\n`, ...lines];
 }
 
 /** For a passage that is larger than all the room: from the sentence that bears most on the question. */
@@ -106,11 +116,10 @@ export async function quote(scope: Scope, hits: Hit[], question: string, tokens:
 		pieces.set(hit.entry, all);
 		const piece = all[hit.piece];
 		if (!piece) continue;
-		const heading = dateHeading(scope, hit);
 		const closes = all[hit.piece + 1]?.opens ?? true;
-		let excerpt: Excerpt = { ...hit, ...piece, heading, closes };
-		const under = `${heading}${hit.session.id}`;
-		const left = room - (headings.has(under) ? 0 : await countTokens(`${heading}\n`));
+		let excerpt: Excerpt = { ...hit, ...piece, ...originOf(scope, hit), closes };
+		const heading = headingOf(excerpt);
+		const left = room - (headings.has(heading) ? 0 : await countTokens(`${heading}\n`));
 		let cost = await countTokens(`${excerptLine(excerpt)}\n`);
 		if (cost > left && chosen.length === 0 && left > MIN_TOKENS * 2) {
 			excerpt = await shortened(excerpt, question, left - MIN_TOKENS);
@@ -121,12 +130,12 @@ export async function quote(scope: Scope, hits: Hit[], question: string, tokens:
 			continue;
 		}
 		room = left - cost;
-		headings.add(under);
+		headings.add(heading);
 		chosen.push(excerpt);
 	}
 	// Joined pieces and blank lines can count differently, so the final lines are counted too.
 	for (; chosen.length > 0; chosen.pop()) {
-		const lines = excerptLines(scope, chosen);
+		const lines = excerptLines(chosen);
 		let total = await countMessages(acknowledged(''));
 		for (const line of lines) total += await countTokens(line);
 		if (total <= tokens) return { messages: acknowledged(lines.join('')), chosen };

@@ -1,7 +1,7 @@
 // The index is only a hint: whatever is shown has been read from the store again, and checked.
-import { type Page, pageAt } from '../../log';
+import { type Page, pageAt, pagesAt } from '../../log';
 import type { ReadEntry } from '../../messages/turns';
-import type { Position, Session } from '../../stores/contract';
+import type { Position, Session, Store } from '../../stores/contract';
 import { AUTHORS } from '../../user/authors';
 import { fingerprintOf, SEARCHED } from './passages';
 
@@ -21,21 +21,29 @@ export interface Hit extends Lead {
 	origin: Pick<Page, 'documents' | 'expiresAt'>;
 }
 
+const READING = { ...SEARCHED, documents: [AUTHORS] };
+
 /** The leads that hold, in their order, and those whose entry has changed or gone. */
-export async function follow<Given extends Lead>(leads: Given[]) {
-	const wanted = new Map<Session, Set<Position>>();
+export async function follow<Given extends Lead>(store: Store, leads: Given[], own?: Session) {
+	const wanted = new Map<Session, Position[]>();
 	for (const { session, position } of leads) {
-		wanted.set(session, (wanted.get(session) ?? new Set<Position>()).add(position));
+		const positions = wanted.get(session) ?? [];
+		if (!positions.includes(position)) positions.push(position);
+		wanted.set(session, positions);
 	}
+	const here = own && wanted.get(own);
+	const elsewhere = [...wanted].filter(([session]) => session !== own);
+	const [ownPage, pages] = await Promise.all([
+		here && pageAt(own, here, READING),
+		pagesAt(store, elsewhere, READING),
+	]);
+	if (own && ownPage) pages.set(own, ownPage);
 	const found = new Map<string, Pick<Hit, 'entry' | 'origin'>>();
-	await Promise.all(
-		[...wanted].map(async ([session, positions]) => {
-			const origin = await pageAt(session, [...positions], { ...SEARCHED, documents: [AUTHORS] });
-			for (const entry of origin.entries) {
-				found.set(`${entry.position} ${fingerprintOf(entry)} ${session.id}`, { entry, origin });
-			}
-		}),
-	);
+	for (const [session, origin] of pages) {
+		for (const entry of origin.entries) {
+			found.set(`${entry.position} ${fingerprintOf(entry)} ${session.id}`, { entry, origin });
+		}
+	}
 	const hits: Hit[] = [];
 	const wrong: Given[] = [];
 	for (const lead of leads) {

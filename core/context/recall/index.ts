@@ -42,8 +42,6 @@ export interface SearchRequest {
 
 /** Prose has about 4.5. More is read, as the last of the room takes only short passages. */
 const READ_CHARS_PER_TOKEN = 6;
-/** Each costs a read and a heading. */
-const TOKENS_PER_CONVERSATION = 200;
 const LEAST_PASSAGES = 30;
 
 /** As one exchange within a number of tokens. */
@@ -62,7 +60,6 @@ export async function recall(
 		withoutTools: scope.policy.toolMessages === 'drop',
 		count: LEAST_PASSAGES + Math.ceil(tokens / 15),
 		maxSize: tokens * READ_CHARS_PER_TOKEN + 1000,
-		maxOthers: 2 + tokens / TOKENS_PER_CONVERSATION,
 	});
 	startUpkeep(scope, found);
 	const { messages, chosen } = await quote(scope, found.hits, question, tokens);

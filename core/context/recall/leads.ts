@@ -10,7 +10,8 @@ import { type Period, periodsIn } from './language/dates';
 import { latestModel } from './meaning';
 import { userHash } from './passages';
 import { Corpus } from './ranking/corpus';
-import { rank, type Wanted } from './ranking/rank';
+import { withLaterFirst } from './ranking/later';
+import { type Question, rank, type Wanted } from './ranking/rank';
 import { overlaps, shortlist } from './ranking/shortlist';
 import { blocksOf, type SessionIndex } from './session-index';
 
@@ -30,9 +31,8 @@ export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	/** For the bot's owner, who may see all of the user's turns. */
 	isForOwner?: boolean;
 	withoutTools?: boolean;
-	/** Hits are read up to so many characters, and from so many other conversations. */
+	/** Hits are read up to so many characters. */
 	maxSize?: number;
-	maxOthers?: number;
 }
 
 export interface Other {
@@ -46,15 +46,8 @@ export interface Searched {
 	vector?: Vector;
 }
 
-/** The quick scan's order is rough, so it picks more than may be shown. */
-const SPARE_CONVERSATIONS = 6;
-
-/** The rows from `ownFrom` on are those of the present conversation. */
-function filterOf(
-	corpus: Corpus,
-	{ before, user, since = 0, within, withoutTools }: Search,
-	ownFrom: number,
-) {
+function filterOf(corpus: Corpus, { before, user, since = 0, within, withoutTools }: Search) {
+	const { ownFrom } = corpus;
 	const isInView = (row: number) => before !== undefined && corpus.positionAt(row) >= before;
 	let inViewFrom = corpus.rows;
 	while (inViewFrom > ownFrom && isInView(inViewFrom - 1)) inViewFrom--;
@@ -69,32 +62,45 @@ function filterOf(
 	};
 }
 
+/** The rows to show, of a corpus of all the conversations. Only those of a shortlist are ranked. */
+function rowsFor(search: Search, question: Question, others: Other[], own: Block[]) {
+	const corpusOf = (some: Other[]) => {
+		const corpus = new Corpus([...some.map(({ blocks }) => blocks), own]);
+		return { corpus, mayShow: filterOf(corpus, search) };
+	};
+	const picked = shortlist(others, question, search.count);
+	const few = corpusOf(picked);
+	const { corpus, mayShow } = picked === others ? few : corpusOf(others);
+	const rows = rank(few.corpus, question, { ...search, mayShow: few.mayShow }).map((row) => {
+		const { conversation } = few.corpus.at(row);
+		const other = picked[conversation];
+		const first = other ? corpus.firstRowOf(others.indexOf(other)) : corpus.ownFrom;
+		return first + row - few.corpus.firstRowOf(conversation);
+	});
+	return { corpus, rows: search.matchesOnly ? rows : withLaterFirst(corpus, rows, mayShow) };
+}
+
 export function leadsOf(
 	scope: StoreScope,
 	search: Search,
 	{ index, others: all, vector }: Searched,
 ) {
-	const { question: text, within, maxSize = Infinity, maxOthers = Infinity } = search;
+	const { question: text, within, maxSize = Infinity } = search;
 	const blocks = [...all.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const model = vector && latestModel(blocks, vector.model.name);
 	// Without words, a range of dates is all that there is to go by.
 	const periods = within ? (text ? [] : [within]) : periodsIn(text, scope.now(), scope.timeZone);
 	const question = { text, periods, vector: model && { ...vector, model } };
-	const others = shortlist(
-		within ? all.filter((other) => overlaps(other.blocks, [within])) : all,
-		question,
-		maxOthers + SPARE_CONVERSATIONS,
-	);
-	const corpus = new Corpus([...others.map(({ blocks }) => blocks), blocksOf(index)]);
-	const mayShow = filterOf(corpus, search, corpus.firstRowOf(others.length));
+	const others = within ? all.filter((other) => overlaps(other.blocks, [within])) : all;
+	const { corpus, rows } = rowsFor(search, question, others, blocksOf(index));
 
 	const sessions = new Map<Other, Session>();
 	const leads: Array<Lead & { other?: Other }> = [];
 	let size = 0;
-	for (const row of rank(corpus, question, { ...search, mayShow })) {
+	for (const row of rows) {
 		const { conversation, position, piece, fingerprint, size: more } = corpus.at(row);
 		const other = others[conversation];
-		if (other && !sessions.has(other) && sessions.size < maxOthers) {
+		if (other && !sessions.has(other)) {
 			sessions.set(other, scope.store.sessionAt(other.listed.storedKey));
 		}
 		const session = other ? sessions.get(other) : search.session;

@@ -51,6 +51,10 @@ function signatureOf(numbers: number[]): number {
 	return sums.reduce((bits, sum, bit) => (sum > 0 ? bits | (1 << bit) : bits), 0) >>> 0;
 }
 
+async function modelOf(embedder: Embedder, probe: number[]): Promise<Model> {
+	return { name: await nameOf(embedder, probe), signature: signatureOf(probe) };
+}
+
 /** Its model's signature is not known yet. */
 export async function questionVector(embedder: Embedder, question: string): Promise<Vector> {
 	const asking = shortenedUntilTaken(storable(question), (text) => embedder.embedQuestion(text));
@@ -71,6 +75,12 @@ async function embedWithProbe(embedder: Embedder, texts: string[]) {
 	return { each, probe };
 }
 
+/** Which model answers, at the cost of one short request. */
+export async function probeModel(embedder: Embedder) {
+	const { probe } = await embedWithProbe(embedder, []);
+	return { model: await modelOf(embedder, probe), dimensions: probe.length };
+}
+
 /**
  * A vector for each text that could be dealt with. After `hasFailed`, a cheap request goes first, so
  * that an outage costs one. `known` is a model that has already shown that it tells texts apart.
@@ -89,7 +99,7 @@ export async function passageVectors(
 	if (hasFailed) await embed([]);
 	const each = await embedEach(texts, { embed, checkService: () => embed([]) });
 	if (each.every((numbers) => numbers === undefined)) throw new Error('it gave empty vectors');
-	const model: Model = { name: await nameOf(embedder, probe), signature: signatureOf(probe) };
+	const model = await modelOf(embedder, probe);
 	const isLikeProbe = (numbers?: number[] | null) =>
 		numbers?.every((number, at) => number === probe[at]);
 	if (!isSameModel(known, model) && each.every(isLikeProbe)) throw indistinct();

@@ -76,7 +76,7 @@ export async function find(scope: StoreScope, given: Search): Promise<Found> {
 			asking,
 		]);
 		const leads = leadsOf(scope, search, { index, others, vector });
-		const { hits, wrong } = await follow(leads);
+		const { hits, wrong } = await follow(scope.store, leads, session);
 		if (wrong.length === 0 || attempt === MAX_ATTEMPTS) {
 			return { hits: hits.filter((hit) => mayShow(hit, search)), index, others, vector };
 		}

@@ -18,14 +18,17 @@ const EMBEDDING_PASSAGES = modelJob('embeddings');
 
 /** Fewer passages than this cost the next worker less to read again than they cost to store. */
 const WORTH_SAVING = 12;
-const OTHERS_IN_A_TURN = 8;
+/** In one turn. A short conversation takes one. */
+const BATCHES_FOR_OTHERS = 64;
+/** So many conversations without vectors are worth no warning. */
+const FEW_OTHERS = 8;
 /** From a job's start, so that one that runs beside the agent's call holds up no reply. */
 const SETTLE_MS = 50;
 
 /** What the loads of each memory have learned of its model. */
 const targets = new WeakMap<Scope, Target>();
 
-function backoffOf(scope: Scope): Backoff {
+export function backoffOf(scope: Scope): Backoff {
 	return new Backoff(scope, EMBEDDING_PASSAGES, scope.session.id);
 }
 
@@ -52,23 +55,38 @@ function embedOwn(scope: Scope, blocks: Block[], target: Target, saving?: Job<vo
 
 function embedOthers(scope: Scope, { others }: Found, target: Target): void {
 	const { user, embedder, runtime } = scope;
-	const lacksVectors = ({ blocks }: { blocks: Block[] }) => backlogOf(blocks, target).missing > 0;
-	const due = others.filter(lacksVectors).reverse();
+	const due = others
+		.map(({ listed, blocks }) => ({ listed, ...backlogOf(blocks, target) }))
+		.filter(({ missing }) => missing > 0)
+		.reverse();
 	if (!user || !embedder || due.length === 0) return;
-	if (due.length > OTHERS_IN_A_TURN) {
+	if (due.length > FEW_OTHERS) {
 		scope.observer.warn(
 			`Recall by meaning has read ${others.length - due.length} of this user's ${others.length} other conversations so far, and reads more with each turn. The rest are found by their words.`,
 		);
 	}
 	const backoff = backoffOf(scope);
 	if (backoff.isPausing()) return;
+	// The user's own words in every conversation go before the long replies of any.
+	const batchesFor = (passages: number) => Math.ceil(passages / BATCH);
+	const steps = [
+		...due.map(({ listed, missingOfUsers }) => ({ listed, batches: batchesFor(missingOfUsers) })),
+		...due.map(({ listed, missing, missingOfUsers }) => ({
+			listed,
+			batches: batchesFor(missing) - batchesFor(missingOfUsers),
+		})),
+	];
 	const own = runtime.running(scope.session.id, EMBEDDING);
 	runtime.start(scope.session.id, EMBEDDING_OTHERS, async () => {
 		// After this conversation's own, so that a failing model is asked once.
 		if ('failure' in ((await own?.outcome) ?? {})) return;
-		for (const { listed } of due.slice(0, OTHERS_IN_A_TURN)) {
+		let left = BATCHES_FOR_OTHERS;
+		for (const { listed, batches } of steps) {
+			const allowed = Math.min(batches, left);
+			if (allowed === 0) continue;
+			left -= allowed;
 			const session = scope.store.sessionAt(listed.storedKey);
-			await embedBacklog({ ...scope, session }, embedder, target, backoff);
+			await embedBacklog({ ...scope, session }, embedder, target, backoff, allowed);
 			await renewCopy(scope, user, listed);
 		}
 	});

@@ -63,6 +63,11 @@ export class Corpus {
 		this.meanTermCount = terms / this.rows || 1;
 	}
 
+	/** The first row of the last conversation, which is the present one. */
+	get ownFrom(): number {
+		return this.firstRows.at(-1) ?? 0;
+	}
+
 	cell(row: number, column: number): number {
 		return this.table[row * ROW + column] ?? 0;
 	}

@@ -1,4 +1,4 @@
-import { COLUMN, onlyAsksIn, pieceCountIn, sizeIn, sourceIn } from '../../../recall-index/block';
+import { COLUMN, sizeIn, sourceIn } from '../../../recall-index/block';
 import type { Vector } from '../../../recall-index/vectors';
 import type { Period } from '../language/dates';
 import { askedTerms } from '../language/terms';
@@ -8,6 +8,7 @@ import { byWords } from './by-words';
 import { type Corpus, NEIGHBOURS } from './corpus';
 import { withNewestFirst } from './newest';
 import { addTo, bestRows, blend, highest, product, type Scores } from './scores';
+import { lowerRepliesElsewhere, voiceOf } from './voices';
 
 export interface Question {
 	text: string;
@@ -22,8 +23,6 @@ export interface Wanted {
 	matchesOnly?: boolean;
 }
 
-/** A long reply touches on much, and would outrank the few words in which the user said it. */
-const VOICE = { longReply: 0.2, bareQuestion: 0.7, fullUpToSize: 400 };
 /** What a passage gets of the best score in its own exchange, in those before and in those after. */
 const AROUND = {
 	own: 0.3,
@@ -35,17 +34,14 @@ const AROUND = {
 };
 /** A short passage leaves room for more. Below the least size, it says less too. */
 const COST = { leastSize: 120, overhead: 100, power: 0.7 };
+/** A passage with less than so much of the best score is not worth its tokens, even with room to spare. */
+const LEAST_SHARE = 0.1;
 const LIKENESS = { hits: 3, weight: 0.6 };
 /** A passage of the named days is worth so much more, and so much of the best even without a word. */
 const DATED = { factor: 1, floor: 0.3 };
 const CLEAR_BEST = { byWords: 3, byMeaning: 1 };
-
-function voiceOf(corpus: Corpus, row: number): number {
-	const shape = corpus.cell(row, COLUMN.shape);
-	if (sourceIn(shape) === 'user') return onlyAsksIn(shape) ? VOICE.bareQuestion : 1;
-	if (pieceCountIn(shape) > 1) return VOICE.longReply;
-	return Math.min(VOICE.fullUpToSize / sizeIn(corpus.cell(row, COLUMN.lengths)), 1);
-}
+/** With so many of the user's passages embedded, the nearest goes before all but the best by words. */
+const MOSTLY = 0.5;
 
 /** The less of the conversation falls in the periods, the more they say. */
 function liftPeriods(corpus: Corpus, scores: Scores, periods: Period[]): void {
@@ -72,6 +68,7 @@ function worthOf(corpus: Corpus, own: Scores, matchesOnly?: boolean): Scores {
 	}
 	const worth = new Float32Array(rows);
 	const costs: number[] = [];
+	const least = matchesOnly ? 0 : highest(own) * LEAST_SHARE;
 	for (let row = 0; row < rows; row++) {
 		if (matchesOnly && !own[row]) continue;
 		const at = exchanges[row] ?? 0;
@@ -81,7 +78,8 @@ function worthOf(corpus: Corpus, own: Scores, matchesOnly?: boolean): Scores {
 			(isUsers ? AROUND.later : AROUND.laterForReply) * of(at + 1) + AROUND.twoLater * of(at + 2);
 		const size = Math.max(sizeIn(corpus.cell(row, COLUMN.lengths)), COST.leastSize);
 		const cost = (costs[size] ??= (size + COST.overhead) ** COST.power);
-		worth[row] = ((own[row] ?? 0) + AROUND.own * of(at) + before + after) / cost;
+		const score = (own[row] ?? 0) + AROUND.own * of(at) + before + after;
+		if (score >= least) worth[row] = score / cost;
 	}
 	return worth;
 }
@@ -113,17 +111,21 @@ export function rank(corpus: Corpus, question: Question, wanted: Wanted): number
 	if (!wanted.matchesOnly)
 		blend(own, product(byLikeness(corpus, hits, direct), shown), LIKENESS.weight);
 	if (question.vector) {
-		const meant = product(byMeaning(corpus, question.vector), shown);
-		blend(own, meant, 1);
-		leading.splice(
-			1,
-			0,
+		const { scores: meant, lacking, coverage } = byMeaning(corpus, question.vector, shown);
+		// The nearest of a few vectors may be far from the nearest of all.
+		blend(own, meant, coverage);
+		// Where a vector is missing, the words count in its place.
+		const scale = coverage / (highest(direct) || 1);
+		for (const row of lacking) addTo(own, row, (direct[row] ?? 0) * scale);
+		const nearest = [
 			...clearBest(meant, CLEAR_BEST.byMeaning),
 			...bestRows(product(meant, voices), 1),
-		);
+		];
+		leading.splice(coverage >= MOSTLY ? 1 : leading.length, 0, ...nearest);
 	}
 
 	const worth = product(worthOf(corpus, own, wanted.matchesOnly), voices);
+	if (!wanted.matchesOnly) lowerRepliesElsewhere(corpus, worth);
 	const rows = [...new Set([...leading, ...bestRows(worth, wanted.count)])];
 	if (wanted.matchesOnly) return rows;
 	// A question about a day asks first for what was said then.

@@ -1,4 +1,4 @@
-// Excerpts come from a few conversations. Of a user's hundreds, one quick scan picks those worth ranking.
+// Of a user's hundreds of conversations, one quick scan picks those that are worth ranking.
 import { type Block, COLUMN, languageIn, ROW, termCountIn } from '../../../recall-index/block';
 import { similarities, type Vector } from '../../../recall-index/vectors';
 import type { Period } from '../language/dates';
