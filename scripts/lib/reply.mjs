@@ -1,8 +1,9 @@
 // A whole reply without n8n, in the order in which the nodes make it, for counting what it costs.
 import { createHash, randomUUID } from 'node:crypto';
 
-import { arrive, awaitDeparture } from '#core/gate/gate';
+import { arrive } from '#core/gate/arrive';
 import { beginAnswer, endLease } from '#core/gate/lease';
+import { awaitDeparture } from '#core/gate/wait';
 import { Runtime } from '#core/runtime';
 import { openMemory } from './memory.mjs';
 import { scriptedFacts } from './model/facts.mjs';
