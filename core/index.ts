@@ -52,6 +52,7 @@ export interface Assembly extends Partial<
 	key: string;
 	namespace: string;
 	userKey?: string;
+	userName?: string;
 	settings: Settings;
 	runtime: Runtime;
 	observer: Observer;
@@ -92,6 +93,7 @@ function scopeOf(assembly: Assembly): Scope {
 	return {
 		...{ store, session, key, namespace, runtime, observer, policy, timeZone, execution },
 		kinds: KINDS,
+		userName: assembly.userName,
 		embedder: assembly.embedder,
 		models: assembly.models,
 		user: userKey === undefined ? undefined : userWithKey(store, namespace, userKey),

@@ -1,4 +1,5 @@
 // Every kind of data that a memory stores. docs/architecture.md shows what each event does to each.
+import { DETAILS_KIND } from './conversation/details';
 import { KEPT_IN_CONVERSATION, KEPT_ON_SHELF } from './conversation/kept-histories';
 import { TURN_COUNT } from './conversation/retention';
 import { SUMMARY_KIND } from './conversation/summary';
@@ -28,6 +29,7 @@ export const KINDS: readonly DataKind[] = [
 	WAITING_MESSAGES,
 	WAITING_RUNS,
 	AUTHORS_KIND,
+	DETAILS_KIND,
 	PAUSE_KIND,
 	SEEN_KIND,
 	OUTGOING_KIND,

@@ -41,6 +41,8 @@ export interface StoreScope {
 	namespace: string;
 	/** Who is speaking. Missing for an anonymous visitor. */
 	user?: User;
+	/** What staff see the speaker as. */
+	userName?: string;
 	/** Tells this execution's turns from others. */
 	execution?: string;
 	/** Set when recall goes by meaning too. */

@@ -1,4 +1,5 @@
 // The one place that divides a token limit, and that orders what the model is given.
+import { DETAILS } from '../conversation/details';
 import type { Page } from '../log';
 import type { Message } from '../messages/message';
 import { joinTurns } from '../messages/repair';
@@ -81,6 +82,7 @@ export async function compose(
 	}
 
 	const documents = [...(user ? [AUTHORS] : []), ...(question && rooms.recall ? [MANIFEST] : [])];
+	if (scope.userName) documents.push(DETAILS);
 	const readRecent = () => composition.recent.read({ room: rooms.recent, timestamps, documents });
 	const [first, shelved] = await Promise.all([
 		readRecent(),

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { commitOf } from '../documents';
 import { messageOf } from '../errors';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
-import { kindOf } from '../messages/marks';
+import { isFromUser, kindOf } from '../messages/marks';
 import { isWordless, type Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import { activeDirectory, type Scope } from '../scope';
@@ -16,6 +16,7 @@ import { changeKnowledge } from '../user/knowledge';
 import { readPerson } from '../user/merged-keys';
 import { type UnreadTurn, whenWordsGo } from '../user/unread';
 import { userWithId } from '../users';
+import { noteUserName } from './details';
 import { trim } from './retention';
 import {
 	commitUnlessErased,
@@ -181,6 +182,10 @@ export async function appendMessages(scope: Scope, given: NewMessage[], how: App
 	if (lifetime !== undefined) runtime.forgetAfter(session.id, lifetime * 1000);
 	if (retention.userTtlSeconds !== undefined && !how.isHistory)
 		await noteUnread(scope, turn, messages, how).catch(warning('no facts will be learned from it'));
+	const isSpeakers = ({ message, user }: Attributed) =>
+		isFromUser(message) && user === scope.user?.id;
+	if (scope.userName && !how.isHistory && messages.some(isSpeakers))
+		await noteUserName(scope, how.head).catch(warning('the User Name was not'));
 	if (retention.maxTurns) await trim(scope).catch(warning('older ones were not deleted'));
 	return true;
 }

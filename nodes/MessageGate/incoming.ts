@@ -56,7 +56,9 @@ async function outcomesOf(ctx: IExecuteFunctions): Promise<Outcome[]> {
 	const waiters = [];
 	for (const { itemIndex, scope, incoming, patience, takeOverSeconds } of messages) {
 		if (takeOverSeconds !== undefined) {
-			const reason = await arriveFromBusiness(scope, incoming, takeOverSeconds).catch(
+			// The name on this item is the business's own.
+			const nameless = { ...scope, userName: undefined };
+			const reason = await arriveFromBusiness(nameless, incoming, takeOverSeconds).catch(
 				failing(itemIndex),
 			);
 			if (reason) outcomes[itemIndex] = { exit: 'skipped', reason };

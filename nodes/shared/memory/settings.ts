@@ -25,6 +25,7 @@ import {
 import { addressRepliedTo } from '../session-key/replied-to';
 import { placeSpec, type StoreName } from '../stores/descriptors';
 import { readRecording } from './recording';
+import { readUserName } from './user-name';
 
 export interface MemoryKind {
 	store: StoreName;
@@ -35,6 +36,7 @@ export interface MemoryKind {
 export interface MemorySettings {
 	address: Address;
 	recording: Recording;
+	userName?: string;
 	core: Settings;
 	recallByMeaning?: boolean;
 	/** What recall and facts take for the question: the first before the agent's input, the second after. */
@@ -140,6 +142,7 @@ export function readSettings(
 	// A gate or an inbox may stand before the nodes that these expressions name.
 	const answers = holdsConversation(caller);
 	const settings: MemorySettings = { address, recording, core };
+	settings.userName = readUserName(ctx, itemIndex);
 	if (option('recall', false) === true) {
 		core.recall = { tokens: answers ? number('options.recallTokens', 'Recall Tokens', 1500) : 0 };
 		settings.recallByMeaning = option('recallByMeaning', false) === true;

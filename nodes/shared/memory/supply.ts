@@ -81,6 +81,7 @@ async function assemble(
 		key: address.key,
 		namespace: address.namespace,
 		userKey: address.user,
+		userName: settings.userName,
 		settings: { ...core, modelContextTokens: core.modelContextTokens || model?.contextTokens },
 		runtime,
 		run,

@@ -56,6 +56,15 @@ export const turnOptions: INodeProperties[] = [
 			'Who is speaking, across all their conversations. An empty value is an anonymous visitor.',
 	},
 	{
+		displayName: 'User Name',
+		name: 'userName',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {{ $json.message.from.first_name }}',
+		description:
+			'The name under which staff see the conversation, in the Memory Inbox and in List. The model is not told it.',
+	},
+	{
 		displayName: 'User Message',
 		name: 'userMessage',
 		type: 'string',

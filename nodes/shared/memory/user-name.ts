@@ -1,0 +1,25 @@
+import type { ISupplyDataFunctions } from 'n8n-workflow';
+
+import { asObject } from '../../../core/json';
+import { holdsConversation, isGate, isReplyGate } from '../host/caller';
+import { framesOf } from '../host/frame';
+import { callerOf, ownNode } from '../host/internals';
+
+/** What an expression leaves of a part that is missing, such as a last name. */
+const MISSING_PART = /\b(?:undefined|null)\b|\[object Object\]/g;
+
+/** Only where the customer is the one who writes. On a colleague's node the item is the colleague's. */
+export function readUserName(ctx: ISupplyDataFunctions, itemIndex: number): string | undefined {
+	const raw = asObject(ownNode(ctx).parameters.options).userName;
+	const caller = callerOf(ctx);
+	const isCustomers = holdsConversation(caller) || (isGate(caller) && !isReplyGate(caller));
+	if (typeof raw !== 'string' || !isCustomers) return undefined;
+	try {
+		const name = raw.startsWith('=') ? framesOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
+		if (typeof name !== 'string' && typeof name !== 'number') return undefined;
+		return String(name).slice(0, 1000).replace(MISSING_PART, '').trim() || undefined;
+	} catch {
+		// A gate may stand before the node that looks the name up, and no reply should fail for a name.
+		return undefined;
+	}
+}
