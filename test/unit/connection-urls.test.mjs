@@ -3,6 +3,7 @@ import { rootCertificates } from 'node:tls';
 import { expect, test } from 'vitest';
 
 import { postgresConfigFromUrl } from '#core/stores/postgres/config';
+import { explainFailure } from '#core/stores/postgres/failures';
 import { redisConfigFromUrl } from '#core/stores/redis/config';
 
 const URL = 'postgresql://me:pw@db.example.com:6543/app';
@@ -106,4 +107,17 @@ test.each([
 ])('a bad URL is refused without being quoted (%#)', (parse, url, cause) => {
 	expect(() => parse({ url })).toThrow(cause);
 	expect(() => parse({ url })).not.toThrow('hunter2');
+});
+
+test.each([
+	['', undefined],
+	['?sslmode=prefer', undefined],
+	['?sslmode=disable', 'TLS off'],
+	['?sslmode=require', 'TLS on'],
+])('advice on a lost connection says of TLS what the URL does: %j', (query, said) => {
+	const config = postgresConfigFromUrl({ url: URL + query });
+	for (const cause of ['ETIMEDOUT', 'ECONNRESET']) {
+		const { fix } = explainFailure(new Error(cause), config);
+		expect([fix.includes('the port'), /TLS o\w+/.exec(fix)?.[0]]).toEqual([true, said]);
+	}
 });

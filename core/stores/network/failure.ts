@@ -23,7 +23,8 @@ export class BusyError extends TransientError {}
 export interface Endpoint {
 	/** Such as "Postgres at db.example.com:5432". */
 	label: string;
-	usesTls: boolean;
+	/** Missing where the credential works both with and without TLS. */
+	usesTls?: boolean;
 	secrets: Array<string | undefined>;
 }
 
@@ -43,7 +44,10 @@ export function withoutSecrets(text: string, endpoint: Endpoint): string {
 export function explainNetworkFailure(error: unknown, endpoint: Endpoint): MemoryError | undefined {
 	const { label, usesTls } = endpoint;
 	const text = `${codeOf(error)} ${messageOf(error)}`;
-	const checkTls = `whether it expects TLS (the credential has TLS ${usesTls ? 'on' : 'off'})`;
+	const checkTls =
+		usesTls === undefined
+			? ''
+			: ` Check too whether it expects TLS: the credential has TLS ${usesTls ? 'on' : 'off'}.`;
 	if (/ENOTFOUND|EAI_AGAIN/.test(text)) {
 		return new TransientError(
 			`The host name of ${label} was not found`,
@@ -69,21 +73,18 @@ export function explainNetworkFailure(error: unknown, endpoint: Endpoint): Memor
 		);
 	}
 	if (/ERR_SSL|EPROTO/.test(text)) {
-		return new MemoryError(
-			`The TLS handshake with ${label} failed`,
-			`Check the port, and ${checkTls}.`,
-		);
+		return new MemoryError(`The TLS handshake with ${label} failed`, `Check the port.${checkTls}`);
 	}
 	if (error instanceof TimeoutError || /ETIMEDOUT|timeout/i.test(text)) {
 		return new TransientError(
 			`${label} did not answer in time`,
-			`Check that the server is running, the host, the port, the firewall, and ${checkTls}.`,
+			`Check that the server is running, the host, the port and the firewall.${checkTls}`,
 		);
 	}
 	if (/ECONNRESET|EPIPE|connection (terminated|is closed|error)|isn't writeable/i.test(text)) {
 		return new TransientError(
 			`${label} closed the connection`,
-			`Check that the server is running, the port, and ${checkTls}.`,
+			`Check that the server is running, and the port.${checkTls}`,
 		);
 	}
 	return undefined;

@@ -68,7 +68,8 @@ function explainByCode(code: string, said: string, label: string): MemoryError |
 export function explainFailure(error: unknown, config: PostgresConfig): MemoryError {
 	if (error instanceof MemoryError) return error;
 	const label = `Postgres at ${config.host}:${config.port}`;
-	const endpoint = { label, usesTls: config.tls !== 'disable', secrets: [config.password] };
+	const usesTls = config.tls === 'prefer' ? undefined : config.tls !== 'disable';
+	const endpoint = { label, usesTls, secrets: [config.password] };
 	const code = codeOf(error);
 	const message = messageOf(error);
 	const said = `${label} said: ${withoutSecrets(message, endpoint)}`;
