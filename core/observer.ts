@@ -9,6 +9,8 @@ export interface Report {
 	/** What the model was given, or what was stored. */
 	messages?: Message[];
 	turns?: number;
+	/** Those of `messages` that are not the conversation's newest turns. */
+	parts?: Partial<Record<'facts' | 'summary' | 'recalled', Message[]>>;
 	messageCount?: number;
 	/** A later round of a run got the history that its first round did. */
 	sameAsFirstRound?: boolean;

@@ -43,7 +43,10 @@ class Summarizer extends SimpleChatModel {
 const CONTENDERS = {
 	'This package'(model) {
 		const chats = freshStore();
-		const options = { maxTokens: LIMIT, summarize: (request) => askChatModel(model, request) };
+		const options = {
+			maxTokens: LIMIT,
+			summarize: (request) => askChatModel(model, request).then(({ text }) => text),
+		};
 		return (input, output, answer) => openMemory(chats, 'key', options).turn(input, output, answer);
 	},
 

@@ -10,6 +10,7 @@ import { withTimeout } from '../timing';
 import { withoutReasoning } from './reasoning';
 
 export interface ModelRequest {
+	purpose: 'summary' | 'facts';
 	instructions: string;
 	input: string;
 	signal: AbortSignal;
@@ -40,7 +41,8 @@ export class ModelError extends Error {}
 
 export type ChatModel = Pick<BaseLanguageModel<unknown>, 'invoke' | 'callbacks'>;
 
-export async function askChatModel(model: ChatModel, request: ModelRequest): Promise<string> {
+/** Gives the model's text, and the tokens that its provider billed, if it says. */
+export async function askChatModel(model: ChatModel, request: ModelRequest) {
 	const reply = await model.invoke(
 		[
 			{ role: 'system', content: request.instructions },
@@ -50,7 +52,12 @@ export async function askChatModel(model: ChatModel, request: ModelRequest): Pro
 		{ signal: request.signal, callbacks: [] },
 	);
 	const content = typeof reply === 'string' ? reply : asObject(reply).content;
-	return textOf(normalize({ type: 'ai', content })?.content ?? '');
+	const { input_tokens: input, output_tokens: output } = asObject(asObject(reply).usage_metadata);
+	const isBilled = typeof input === 'number' && typeof output === 'number' && input > 0;
+	return {
+		text: textOf(normalize({ type: 'ai', content })?.content ?? ''),
+		billed: isBilled ? { input, output } : undefined,
+	};
 }
 
 /** The model's text, or a ModelError when it fails, takes too long or says nothing. */

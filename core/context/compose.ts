@@ -137,6 +137,7 @@ export async function compose(
 	const view = {
 		messages,
 		turns: turns.length,
+		parts: { facts: known?.messages, summary: summary?.messages, recalled: recalled.messages },
 		summary: summary?.text,
 		recalledTurns,
 		facts: known?.facts.map(({ text }) => text),

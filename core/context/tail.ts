@@ -82,7 +82,7 @@ export async function readNewestTurns(scope: Scope, plan: TailPlan): Promise<Tai
 		if (count === undefined && !reachedStart) {
 			if (held <= MAX_HELD_CHARS) continue;
 			observer.warn(
-				'Older turns were left out, because the newest ones alone take 64 MB. Set Max Tokens, or set Past Tool Messages to Shorten.',
+				'Older turns were left out, because the newest ones alone take 64 MB. Set Max Size of What the Model Sees, or set Past Tool Messages to Shorten.',
 			);
 		}
 		count = Math.min(count ?? Infinity, turns.length);

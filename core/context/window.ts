@@ -41,7 +41,7 @@ export function windowSource(scope: Scope, { turns: length, step }: WindowSettin
 					return turns.length === size ? size : undefined;
 				},
 			});
-			if (fit?.shrunk) warnOfShrunkTurn(scope, 'Max Tokens');
+			if (fit?.shrunk) warnOfShrunkTurn(scope, 'Max Size of What the Model Sees');
 			const turns =
 				fit?.turns ?? (await Promise.all(tail.turns.map(showerOf(scope, tail.turns, timestamps))));
 			return { turns, head: tail.head, nextOrdinal: steps ? count + 1 : undefined };

@@ -144,6 +144,30 @@ test('while the summary fails, the log says how far past Max Stored Turns a chat
 	);
 });
 
+describe('a failure that the next try mends is no longer warned of', () => {
+	const failsOnce = (answer) => vi.fn(answer).mockRejectedValueOnce(failure(503, 'overloaded'));
+	/** The agent answers slowly enough for the memory's own model to finish. */
+	async function warningsOfTurn(options) {
+		const memory = bot.open('key', options);
+		await memory.turn('I live in Lyon', 'a', () => memory.scope.runtime.idle());
+		return memory.warnings.join();
+	}
+
+	test('for the summary', async () => {
+		await fill(bot.backend.chats, 'key', 11, sized);
+		const options = { ...ALONE, summarize: failsOnce(async () => 'SUMMARY') };
+		expect(await warningsOfTurn(options)).toContain('overloaded');
+		expect(await warningsOfTurn(options)).not.toContain('overloaded');
+	});
+
+	test('for the facts', async () => {
+		const learn = (bot.learn = failsOnce(bot.learn));
+		const warnings = [];
+		while (learn.mock.calls.length < 2) warnings.push(await warningsOfTurn({ recall: false }));
+		expect(warnings.slice(-2)).toEqual([expect.stringContaining('overloaded'), '']);
+	});
+});
+
 test('reasoning reaches neither the summary nor the facts', async () => {
 	await fill(bot.backend.chats, 'key', 12, sized);
 	bot.learn = ({ input }) =>

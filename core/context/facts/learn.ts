@@ -46,6 +46,7 @@ async function claim(scope: Scope, user: User, timeoutMs: number) {
 async function propose(learner: Learner, reading: Reading): Promise<Proposal[]> {
 	if (reading.words.length === 0) return [];
 	const request = {
+		purpose: 'facts' as const,
 		instructions: factInstructions(learner.instructions),
 		input: factInput(reading),
 	};

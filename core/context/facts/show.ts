@@ -84,7 +84,7 @@ async function wordLines(words: Words[], room: number, timeZone: string) {
 
 function leftOutOf(fact: Fact, today: string): LeftOut {
 	const why = isOver(fact, today) ? 'The matter is over, and there is no room' : 'No room';
-	return { fact: fact.text, reason: `${why} within Fact Tokens` };
+	return { fact: fact.text, reason: `${why} within Max Size of Facts` };
 }
 
 /** The user's facts and their unread words, as one exchange within a number of tokens. */

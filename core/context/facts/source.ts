@@ -39,6 +39,8 @@ export interface FactsRequest {
 /** Lasting facts about the user, which the memory's model notes from their own words. */
 export class FactsSource {
 	private job?: Job<void>;
+	/** Why the last call failed. It is warned of at the end of the round, unless a new call succeeds. */
+	private earlierFailure?: string;
 	private readonly backoff: Backoff;
 
 	constructor(
@@ -55,7 +57,7 @@ export class FactsSource {
 	): Promise<Known> {
 		const { scope, user } = this;
 		const { facts, unread } = knowledgeIn(scope, shelf);
-		if (unread.failure) this.warnOfFailure(unread.failure);
+		this.earlierFailure = unread.failure;
 		const inView = new Set(turns.flatMap(({ entries }) => entries.map(({ turn }) => turn)));
 		const unseen = unread.words.filter(({ turn }) => !inView.has(turn)).slice(-MAX_SHOWN_TURNS);
 		const words = await recentWords(scope, user, unseen);
@@ -111,23 +113,26 @@ export class FactsSource {
 
 	/** Logs what has been learned by now. It waits for nothing. */
 	async settle(): Promise<void> {
-		const { job, scope, user } = this;
-		this.job = undefined;
+		const { job, scope, user, earlierFailure } = this;
+		this.job = this.earlierFailure = undefined;
 		const outcome = job && (await outcomeWithin(job, 0));
+		const failed = outcome && 'failure' in outcome ? outcome : undefined;
+		const failure = outcome ? failed?.failure : earlierFailure;
 		const unreported = scope.runtime.cache(UNREPORTED);
 		const learned = unreported.get(user.shelf.id);
-		if (!learned && !(outcome && 'failure' in outcome)) return;
+		if (!learned && !failure) return;
 		unreported.delete(user.shelf.id);
 		await scope.observer.step('learn', async (report) => {
 			if (learned) report(learned);
-			if (outcome && 'failure' in outcome) this.warnOfFailure(outcome.failure, outcome.error);
+			if (failure) this.warnOfFailure(failure, failed?.error, !!job && !outcome);
 		});
 	}
 
-	private warnOfFailure(failure: string, error?: unknown): void {
+	private warnOfFailure(failure: string, error?: unknown, isRetrying = false): void {
 		const fix = error instanceof MemoryError ? error.fix : "Check the memory's own model.";
+		const next = isRetrying ? 'It is being tried again.' : this.backoff.nextTry();
 		this.scope.observer.warn(
-			`No facts were learned (${failure}). The user's messages stay unread. ${this.backoff.nextTry()} ${fix}`,
+			`No facts were learned (${failure}). The user's messages stay unread. ${next} ${fix}`,
 		);
 	}
 }

@@ -45,7 +45,7 @@ async function fitted(summarizer: Summarizer, plan: FoldPlan): Promise<FoldPlan>
 		return { ...plan, summaryTokens, tokens: Math.min(plan.tokens, left) };
 	throw new MemoryError(
 		`the model's context of ${summarizer.contextTokens} tokens leaves no room beside the summary so far`,
-		"Raise the model's context, and Model Context Size with it.",
+		"Raise the model's context, and Reading Limit of the Memory's Model with it.",
 	);
 }
 
@@ -89,7 +89,7 @@ export async function foldPiece(
 	if (!folded) return undefined;
 	const input = summaryInput(previous?.text, folded.text, { tokens, dated: plan.dated });
 	const answer = await summarizer.attempt(() =>
-		answerWithin(summarizer, { instructions: summarizer.instructions, input }),
+		answerWithin(summarizer, { purpose: 'summary', instructions: summarizer.instructions, input }),
 	);
 	const text = await cutToTokens(withoutMarks(answer), tokens);
 
@@ -123,7 +123,7 @@ export async function takeOutForgotten(
 	const input = forgettingInput(previous.text, factsToForgetIn(before));
 	const text = withoutMarks(
 		await summarizer.attempt(() =>
-			answerWithin(summarizer, { instructions: FORGETTING_PROMPT, input }),
+			answerWithin(summarizer, { purpose: 'summary', instructions: FORGETTING_PROMPT, input }),
 		),
 	);
 	return await untilCommitted(async () => {

@@ -35,6 +35,11 @@ const WAIT_BEFORE_REPLY_MS = 10_000;
 /** How long a finished reply waits for the fold that ran beside it. */
 const WAIT_AFTER_REPLY_MS = 2000;
 
+interface Failure {
+	failure: string;
+	error: unknown;
+}
+
 interface Measured extends Recent, Fit {
 	stored?: Summary;
 	summarySize: number;
@@ -50,7 +55,8 @@ async function present({ text: stored, next }: Summary, room: number): Promise<R
 
 /** A running summary and the newest turns. */
 export class SummarySource implements RecentSource {
-	private job?: Job<Folded | undefined>;
+	/** The call that this round reports on when it ends, and the failure that it may put right. */
+	private pending?: { job: Job<Folded | undefined>; mayWait: boolean; earlier?: Failure };
 	private storedTurns?: number;
 	private readonly backoff: Backoff;
 	private readonly summarizer: Summarizer;
@@ -78,14 +84,15 @@ export class SummarySource implements RecentSource {
 		const failed = outage
 			? { ...outage, failure: outage.cause }
 			: runtime.lastFailure(session.id, FOLD);
-		if (failed) this.warnOfFailure(failed);
 
 		let job = earlierJob ?? runtime.running(session.id, FOLD);
 		if (!job && this.mayFold && isDue && !this.backoff.isPausing()) {
 			job = isWithheld
 				? runtime.start(session.id, FOLD, () => takeOutForgotten(this.scope, this.summarizer))
 				: this.startFold(now, request);
-			if (this.backoff.isWorthWaiting()) this.job = job;
+			this.pending = { job, mayWait: this.backoff.isWorthWaiting(), earlier: failed };
+		} else if (failed) {
+			this.warnOfFailure(failed, !!job);
 		}
 		if (job && (isWithheld || (!now.complete && now.oneFoldBehind)) && !failed) {
 			const left = job.startedAt + WAIT_BEFORE_REPLY_MS - performance.now();
@@ -96,12 +103,16 @@ export class SummarySource implements RecentSource {
 	}
 
 	async settle(): Promise<void> {
-		const { job, scope } = this;
-		if (!job) return;
-		this.job = undefined;
+		const { pending, scope } = this;
+		if (!pending) return;
+		this.pending = undefined;
+		const { job, mayWait, earlier } = pending;
 		await scope.observer.step('summarize', async (report) => {
-			const outcome = await outcomeWithin(job, WAIT_AFTER_REPLY_MS);
-			if (!outcome) {
+			const isOver = scope.runtime.running(scope.session.id, FOLD) !== job;
+			const outcome = mayWait || isOver ? await outcomeWithin(job, WAIT_AFTER_REPLY_MS) : undefined;
+			if (!outcome && earlier) {
+				this.warnOfFailure(earlier, true);
+			} else if (!outcome) {
 				scope.observer.warn(
 					'The Summary Model has not answered yet, so the reply did not wait for it. A later turn will use its summary. If you see this often, choose a faster model.',
 				);
@@ -163,11 +174,12 @@ export class SummarySource implements RecentSource {
 		);
 	}
 
-	private warnOfFailure({ failure, error }: { failure: string; error: unknown }): void {
+	private warnOfFailure({ failure, error }: Failure, isRetrying = false): void {
 		const fix = error instanceof MemoryError ? error.fix : 'Check the Summary Model.';
 		const { observer, retention } = this.scope;
+		const next = isRetrying ? 'It is being tried again.' : this.backoff.nextTry();
 		observer.warn(
-			`The summary was not updated (${failure}). Nothing stored was lost: the agent gets the newest turns that fit. ${this.backoff.nextTry()} ${fix}`,
+			`The summary was not updated (${failure}). Nothing stored was lost: the agent gets the newest turns that fit. ${next} ${fix}`,
 		);
 		if (retention.maxTurns && (this.storedTurns ?? 0) > retention.maxTurns) {
 			observer.warn(

@@ -36,7 +36,12 @@ function logged(message: Message): IDataObject {
 	return { role: ROLES[message.type], content, ...(calls.length > 0 && { toolCalls: calls }) };
 }
 
-async function describe({ messages, turns, ...facts }: Report): Promise<IDataObject> {
+async function describe({
+	messages,
+	turns,
+	parts: _parts,
+	...facts
+}: Report): Promise<IDataObject> {
 	if (!messages) return facts;
 	const tokens = await countMessages(messages, MAX_COUNTED_TOKENS);
 	return {

@@ -46,9 +46,10 @@ export function ownModel(ctx: ISupplyDataFunctions, summarizes: boolean): OwnMod
 		contextTokens: /ollama/i.test(node.type) ? context() || OLLAMA_CONTEXT : undefined,
 		async ask(request) {
 			const model = await (supplied ??= setUp());
-			return await askChatModel(model, request).catch((error: unknown) => {
+			const { text } = await askChatModel(model, request).catch((error: unknown) => {
 				throw withoutKey(error, model);
 			});
+			return text;
 		},
 		prepare: async () => void (await (supplied ??= setUp())),
 		async detach() {
