@@ -53,6 +53,16 @@ module.exports = {
 		{ files: ['core/**'], rules: forbidding(NOT_N8N) },
 		...oneWayImports,
 		{
+			files: ['core/**', 'nodes/**'],
+			excludedFiles: ['core/stores/rights.ts', 'core/stores/postgres/chat/{read,session}.ts'],
+			rules: {
+				'no-restricted-properties': [
+					'error',
+					{ property: 'missingRights', message: 'Use the functions of core/stores/rights.ts.' },
+				],
+			},
+		},
+		{
 			files: ['package.json'],
 			parser: '@typescript-eslint/parser',
 			parserOptions: { extraFileExtensions: ['.json'] },

@@ -22,6 +22,7 @@ import { normalize } from './messages/normalize';
 import { withoutOutputWrapper } from './messages/structured-output';
 import type { Run } from './run';
 import type { Scope } from './scope';
+import { hasFullRights } from './stores/rights';
 import { afterTools, type MemoryTools } from './tool/turn-notes';
 import { type Identity, userOf } from './user/merged-keys';
 
@@ -127,7 +128,7 @@ export class Round {
 		this.shown.push(shown);
 		if (!run.isResumed || this.notes.generation === undefined) {
 			const began = { generation: head.generation, userGeneration: shelf?.generation };
-			Object.assign(this.notes, began, { startedAt: head.now, canStore: !head.limitation });
+			Object.assign(this.notes, began, { startedAt: head.now, canStore: hasFullRights(head) });
 		}
 		const { user } = scope;
 		if (user && user.id !== givenId) this.notes.person = { id: user.id, key: user.key };

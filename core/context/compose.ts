@@ -6,6 +6,7 @@ import { joinTurns } from '../messages/repair';
 import { type Report, warnOfUnreadable } from '../observer';
 import { MANIFEST } from '../recall-index/segments';
 import type { Scope } from '../scope';
+import { requireFullRights } from '../stores/rights';
 import { mayShowPrivate } from '../user/access';
 import { AUTHORS } from '../user/authors';
 import { factsIn } from '../user/facts';
@@ -88,7 +89,7 @@ export async function compose(
 		readRecent(),
 		user && followMerge(scope, user, KNOWLEDGE),
 	]);
-	if (shelved?.limitation) throw shelved.limitation;
+	if (shelved) requireFullRights(shelved);
 	const notes = shelved && !facts ? factsIn(shelved).filter(({ byAgent }) => byAgent) : [];
 	// Only those who have notes give up room for them, and so read again under a limit.
 	if (notes.length > 0) rooms = divide(composition, NOTES_TOKENS);

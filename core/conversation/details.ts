@@ -15,6 +15,7 @@ import { OLDEST_ENTRY } from '../log';
 import { storable } from '../messages/codec';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
+import { requireFullRights } from '../stores/rights';
 import { AUTHORS, authorsIn } from '../user/authors';
 import { listUnder } from './turn-start';
 
@@ -110,7 +111,7 @@ export async function setDetails(scope: Scope, given: GivenDetails): Promise<Det
 	const change: StoredDetails = checked(given);
 	return await untilCommitted(async () => {
 		const read = await session.read({ entries: OLDEST_ENTRY, documents: [DETAILS] });
-		if (read.limitation) throw read.limitation;
+		requireFullRights(read);
 		const isEmpty = read.entries.length === 0;
 		// Without a message, nothing else would lead Erase User here, or make the details expire.
 		if (isEmpty && user) await listUnder(scope, [user.id], Math.round(scope.now()));

@@ -6,6 +6,7 @@ import { NO_TEXT, OLDEST_ENTRY, turnsForward } from '../log';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import type { Position, Snapshot } from '../stores/contract';
+import { hasFullRights } from '../stores/rights';
 import { usersOf } from '../user/access';
 import { type Summary, summaryIn } from './summary';
 
@@ -71,7 +72,9 @@ function knownTally({ runtime, session }: Scope, read: Snapshot, oldest: Positio
 		newest: String(oldest),
 		closed: 0,
 	};
-	const tally = read.limitation ? runtime.cache(HELD).get(session.id) : jsonIn<Tally>(read, TALLY);
+	const tally = hasFullRights(read)
+		? jsonIn<Tally>(read, TALLY)
+		: runtime.cache(HELD).get(session.id);
 	return tally?.revision === fresh.revision && tally.oldest === fresh.oldest ? tally : fresh;
 }
 
@@ -88,12 +91,12 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 	if (cut) tally = { ...tally, oldest: String(cut.position), closed: tally.closed - cut.dropped };
 
 	const covers = { next: BigInt(tally.newest) };
-	const keepTally = read.limitation
-		? undefined
-		: {
+	const keepTally = hasFullRights(read)
+		? {
 				expect: { documents: versionsIn(read, TALLY) },
 				put: { [TALLY]: jsonDocument(tally, { covers }) },
-			};
+			}
+		: undefined;
 	const commit = (changes?: DocumentChanges, dropBefore?: Position) =>
 		session.commit(
 			commitOf({ expect: { revision: read.revision }, dropBefore }, keepTally, changes),
@@ -107,7 +110,7 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 		);
 	};
 	const isDone = cut?.dropped ? await trimTo(cut) : !keepTally || (await commit());
-	if (isDone && read.limitation) runtime.cache(HELD).set(session.id, tally);
+	if (isDone && !hasFullRights(read)) runtime.cache(HELD).set(session.id, tally);
 	return isDone;
 }
 

@@ -10,6 +10,7 @@ import {
 import { firstPage, NO_TEXT, type Page } from '../log';
 import type { Scope } from '../scope';
 import type { Commit, Snapshot } from '../stores/contract';
+import { hasFullRights } from '../stores/rights';
 import { MARKS_LAST_MS } from '../stores/rules';
 import { MERGED_INTO, mergedIntoIn } from '../user/merged-keys';
 import { userWithId } from '../users';
@@ -47,13 +48,13 @@ export function needsNote({ now, retention }: Scope, { at, isNoted }: TurnStart)
 export async function erasedSince(
 	scope: Scope,
 	start: TurnStart,
-	head: Pick<Snapshot, 'generation' | 'limitation'>,
+	head: Pick<Snapshot, 'generation' | 'missingRights'>,
 	ownShelf?: DocumentsRead,
 ): Promise<string[] | 'all'> {
 	const { store, namespace, session } = scope;
 	if (wasErasedSince(start.generation, head)) return 'all';
 	let vouchedFor: string[] | undefined;
-	if (needsNote(scope, start) && !head.limitation) {
+	if (needsNote(scope, start) && hasFullRights(head)) {
 		const runs = waitingRunsIn(await session.read({ documents: [WAITING] }));
 		vouchedFor = runs.find(({ id }) => id === start.runId)?.users;
 		if (!vouchedFor) return 'all';

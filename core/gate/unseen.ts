@@ -5,6 +5,7 @@ import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
 import { isFromUser, kindOf } from '../messages/marks';
 import { textOf } from '../messages/message';
 import type { Scope } from '../scope';
+import { hasFullRights } from '../stores/rights';
 import { readRecent } from './outgoing';
 
 /** The time of the last colleague's message that the window has had. */
@@ -26,7 +27,7 @@ export async function takeUnseenReplies(scope: Scope, writingSince = Infinity): 
 				? { at, text: textOf(message.content) }
 				: [],
 		);
-		if (unseen.length === 0 || page.limitation) return [];
+		if (unseen.length === 0 || !hasFullRights(page)) return [];
 		const commit = commitOf({
 			expect: { documents: versionsIn(page, SHOWN) },
 			put: { [SHOWN]: jsonDocument(Math.max(...unseen.map(({ at }) => at))) },

@@ -3,6 +3,7 @@ import { commitOf, jsonDocument, jsonIn } from '../documents';
 import { type KeyedKind, STAYS } from '../lifecycle/registry';
 import { activeDirectory, type StoreScope } from '../scope';
 import type { Listed, ScanStep } from '../stores/contract';
+import { requireFullRights } from '../stores/rights';
 import { seemsWithin } from './namespace';
 
 const PROGRESS = 'progress';
@@ -33,7 +34,7 @@ export async function catchUp(scope: StoreScope): Promise<void> {
 	if (!store.scan) return;
 	const shelf = store.shelf(`scan ${JSON.stringify(namespace)}`);
 	const read = await shelf.read({ documents: [PROGRESS] });
-	if (read.limitation) throw read.limitation;
+	requireFullRights(read);
 	const before = jsonIn<Progress>(read, PROGRESS) ?? { passedOnce: false };
 	const progress = { ...before };
 	const start = performance.now();

@@ -3,6 +3,7 @@ import { MemoryError } from '../errors';
 import type { JsonObject } from '../json';
 import { kindsAt } from '../lifecycle/registry';
 import type { StoreScope, VariablesPlace } from '../scope';
+import { requireFullRights } from '../stores/rights';
 import type { User } from '../users';
 import { conversationsOf, type UsersConversation } from './users-conversations';
 
@@ -37,7 +38,7 @@ export async function exportUser(within: StoreScope, user: User, variables?: Var
 	const scope = { ...within, variables };
 	const kinds = kindsAt(scope, 'user').filter(({ exported }) => exported);
 	const read = await user.shelf.read({ documents: kinds.flatMap(({ documents }) => documents) });
-	if (read.limitation) throw read.limitation;
+	requireFullRights(read);
 	const fields = await underKey(scope, user.key ?? user.id);
 	for (const kind of kinds) Object.assign(fields, await kind.exported?.({ scope, user, read }));
 

@@ -4,6 +4,7 @@ import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import { moveBetweenKeys, moveShelf, Counts } from '../lifecycle/apply';
 import type { ReadEntry } from '../messages/turns';
 import type { StoreScope, VariablesPlace } from '../scope';
+import { requireFullRights } from '../stores/rights';
 import { usersOf } from '../user/access';
 import { FACTS_KIND } from '../user/facts';
 import {
@@ -22,8 +23,7 @@ import { conversationsOf } from './users-conversations';
 /** From here on, whatever comes under the old keys goes to `into`, and erasing that finds them. */
 async function redirect(scope: StoreScope, from: User, into: User): Promise<User[]> {
 	return await untilCommitted(async () => {
-		const { limitation } = await followMerge(scope, into);
-		if (limitation) throw limitation;
+		requireFullRights(await followMerge(scope, into));
 		const { person } = await readPerson(scope, from);
 		// A merge that was cut off has led the keys here already, and not yet moved all that they hold.
 		const old = [from, person].filter(({ id }) => id !== into.id);

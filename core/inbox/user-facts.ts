@@ -3,6 +3,7 @@ import { isSameFact } from '../context/facts/changes';
 import { forgetFacts } from '../conversation/forget';
 import { MemoryError } from '../errors';
 import type { StoreScope } from '../scope';
+import { requireFullRights } from '../stores/rights';
 import {
 	asFactText,
 	type Fact,
@@ -18,7 +19,7 @@ import type { User } from '../users';
 
 async function storedFacts(user: User): Promise<Fact[]> {
 	const read = await user.shelf.read({ documents: [FACTS] });
-	if (read.limitation) throw read.limitation;
+	requireFullRights(read);
 	return factsIn(read);
 }
 

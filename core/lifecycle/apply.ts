@@ -3,6 +3,7 @@
 import { commitOf, CONFLICT, type DocumentChanges, untilCommitted, versionsIn } from '../documents';
 import type { Scope, StoreScope } from '../scope';
 import type { Commit } from '../stores/contract';
+import { requireFullRights } from '../stores/rights';
 import { type User, userWithId } from '../users';
 import type { EventName, Events } from './events';
 import {
@@ -183,7 +184,7 @@ export async function moveBetweenKeys(
 export async function eraseShelf(scope: StoreScope, user: User, removed?: Counts): Promise<void> {
 	const counted = removed ? kindsAt(scope, 'user').filter(({ count }) => count) : [];
 	const read = await user.shelf.read({ documents: counted.flatMap(({ documents }) => documents) });
-	if (read.limitation) throw read.limitation;
+	requireFullRights(read);
 	await user.shelf.commit(commitOf({ erase: true }));
 	for (const kind of counted) removed?.add(kind, kind.count?.(read));
 	scope.runtime.forget(user.shelf.id);

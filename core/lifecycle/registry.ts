@@ -14,7 +14,7 @@ export const STAYS = { fate: 'stays' } as const;
 export const GOES = { fate: 'goes' } as const;
 export const NOT_SHOWN = { fate: 'not shown' } as const;
 
-export type Read = Pick<Snapshot, 'documents' | 'limitation' | 'now'>;
+export type Read = Pick<Snapshot, 'documents' | 'missingRights' | 'now'>;
 
 export interface Changes extends DocumentChanges {
 	/** How many of this kind's items go or move, for an operation's output. */

@@ -2,6 +2,7 @@
 import type { DocumentChanges } from '../documents';
 import { type ConversationKind, GOES, type InConversation } from '../lifecycle/registry';
 import { FIRST_POSITION, type Position } from '../stores/contract';
+import { hasFullRights } from '../stores/rights';
 import { passagesIn } from './block';
 import {
 	leavingSegmentsOf,
@@ -20,7 +21,7 @@ async function indexChanges(
 	{ scope: { session }, read: snapshot }: InConversation,
 	{ dropBefore, dropFrom }: { dropBefore?: Position; dropFrom?: Position },
 ): Promise<DocumentChanges> {
-	if (snapshot.limitation) return {};
+	if (!hasFullRights(snapshot)) return {};
 	const stored = manifestIn(snapshot);
 	if (!stored.version) return { expect: { documents: { [MANIFEST]: '' } } };
 

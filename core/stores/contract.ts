@@ -74,7 +74,16 @@ export interface Marks {
 	revision: string;
 }
 
-export interface Snapshot extends Marks {
+/** Read through the functions of `rights.ts`. */
+export interface Rights {
+	/**
+	 * Set when the user's rights allow only what format 1 does. It says what to grant. Other
+	 * documents then read as absent and removing them does nothing; putting one throws this.
+	 */
+	missingRights?: MemoryError;
+}
+
+export interface Snapshot extends Marks, Rights {
 	entries: Entry[];
 	/** The limit or `maxBytes` ended the read, so the range may hold more. */
 	more: boolean;
@@ -82,11 +91,6 @@ export interface Snapshot extends Marks {
 	now: number;
 	/** When it ends by its `ttlSeconds`. Missing if it never does, or if only marks are stored. */
 	expiresAt?: number;
-	/**
-	 * Set when the user's rights allow only what format 1 does. It says what to grant. Other
-	 * documents then read as absent and removing them does nothing; putting one throws this.
-	 */
-	limitation?: MemoryError;
 }
 
 /** Exactly `count` entries lie from `from` up to `anchor`, and `anchor` is as it was read. */

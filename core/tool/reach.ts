@@ -3,6 +3,7 @@ import { erasedSince } from '../conversation/turn-start';
 import { firstPage, NO_TEXT } from '../log';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
+import { requireFullRights } from '../stores/rights';
 import { mayShowPrivate } from '../user/access';
 import { AUTHORS } from '../user/authors';
 import { KNOWLEDGE } from '../user/knowledge';
@@ -24,7 +25,7 @@ export async function personIn(scope: Scope, notes: TurnNotes): Promise<Person |
 		firstPage(session, 'newest', { ...NO_TEXT, firstPage: 20, documents: [AUTHORS] }),
 		followMerge(scope, user, KNOWLEDGE),
 	]);
-	if (shelf.limitation) throw shelf.limitation;
+	requireFullRights(shelf);
 	const erased = notes.start ? await erasedSince(scope, notes.start, head, shelf) : [];
 	if (erased === 'all' || erased.length > 0) return undefined;
 	return (await mayShowPrivate(scope, user.id, head, [])) ? { user, shelf } : undefined;

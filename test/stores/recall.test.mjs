@@ -148,10 +148,14 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	});
 
 	test('with no right to store an index, the process keeps one', async () => {
-		const limitation = new MemoryError('No right to store documents', 'Grant it.');
+		const missingRights = new MemoryError('No right to store documents', 'Grant it.');
 		const limited = withSessions(bot.store, (plain) => ({
-			read: async (query) => ({ ...(await plain.read(query)), documents: new Map(), limitation }),
-			commit: (given) => (given.put ? Promise.reject(limitation) : plain.commit(given)),
+			read: async (query) => ({
+				...(await plain.read(query)),
+				documents: new Map(),
+				missingRights,
+			}),
+			commit: (given) => (given.put ? Promise.reject(missingRights) : plain.commit(given)),
 		}));
 		const { store, tally } = counting(limited);
 		await fill(bot.store, 'key', 500);

@@ -56,12 +56,12 @@ describe('a Postgres role without CREATE rights', () => {
 			const { chats } = stores;
 			const put = { x: document('x', { expiresAt: Infinity }) };
 			for (const holder of [chats.session('key'), chats.shelf('key')]) {
-				const { limitation } = await holder.read({ documents: ['x'] });
+				const { missingRights } = await holder.read({ documents: ['x'] });
 				expect([await textOf(holder, 'x'), await commit(holder, { remove: ['x'] })]).toEqual([
 					undefined,
 					true,
 				]);
-				expect((await refusalOf(commit(holder, { put }))).fix).toBe(limitation.fix);
+				expect((await refusalOf(commit(holder, { put }))).fix).toBe(missingRights.fix);
 			}
 			const { fix } = await refusalOf(chats.directory('all').page({ limit: 1 }));
 			await sql(admin, fix.slice(fix.indexOf('\n')));

@@ -17,8 +17,8 @@ export interface Watching {
 async function embedAll(scope: Scope, embedder: Embedder, { signal, onProgress }: Watching) {
 	const backoff = backoffOf(scope);
 	if (backoff.isPausing()) return backoff.failures()?.cause;
-	const { limitation } = await openIndex(scope);
-	if (limitation) return `${limitation.message}. ${limitation.fix}`;
+	const { unstorable } = await openIndex(scope);
+	if (unstorable) return unstorable;
 	// Only its failure counts: its success would clear those of a model that fails on real batches.
 	const probed = await probeModel(embedder).catch((error: Error) =>
 		backoff.attempt(() => Promise.reject(error), BATCH_WAIT_MS),

@@ -1,6 +1,5 @@
 // A session's index: stored in its documents, with this process's cache in front.
 import { firstPage, type Page, PAGE_BYTES } from '../../log';
-import type { MemoryError } from '../../errors';
 import { type Block, bytesOf } from '../../recall-index/block';
 import {
 	type Manifest,
@@ -12,6 +11,7 @@ import {
 import type { CacheKind } from '../../runtime';
 import type { Scope } from '../../scope';
 import type { Position, Session } from '../../stores/contract';
+import { whatToGrant } from '../../stores/rights';
 import { oneAtATime } from '../../timing';
 import { extended, repaired } from './indexing';
 import { SEARCHED } from './passages';
@@ -26,7 +26,7 @@ export interface SessionIndex {
 	/** About how many passages the store lacks, or has wrong. */
 	unsaved: number;
 	/** Why the store cannot keep an index. */
-	limitation?: MemoryError;
+	unstorable?: string;
 }
 
 /** With the cache of users' other conversations, 128 MB. */
@@ -74,17 +74,18 @@ async function lastKnown({ session, runtime }: IndexScope, given?: Page) {
 	let segments = known?.segments ?? [];
 	for (let reading = 1; ; reading++) {
 		const head = (reading === 1 && given) || (await firstPage(session, 'newest', HEAD));
-		const { revision, limitation } = head;
+		const { revision } = head;
+		const unstorable = whatToGrant(head);
 		const stored = manifestIn(head);
 		if (known?.stored.version === stored.version && known.revision === revision) {
-			return { head, known: { ...known, limitation } };
+			return { head, known: { ...known, unstorable } };
 		}
 		segments = await listedSegments(session, stored, segments);
 		// Another worker may have replaced a segment since the manifest was read.
 		const isWhole = segments.length === stored.listings.length;
 		if (isWhole || reading === MAX_READINGS) {
 			const unsaved = isWhole ? 0 : Infinity;
-			return { head, known: { segments, stored, revision, limitation, unsaved } };
+			return { head, known: { segments, stored, revision, unstorable, unsaved } };
 		}
 	}
 }

@@ -96,9 +96,8 @@ export function startUpkeep(scope: Scope, found: Found): void {
 	const { session, runtime, embedder, observer } = scope;
 	const { index, others, vector } = found;
 	if (!index) return;
-	if (index.limitation) {
-		const { message, fix } = index.limitation;
-		const warning = `Recall used words only, as no vector can be stored. ${message}. ${fix}`;
+	if (index.unstorable) {
+		const warning = `Recall used words only, as no vector can be stored. ${index.unstorable}`;
 		if (embedder) observer.warn(warning);
 		return;
 	}

@@ -85,9 +85,8 @@ export async function tryPlainAppend(
 	commit: Commit,
 ) {
 	if (!isPlainAppend(commit)) return false;
-	const { id, ttlSeconds, expect, append = [] } = commit;
+	const { id, ttlSeconds, expect, append = [], listing } = commit;
 	const [entries, options] = upload(schema, append);
-	const listing = schema.limitation ? undefined : commit.listing;
 	const values = [key, ...entries, tracesOf(id), ttlSeconds, expect?.generation, expect?.revision];
 	if (listing) values.push(asTextKey(listing.directory), Math.round(listing.at));
 	return (await query(plainAppendSql(schema, !!listing), values, options)).length > 0;

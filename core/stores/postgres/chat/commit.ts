@@ -1,5 +1,6 @@
 // The steps of a commit that one statement cannot make. The caller's transaction holds the session's lock through all of them.
 import { type Commit, FIRST_POSITION, LAST_POSITION } from '../../contract';
+import { hasFullRights } from '../../rights';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
 import { addEntries, deadlineSql, isStamped, listSql } from './append';
@@ -22,7 +23,7 @@ async function empty(query: Query, schema: ChatSchema, key: string): Promise<voi
 	if (!schema.isShelf) {
 		await query(`DELETE FROM ${schema.messages} WHERE session_id = ${keySql(schema)}`, [key], SLOW);
 	}
-	if (!schema.isShelf && !schema.limitation) {
+	if (!schema.isShelf && hasFullRights(schema)) {
 		await query(`DELETE FROM ${schema.listings} WHERE session_id = $1`, [key]);
 	}
 	// Deleting the row takes its documents along, even those that this role has no right to.
@@ -136,7 +137,7 @@ export async function applyCommit(
 	const clears = commit.erase || commit.clear;
 	if (clears) await empty(query, schema, key);
 	await change(query, schema, key, commit, clears ? [] : findings.heads);
-	if (listing && !schema.limitation) {
+	if (listing) {
 		const values = [key, asTextKey(listing.directory), Math.round(listing.at)];
 		await query(listSql(schema, '$2', '$3'), values, PREPARED);
 	}

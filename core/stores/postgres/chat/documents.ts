@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 
 import { type Document, FORMAT_1_DOCUMENT } from '../../contract';
 import { timeoutFor } from '../../network/failure';
+import { hasFullRights } from '../../rights';
 import { givenTermsOf } from '../../rules';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
@@ -30,7 +31,7 @@ export function documentsSql(schema: ChatSchema): string {
     summary - '{id,text,bytes}'::text[] AS terms
   FROM ${schema.state} WHERE session_id = ${schema.givenKey} AND summary IS NOT NULL`;
 	const inTable = `SELECT name, version, value, terms FROM ${schema.documents} WHERE session_id = ${schema.givenKey}`;
-	const parts = [schema.isShelf ? [] : inState, schema.limitation ? [] : inTable].flat();
+	const parts = [schema.isShelf ? [] : inState, hasFullRights(schema) ? inTable : []].flat();
 	return `(${parts.join(' UNION ALL ')}) documents`;
 }
 
@@ -44,7 +45,7 @@ export async function removeDocuments(
 	if (inTable.length < storedNames.length) {
 		await query(`UPDATE ${schema.state} SET summary = NULL WHERE session_id = $1`, [key]);
 	}
-	if (inTable.length > 0 && !schema.limitation) {
+	if (inTable.length > 0 && hasFullRights(schema)) {
 		const sql = `DELETE FROM ${schema.documents} WHERE session_id = $1 AND name = ANY ($2)`;
 		await query(sql, [key, inTable]);
 	}

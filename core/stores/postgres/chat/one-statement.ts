@@ -3,6 +3,7 @@
 // if the row that it locks is still the version that it saw.
 import { type Commit, type Document, FIRST_POSITION, FORMAT_1_DOCUMENT } from '../../contract';
 import { SLOW_ANSWER_TIMEOUT_MS, timeoutFor } from '../../network/failure';
+import { hasFullRights } from '../../rights';
 import { givenTermsOf } from '../../rules';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
@@ -25,7 +26,7 @@ const WON = 'EXISTS (SELECT FROM won)';
 /** Edits are rare, and a statement can neither seal nor delete the entries that it adds. */
 function fitsOneStatement(schema: ChatSchema, commit: Commit): boolean {
 	const { erase, clear, dropFrom, dropBefore, append = [], put = {} } = commit;
-	if (schema.limitation || erase || clear || dropFrom !== undefined) return false;
+	if (!hasFullRights(schema) || erase || clear || dropFrom !== undefined) return false;
 	const seals = Object.values(put).some(({ covers }) => covers);
 	return append.length === 0 || (dropBefore === undefined && !seals);
 }

@@ -202,7 +202,7 @@ function toReading(schema: ChatSchema, wanted: Wanted, rows: Row[]): Reading {
 		documents,
 		now: state?.at ?? 0,
 		expiresAt: state?.id ? Number(state.id) : undefined,
-		limitation: schema.limitation,
+		missingRights: schema.missingRights,
 	};
 	return { snapshot, voided: new Map(live('void').map(toDocument)) };
 }

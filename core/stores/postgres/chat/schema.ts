@@ -1,13 +1,15 @@
-import type { MemoryError } from '../../../errors';
+import type { Rights } from '../../contract';
+import { hasFullRights, requireFullRights } from '../../rights';
 import { ensureTable, type TableFacts } from '../catalog';
 import type { KeyColumn } from '../keys';
 import { companionName, quoted, type TableName } from '../names';
 import type { Query } from '../query';
+import type { Tables } from '../tables';
 import { migrate } from './migrations';
 
-export interface ChatSchema extends KeyColumn {
+export interface ChatSchema extends KeyColumn, Rights {
 	schema: string;
-	/** These four are for SQL. The last two cannot be used under a limitation. */
+	/** These four are for SQL. The last two need full rights. */
 	messages: string;
 	state: string;
 	documents: string;
@@ -15,7 +17,6 @@ export interface ChatSchema extends KeyColumn {
 	isJsonb: boolean;
 	hasCreatedAt: boolean;
 	indexed: boolean;
-	limitation?: MemoryError;
 	isShelf?: boolean;
 	/** The SQL that gives the session's stored key as text. */
 	givenKey: string;
@@ -94,7 +95,7 @@ DROP TABLE IF EXISTS ${companion('documents')};`,
 		hasCreatedAt: columns.created_at?.type.startsWith('timestamp') ?? false,
 		indexed: hasTailIndex,
 		givenKey: '$1',
-		limitation: await migrate(query, table, state),
+		missingRights: await migrate(query, table, state),
 	};
 }
 
@@ -114,4 +115,10 @@ export function forShelves(sessions: ChatSchema): ChatSchema {
 		indexed: true,
 		isShelf: true,
 	};
+}
+
+export function refuseWithoutRights(tables: Tables<ChatSchema>, schema: ChatSchema): void {
+	// The next try looks again, so that a grant takes effect at once.
+	if (!hasFullRights(schema)) tables.forget();
+	requireFullRights(schema);
 }

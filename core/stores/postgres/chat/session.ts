@@ -1,4 +1,5 @@
 import type { Commit, Session, SessionRead, Snapshot } from '../../contract';
+import { hasFullRights } from '../../rights';
 import type { Database } from '../database';
 import type { Query } from '../query';
 import type { Tables } from '../tables';
@@ -7,7 +8,7 @@ import { applyCommit, lockAndTidy } from './commit';
 import { isInState } from './documents';
 import { tryInOneStatement } from './one-statement';
 import { readSnapshot, readSnapshots } from './read';
-import type { ChatSchema } from './schema';
+import { type ChatSchema, refuseWithoutRights } from './schema';
 import { NOW_MS } from './sql';
 
 /** Finds a session's or a shelf's tables and stored key. */
@@ -18,10 +19,10 @@ function uploadBytes({ append = [], put = {} }: Commit): number {
 	return parts.reduce((sum, part) => sum + part.length, 0);
 }
 
-async function readNothing(query: Query, { limitation }: ChatSchema): Promise<Snapshot> {
+async function readNothing(query: Query, { missingRights }: ChatSchema): Promise<Snapshot> {
 	const [clock] = await query<{ now: number }>(`SELECT ${NOW_MS} AS now`);
 	const nothing = { entries: [], more: false, generation: '', revision: '' };
-	return { ...nothing, documents: new Map(), now: clock?.now ?? 0, limitation };
+	return { ...nothing, documents: new Map(), now: clock?.now ?? 0, missingRights };
 }
 
 async function deleteVoided(
@@ -67,22 +68,20 @@ export function stepsOn(
 		read: (wanted) =>
 			tables.use(async (query, sessions) => {
 				const [schema, key] = locate(sessions);
-				if (schema.isShelf && schema.limitation) return await readNothing(query, schema);
+				if (schema.isShelf && !hasFullRights(schema)) return await readNothing(query, schema);
 				const { snapshot, voided } = await readSnapshot(query, schema, key, wanted);
 				await deleteVoided(database, schema, key, [...voided.keys()]);
 				return snapshot;
 			}),
 
-		commit: (commit) =>
+		commit: (given) =>
 			tables.use(async (query, sessions, isRetry) => {
 				const [schema, key] = locate(sessions);
-				const names = Object.keys(commit.put ?? {});
-				if (schema.limitation && names.some((name) => !isInState(schema, name))) {
-					// The next try looks again, so that a grant takes effect at once.
-					tables.forget();
-					throw schema.limitation;
-				}
-				if (schema.limitation && schema.isShelf) return true;
+				const isLimited = !hasFullRights(schema);
+				if (Object.keys(given.put ?? {}).some((name) => !isInState(schema, name)))
+					refuseWithoutRights(tables, schema);
+				if (isLimited && schema.isShelf) return true;
+				const commit = isLimited ? { ...given, listing: undefined } : given;
 				tables.janitor.wakeFor(commit);
 				const bytes = uploadBytes(commit);
 				if (!isRetry) {

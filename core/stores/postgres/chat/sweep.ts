@@ -1,3 +1,4 @@
+import { hasFullRights } from '../../rights';
 import type { Database } from '../database';
 import { type Query, SLOW } from '../query';
 import { lockAndTidy } from './commit';
@@ -24,7 +25,7 @@ RETURNING true`;
 
 /** Gives the ms until the next session or document expires. */
 async function sweepExpired(database: Database, query: Query, schema: ChatSchema) {
-	const { state, documents, limitation } = schema;
+	const { state, documents } = schema;
 	const due = await query<{ session_id: string }>(
 		`SELECT session_id FROM ${state} WHERE expires_at <= now() ORDER BY expires_at LIMIT ${BATCH_SESSIONS}`,
 	);
@@ -32,7 +33,7 @@ async function sweepExpired(database: Database, query: Query, schema: ChatSchema
 		await database.transaction((locked) => expire(locked, schema, session_id));
 	}
 	const deadlines = [`(SELECT extract(epoch FROM min(expires_at)) * 1000 FROM ${state})`];
-	if (!limitation) {
+	if (hasFullRights(schema)) {
 		const expiry = "(terms ->> 'expiresAt')::float8";
 		const expiring = `FROM ${documents} WHERE terms ? 'expiresAt'`;
 		const batch = `SELECT ctid ${expiring} AND ${expiry} <= ${NOW_MS} LIMIT ${BATCH_KEYS} FOR UPDATE SKIP LOCKED`;
@@ -53,7 +54,7 @@ function hasNoMessagesSql({ messages, keyType }: ChatSchema, table: string): str
 
 /** Of sessions without messages, deletes what needs them, and then the state if nothing needs it. */
 async function sweepEmptied(query: Query, schema: ChatSchema, keys: string[]): Promise<void> {
-	const { state, documents, limitation } = schema;
+	const { state, documents } = schema;
 	const isEmptied = `state.session_id = ANY ($1) AND ${hasNoMessagesSql(schema, 'state')}`;
 	const locked = await query<{ key: string; now: number }>(
 		`SELECT session_id AS key, ${NOW_MS} AS now FROM ${state} state WHERE ${isEmptied} FOR UPDATE SKIP LOCKED`,
@@ -68,7 +69,7 @@ async function sweepEmptied(query: Query, schema: ChatSchema, keys: string[]): P
 		SLOW,
 	);
 	const ofState = 'documents.session_id = state.session_id';
-	if (!limitation && !schema.isShelf) {
+	if (hasFullRights(schema) && !schema.isShelf) {
 		const sql = `DELETE FROM ${documents} documents USING ${state} state
 WHERE ${isEmptied} AND ${ofState} AND ${needsLogSql('terms')}`;
 		await query(sql, values, SLOW);
@@ -76,7 +77,7 @@ WHERE ${isEmptied} AND ${ofState} AND ${needsLogSql('terms')}`;
 	const sql = `
 DELETE FROM ${state} state WHERE ${isEmptied} AND summary IS NULL
   AND NOT EXISTS (SELECT FROM unnest(recent_turns) mark WHERE mark >= $2 AND mark < $3)
-  ${limitation ? '' : `AND NOT EXISTS (SELECT FROM ${documents} documents WHERE ${ofState})`}`;
+  ${hasFullRights(schema) ? `AND NOT EXISTS (SELECT FROM ${documents} documents WHERE ${ofState})` : ''}`;
 	await query(sql, [...values, ...freshRevisions(locked[0].now)], SLOW);
 }
 
@@ -105,12 +106,12 @@ export class Sweeper {
 	/** Gives the ms until there is more to do. */
 	async sweep(query: Query, sessions: ChatSchema): Promise<number | undefined> {
 		let next = Infinity;
-		for (const schema of sessions.limitation ? [sessions] : [sessions, forShelves(sessions)]) {
+		for (const schema of hasFullRights(sessions) ? [sessions, forShelves(sessions)] : [sessions]) {
 			next = Math.min(next, await sweepExpired(this.database, query, schema));
 			const keys = await this.nextKeys(query, schema.state);
 			await this.database.transaction((locked) => sweepEmptied(locked, schema, keys));
 		}
-		if (!sessions.limitation) {
+		if (hasFullRights(sessions)) {
 			await sweepListings(query, sessions, await this.nextKeys(query, sessions.listings));
 		}
 		// A pass is over when each walk has come to its end.
