@@ -10,6 +10,8 @@ import { SEEN_KIND } from './gate/seen';
 import { WAITING_MESSAGES } from './gate/state';
 import { SHOWN_KIND } from './gate/unseen';
 import { SCAN_PROGRESS } from './inbox/catch-up';
+import { IDLE_PROGRESS, TAKEN_KIND } from './inbox/idle';
+import { REPLIES_KIND } from './inbox/reply';
 import { MESSAGES } from './inbox/messages';
 import type { DataKind } from './lifecycle/registry';
 import { RECALL_INDEX } from './recall-index/changes';
@@ -31,6 +33,9 @@ export const KINDS: readonly DataKind[] = [
 	AUTHORS_KIND,
 	DETAILS_KIND,
 	PAUSE_KIND,
+	TAKEN_KIND,
+	IDLE_PROGRESS,
+	REPLIES_KIND,
 	SEEN_KIND,
 	OUTGOING_KIND,
 	SHOWN_KIND,

@@ -96,6 +96,15 @@ export async function firstPage(session: Session, end: EntryRange['end'], readin
 	return (await pagesOf(session, end, reading).next()).value as Page;
 }
 
+/** Newest first: the entries of a page that was read from the newest end, and then all before it. */
+export async function* entriesBackFrom(session: Session, page: Page): AsyncGenerator<ReadEntry> {
+	yield* page.entries.toReversed();
+	const before = page.entries[0]?.position;
+	if (!page.more || before === undefined) return;
+	for await (const { entries } of pagesOf(session, 'newest', { ...NO_TEXT, before, firstPage: 32 }))
+		yield* entries.toReversed();
+}
+
 /** The position of the first entry that matches, or else of the newest, after which one may yet arrive. */
 export async function firstMatching(session: Session, matches: (entry: ReadEntry) => boolean) {
 	let position = FIRST_POSITION;

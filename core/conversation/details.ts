@@ -70,7 +70,7 @@ export function folded(text: string): string {
 function asText(given: unknown, label: string): string | null {
 	if (given !== null && typeof given === 'object')
 		throw new MemoryError(`${label} is not text`, 'Give one piece of text. Nothing was changed.');
-	const text = oneLine(String(given ?? ''));
+	const text = oneLine(String((given as string | number | boolean | null | undefined) ?? ''));
 	if (text.length <= MAX_CHARS) return text || null;
 	throw new MemoryError(
 		`${label} has ${text.length} characters, over the limit of ${MAX_CHARS}`,
@@ -179,7 +179,9 @@ export const DETAILS_KIND: ConversationKind = {
 		if (!read.documents.has(DETAILS)) return {};
 		const stored = storedIn(read);
 		const userName = isTheirs || stored.user === user.id ? stored.userName : undefined;
-		if (isTheirs) return { details: { ...detailsIn(read), ...(userName && { userName }) } };
+		const isForThem = stored.user === user.id && !authorsIn(read);
+		if (isTheirs || isForThem)
+			return { details: { ...detailsIn(read), ...(userName && { userName }) } };
 		return userName ? { details: { userName } } : {};
 	},
 };

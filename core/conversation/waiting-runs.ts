@@ -18,6 +18,12 @@ export function waitingRunsIn(read: Read): WaitingRun[] {
 	return jsonIn<WaitingRun[]>(read, WAITING) ?? [];
 }
 
+/** When a run last began or ceased to wait. Undefined when none waits. */
+export function runsWaitSince({ documents }: Read): number | undefined {
+	const expiresAt = documents.get(WAITING)?.expiresAt;
+	return expiresAt && expiresAt - KEPT_MS;
+}
+
 function changesTo(read: Read, runs: WaitingRun[]): DocumentChanges {
 	const expect = { documents: versionsIn(read, WAITING) };
 	if (runs.length === 0) return { expect, remove: [WAITING] };

@@ -12,19 +12,13 @@ import type { Scope } from '../scope';
 import type { Incoming } from './arrive';
 import { commitWith, takeUnanswered } from './commit';
 import { FROM_PHONE, isEcho, isFromPhone, noting, OUTGOING, readRecent } from './outgoing';
-import {
-	afterPausing,
-	endOfPause,
-	PAUSE,
-	pauseChanges,
-	pausedUntil,
-	pauseIn,
-	pausingUntil,
-} from './pause';
+import { endOfPause, PAUSE, pauseChanges, pausedUntil, pauseIn, pausingUntil } from './pause';
 import { idDigest, Seen, SEEN } from './seen';
 import { checkSize } from './size';
 import { GATE, gateChanges, gateIn } from './state';
+import { afterPausing } from './take-over';
 import type { Ticket } from './ticket';
+import { relist, standingIn } from './waiting';
 import { wake } from './wake';
 import { DISTINCTIVE_LETTERS, lettersOf, timesSent, waysToRead } from './wording';
 
@@ -82,7 +76,10 @@ async function replaceEchoes(scope: Scope, text: string, record: MessageRecord):
 		const before = Number(message?.additional_kwargs[FROM_PHONE]);
 		if (pauseIn(page)?.byPhone && !hasOwnerWritten) {
 			const expect = { documents: { [PAUSE]: page.documents.get(PAUSE)?.version ?? '' } };
-			restoring = { expect, ...(before > page.now ? pausingUntil(before) : { remove: [PAUSE] }) };
+			restoring = {
+				expect,
+				...(before > page.now ? pausingUntil(page, before) : { remove: [PAUSE] }),
+			};
 		}
 		const entry = encodeEntry(scope.store.layout, record, stamp);
 		return {
@@ -93,6 +90,14 @@ async function replaceEchoes(scope: Scope, text: string, record: MessageRecord):
 	});
 	if (restoring) await scope.session.commit(commitOf(restoring));
 	return rewritten !== undefined;
+}
+
+/** Records a note, or a customer's message that came by no gate. Gives its time. */
+export async function recordNow(scope: Scope, record: MessageRecord): Promise<number> {
+	const at = Math.round(scope.now());
+	await appendMessages(scope, [{ record, at }]);
+	await relist(scope);
+	return at;
 }
 
 export interface Sent {
@@ -109,21 +114,22 @@ export async function recordSent(scope: Scope, sent: Sent) {
 	const { record, text, isColleague, pauseSeconds: seconds, own } = sent;
 	const result = await untilCommitted(async () => {
 		const page = await readRecent(scope, [GATE, PAUSE]);
-		const [before, at] = [{ ...page, entries: [] }, Math.round(scope.now())];
-		const changes = seconds === undefined ? undefined : pauseChanges(scope, before, seconds);
+		const at = Math.round(scope.now());
+		const changes = seconds === undefined ? undefined : pauseChanges(scope, page, seconds);
 		if (earlyEchoesOf(text, page).length > 0 && (await replaceEchoes(scope, text, record))) {
 			if (changes) await commitWith(scope, [], changes);
-			return { before, at };
+			return { page, at };
 		}
 		const takesOver = changes !== undefined || pausedUntil(page) !== undefined;
 		const isStored = isColleague
 			? await interject(scope, page, { record, at, takesOver, changes, own })
 			: await appendMessages(scope, [{ record, at }]);
-		return isStored ? { before, at } : CONFLICT;
+		return isStored ? { page, at } : CONFLICT;
 	});
-	const until =
-		seconds === undefined ? undefined : await afterPausing(scope, result.before, seconds);
-	return { at: result.at, until };
+	const { page, at } = result;
+	if (seconds !== undefined) return { at, until: await afterPausing(scope, page, seconds) };
+	if (pauseIn(page)) await relist(scope, await standingIn(scope.session, page));
+	return { at, until: undefined };
 }
 
 /** A message from the business's own number. Unless it is an echo, its writer takes the chat over. */
@@ -148,7 +154,8 @@ export async function arriveFromBusiness(
 		const before = pausedUntil(page) ?? 0;
 		const until = endOfPause(page.now, pauseSeconds);
 		const additional_kwargs = { [KIND]: 'operator', [FROM_PHONE]: before };
-		const pausing = until > before ? pausingUntil(until, { byPhone: true }) : pausingUntil(before);
+		const byPhone = until > before || undefined;
+		const pausing = pausingUntil(page, Math.max(until, before), { byPhone });
 		// An Append of this very text may have come since the read.
 		const unchanged = { expect: { newest: page.entries.at(-1)?.position ?? null } };
 		const isStored = await interject(scope, page, {
@@ -158,7 +165,7 @@ export async function arriveFromBusiness(
 			changes: commitOf(seen.changes(), pausing, unchanged),
 		});
 		if (!isStored) return CONFLICT;
-		await afterPausing(scope, snapshot, pauseSeconds);
+		await afterPausing(scope, page, pauseSeconds);
 		return 'operator';
 	});
 }

@@ -7,6 +7,7 @@ import type { Scope } from '../scope';
 import { fittedToHistory } from './size';
 import { GATE, gateChanges, gateIn, type GateState, type Lease, type Said } from './state';
 import { asNewMessage } from './ticket';
+import { relist } from './waiting';
 
 /** More runs than this do not overlap in one conversation. */
 const MAX_RECORDED = 100;
@@ -57,11 +58,12 @@ export async function commitWith(
 
 /** Stores the messages of executions that have died, without waiting for the customer's next one. */
 export async function recordLapsed(scope: Scope): Promise<void> {
-	await untilCommitted(async () => {
+	const hasRecorded = await untilCommitted(async () => {
 		const snapshot = await scope.session.read({ documents: [GATE] });
 		const state = gateIn(snapshot);
 		const unanswered = await takeLapsed(scope, state, snapshot.now);
-		if (unanswered.length === 0) return true;
+		if (unanswered.length === 0) return false;
 		return (await commitWith(scope, unanswered, gateChanges(snapshot, state))) || CONFLICT;
 	});
+	if (hasRecorded) await relist(scope);
 }

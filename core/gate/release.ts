@@ -9,6 +9,7 @@ import { LEASE_MS } from './lease';
 import { PAUSE, pausedUntil } from './pause';
 import { type Arrival, gateChanges, type GateState, type Said } from './state';
 import { startOf, type Ticket } from './ticket';
+import { relist } from './waiting';
 
 export type Departure =
 	| { exit: 'ready'; burst: Arrival[]; ticket: Ticket }
@@ -43,5 +44,7 @@ export async function release(
 	const after = { ...state, burst: [], waiter: undefined, releasedAt: now };
 	const changes = commitOf(gateChanges(snapshot, after, PAUSE), also.changes);
 	if (!(await commitWith(scope, forHistory, changes))) return CONFLICT;
-	return until === undefined ? { exit: 'ready', burst, ticket } : { exit: 'paused', burst, until };
+	if (until === undefined) return { exit: 'ready', burst, ticket };
+	await relist(scope);
+	return { exit: 'paused', burst, until };
 }

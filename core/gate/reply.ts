@@ -9,6 +9,7 @@ import { noting, OUTGOING, readRecent, sentAmong } from './outgoing';
 import { PAUSE, pausedUntil, pauseIn } from './pause';
 import { GATE, gateChanges, gateIn, type GateState } from './state';
 import type { Ticket } from './ticket';
+import { relist } from './waiting';
 import { wake } from './wake';
 import { lettersOf } from './wording';
 
@@ -85,6 +86,7 @@ export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
 		return !changes.put || (await commitWith(scope, unanswered, changes)) ? decided : CONFLICT;
 	});
 	wake(scope);
+	if (verdict.exit === 'paused') await relist(scope);
 	return verdict;
 }
 

@@ -1,5 +1,5 @@
 import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
-import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
+import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
 import type { Snapshot } from '../stores/contract';
 import { keyDigest } from '../stores/keys';
 
@@ -55,16 +55,6 @@ export const SEEN_KIND: ConversationKind = {
 	home: 'conversation',
 	holds: 'nobody',
 	documents: [SEEN],
-	on: {
-		trimmed: STAYS,
-		expired: GOES,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: GOES,
-		forgotten: STAYS,
-		userErased: STAYS,
-		conversationLinked: STAYS,
-		userMerged: STAYS,
-	},
+	on: WITH_CONVERSATION,
 	exported: null,
 };

@@ -108,7 +108,7 @@ export function gateChanges(
 }
 
 /** All that the gate holds: what waits, and what an agent is answering. */
-function messagesIn({ burst, leases }: GateState): Array<Said | Arrival> {
+export function messagesIn({ burst, leases }: GateState): Array<Said | Arrival> {
 	return [...leases.flatMap(({ messages }) => messages), ...burst];
 }
 

@@ -1,7 +1,7 @@
 // An execution cannot write into a chat window that another one answered. So a colleague's reply waits
 // for the visitor's next message, or for a reload.
 import { commitOf, CONFLICT, jsonDocument, jsonIn, untilCommitted, versionsIn } from '../documents';
-import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
+import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
 import { isFromUser, kindOf } from '../messages/marks';
 import { textOf } from '../messages/message';
 import type { Scope } from '../scope';
@@ -41,16 +41,6 @@ export const SHOWN_KIND: ConversationKind = {
 	home: 'conversation',
 	holds: 'nobody',
 	documents: [SHOWN],
-	on: {
-		trimmed: STAYS,
-		expired: GOES,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: GOES,
-		forgotten: STAYS,
-		userErased: STAYS,
-		conversationLinked: STAYS,
-		userMerged: STAYS,
-	},
+	on: WITH_CONVERSATION,
 	exported: null,
 };

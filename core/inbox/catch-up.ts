@@ -1,6 +1,6 @@
 // n8n's own nodes and older releases write sessions without listing them. A scan finds those.
 import { commitOf, jsonDocument, jsonIn } from '../documents';
-import { type KeyedKind, STAYS } from '../lifecycle/registry';
+import { type KeyedKind, ALWAYS_STAYS } from '../lifecycle/registry';
 import { activeDirectory, type StoreScope } from '../scope';
 import type { Listed, ScanStep } from '../stores/contract';
 import { requireFullRights } from '../stores/rights';
@@ -64,16 +64,6 @@ export const SCAN_PROGRESS: KeyedKind = {
 	home: 'namespace',
 	holds: 'nobody',
 	documents: [PROGRESS],
-	on: {
-		trimmed: STAYS,
-		expired: STAYS,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: STAYS,
-		forgotten: STAYS,
-		userErased: STAYS,
-		conversationLinked: STAYS,
-		userMerged: STAYS,
-	},
+	on: ALWAYS_STAYS,
 	exported: null,
 };

@@ -1,12 +1,14 @@
 import { keyOf } from '../keys';
-import { pagesOf } from '../log';
+import { PAGE_BYTES, PAGE_ENTRIES, readEntries } from '../log';
 import { kindOf } from '../messages/marks';
 import { callsOf, textOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import { activeDirectory, type Scope, type StoreScope } from '../scope';
-import type { Listed } from '../stores/contract';
+import { pacedMap } from '../stores/batches';
+import type { Listed, Position } from '../stores/contract';
 import { catchUp } from './catch-up';
 import { isOfNamespace } from './namespace';
+import { type Glance, PREVIEW_CHARS } from './overview';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 import { beginWalk, nextOfWalk } from './walk';
 
@@ -25,9 +27,10 @@ interface Hit {
 }
 
 const SESSIONS_PER_STEP = 200;
-/** Reads at once, which leaves most of a pool to the chats. */
-const BATCH = 3;
-const PAGE_ENTRIES = 250;
+/** What one round trip reads of all its sessions together. */
+const STEP = { entries: 10 * PAGE_ENTRIES, bytes: 4 * PAGE_BYTES };
+/** What a list shows before the place where a text was found. */
+const LEAD_IN_CHARS = 30;
 
 function asFound(key: string, entry: ReadEntry): FoundMessage[] {
 	return plainMessagesOf(entry, true)
@@ -66,23 +69,45 @@ function contains({ message }: ReadEntry, wanted: string): boolean {
 	return texts.some((text) => caseless(text).includes(wanted));
 }
 
-/** A session's newest hits, back to a time. */
+/** Each session's newest hits, back to a time. Every round trip reads a part of all that have more. */
 async function hitsIn(
-	scope: StoreScope,
-	listed: Listed,
-	{ query, limit }: SearchQuery,
-	since: number,
-) {
-	const { storedKey } = listed;
+	{ store, namespace }: StoreScope,
+	sessions: Listed[],
+	{ query, limit, signal }: SearchQuery,
+	since = -Infinity,
+): Promise<Hit[]> {
 	const hits: Hit[] = [];
-	const pages = pagesOf(scope.store.sessionAt(storedKey), 'newest', { firstPage: PAGE_ENTRIES });
-	for await (const { entries } of pages) {
-		if (!isOfNamespace(entries, scope.namespace)) return [];
-		for (const entry of entries.toReversed()) {
-			const at = entry.at ?? listed.at;
-			if (at < since || hits.length >= limit) return hits;
-			if (contains(entry, query)) hits.push({ storedKey, entry, at });
-		}
+	let open: Array<Listed & { found: number; before?: Position }> = sessions.map((listed) => ({
+		...listed,
+		found: 0,
+	}));
+	while (open.length > 0) {
+		signal?.throwIfAborted();
+		const range = {
+			end: 'newest',
+			limit: Math.min(Math.ceil(STEP.entries / open.length), PAGE_ENTRIES),
+			maxBytes: Math.min(Math.ceil(STEP.bytes / open.length), PAGE_BYTES),
+		} as const;
+		const reads = await store.readMany(
+			open.map(({ storedKey, before }) => ({
+				storedKey,
+				query: { entries: { ...range, before } },
+			})),
+		);
+		const unfinished = await pacedMap(open, async (session, index) => {
+			const { entries: stored = [], more } = reads[index] ?? {};
+			const entries = await readEntries(stored);
+			if (!isOfNamespace(entries, namespace)) return [];
+			for (const entry of entries.toReversed()) {
+				const at = entry.at ?? session.at;
+				if (at < since || session.found >= limit) return [];
+				if (!contains(entry, query)) continue;
+				hits.push({ storedKey: session.storedKey, entry, at });
+				session.found++;
+			}
+			return more && entries[0] ? [{ ...session, before: entries[0].position }] : [];
+		});
+		open = unfinished.flat();
 	}
 	return hits;
 }
@@ -97,15 +122,41 @@ export async function searchAll(scope: StoreScope, given: SearchQuery): Promise<
 	const oldestWanted = () => hits[query.limit - 1]?.at ?? -Infinity;
 	do {
 		const step = await nextOfWalk(scope, directory, place, SESSIONS_PER_STEP);
-		for (let from = 0; from < step.length; from += BATCH) {
-			query.signal?.throwIfAborted();
-			const batch = step.slice(from, from + BATCH).filter(({ at }) => at >= oldestWanted());
-			const more = await Promise.all(
-				batch.map((listed) => hitsIn(scope, listed, query, oldestWanted())),
-			);
-			hits = [...hits, ...more.flat()].sort((a, b) => b.at - a.at).slice(0, query.limit);
-		}
+		const recent = step.filter(({ at }) => at >= oldestWanted());
+		const more = await hitsIn(scope, recent, query, oldestWanted());
+		hits = [...hits, ...more].sort((a, b) => b.at - a.at).slice(0, query.limit);
 		place.after = step[SESSIONS_PER_STEP - 1];
 	} while (place.after && place.after.at >= oldestWanted());
 	return hits.flatMap(({ storedKey, entry }) => asFound(keyOf(storedKey, scope.namespace), entry));
+}
+
+function excerptOf({ message }: ReadEntry, wanted: string): string | undefined {
+	const text = textOf(message?.content ?? '').normalize('NFC');
+	const at = text.toLowerCase().indexOf(wanted);
+	if (at < 0) return undefined;
+	const from = Math.max(at - LEAD_IN_CHARS, 0);
+	return (from > 0 ? '…' : '') + text.slice(from, from + PREVIEW_CHARS).toWellFormed();
+}
+
+/**
+ * Narrows a list to the conversations that have a text in their keys, name, tags or messages. The message
+ * that has it takes the place of the last one.
+ */
+export function mentioning(scope: StoreScope, text: string) {
+	const query = caseless(text);
+	const isNamed = ({ overview: it }: Glance) =>
+		[it?.key, it?.userKey, it?.name, it?.tags]
+			.flat()
+			.some((own) => caseless(own ?? '').includes(query));
+	return async (glances: Glance[]): Promise<Glance[]> => {
+		const others = glances.filter((glance) => !isNamed(glance)).map(({ listed }) => listed);
+		const hits = await hitsIn(scope, others, { query, limit: 1 });
+		const entries = new Map(hits.map(({ storedKey, entry }) => [storedKey, entry]));
+		return glances.flatMap((glance) => {
+			const [entry, { overview }] = [entries.get(glance.listed.storedKey), glance];
+			if (!entry || !overview) return isNamed(glance) ? glance : [];
+			const lastMessage = excerptOf(entry, query) ?? overview.lastMessage;
+			return { ...glance, overview: { ...overview, lastMessage } };
+		});
+	};
 }

@@ -14,7 +14,9 @@ export interface WalkPlace {
 
 const PAGE = 100;
 
-async function* listedIn(directory: Pages, range: { after?: Listed; since?: number }) {
+type Range = { after?: Listed; since?: number };
+
+async function* listedIn(directory: Pages, range: Range) {
 	for (let { after } = range; ;) {
 		const page = await directory.page({ after, since: range.since, limit: PAGE });
 		yield* page;
@@ -77,8 +79,8 @@ export async function beginWalk(directory: Pages): Promise<WalkPlace> {
 }
 
 /** Every session of a directory, for a job that does not mind meeting one twice. */
-export async function allIn(directory: Pages): Promise<Listed[]> {
+export async function allIn(directory: Pages, range: Range = {}): Promise<Listed[]> {
 	const all: Listed[] = [];
-	for await (const listed of listedIn(directory, {})) all.push(listed);
+	for await (const listed of listedIn(directory, range)) all.push(listed);
 	return all;
 }

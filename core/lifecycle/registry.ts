@@ -14,6 +14,22 @@ export const STAYS = { fate: 'stays' } as const;
 export const GOES = { fate: 'goes' } as const;
 export const NOT_SHOWN = { fate: 'not shown' } as const;
 
+/** For data that holds nobody's words, and belongs to a whole namespace. */
+export const ALWAYS_STAYS: Record<EventName, typeof STAYS> = {
+	trimmed: STAYS,
+	expired: STAYS,
+	edited: STAYS,
+	overridden: STAYS,
+	deleted: STAYS,
+	forgotten: STAYS,
+	userErased: STAYS,
+	conversationLinked: STAYS,
+	userMerged: STAYS,
+};
+
+/** For data that holds nobody's words, and lasts as long as its conversation. */
+export const WITH_CONVERSATION = { ...ALWAYS_STAYS, expired: GOES, deleted: GOES };
+
 export type Read = Pick<Snapshot, 'documents' | 'missingRights' | 'now'>;
 
 export interface Changes extends DocumentChanges {

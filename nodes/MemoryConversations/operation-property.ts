@@ -25,7 +25,12 @@ const CHOICES = [
 		'Link a conversation to a user',
 		"Give a visitor's conversation to the User Key, as after signing in",
 	],
-	['list', 'List', 'List conversations', 'One item for each conversation, last active first'],
+	[
+		'list',
+		'List',
+		'List conversations',
+		'One item for each conversation: all, or those that wait for a colleague',
+	],
 	[
 		'mergeUser',
 		'Merge User',
@@ -52,8 +57,20 @@ const CHOICES = [
 	],
 	['resume', 'Resume', 'Resume the bot', 'Hand the conversation back to the agent'],
 	['search', 'Search', 'Search messages', "In this conversation, in the user's, or in all"],
+	[
+		'setDetails',
+		'Set Details',
+		'Set the details',
+		'The name, tags, status and assignee that staff see',
+	],
 	['setFact', 'Set Fact', 'Set a fact', 'Add or correct a fact about the user'],
 	['setSummary', 'Set Summary', 'Set the summary', 'Correct what the model is told of older turns'],
+	[
+		'takeIdle',
+		'Take Idle',
+		'Take idle conversations',
+		'Each conversation that has gone silent, once, as for "Are you still there?"',
+	],
 	['undo', 'Undo', 'Undo turns', 'Delete the last turns'],
 ] as const;
 

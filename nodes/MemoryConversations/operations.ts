@@ -1,23 +1,26 @@
-import { appendMessages } from '../../core/conversation/append';
+import { setDetails } from '../../core/conversation/details';
 import { replaceReply, setSummary, undoTurns } from '../../core/conversation/edit';
-import { recordSent } from '../../core/gate/colleague';
+import { recordNow, recordSent } from '../../core/gate/colleague';
 import { recordLapsed } from '../../core/gate/commit';
-import { pause, resume } from '../../core/gate/pause';
+import { pause, resume } from '../../core/gate/take-over';
+import { relist } from '../../core/gate/waiting';
 import { deleteConversation } from '../../core/inbox/delete';
 import { eraseUser } from '../../core/inbox/erase-user';
 import { exportUser } from '../../core/inbox/export-user';
 import { getConversation } from '../../core/inbox/get';
+import { takeIdle } from '../../core/inbox/idle';
 import { importMessages } from '../../core/inbox/import';
 import { linkConversation } from '../../core/inbox/link';
-import { listConversations } from '../../core/inbox/list';
+import { listConversations, STATES } from '../../core/inbox/list';
 import { mergeUser } from '../../core/inbox/merge';
 import { repairAuthors } from '../../core/inbox/repair-authors';
 import { searchAll, searchConversation, searchConversationsOfUser } from '../../core/inbox/search';
 import { recordOf, SPEAKING_ROLES } from '../../core/inbox/transcript';
 import { deleteFact, factsOf, setFact } from '../../core/inbox/user-facts';
+import { asObject } from '../../core/json';
 import { SIZE_LIMITS } from '../../core/limits';
 import { isoOf } from '../../core/messages/time';
-import { oneOf } from '../shared/parameters';
+import { MAX_SECONDS, oneOf } from '../shared/parameters';
 import type { OperationName } from './operation-property';
 import type { Request } from './request';
 
@@ -28,23 +31,32 @@ const MAX_UNDONE_TURNS = 10_000;
 
 export const OPERATIONS: Record<OperationName, Operation> = {
 	async list(request) {
-		const state = oneOf(request.value('options.state', 'any'), 'State', [
-			'any',
-			'paused',
-			'notPaused',
-		]);
 		const { conversations, nextCursor } = await listConversations(request.scope, {
 			limit: request.limit,
 			cursor: request.text('options.cursor'),
 			userKey: request.userFilter(),
 			activeAfter: request.time('options.activeAfter', 'Active After'),
 			activeBefore: request.time('options.activeBefore', 'Active Before'),
-			paused: state === 'any' ? undefined : state === 'paused',
+			state: oneOf(request.value('options.state', 'any'), 'State', STATES),
+			name: request.text('options.name', SIZE_LIMITS.other),
+			tags: request.value('options.tags', null, SIZE_LIMITS.other),
+			status: request.text('options.status', SIZE_LIMITS.other),
+			assignee: request.text('options.assignee', SIZE_LIMITS.other),
 		});
 		return conversations.map((conversation) => ({
 			...conversation,
 			...(nextCursor && { nextCursor }),
 		}));
+	},
+
+	async takeIdle(request) {
+		const idleFor = request.number('idleFor', 'Idle For', 1, MAX_SECONDS);
+		return await takeIdle(request.scope, { idleFor, limit: request.limit });
+	},
+
+	async setDetails(request) {
+		const details = asObject(request.value('details', {}, SIZE_LIMITS.other));
+		return { key: request.scope.key, ...(await setDetails(request.scope, details)) };
 	},
 
 	async get(request) {
@@ -77,9 +89,7 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 		};
 		const record = recordOf(message);
 		if (role === 'user' || role === 'note') {
-			const at = Math.round(scope.now());
-			await appendMessages(scope, [{ record, at }]);
-			return { key: scope.key, ...message, at: isoOf(at) };
+			return { key: scope.key, ...message, at: isoOf(await recordNow(scope, record)) };
 		}
 		const isColleague = role === 'operator';
 		const { at, until } = await recordSent(scope, {
@@ -107,6 +117,7 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 				request.log(`Import has embedded ${embedded} of a conversation's ${total} passages`);
 			},
 		});
+		await relist(scope);
 		return { key: scope.key, imported, ...progress };
 	},
 

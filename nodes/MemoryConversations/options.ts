@@ -1,6 +1,6 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { VARIABLES_PREFIX, VARIABLES_TABLE } from '../shared/stores/descriptors';
+import { variablesPlaceOptions as variablesPlace } from '../shared/stores/variables-place';
 import { type OperationName, shownFor } from './operation-property';
 
 function optionsFor(operations: OperationName[], options: INodeProperties[]): INodeProperties {
@@ -57,29 +57,10 @@ const eraseVariables: INodeProperties = {
 	description: 'Whether to also erase the Memory Variables that are in the same store',
 };
 
-const variablesPlace: INodeProperties[] = [
-	{
-		displayName: 'Variables Key Prefix',
-		name: 'variablesKeyPrefix',
-		type: 'string',
-		default: VARIABLES_PREFIX,
-		description: 'On Redis: the Key Prefix of your Memory Variables nodes',
-	},
-	{
-		displayName: 'Variables Namespace',
-		name: 'variablesNamespace',
-		type: 'string',
-		default: '',
-		description: "The Namespace of your Memory Variables nodes, where it is not the memory node's",
-	},
-	{
-		displayName: 'Variables Table Name',
-		name: 'variablesTableName',
-		type: 'string',
-		default: VARIABLES_TABLE,
-		description: 'On Postgres: the Table Name of your Memory Variables nodes',
-	},
-];
+export function detail(label: string, example: string, description?: string): INodeProperties {
+	const [name, placeholder] = [label.toLowerCase(), `e.g. ${example}`];
+	return { displayName: label, name, type: 'string', default: '', placeholder, description };
+}
 
 export const options: INodeProperties[] = [
 	optionsFor(
@@ -99,18 +80,27 @@ export const options: INodeProperties[] = [
 				default: '',
 				description: 'Only conversations whose last message is from before this time',
 			},
+			detail('Assignee', 'Billing team', 'Only conversations with this assignee'),
 			cursor,
+			detail('Name', 'Acme', 'Only conversations whose name has this text in it'),
 			{
 				displayName: 'State',
 				name: 'state',
 				type: 'options',
 				options: [
 					{ name: 'Any', value: 'any' },
-					{ name: 'Paused', value: 'paused' },
-					{ name: 'Not Paused', value: 'notPaused' },
+					{
+						name: 'Waiting',
+						value: 'waiting',
+						description: 'Paused, and no colleague has answered yet. The longest wait comes first.',
+					},
+					{ name: 'Paused', value: 'paused', description: 'A colleague has it, or should' },
+					{ name: 'Not Paused', value: 'notPaused', description: 'The bot answers' },
 				],
 				default: 'any',
 			},
+			detail('Status', 'open', 'Only conversations with this status'),
+			detail('Tags', 'vip, refund', 'Only conversations that have all these tags'),
 			{
 				displayName: 'User Key',
 				name: 'userKey',
@@ -145,7 +135,10 @@ export const options: INodeProperties[] = [
 			},
 		],
 	),
-	optionsFor(['pause', 'repairAuthors', 'replaceReply', 'resume', 'setSummary', 'undo'], [key]),
+	optionsFor(
+		['pause', 'repairAuthors', 'replaceReply', 'resume', 'setDetails', 'setSummary', 'undo'],
+		[key],
+	),
 	optionsFor(['append', 'import', 'search'], [key, userKey]),
 	optionsFor(['deleteFact', 'getUser', 'setFact'], [userKey]),
 	optionsFor(['delete'], [eraseVariables, key, userKey, ...variablesPlace]),

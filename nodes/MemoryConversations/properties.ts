@@ -1,6 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { shownFor } from './operation-property';
+import { detail } from './options';
 
 function notice(name: string, displayName: string): INodeProperties {
 	return { displayName, name, type: 'notice', default: '' };
@@ -47,6 +48,7 @@ export const properties: INodeProperties[] = [
 			'repairAuthors',
 			'replaceReply',
 			'resume',
+			'setDetails',
 			'setSummary',
 			'undo',
 		] as const),
@@ -114,6 +116,36 @@ export const properties: INodeProperties[] = [
 		'append',
 	),
 	shownFor(duration, 'pause'),
+	shownFor(
+		{
+			displayName: 'Details',
+			name: 'details',
+			type: 'collection',
+			placeholder: 'Add Detail',
+			default: {},
+			description: 'Those that you add are set. An empty one is cleared.',
+			options: [
+				detail('Assignee', 'Billing team'),
+				detail('Name', '{{ $json.customerName }}'),
+				detail('Status', 'open'),
+				{ ...detail('Tags', 'vip, refund'), hint: 'They replace the earlier tags' },
+			],
+		},
+		'setDetails',
+	),
+	shownFor(
+		{
+			displayName: 'Idle For',
+			name: 'idleFor',
+			type: 'number',
+			typeOptions: { minValue: 1, numberPrecision: 0 },
+			default: 600,
+			required: true,
+			hint: 'In seconds. 600 is ten minutes. Run this from a Schedule Trigger.',
+			description: 'How long neither the customer nor a colleague must have written',
+		},
+		'takeIdle',
+	),
 	shownFor(
 		{
 			displayName: 'From User Key',
@@ -189,6 +221,7 @@ export const properties: INodeProperties[] = [
 		'list',
 		'get',
 		'search',
+		'takeIdle',
 	),
 	shownFor(
 		{

@@ -14,7 +14,7 @@ import type { Wired } from '../shared/memory/scope-input';
 import { MAX_SECONDS, readNumber, sizedParameter } from '../shared/parameters';
 import { resolveText } from '../shared/session-key/template';
 import { resolveUserKey } from '../shared/session-key/user-key';
-import { placeSpec } from '../shared/stores/descriptors';
+import { variablesPlaceOf } from '../shared/stores/variables-place';
 
 const MAX_LIMIT = 10_000;
 
@@ -118,15 +118,8 @@ export class Request {
 	}
 
 	variablesPlace(): VariablesPlace | undefined {
-		const { backend, store, ownNamespace } = this.wired;
 		const options = asObject(this.value('options', {}));
 		if (options.eraseVariables === false || options.moveVariables === false) return undefined;
-		const typed = { tableName: options.variablesTableName, keyPrefix: options.variablesKeyPrefix };
-		const place = placeSpec(store, 'variables', typed)?.raw;
-		const namespaces =
-			'variablesNamespace' in options
-				? [this.text('options.variablesNamespace')]
-				: [ownNamespace, this.scope.namespace];
-		return { store: backend.variableStore(typeof place === 'string' ? place : ''), namespaces };
+		return variablesPlaceOf(this.wired, options);
 	}
 }

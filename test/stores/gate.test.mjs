@@ -4,7 +4,7 @@ import { eraseConversation } from '#core/conversation/erase';
 import { arrive } from '#core/gate/arrive';
 import { awaitDeparture } from '#core/gate/wait';
 import { beginAnswer, endLease, renewLease } from '#core/gate/lease';
-import { pause, resume } from '#core/gate/pause';
+import { pause, resume } from '#core/gate/take-over';
 import { wake } from '#core/gate/wake';
 import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { arrive } from '#core/gate/arrive';
 import { awaitDeparture } from '#core/gate/wait';
 import { beginAnswer, endLease } from '#core/gate/lease';
-import { pause } from '#core/gate/pause';
+import { pause } from '#core/gate/take-over';
 import { deleteConversation } from '#core/inbox/delete';
 import { Runtime } from '#core/index';
 import { plainRun } from '#core/run';

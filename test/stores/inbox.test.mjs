@@ -9,7 +9,7 @@ import { importMessages } from '#core/inbox/import';
 import { listConversations } from '#core/inbox/list';
 import { searchAll, searchConversation, searchConversationsOfUser } from '#core/inbox/search';
 import { recordOf } from '#core/inbox/transcript';
-import { pause } from '#core/gate/pause';
+import { pause } from '#core/gate/take-over';
 import { Runtime } from '#core/index';
 import { eraseUser } from '#core/inbox/erase-user';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
@@ -57,13 +57,14 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 					lastAt: '2026-01-01T00:04:00.000Z',
 					lastMessage: 'fourth',
 					pausedUntil: null,
+					...{ name: null, tags: [], status: null, assignee: null, waitingSince: null },
 				},
 			]);
 			const filters = [
 				{},
 				{ userKey: 'u1' },
-				{ paused: true },
-				{ paused: false },
+				{ state: 'paused' },
+				{ state: 'notPaused' },
 				{ activeAfter: START + 180_000 },
 				{ activeBefore: START + 180_000 },
 			];

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply } from '#core/conversation/edit';
 import { commitOf, jsonDocument } from '#core/documents';
-import { pause } from '#core/gate/pause';
+import { pause } from '#core/gate/take-over';
 import { deleteConversation } from '#core/inbox/delete';
 import { exportUser } from '#core/inbox/export-user';
 import { importMessages } from '#core/inbox/import';

@@ -2,7 +2,7 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
-import { pause } from '#core/gate/pause';
+import { pause } from '#core/gate/take-over';
 import { nearMatchOf } from '#core/inbox/near-match';
 import { presenceOf } from '#core/inbox/presence';
 import { recordOf } from '#core/inbox/transcript';

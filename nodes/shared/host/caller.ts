@@ -4,7 +4,7 @@ import { asObject } from '../../../core/json';
 import { framesOf } from './frame';
 import { callerOf, type NodeContext } from './internals';
 
-const ASKS_PER_ITEM = /\.(memoryManager|chat|memoryConversations|messageGate)$/;
+const ASKS_PER_ITEM = /\.(memoryManager|chat|memoryConversations|memoryInbox|messageGate)$/;
 const USER_OPERATIONS: unknown[] = [
 	'getUser',
 	'setFact',
@@ -60,9 +60,10 @@ export function keysOfCaller({ type, parameters }: INode): { key?: unknown; user
 /** What the caller is about to work on. */
 export function concernOf(ctx: NodeContext, itemIndex: number): 'conversation' | 'user' | 'all' {
 	const { type, parameters } = callerOf(ctx);
+	if (type.endsWith('.memoryInbox')) return 'all';
 	if (!type.endsWith('.memoryConversations')) return 'conversation';
 	const { operation, within: raw } = parameters;
-	if (operation === 'list') return 'all';
+	if (operation === 'list' || operation === 'takeIdle') return 'all';
 	if (USER_OPERATIONS.includes(operation)) return 'user';
 	if (operation !== 'search' || typeof raw !== 'string') return 'conversation';
 	const within = raw.startsWith('=') ? framesOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;

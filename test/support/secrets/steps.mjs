@@ -6,7 +6,7 @@ import { passReply } from '#core/gate/reply';
 import { awaitDeparture } from '#core/gate/wait';
 import { arriveFromBusiness } from '#core/gate/colleague';
 import { beginAnswer, endLease } from '#core/gate/lease';
-import { pause, resume } from '#core/gate/pause';
+import { pause, resume } from '#core/gate/take-over';
 import { deleteConversation } from '#core/inbox/delete';
 import { eraseUser } from '#core/inbox/erase-user';
 import { importMessages } from '#core/inbox/import';

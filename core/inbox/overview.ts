@@ -1,0 +1,92 @@
+// A conversation as a list shows it.
+import { DETAILS, type Details, detailsIn } from '../conversation/details';
+import { PAUSE, pausedUntil } from '../gate/pause';
+import { type Standing, standingIn, waitingSinceOf } from '../gate/waiting';
+import { keyOf } from '../keys';
+import { type Page, readEntries } from '../log';
+import { isoOf } from '../messages/time';
+import { cutToChars } from '../messages/tokens';
+import type { StoreScope } from '../scope';
+import { pacedMap } from '../stores/batches';
+import type { Listed } from '../stores/contract';
+import { authorsAmong } from '../user/access';
+import { AUTHORS, authorsIn, withAuthors } from '../user/authors';
+import { UNDATED_BELOW } from './catch-up';
+import { isOfNamespace } from './namespace';
+import { plainMessagesOf } from './transcript';
+
+export interface Overview extends Details {
+	key: string;
+	userKey: string | null;
+	lastAt: string | null;
+	lastMessage: string | null;
+	pausedUntil: string | null;
+	waitingSince: string | null;
+}
+
+export interface Glance {
+	listed: Listed;
+	/** Its newest entries, with shortened texts. */
+	page: Page;
+	standing: Standing;
+	userIds: string[];
+	/** Missing for what is gone, or is no conversation of this namespace. */
+	overview?: Overview;
+}
+
+export const PREVIEW_CHARS = 500;
+/** How many conversations one round trip reads. */
+export const GLANCES_AT_ONCE = 200;
+
+async function glanceOf(scope: StoreScope, listed: Listed, page: Page): Promise<Glance> {
+	const { entries } = page;
+	const paused = pausedUntil(page);
+	// Redis may hold lists that are no conversations.
+	const isConversation = paused !== undefined || entries.some(({ message }) => message);
+	if (!isConversation || !isOfNamespace(entries, scope.namespace))
+		return { listed, page, standing: {}, userIds: [] };
+	const authors =
+		authorsIn(page) ??
+		withAuthors(
+			{ ids: [], shared: false, key: keyOf(listed.storedKey, scope.namespace) },
+			authorsAmong(entries),
+		);
+	const standing = await standingIn(scope.store.sessionAt(listed.storedKey), page);
+	const said = entries.flatMap((entry) => plainMessagesOf(entry, false));
+	const last = said.findLast(({ role, hidden }) => role !== 'note' && !hidden) ?? said.at(-1);
+	const lastAt = entries.at(-1)?.at ?? standing.paused ?? listed.at;
+	const overview = {
+		key: authors.key,
+		userKey: authors.shared ? null : (authors.ids[0] ?? null),
+		...detailsIn(page),
+		lastAt: lastAt < UNDATED_BELOW ? null : isoOf(lastAt),
+		lastMessage: last ? cutToChars(last.text, PREVIEW_CHARS) : null,
+		pausedUntil: isoOf(paused),
+		waitingSince: isoOf(waitingSinceOf(standing)),
+	};
+	return { listed, page, standing, userIds: authors.ids, overview };
+}
+
+/** Reads up to `GLANCES_AT_ONCE` conversations in one round trip, with any further documents. */
+export async function glanceAt(
+	scope: StoreScope,
+	sessions: Listed[],
+	documents: string[] = [],
+): Promise<Glance[]> {
+	if (sessions.length === 0) return [];
+	const query = {
+		entries: { end: 'newest', limit: 4, maxBytes: 2 ** 15, brief: true } as const,
+		documents: [AUTHORS, PAUSE, DETAILS, ...documents],
+	};
+	const reads = await scope.store.readMany(sessions.map(({ storedKey }) => ({ storedKey, query })));
+	return await pacedMap(reads, async (read, index) => {
+		const entries = await readEntries(read.entries, { textChars: PREVIEW_CHARS });
+		return await glanceOf(scope, sessions[index] as Listed, { ...read, entries });
+	});
+}
+
+/** Likewise for any number. */
+export async function* glancesInBatches(scope: StoreScope, all: Listed[], documents?: string[]) {
+	for (let from = 0; from < all.length; from += GLANCES_AT_ONCE)
+		yield await glanceAt(scope, all.slice(from, from + GLANCES_AT_ONCE), documents);
+}

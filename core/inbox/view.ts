@@ -1,0 +1,86 @@
+// One conversation as the Memory Inbox shows it.
+import { SUMMARY, summaryIn } from '../conversation/summary';
+import { runsWaitSince, WAITING } from '../conversation/waiting-runs';
+import { GATE, gateIn, messagesIn } from '../gate/state';
+import { pagesOf } from '../log';
+import { isoOf } from '../messages/time';
+import type { Scope } from '../scope';
+import { seemsWithin } from './namespace';
+import { glanceAt, type Overview } from './overview';
+import { type PlainMessage, plainMessagesOf } from './transcript';
+
+const PAGE_ENTRIES = 50;
+const SHOWN = { textChars: 20_000, resultChars: 4000, textOnly: true };
+
+export interface ConversationView extends Overview {
+	summary: string | null;
+	/** What the customer has written that still is at the Message Gate. */
+	pending: Array<{ text: string; at: string | null }>;
+	/** Set while an agent's run waits for an approval. */
+	runWaitingSince: string | null;
+	/** Changes whenever its messages do. */
+	version: string;
+	hasLapsedMessages: boolean;
+}
+
+/** Gives undefined for a key that has no conversation, or that reaches into another namespace. */
+export async function viewConversation(scope: Scope): Promise<ConversationView | undefined> {
+	const { session, namespace } = scope;
+	// Only a read makes the stored key exact.
+	await session.read({});
+	const storedKey = session.storedKey();
+	const [glance] = await glanceAt(scope, [{ storedKey, at: 0 }], [SUMMARY, GATE, WAITING]);
+	if (!glance?.overview) return undefined;
+	const { page, overview } = glance;
+	const isStamped = page.entries.some(({ turn }) => turn !== undefined);
+	if (!isStamped && !seemsWithin(storedKey, namespace)) return undefined;
+	const gate = gateIn(page);
+	return {
+		...overview,
+		key: scope.key,
+		summary: summaryIn(page)?.text ?? null,
+		pending: messagesIn(gate)
+			.filter(({ isRecorded }) => !isRecorded)
+			.map(({ text, at }) => ({ text, at: isoOf(at) })),
+		runWaitingSince: isoOf(runsWaitSince(page)),
+		version: `${page.revision} ${page.entries.at(-1)?.position}`,
+		hasLapsedMessages: gate.leases.some(
+			({ until, messages }) => until <= page.now && messages.length > 0,
+		),
+	};
+}
+
+export interface Transcript {
+	messages: Array<PlainMessage & { id: string }>;
+	/** The position of the oldest entry that was read. */
+	from?: string;
+	hasOlder: boolean;
+}
+
+/** The newest messages, back to the position `from` at least. With `older`, a page beyond it too. */
+export async function transcriptOf(
+	{ session }: Scope,
+	{ from, older }: { from?: bigint; older?: boolean },
+): Promise<Transcript> {
+	const found: Array<Transcript['messages']> = [];
+	let oldest: string | undefined;
+	let beyond = 0;
+	const result = (hasOlder: boolean) => ({
+		messages: found.reverse().flat(),
+		from: oldest,
+		hasOlder,
+	});
+	const reading = { ...SHOWN, firstPage: PAGE_ENTRIES + 1 };
+	for await (const { entries } of pagesOf(session, 'newest', reading)) {
+		for (const entry of entries.toReversed()) {
+			const isBeyond = from === undefined || entry.position < from;
+			const isEnough = (older ? beyond : found.length) >= PAGE_ENTRIES;
+			if (isBeyond && isEnough) return result(true);
+			if (isBeyond) beyond++;
+			oldest = String(entry.position);
+			const messages = plainMessagesOf(entry, true);
+			found.push(messages.map((message, part) => ({ ...message, id: `${oldest}.${part}` })));
+		}
+	}
+	return result(false);
+}

@@ -1,0 +1,43 @@
+// Where an erasure or an export finds the Memory Variables that go with a memory.
+import type { INodeProperties } from 'n8n-workflow';
+
+import type { JsonObject } from '../../../core/json';
+import type { VariablesPlace } from '../../../core/scope';
+import { asWords } from '../host/prompt';
+import type { Wired } from '../memory/scope-input';
+import { placeSpec, VARIABLES_PREFIX, VARIABLES_TABLE } from './descriptors';
+
+export const variablesPlaceOptions: INodeProperties[] = [
+	{
+		displayName: 'Variables Key Prefix',
+		name: 'variablesKeyPrefix',
+		type: 'string',
+		default: VARIABLES_PREFIX,
+		description: 'On Redis: the Key Prefix of your Memory Variables nodes',
+	},
+	{
+		displayName: 'Variables Namespace',
+		name: 'variablesNamespace',
+		type: 'string',
+		default: '',
+		description: "The Namespace of your Memory Variables nodes, where it is not the memory node's",
+	},
+	{
+		displayName: 'Variables Table Name',
+		name: 'variablesTableName',
+		type: 'string',
+		default: VARIABLES_TABLE,
+		description: 'On Postgres: the Table Name of your Memory Variables nodes',
+	},
+];
+
+export function variablesPlaceOf(wired: Wired, options: JsonObject): VariablesPlace {
+	const { backend, store, ownNamespace, scope } = wired;
+	const typed = { tableName: options.variablesTableName, keyPrefix: options.variablesKeyPrefix };
+	const place = placeSpec(store, 'variables', typed)?.raw;
+	const namespaces =
+		'variablesNamespace' in options
+			? [asWords(options.variablesNamespace) ?? '']
+			: [ownNamespace, scope.namespace];
+	return { store: backend.variableStore(typeof place === 'string' ? place : ''), namespaces };
+}
