@@ -41,6 +41,8 @@ export interface Reading extends Needs {
 	firstPage?: number;
 	/** Read with the first page. */
 	documents?: string[];
+	/** The first page, where it has been read already. */
+	first?: Snapshot;
 }
 
 export interface Page extends Omit<Snapshot, 'entries'> {
@@ -77,17 +79,17 @@ export async function* pagesOf(
 	end: EntryRange['end'],
 	reading: Reading = {},
 ): AsyncGenerator<Page, void> {
-	let { from, before, documents, firstPage: limit = PAGE_ENTRIES } = reading;
+	let { from, before, documents, first: given, firstPage: limit = PAGE_ENTRIES } = reading;
 	const brief = takesBriefs(reading);
 	for (;;) {
 		const range = { end, from, before, limit, maxBytes: PAGE_BYTES, brief };
-		const snapshot = await session.read({ entries: range, documents });
+		const snapshot = given ?? (await session.read({ entries: range, documents }));
 		const [first, last] = [snapshot.entries[0], snapshot.entries.at(-1)];
 		yield { ...snapshot, entries: await readEntries(snapshot.entries, reading) };
 		if (!snapshot.more || !first || !last) return;
 		if (end === 'newest') before = first.position;
 		else from = last.position + 1n;
-		documents = undefined;
+		[documents, given] = [undefined, undefined];
 		limit = Math.min(Math.max(limit * 2, 32), PAGE_ENTRIES);
 	}
 }

@@ -54,6 +54,7 @@ export class Runtime {
 	private readonly caches = new Map<object, Cache<unknown>>();
 	private readonly jobs = new Map<string, Map<object, Job<unknown>>>();
 
+	private readonly queues = new Map<string, Promise<unknown>>();
 	private readonly unfinished = new Set<Promise<unknown>>();
 	private readonly deadlines = new LRUCache<string, true>({
 		max: 10_000,
@@ -100,6 +101,17 @@ export class Runtime {
 		const job = { startedAt: performance.now(), outcome };
 		this.jobs.set(id, jobs.set(kind, job));
 		return job;
+	}
+
+	/** Runs work after all earlier work of the same purpose, on the same session or shelf, has ended. */
+	oneAtATime<Result>(id: string, purpose: string, work: () => Promise<Result>): Promise<Result> {
+		const key = `${purpose}\n${id}`;
+		const done = Promise.resolve(this.queues.get(key)).then(work);
+		const settled = Promise.allSettled([done]).then(() => {
+			if (this.queues.get(key) === settled) this.queues.delete(key);
+		});
+		this.queues.set(key, settled);
+		return done;
 	}
 
 	/** Resolves when no job is running, as before a process ends. */

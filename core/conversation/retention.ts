@@ -2,13 +2,13 @@
 import { commitOf, type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
 import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
-import { NO_TEXT, OLDEST_ENTRY, turnsForward } from '../log';
+import { NO_TEXT, PAGE_BYTES, turnsForward } from '../log';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import type { Position, Snapshot } from '../stores/contract';
 import { hasFullRights } from '../stores/rights';
 import { usersOf } from '../user/access';
-import { type Summary, summaryIn } from './summary';
+import { summaryIn } from './summary';
 
 export const TALLY = 'tally';
 
@@ -21,8 +21,10 @@ interface Tally {
 	closed: number;
 }
 
-/** For a store that cannot keep the tally. */
+/** This process's latest. It says where to read on, and serves a store that cannot keep the tally. */
 const HELD: CacheKind<Tally> = { maxBytes: 4 * 2 ** 20 };
+/** Enough entries for the turn or two that a save adds, and that a trim deletes. */
+const FEW_TURNS = { end: 'oldest', limit: 12, maxBytes: PAGE_BYTES / 2, brief: true } as const;
 
 /**
  * A window node may share its conversation with a summary node, so it keeps turns that the summary does
@@ -38,9 +40,23 @@ export function storedTurnsIn(read: Pick<Snapshot, 'documents'>): number | undef
 	return tally && tally.closed + 1;
 }
 
-async function count(scope: Scope, known: Tally): Promise<Tally> {
+/** Reads the log's start and, in the same round trip, the entries from the last counted turn on. */
+async function readBothEnds({ store, session, runtime }: Scope, documents: string[]) {
+	const held = runtime.cache(HELD).get(session.id);
+	const ranges = held ? [FEW_TURNS, { ...FEW_TURNS, from: BigInt(held.newest) }] : [FEW_TURNS];
+	const storedKey = session.storedKey();
+	const reads = ranges.map((entries) => ({ storedKey, query: { entries, documents } }));
+	const [start, end = start] = (await store.readMany(reads)) as [Snapshot, Snapshot?];
+	return { start, end: end.revision === start.revision ? end : start };
+}
+
+/** Counts on from the newest turn known. `read` spares the first page, if it has that turn. */
+async function count(scope: Scope, known: Tally, read: Snapshot): Promise<Tally> {
 	let { newest, closed } = known;
-	const reading = { ...NO_TEXT, from: BigInt(newest), firstPage: 100 };
+	const from = BigInt(newest);
+	const entries = read.entries.filter(({ position }) => position >= from);
+	const first = entries[0]?.position === from ? { ...read, entries } : undefined;
+	const reading = { ...NO_TEXT, from, first, firstPage: 100 };
 	for await (const { position } of turnsForward(scope.session, reading)) {
 		if (String(position) !== newest) closed++;
 		newest = String(position);
@@ -49,12 +65,13 @@ async function count(scope: Scope, known: Tally): Promise<Tally> {
 }
 
 /** The first turn to keep, with how many come before it, their saves and their users. */
-async function findCut(scope: Scope, excess: number, summary: Summary | undefined) {
+async function findCut(scope: Scope, excess: number, start: Snapshot) {
+	const summary = summaryIn(start);
 	const { foldedOnly } = scope.retention;
 	const spared = foldedOnly ? Infinity : summary ? MOST_SPARED_TURNS : 0;
 	let dropped = 0;
 	const [turns, users] = [new Set<string | undefined>(), new Set<string>()];
-	const reading = { ...NO_TEXT, firstPage: Math.min(excess * 4 + 4, 1000) };
+	const reading = { ...NO_TEXT, first: start, firstPage: Math.min(excess * 4 + 4, 1000) };
 	for await (const { position, entries } of turnsForward(scope.session, reading)) {
 		const isFolded = summary !== undefined && position < summary.next;
 		if (dropped >= excess - (isFolded ? 0 : spared)) return { position, dropped, turns, users };
@@ -82,12 +99,12 @@ function knownTally({ runtime, session }: Scope, read: Snapshot, oldest: Positio
 async function tryToTrim(scope: Scope): Promise<boolean> {
 	const { session, runtime, retention } = scope;
 	const documents = [TALLY, ...documentsFor(scope, 'trimmed')];
-	const read = await session.read({ entries: OLDEST_ENTRY, documents });
+	const { start: read, end } = await readBothEnds(scope, documents);
 	const [first] = read.entries;
 	if (!first) return true;
-	let tally = await count(scope, knownTally(scope, read, first.position));
+	let tally = await count(scope, knownTally(scope, read, first.position), end);
 	const excess = tally.closed + 1 - retention.maxTurns;
-	const cut = excess > 0 ? await findCut(scope, excess, summaryIn(read)) : undefined;
+	const cut = excess > 0 ? await findCut(scope, excess, read) : undefined;
 	if (cut) tally = { ...tally, oldest: String(cut.position), closed: tally.closed - cut.dropped };
 
 	const covers = { next: BigInt(tally.newest) };
@@ -110,7 +127,7 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 		);
 	};
 	const isDone = cut?.dropped ? await trimTo(cut) : !keepTally || (await commit());
-	if (isDone && !hasFullRights(read)) runtime.cache(HELD).set(session.id, tally);
+	if (isDone) runtime.cache(HELD).set(session.id, tally);
 	return isDone;
 }
 

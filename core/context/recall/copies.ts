@@ -3,7 +3,7 @@ import { bytesOf } from '../../recall-index/block';
 import { type Copies, COPIES, type Copy, copyName, decodeCopy } from '../../recall-index/copy';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position } from '../../stores/contract';
-import { oneAtATime, TimeoutError, withTimeout } from '../../timing';
+import { TimeoutError, withTimeout } from '../../timing';
 import type { User } from '../../users';
 import { makeCopy } from './copying';
 import { SEGMENT_OVERHEAD } from './session-index';
@@ -16,8 +16,6 @@ const MADE_TOGETHER = 4;
 const CATCH_UP_WAIT_MS = 2000;
 /** A conversation is listed before its first turn is stored, so an empty one may only be early. */
 const ARRIVAL_MS = 60_000;
-
-const updates = new Map<string, Promise<unknown>>();
 
 const sizeOfCopy = (copy?: Copy) => (copy?.block ? bytesOf(copy.block) + SEGMENT_OVERHEAD : 200);
 
@@ -86,7 +84,7 @@ export async function copiesOf(
 	const listed = all.filter(({ storedKey }) => storedKey !== except);
 	if (listed.length === 0) return [];
 	const copies = heldCopies(scope, user);
-	const update = oneAtATime(updates, user.shelf.id, () =>
+	const update = scope.runtime.oneAtATime(user.shelf.id, 'copying', () =>
 		refreshCopies(scope, user, listed, copies),
 	);
 	await withTimeout(update, CATCH_UP_WAIT_MS).catch((error: unknown) => {

@@ -1,6 +1,6 @@
 // Gives a session's passages their vectors, a bounded batch at a time.
 import type { Backoff } from '../../backoff';
-import { pageAt } from '../../log';
+import { type Page, pageAt } from '../../log';
 import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../documents';
 import type { Embedder } from '../../embedder';
 import {
@@ -20,7 +20,13 @@ import type { Session } from '../../stores/contract';
 import { BATCH_WAIT_MS, latestModel, passageVectors } from './meaning';
 import { fingerprintOf, piecesIn, SEARCHED } from './passages';
 import { saveIndex } from './saving';
-import { blocksOf, type IndexScope, openIndex, type SessionIndex } from './session-index';
+import {
+	blocksOf,
+	type IndexScope,
+	openIndex,
+	openIndexAndHead,
+	type SessionIndex,
+} from './session-index';
 
 /** With the probe, 64: within what every provider takes in one request. */
 export const BATCH = 63;
@@ -96,10 +102,16 @@ function withVectors(segments: Segment[], rows: Row[], made: Array<Vector | unde
 	});
 }
 
-async function textsOf(session: Session, batch: Row[]) {
+/** `head` has the newest entries, which are all that a usual turn's batch needs. */
+async function textsOf(session: Session, head: Page, batch: Row[]) {
 	const positions = [...new Set(batch.map(({ position }) => position))];
 	const texts = new Map<string, string>();
-	for (const entry of (await pageAt(session, positions, SEARCHED)).entries) {
+	const atHand = head.entries.filter(({ position }) => positions.includes(position));
+	const { entries } =
+		atHand.length === positions.length
+			? { entries: atHand }
+			: await pageAt(session, positions, SEARCHED);
+	for (const entry of entries) {
 		const start = `${entry.position} ${fingerprintOf(entry)}`;
 		piecesIn(entry).forEach(({ text }, piece) => texts.set(`${start} ${piece}`, text.trim()));
 	}
@@ -127,18 +139,21 @@ export async function embedBacklog(
 	const release = { remove: [CLAIM] };
 	let target = given;
 	for (let batches = 0; batches < maxBatches; batches++) {
-		const index = await openIndex(scope);
+		const { index, head } = await openIndexAndHead(scope);
 		// Another worker may have made the first vectors since the question was asked.
 		target = { ...target, model: target.model ?? latestModel(blocksOf(index), target.name) };
 		const { batch, missing } = backlogOf(blocksOf(index), target);
 		if (missing === 0 || !(await claim(scope, index, scope.now()))) return;
 		try {
-			const { rows, texts, wrong } = await textsOf(session, batch);
+			const { rows, texts, wrong } = await textsOf(session, head, batch);
 			const past = { hasFailed: !backoff.isWorthWaiting(), known: target.model };
 			const embed = () => passageVectors(embedder, texts, past);
 			const made = texts.length > 0 ? await backoff.attempt(embed, BATCH_WAIT_MS) : undefined;
+			// The commit is refused if the index has changed, so the first try need not read it again.
+			let unchanged = wrong.length === 0 ? index : undefined;
 			await untilCommitted(async () => {
-				const latest = await openIndex(scope, wrong);
+				const latest = unchanged ?? (await openIndex(scope, wrong));
+				unchanged = undefined;
 				const segments = withVectors(latest.segments, rows, made?.vectors ?? []);
 				if (segments.length === 0) return await session.commit(commitOf(release));
 				return (await saveIndex(scope, { ...latest, segments }, release)) || CONFLICT;

@@ -12,7 +12,6 @@ import type { CacheKind } from '../../runtime';
 import type { Scope } from '../../scope';
 import type { Position, Session } from '../../stores/contract';
 import { whatToGrant } from '../../stores/rights';
-import { oneAtATime } from '../../timing';
 import { extended, repaired } from './indexing';
 import { SEARCHED } from './passages';
 
@@ -36,8 +35,6 @@ export const SEGMENT_OVERHEAD = 1200;
 const MAX_READINGS = 3;
 /** With the manifest come enough entries for a turn or two that the index may lack. */
 const HEAD = { ...SEARCHED, firstPage: 8, documents: [MANIFEST] };
-
-const openings = new Map<string, Promise<unknown>>();
 
 export function blocksOf(index: SessionIndex | undefined): Block[] {
 	return index?.segments.map(({ block }) => block) ?? [];
@@ -94,18 +91,23 @@ async function lastKnown({ session, runtime }: IndexScope, given?: Page) {
  * The index, up to date with the log. `wrong` names entries that were not as it had them. `loaded` is a
  * read of the newest entries and the manifest from a moment ago.
  */
-export function openIndex(
+export async function openIndex(scope: IndexScope, wrong: Position[] = [], loaded?: Page) {
+	return (await openIndexAndHead(scope, wrong, loaded)).index;
+}
+
+/** The same, with the newest entries that were read for it. */
+export function openIndexAndHead(
 	scope: IndexScope,
 	wrong: Position[] = [],
 	loaded?: Page,
-): Promise<SessionIndex> {
-	const { session } = scope;
-	return oneAtATime(openings, session.id, async () => {
+): Promise<{ index: SessionIndex; head: Page }> {
+	const { session, runtime } = scope;
+	return runtime.oneAtATime(session.id, 'indexing', async () => {
 		const { known, head } = await lastKnown(scope, wrong.length > 0 ? undefined : loaded);
 		const sound =
 			wrong.length > 0 ? await repaired(session, known.segments, wrong) : known.segments;
 		const { segments, added } = await extended(session, sound, head);
 		const unsaved = wrong.length > 0 ? Infinity : known.unsaved + added;
-		return remember(scope, { ...known, segments, unsaved });
+		return { index: remember(scope, { ...known, segments, unsaved }), head };
 	});
 }

@@ -12,7 +12,7 @@ import { MemoryError } from '../../errors';
 import { withoutMarks } from '../../messages/marks';
 import { countTokens, cutToTokens } from '../../messages/tokens';
 import type { Scope } from '../../scope';
-import { LAST_POSITION } from '../../stores/contract';
+import { type EntryRange, LAST_POSITION } from '../../stores/contract';
 import { answerWithin, type OwnModel, roomForInput } from '../chat-model';
 import { type FoldPiece, nextPiece, type PiecePlan } from './piece';
 import { FORGETTING_PROMPT, forgettingInput, summaryInput } from './prompt';
@@ -65,10 +65,8 @@ export interface Folded {
 async function readPiece(scope: Scope, plan: PiecePlan) {
 	const piece = await nextPiece(scope, plan);
 	if (!piece) return undefined;
-	const following = { end: 'oldest', limit: 1, maxBytes: 1 } as const;
-	const [anchor] = (
-		await scope.session.read({ entries: { ...following, positions: [piece.next] } })
-	).entries;
+	const entries: EntryRange = { end: 'oldest', limit: 1, maxBytes: 1, positions: [piece.next] };
+	const anchor = piece.following ?? (await scope.session.read({ entries })).entries[0];
 	return anchor && { ...piece, span: { from: plan.from, count: piece.entries, anchor } };
 }
 

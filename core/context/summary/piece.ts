@@ -6,7 +6,7 @@ import { countTokens, cutToTokens } from '../../messages/tokens';
 import { linesOf } from '../../messages/transcript';
 import type { Turn } from '../../messages/turns';
 import type { Scope } from '../../scope';
-import type { Position } from '../../stores/contract';
+import type { Entry, Position } from '../../stores/contract';
 import { spokenIn } from '../shown-turn';
 import { needsOf } from '../source';
 import { shortenResults } from '../tool-policy';
@@ -29,6 +29,8 @@ export interface FoldPiece {
 	saves: string;
 	/** The position of the turn after them. */
 	next: Position;
+	/** That turn's first entry, if it was read exactly as it is stored. */
+	following?: Entry;
 }
 
 const MAX_PIECE_ENTRIES = 1000;
@@ -75,16 +77,19 @@ export async function nextPiece(scope: Scope, plan: PiecePlan): Promise<FoldPiec
 	let [room, entries, shownTime, saves] = [plan.tokens, 0, '', ''];
 	const reading = { ...needsOf(scope, plan.tokens), from: plan.from, firstPage: 100 };
 	for await (const turn of turnsForward(scope.session, reading)) {
+		const [first] = turn.entries;
 		const piece = {
 			text: texts.join('\n'),
 			turns: texts.length,
 			entries,
 			saves,
 			next: turn.position,
+			// Only a tool's result has a brief, and a text that was cut has no `raw`.
+			following: first.raw && first.message?.type === 'human' ? first : undefined,
 		};
 		if (turn.position >= plan.keepFrom) return texts.length > 0 ? piece : undefined;
 		if (entries >= (plan.entries ?? MAX_PIECE_ENTRIES)) return piece;
-		const { at } = turn.entries[0];
+		const { at } = first;
 		const time = plan.dated && at !== undefined ? `[${minuteOf(at, scope.timeZone)}]\n` : '';
 		const text =
 			(time === shownTime ? '' : time) + (await transcriptWithin(scope, turn, plan.tokens));
