@@ -9,7 +9,7 @@ import { sql, startPostgres, startRedis } from '../../scripts/lib/servers.mjs';
 import { sum } from '../lib/measure.mjs';
 import { ourStore } from '../lib/ours.mjs';
 import { figure, report, table } from '../lib/report.mjs';
-import { message } from '../lib/text.mjs';
+import { message, textOfTokens } from '../lib/text.mjs';
 
 /** Past Max Stored Turns, and then long enough to include the work that is done only now and then. */
 const [WARM_UP, REPLIES] = [128, 256];
@@ -32,10 +32,15 @@ const SERVERS = {
 	},
 };
 
+/** Every tenth tells a fact, which the scripted model notes. */
+function question(turn) {
+	return turn % 10 === 0 ? `I moved to ${textOfTokens(1)}. ${message(180)}` : message(200);
+}
+
 async function measure(reply, logged) {
 	const replies = async (count) => {
 		const all = [];
-		while (all.length < count) all.push(await reply(message(200), message(400)));
+		while (all.length < count) all.push(await reply(question(all.length), message(400)));
 		return all;
 	};
 	await replies(WARM_UP);

@@ -10,6 +10,11 @@ const KINDS = { pinned: '1', revision: '2', generation: '3' };
 const MOST_PINNED = 30;
 
 const RECENT_COMMITS = 100;
+/**
+ * The list grows to this before it is cut back. Of a row that ends as it did before, Postgres logs only
+ * the start, so most commits log one ID and not the whole list.
+ */
+const LONGEST_LIST = 112;
 
 type Kind = keyof typeof KINDS;
 
@@ -67,7 +72,8 @@ export function recentAfterSql(added: string): string {
       THEN ${added} || state.recent_turns
       ELSE ARRAY(
         SELECT id FROM unnest(${added} || state.recent_turns) WITH ORDINALITY AS recent (id, place)
-        ORDER BY id < ${lowestMarkSql('pinned')}, place) END)[1:${RECENT_COMMITS}]`;
+        ORDER BY id < ${lowestMarkSql('pinned')}, place) END)
+      [1:CASE WHEN cardinality(state.recent_turns) < ${LONGEST_LIST} THEN ${LONGEST_LIST} ELSE ${RECENT_COMMITS} END]`;
 }
 
 /** Whether the row `state` has the mark that is expected, or none. */

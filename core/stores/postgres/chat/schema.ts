@@ -70,6 +70,7 @@ CREATE INDEX ${quoted(companionName(table, 'tail'))} ON ${messages} (session_id,
 			recent_turns: /uuid/,
 			summary: /jsonb/,
 		},
+		// Each commit changes `recent_turns`, so a row that is too large moves its summary out, not that.
 		// Documents go with their state, also when its whole table was dropped.
 		create: (created) => `
 CREATE TABLE ${created} (
@@ -78,6 +79,7 @@ CREATE TABLE ${created} (
   recent_turns uuid[] NOT NULL DEFAULT '{}',
   summary jsonb
 );
+ALTER TABLE ${created} ALTER recent_turns SET STORAGE MAIN;
 CREATE INDEX ${quoted(companionName(table, 'expiry'))} ON ${created} (expires_at) WHERE expires_at IS NOT NULL;
 DROP TABLE IF EXISTS ${companion('documents')};`,
 	});
