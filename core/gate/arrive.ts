@@ -7,6 +7,7 @@ import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import { MARKS } from '../messages/marks';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
+import { AUTHORS, authorsIn } from '../user/authors';
 import { followMerge } from '../user/merged-keys';
 import { isFull } from './burst';
 import { commitWith, takeLapsed } from './commit';
@@ -64,7 +65,7 @@ function place(state: GateState, message: Arrival, isEdit: boolean): Said | unde
 
 /** Takes in as many as fit into the burst, with one commit, and gives what became of each. */
 async function admit(scope: Scope, queue: Queued[]) {
-	const snapshot = await scope.session.read({ documents: [GATE, PAUSE, SEEN] });
+	const snapshot = await scope.session.read({ documents: [GATE, PAUSE, SEEN, AUTHORS] });
 	const { now, generation } = snapshot;
 	const [state, seen] = [gateIn(snapshot), new Seen(snapshot)];
 	const authors = new Map<string | undefined, Pick<Said, 'user' | 'userGeneration'>>();
@@ -73,8 +74,8 @@ async function admit(scope: Scope, queue: Queued[]) {
 		const given = user?.id;
 		if (user && !authors.has(given)) {
 			const shelf = await followMerge(own, user);
-			// So that erasing the user finds the message, also in a conversation that has no turn yet.
-			await listUnder(own, [user.id], now);
+			// So that erasing the user finds the message, also before their first turn has listed it.
+			if (!authorsIn(snapshot)?.ids.includes(user.id)) await listUnder(own, [user.id], now);
 			authors.set(given, { user: user.id, userGeneration: shelf.generation });
 		}
 		return authors.get(given);

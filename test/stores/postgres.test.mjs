@@ -13,6 +13,7 @@ import { ai, fill, human } from '../../scripts/lib/turns.mjs';
 import { closing, postgres, unique } from '../support/backends.mjs';
 import {
 	append,
+	appending,
 	commit,
 	document,
 	numbered,
@@ -506,3 +507,16 @@ ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`);
 		expect(await textOf(session, 'claim')).toBe(`${outcomes.indexOf(true)}`);
 	},
 );
+
+test('the last 100 commits are known as repeats, whenever their list is cut back', async () => {
+	const commits = numbered(130).map((text) => appending([text]));
+	for (const [made, next] of commits.entries()) {
+		await session.commit(next);
+		if (made >= 99) await session.commit(commits[made - 99]);
+	}
+	expect(await transcript(session)).toEqual(numbered(130));
+	const [{ length }] = await query(
+		`SELECT cardinality(recent_turns) AS length FROM ${table}_sm_state`,
+	);
+	expect(length).toBeLessThanOrEqual(112);
+});

@@ -62,8 +62,9 @@ describe.each(['postgres', 'redis'])('round trips on %s', (kind) => {
 	test.each([
 		['A window', 2, 2],
 		['With Recall by words', 3, 3],
-		['With embeddings too', 8, 3],
-		['With facts, a summary and Max Stored Turns too', 19, 12],
+		['With embeddings too', 6, 3],
+		['With facts, a summary and Max Stored Turns too', 16, 11],
+		['With the Message Gate too', 27, 23],
 	])('%s: a reply takes up to %i, and the user waits for %i', async (name, most, waitedFor) => {
 		const { maxTurns, ...setup } = SETUPS[name];
 		const capped = { ...setup, maxTurns: maxTurns && 10 };
