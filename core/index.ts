@@ -100,7 +100,7 @@ function scopeOf(assembly: Assembly): Scope {
 		retention: {
 			ttlSeconds,
 			maxTurns,
-			foldedOnly: !settings.window,
+			summarizedOnly: !settings.window,
 			userTtlSeconds: settings.facts?.ttlSeconds,
 		},
 		now: () => runtime.now() + skew,

@@ -1,7 +1,7 @@
 // Every kind of data that a memory stores. docs/architecture.md shows what each event does to each.
 import { DETAILS_KIND } from './conversation/details';
 import { KEPT_IN_CONVERSATION, KEPT_ON_SHELF } from './conversation/kept-histories';
-import { TURN_COUNT } from './conversation/retention';
+import { TURN_COUNT_KIND } from './conversation/retention';
 import { SUMMARY_KIND } from './conversation/summary';
 import { WAITING_RUNS } from './conversation/waiting-runs';
 import { OUTGOING_KIND } from './gate/outgoing';
@@ -11,14 +11,13 @@ import { WAITING_MESSAGES } from './gate/state';
 import { SHOWN_KIND } from './gate/unseen';
 import { SCAN_PROGRESS } from './inbox/catch-up';
 import { IDLE_PROGRESS, TAKEN_KIND } from './inbox/idle';
-import { REPLIES_KIND } from './inbox/reply';
 import { MESSAGES } from './inbox/messages';
+import { REPLIES_KIND } from './inbox/reply';
 import type { DataKind } from './lifecycle/registry';
 import { RECALL_INDEX } from './recall-index/changes';
 import { RECALL_COPIES } from './recall-index/copy';
 import { AUTHORS_KIND } from './user/authors';
-import { FACT_VECTORS } from './user/fact-vectors';
-import { FACTS_KIND } from './user/facts';
+import { FACT_VECTORS, FACTS_KIND } from './user/facts';
 import { MERGED_KEYS_KIND } from './user/merged-keys';
 import { UNREAD_KIND } from './user/unread';
 import { VARIABLES_KIND } from './variables/lifecycle';
@@ -39,7 +38,7 @@ export const KINDS: readonly DataKind[] = [
 	SEEN_KIND,
 	OUTGOING_KIND,
 	SHOWN_KIND,
-	TURN_COUNT,
+	TURN_COUNT_KIND,
 	FACTS_KIND,
 	FACT_VECTORS,
 	UNREAD_KIND,

@@ -21,7 +21,7 @@ const SMALL_PAGE_CHARS = 50_000;
 const READ_TOGETHER = 200;
 
 /** How many characters of a text the reader needs. It gets both ends of a longer one. */
-export interface Needs {
+export interface TextLimits {
 	resultChars?: number;
 	textChars?: number;
 	/** A large message's attachments become their labels. */
@@ -29,12 +29,12 @@ export interface Needs {
 }
 
 /** For a reader that looks at roles and stamps, and at no text. */
-export const NO_TEXT: Needs = { resultChars: 0, textChars: 0 };
+export const NO_TEXT: TextLimits = { resultChars: 0, textChars: 0 };
 
 /** For a read that needs only to know where the log starts. */
 export const OLDEST_ENTRY = { end: 'oldest', limit: 1, maxBytes: 1, brief: true } as const;
 
-export interface Reading extends Needs {
+export interface ReadOptions extends TextLimits {
 	from?: Position;
 	before?: Position;
 	/** The entries of the first page. Later ones are larger. */
@@ -50,18 +50,18 @@ export interface Page extends Omit<Snapshot, 'entries'> {
 }
 
 /** An abridged entry has no `raw`, which would keep all of its text alive. */
-export function abridged(entry: ReadEntry, needs: Needs): ReadEntry {
+export function abridged(entry: ReadEntry, limits: TextLimits): ReadEntry {
 	const { message, raw } = entry;
-	const forResult = message?.type === 'tool' ? needs.resultChars : undefined;
-	const chars = Math.min(forResult ?? Infinity, needs.textChars ?? Infinity);
+	const forResult = message?.type === 'tool' ? limits.resultChars : undefined;
+	const chars = Math.min(forResult ?? Infinity, limits.textChars ?? Infinity);
 	if (raw.length <= chars * 2) return entry;
-	const whole = message && (needs.textOnly ? textOf(message.content) : message.content);
+	const whole = message && (limits.textOnly ? textOf(message.content) : message.content);
 	const content = whole && mapText(whole, (text) => cutToChars(text, chars));
 	return { ...entry, raw: '', message: message && { ...message, content: content ?? '' } };
 }
 
-export async function readEntries(stored: Entry[], needs: Needs = {}): Promise<ReadEntry[]> {
-	const read = (entry: Entry) => abridged(readEntry(entry), needs);
+export async function readEntries(stored: Entry[], limits: TextLimits = {}): Promise<ReadEntry[]> {
+	const read = (entry: Entry) => abridged(readEntry(entry), limits);
 	const chars = stored.reduce((total, { raw }) => total + raw.length, 0);
 	if (chars < SMALL_PAGE_CHARS) return stored.map(read);
 	const entries: ReadEntry[] = [];
@@ -69,7 +69,7 @@ export async function readEntries(stored: Entry[], needs: Needs = {}): Promise<R
 	return entries;
 }
 
-function takesBriefs({ resultChars = Infinity }: Needs): boolean {
+function takesBriefs({ resultChars = Infinity }: TextLimits): boolean {
 	return resultChars <= BRIEF_CHARS;
 }
 
@@ -77,15 +77,15 @@ function takesBriefs({ resultChars = Infinity }: Needs): boolean {
 export async function* pagesOf(
 	session: Session,
 	end: EntryRange['end'],
-	reading: Reading = {},
+	options: ReadOptions = {},
 ): AsyncGenerator<Page, void> {
-	let { from, before, documents, first: given, firstPage: limit = PAGE_ENTRIES } = reading;
-	const brief = takesBriefs(reading);
+	let { from, before, documents, first: given, firstPage: limit = PAGE_ENTRIES } = options;
+	const brief = takesBriefs(options);
 	for (;;) {
 		const range = { end, from, before, limit, maxBytes: PAGE_BYTES, brief };
 		const snapshot = given ?? (await session.read({ entries: range, documents }));
 		const [first, last] = [snapshot.entries[0], snapshot.entries.at(-1)];
-		yield { ...snapshot, entries: await readEntries(snapshot.entries, reading) };
+		yield { ...snapshot, entries: await readEntries(snapshot.entries, options) };
 		if (!snapshot.more || !first || !last) return;
 		if (end === 'newest') before = first.position;
 		else from = last.position + 1n;
@@ -94,8 +94,8 @@ export async function* pagesOf(
 	}
 }
 
-export async function firstPage(session: Session, end: EntryRange['end'], reading: Reading) {
-	return (await pagesOf(session, end, reading).next()).value as Page;
+export async function firstPage(session: Session, end: EntryRange['end'], options: ReadOptions) {
+	return (await pagesOf(session, end, options).next()).value as Page;
 }
 
 /** Newest first: the entries of a page that was read from the newest end, and then all before it. */
@@ -121,11 +121,11 @@ export async function firstMatching(session: Session, matches: (entry: ReadEntry
 /** Whole turns, oldest first. `from` must be the start of one. */
 export async function* turnsForward(
 	session: Session,
-	reading?: Reading,
+	options?: ReadOptions,
 ): AsyncGenerator<Turn, void> {
 	const boundaries = new TurnBoundaries();
 	let open: Turn | undefined;
-	for await (const page of pagesOf(session, 'oldest', reading)) {
+	for await (const page of pagesOf(session, 'oldest', options)) {
 		for (const entry of page.entries) {
 			if (boundaries.startsTurn(entry)) {
 				if (open) yield open;
@@ -141,10 +141,10 @@ export async function* turnsForward(
 /** Whole turns, newest first. */
 export async function* turnsBackward(
 	session: Session,
-	reading?: Reading,
+	options?: ReadOptions,
 ): AsyncGenerator<Turn, void> {
 	let carried: ReadEntry[] = [];
-	for await (const page of pagesOf(session, 'newest', reading)) {
+	for await (const page of pagesOf(session, 'newest', options)) {
 		const turns = groupTurns([...page.entries, ...carried]);
 		// The oldest turn of a page may begin on the next one.
 		carried = (page.more && turns.shift()?.entries) || [];
@@ -153,17 +153,17 @@ export async function* turnsBackward(
 }
 
 /** The entries that still exist at some positions, oldest first, with the first read's documents. */
-export async function pageAt(session: Session, positions: Position[], reading: Reading = {}) {
+export async function pageAt(session: Session, positions: Position[], options: ReadOptions = {}) {
 	let found: Page | undefined;
 	let wanted = positions;
 	do {
-		const range = { positions: wanted, limit: wanted.length, brief: takesBriefs(reading) };
+		const range = { positions: wanted, limit: wanted.length, brief: takesBriefs(options) };
 		const read = await session.read({
 			entries: { ...range, end: 'oldest', maxBytes: PAGE_BYTES },
-			documents: found ? undefined : reading.documents,
+			documents: found ? undefined : options.documents,
 		});
 		found ??= { ...read, entries: [] };
-		for (const entry of await readEntries(read.entries, reading)) found.entries.push(entry);
+		for (const entry of await readEntries(read.entries, options)) found.entries.push(entry);
 		const last = read.more ? read.entries.at(-1)?.position : undefined;
 		wanted = last === undefined ? [] : wanted.filter((position) => position > last);
 	} while (wanted.length > 0);
@@ -174,28 +174,28 @@ export async function pageAt(session: Session, positions: Position[], reading: R
 export async function pagesAt(
 	store: Store,
 	wanted: Array<[Session, Position[]]>,
-	reading: Reading,
+	options: ReadOptions,
 ) {
 	const pages = new Map<Session, Page>();
 	for (let start = 0; start < wanted.length; start += READ_TOGETHER) {
 		const some = wanted.slice(start, start + READ_TOGETHER);
 		const maxBytes = Math.ceil(PAGE_BYTES / some.length);
-		const range = { end: 'oldest', maxBytes, brief: takesBriefs(reading) } as const;
+		const range = { end: 'oldest', maxBytes, brief: takesBriefs(options) } as const;
 		const snapshots = await store.readMany(
 			some.map(([session, positions]) => ({
 				storedKey: session.storedKey(),
 				query: {
 					entries: { ...range, positions, limit: positions.length },
-					documents: reading.documents,
+					documents: options.documents,
 				},
 			})),
 		);
 		for (const [at, [session, positions]] of some.entries()) {
 			const read = snapshots[at] as Snapshot;
-			const entries = await readEntries(read.entries, reading);
+			const entries = await readEntries(read.entries, options);
 			const last = read.more ? entries.at(-1)?.position : undefined;
 			const rest = positions.filter((position) => last !== undefined && position > last);
-			if (rest.length > 0) entries.push(...(await pageAt(session, rest, reading)).entries);
+			if (rest.length > 0) entries.push(...(await pageAt(session, rest, options)).entries);
 			pages.set(session, { ...read, entries });
 		}
 	}

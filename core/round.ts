@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 
 import { compose, type Composed, type Composition } from './context/compose';
-import { contentsOf, isStillStored, type Shown } from './context/contents';
 import { noteNewTurn } from './context/tail';
+import { isStillStored, originsOfView, type Shown } from './context/view-origins';
 import { type Appending, appendMessages, type NewMessage } from './conversation/append';
 import { takeBackTurn } from './conversation/erase';
 import {
@@ -16,10 +16,10 @@ import type { TurnStart } from './conversation/turn-start';
 import { messageOf } from './errors';
 import { startOf, type Ticket, withAuthors } from './gate/ticket';
 import { appendAnswer, burstsAnsweredBy } from './gate/turn';
+import { withoutOutputWrapper } from './messages/agent-text';
 import { type MessageRecord, shallowRecord } from './messages/codec';
 import type { Message } from './messages/message';
 import { normalize } from './messages/normalize';
-import { withoutOutputWrapper } from './messages/structured-output';
 import type { Run } from './run';
 import type { Scope } from './scope';
 import { hasFullRights } from './stores/rights';
@@ -194,7 +194,7 @@ export class Round {
 			notes.keptAs ??= randomUUID();
 			const views = {
 				histories,
-				contents: shown.map((each) => contentsOf(scope, each)),
+				contents: shown.map((each) => originsOfView(scope, each)),
 				areCurrent: async () =>
 					(await Promise.all(shown.map((each) => isStillStored(scope, each)))).every(Boolean),
 			};

@@ -1,17 +1,17 @@
 import { asObject, type JsonObject } from './json';
 import type { MessageRecord } from './messages/codec';
-import { KIND } from './messages/marks';
+import { KIND } from './messages/message';
 
 /** What the host knows of the agent's run that a memory serves. */
 export interface Run {
 	/**
 	 * What to store for what the agent handed over: earlier tool rounds put back, the user's own words
-	 * in place of the prompt, marks set. Empty stores nothing (a repeat, read-only access).
+	 * in place of the prompt, kinds set. Empty stores nothing (a repeat, read-only access).
 	 */
 	record(given: MessageRecord[]): MessageRecord[];
 	/**
 	 * Asked when the memory closes: the turns of a run that has ended for good without saving, each
-	 * with its tool calls and its interrupted mark.
+	 * with its tool calls and a last message of the kind `interrupted`.
 	 */
 	unfinished(): MessageRecord[][];
 	/** Told when an array from `record` or `unfinished` could not be stored, so a retry is no repeat. */
@@ -45,14 +45,12 @@ export function plainRun(notes: JsonObject = {}): Run {
 	};
 }
 
-export type Mark = 'interrupted' | 'subAgent';
-
-/** A marked record is no part of what the user and the agent said to each other. */
-export function withMark(record: MessageRecord, mark: Mark): MessageRecord {
+/** A record of either kind is no part of what the user and the agent said to each other. */
+export function withKind(record: MessageRecord, kind: 'interrupted' | 'subAgent'): MessageRecord {
 	const additional_kwargs = {
 		...asObject(record.additional_kwargs),
 		hideFromUI: true,
-		[KIND]: mark,
+		[KIND]: kind,
 	};
 	return { ...record, additional_kwargs };
 }

@@ -1,6 +1,5 @@
 import type { Embedder } from './embedder';
 import { keyOf } from './keys';
-import type { DataKind } from './lifecycle/registry';
 import type { Observer } from './observer';
 import type { Runtime } from './runtime';
 import type { Session, Store } from './stores/contract';
@@ -19,7 +18,7 @@ export interface Retention {
 	/** 0 keeps all. */
 	maxTurns: number;
 	/** Only turns that the summary covers may be deleted. */
-	foldedOnly: boolean;
+	summarizedOnly: boolean;
 	/** Of the user's facts. Missing when the memory learns none. */
 	userTtlSeconds?: number;
 }
@@ -33,8 +32,8 @@ export interface VariablesPlace {
 /** What a memory works within, apart from any one conversation. */
 export interface StoreScope {
 	store: Store;
-	/** Every kind of data that may be in the store. */
-	kinds: readonly DataKind[];
+	/** Every kind of data that may be in the store. `kindsAt` gives them with their whole types. */
+	kinds: ReadonlyArray<{ home: string }>;
 	/** Set for an operation that reaches the variables too. */
 	variables?: VariablesPlace;
 	/** '' for none. */
@@ -47,7 +46,7 @@ export interface StoreScope {
 	execution?: string;
 	/** Set when recall goes by meaning too. */
 	embedder?: Embedder;
-	/** What tells the memory's models from other memories', so that all its chats learn of an outage. */
+	/** IDs of the memory's models, so that an outage found in one conversation counts for all. */
 	models?: { chat?: string; embeddings?: string; isTest?: boolean };
 	runtime: Runtime;
 	observer: Observer;

@@ -24,7 +24,7 @@ const MESSAGES = 20_000;
 
 const { database, chats } = ourFile();
 // Sweeps are measured by themselves.
-database.janitor.stop();
+database.sweepTimer.stop();
 const scopeOf = (key, options, store = chats) => openMemory(store, key, options).scope;
 const records = exchange().map((record) => ({ record }));
 const history = Array.from({ length: MESSAGES }, (_, n) => ({

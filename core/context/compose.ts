@@ -13,12 +13,12 @@ import { factsIn } from '../user/facts';
 import { KNOWLEDGE } from '../user/knowledge';
 import { followMerge } from '../user/merged-keys';
 import { unreadIn } from '../user/unread';
-import type { Shown } from './contents';
 import { type Known, showKnowledge } from './facts/show';
 import type { FactsSource } from './facts/source';
 import type { Recalled } from './recall';
 import type { RecentSource } from './source';
 import type { Timestamps } from './timestamps';
+import type { Shown } from './view-origins';
 
 export interface Composition {
 	/** 0 for no limit. */
@@ -46,12 +46,12 @@ export interface Composed {
 	nextOrdinal?: number;
 }
 
-/** Less holds no more than a heading. */
+/** A smaller share would hold only its heading. */
 const LEAST_USEFUL_TOKENS = 30;
 /** The room for the agent's own notes, where Learn Facts is off and so gives none. */
 const NOTES_TOKENS = 400;
 
-/** Rooms are set aside whether or not they are filled, so that the turns in view do not come and go. */
+/** Facts and recall keep their shares even when unused, so that the number of recent turns is steady. */
 function divide({ maxTokens, leastRecentTokens, recallTokens = 0 }: Composition, factTokens = 0) {
 	const limit = maxTokens || Infinity;
 	let recent = limit;
@@ -91,7 +91,7 @@ export async function compose(
 	]);
 	if (shelved) requireFullRights(shelved);
 	const notes = shelved && !facts ? factsIn(shelved).filter(({ byAgent }) => byAgent) : [];
-	// Only those who have notes give up room for them, and so read again under a limit.
+	// Notes get a share only where there are some. Under a limit, the recent turns must then be fitted again.
 	if (notes.length > 0) rooms = divide(composition, NOTES_TOKENS);
 	const recent = notes.length > 0 && composition.maxTokens ? await readRecent() : first;
 	const { head, turns, summary, nextOrdinal } = recent;

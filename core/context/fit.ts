@@ -2,8 +2,7 @@ import { isToolTraffic, type Message, plainMessage, textOf } from '../messages/m
 import { isFiller, repairTurn } from '../messages/repair';
 import { countMessages, countTokens, cutToTokens } from '../messages/tokens';
 import type { Turn } from '../messages/turns';
-import type { ShownTurn } from './shown-turn';
-import { shortenResults, withoutToolTraffic } from './tool-policy';
+import { shortenResults, type ShownTurn, withoutToolTraffic } from './shown-turn';
 
 export interface Fit {
 	/** The newest turns that fit, oldest first. */

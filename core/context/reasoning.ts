@@ -1,4 +1,4 @@
-// Open models put their reasoning into their answer's text, each between marks of its own.
+// Open models put their reasoning into their answer's text, each between tags of its own.
 
 const NAMES = '(?:[a-z]+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad)';
 
@@ -24,21 +24,21 @@ const CLOSING = [
 const AROUND_ANSWER =
 	/<\/?answer>|<\|(?:(?:begin|end)_of_solution|(?:start|end)_response|return|end)\|>/gi;
 
-const ANY_MARK = new RegExp(`(${OPENING})|${CLOSING}`, 'gi');
+const ANY_TAG = new RegExp(`(${OPENING})|${CLOSING}`, 'gi');
 
-/** The answer alone. A closing mark by itself ends reasoning that the server's template opened. */
+/** The answer alone. A closing tag by itself ends reasoning that the server's template opened. */
 export function withoutReasoning(text: string): string {
 	let answer = '';
 	let [from, isReasoning] = [0, false];
-	for (const { 0: mark, 1: opening, index } of text.matchAll(ANY_MARK)) {
+	for (const { 0: tag, 1: opening, index } of text.matchAll(ANY_TAG)) {
 		if (opening && !isReasoning) answer += text.slice(from, index);
 		if (!opening && !isReasoning) answer = '';
-		[from, isReasoning] = [index + mark.length, opening !== undefined];
+		[from, isReasoning] = [index + tag.length, opening !== undefined];
 	}
 	return (isReasoning ? answer : answer + text.slice(from)).replace(AROUND_ANSWER, '');
 }
 
-/** Someone's text for a model to read. A mark that it copied from there would cut its answer short. */
-export function withoutReasoningMarks(text: string): string {
-	return text.replace(ANY_MARK, (mark) => `(${mark.replace(/[^\w/:]+/g, ' ').trim()})`);
+/** Someone's text for a model to read. A tag that it copied from there would cut its answer short. */
+export function escapeReasoningTags(text: string): string {
+	return text.replace(ANY_TAG, (tag) => `(${tag.replace(/[^\w/:]+/g, ' ').trim()})`);
 }

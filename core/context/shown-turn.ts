@@ -1,12 +1,25 @@
-import { kindOf, withoutMarks } from '../messages/marks';
-import { type Block, type Content, mapText, type Message, plainMessage } from '../messages/message';
+// A stored turn as the model gets it.
+import { withUsedToolsApart } from '../messages/agent-text';
+import {
+	type Block,
+	type Content,
+	isMedia,
+	isToolTraffic,
+	isWordless,
+	KIND,
+	kindOf,
+	mapText,
+	type Message,
+	plainMessage,
+	textOf,
+} from '../messages/message';
+import { escapeNotices } from '../messages/notices';
 import { repairTurn } from '../messages/repair';
+import { cutToTokens } from '../messages/tokens';
 import type { Turn } from '../messages/turns';
-import { withUsedToolsApart } from '../messages/used-tools';
 import type { ViewPolicy } from '../scope';
 import type { Position } from '../stores/contract';
 import { paced } from '../timing';
-import { shortenResults, withoutToolTraffic } from './tool-policy';
 
 /** A stored turn with the messages that the model gets for it. */
 export interface ShownTurn extends Turn {
@@ -30,11 +43,11 @@ function withoutSignedThinking(message: Message): Message {
 	return { ...message, content: message.content.filter((block) => !isSignedThinking(block)) };
 }
 
-/** All that is shown in the user's role shares it with our headings. */
-function unableToPassForUs(message: Message): Message {
+/** Our notices are shown in the user's role, so other text in that role must not imitate them. */
+function withNoticesEscaped(message: Message): Message {
 	const inUserRole =
 		message.type === 'human' || message.type === 'system' || kindOf(message) === 'operator';
-	return inUserRole ? { ...message, content: mapText(message.content, withoutMarks) } : message;
+	return inUserRole ? { ...message, content: mapText(message.content, escapeNotices) } : message;
 }
 
 function after(line: string, content: Content): Content {
@@ -54,7 +67,7 @@ export function spokenIn(turn: Turn, policy: ViewPolicy): Message[] {
 function dated(turn: Turn, dates: DateLines | undefined): Message[] {
 	return turn.entries.flatMap(({ message: stored, position, forgotten }) => {
 		if (!stored || forgotten) return [];
-		const message = unableToPassForUs(withoutSignedThinking(stored));
+		const message = withNoticesEscaped(withoutSignedThinking(stored));
 		const line = dates?.get(position);
 		if (!line) return withUsedToolsApart(message);
 		// Models imitate a date in their own past words, so it only ever stands in the user's role.
@@ -77,4 +90,29 @@ export async function showTurn(
 		messages = await shortenResults(messages, policy.toolResultTokens);
 	}
 	return { ...turn, messages };
+}
+
+/** What the model said beside a call stays, because the conversation may refer to it. */
+export function withoutToolTraffic(messages: Message[]): Message[] {
+	return messages.flatMap((message) => {
+		if (!isToolTraffic(message)) return message;
+		if (message.type === 'tool' || isWordless(message.content)) return [];
+		const [words, kind] = [plainMessage('ai', textOf(message.content)), kindOf(message)];
+		return kind ? { ...words, additional_kwargs: { [KIND]: kind } } : words;
+	});
+}
+
+export async function shortenResults(messages: Message[], tokens: number): Promise<Message[]> {
+	const shortened: Message[] = [];
+	for (const message of messages) {
+		if (message.type !== 'tool') {
+			shortened.push(message);
+			continue;
+		}
+		const text = textOf(message.content);
+		const cut = await cutToTokens(text, tokens);
+		const hasMedia = typeof message.content !== 'string' && message.content.some(isMedia);
+		shortened.push(cut === text && !hasMedia ? message : { ...message, content: cut });
+	}
+	return shortened;
 }

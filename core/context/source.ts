@@ -1,4 +1,4 @@
-import type { Needs, Page } from '../log';
+import type { TextLimits, Page } from '../log';
 import type { Message } from '../messages/message';
 import type { Turn } from '../messages/turns';
 import type { Scope } from '../scope';
@@ -35,7 +35,7 @@ export interface RecentSource {
 const MAX_CHARS_PER_TOKEN = 16;
 
 /** How much of each stored text can matter to a view with so much room. */
-export function needsOf({ policy }: Scope, room: number): Needs {
+export function textLimitsFor({ policy }: Scope, room: number): TextLimits {
 	const resultTokens = { keep: Infinity, shorten: policy.toolResultTokens, drop: 0 };
 	const chars = (tokens: number) => Math.max(tokens * MAX_CHARS_PER_TOKEN, 1000);
 	return {
@@ -44,8 +44,8 @@ export function needsOf({ policy }: Scope, room: number): Needs {
 	};
 }
 
-/** Shows any of these turns, with the dates that they have among each other. */
-export function showerOf(scope: Scope, turns: Turn[], timestamps: Timestamps) {
+/** Gives a function that turns any of these into messages. Which get a date depends on all of them. */
+export function turnRenderer(scope: Scope, turns: Turn[], timestamps: Timestamps) {
 	const dates = dateLines(turns, timestamps, { now: scope.now(), timeZone: scope.timeZone });
 	return (turn: Turn): Promise<ShownTurn> => showTurn(turn, scope.policy, dates);
 }

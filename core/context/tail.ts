@@ -1,4 +1,4 @@
-import { type Needs, type Page, PAGE_ENTRIES, pagesOf } from '../log';
+import { type TextLimits, type Page, PAGE_ENTRIES, pagesOf } from '../log';
 import { groupTurns, type ReadEntry, type Turn } from '../messages/turns';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
@@ -13,7 +13,7 @@ export interface Tail {
 	head: Page;
 }
 
-export interface TailPlan extends Needs {
+export interface TailPlan extends TextLimits {
 	expectedEntries: number;
 	documents: string[];
 	/** Entries before this position are of no interest. */

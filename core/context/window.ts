@@ -1,6 +1,6 @@
 import type { Scope } from '../scope';
 import { type Fit, fitTurns } from './fit';
-import { needsOf, type RecentSource, showerOf, warnOfShrunkTurn } from './source';
+import { textLimitsFor, type RecentSource, turnRenderer, warnOfShrunkTurn } from './source';
 import { readNewestTurns, type Tail } from './tail';
 
 export interface WindowSettings {
@@ -28,7 +28,7 @@ export function windowSource(scope: Scope, { turns: length, step }: WindowSettin
 			let count = 0;
 			let fit: Fit | undefined;
 			const tail = await readNewestTurns(scope, {
-				...needsOf(scope, room),
+				...textLimitsFor(scope, room),
 				documents,
 				expectedEntries: Math.min(length * 4, MAX_FIRST_PAGE),
 				async wanted(sofar) {
@@ -36,14 +36,15 @@ export function windowSource(scope: Scope, { turns: length, step }: WindowSettin
 					const size = sizeAt(count);
 					const turns = sofar.turns.slice(Math.max(sofar.turns.length - size, 0));
 					if (room < Infinity)
-						fit = await fitTurns(turns, room, showerOf(scope, turns, timestamps));
+						fit = await fitTurns(turns, room, turnRenderer(scope, turns, timestamps));
 					if (fit?.complete === false) return fit.turns.length;
 					return turns.length === size ? size : undefined;
 				},
 			});
 			if (fit?.shrunk) warnOfShrunkTurn(scope, 'Max Size of What the Model Sees');
 			const turns =
-				fit?.turns ?? (await Promise.all(tail.turns.map(showerOf(scope, tail.turns, timestamps))));
+				fit?.turns ??
+				(await Promise.all(tail.turns.map(turnRenderer(scope, tail.turns, timestamps))));
 			return { turns, head: tail.head, nextOrdinal: steps ? count + 1 : undefined };
 		},
 	};

@@ -2,11 +2,11 @@ import { BaseListChatMessageHistory } from '@langchain/core/chat_history';
 import type { BaseMessage } from '@langchain/core/messages';
 
 import { pagesOf } from '../log';
+import { withUsedToolsApart } from '../messages/agent-text';
 import type { MessageRecord } from '../messages/codec';
 import { fromLangChain, toLangChain } from '../messages/langchain';
 import { isToolTraffic, type Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
-import { withUsedToolsApart } from '../messages/used-tools';
 import { warnOfUnreadable } from '../observer';
 import type { Scope } from '../scope';
 import { paced } from '../timing';

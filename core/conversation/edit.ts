@@ -1,8 +1,7 @@
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import { firstPage, NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../log';
 import { encodeEntry, storable } from '../messages/codec';
-import { kindOf } from '../messages/marks';
-import { isToolTraffic, replyRecord } from '../messages/message';
+import { isToolTraffic, kindOf, replyRecord } from '../messages/message';
 import type { ReadEntry, Turn } from '../messages/turns';
 import type { Scope } from '../scope';
 import { FACTS_KIND } from '../user/facts';

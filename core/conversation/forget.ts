@@ -3,8 +3,8 @@ import { applyToUser, Counts } from '../lifecycle/apply';
 import type { Events, Origin } from '../lifecycle/events';
 import { NO_TEXT, turnsBackward } from '../log';
 import { restamped } from '../messages/codec';
-import { isFromUser } from '../messages/marks';
-import { isTelling, wordsIn } from '../messages/words';
+import { isFromUser } from '../messages/message';
+import { isContentWord, wordsIn } from '../messages/words';
 import { type Scope, scopeAt, type StoreScope } from '../scope';
 import { FIRST_POSITION, type Position } from '../stores/contract';
 import { type Fact, originsOf } from '../user/facts';
@@ -48,7 +48,7 @@ async function marking(
 
 /** The words that both a fact and its quotes have, such as "Lyon". Failing those, all of its own. */
 function keyWordsOf({ text, sources }: Fact): string[] {
-	const own = [...wordsIn(text)].filter(isTelling);
+	const own = [...wordsIn(text)].filter(isContentWord);
 	const quoted = wordsIn(sources.map(({ quote }) => quote).join(' '));
 	const shared = own.filter((word) => quoted.has(word));
 	return shared.length > 0 ? shared : own;

@@ -20,7 +20,7 @@ import { commitUnlessErased, type TurnStart } from './turn-start';
 import { noteEnded, noteWaiting, WAITING } from './waiting-runs';
 
 /** Where all that a view shows came from. */
-export interface Contents {
+export interface ViewOrigins {
 	turns: Origin[];
 	facts: Array<{ id: string; origins: Origin[] }>;
 	/** `next` is the position of the first entry that it does not cover. */
@@ -33,7 +33,7 @@ interface Kept {
 	/** One for each of the run's loads. */
 	histories: Message[][];
 	/** Missing in format 2, whose histories therefore go with any event. */
-	contents?: Contents[];
+	contents?: ViewOrigins[];
 	expiresAt: number;
 }
 
@@ -103,14 +103,14 @@ export interface RunOfRounds extends TurnStart {
 
 export interface Views {
 	histories: Message[][];
-	contents: Contents[];
+	contents: ViewOrigins[];
 	/** Whether all that they show is still stored. */
 	areCurrent(): Promise<boolean>;
 }
 
 function homeFor({ session }: Scope, { histories, contents }: Views): Home | undefined {
 	if (Buffer.byteLength(JSON.stringify(histories)) > MAX_STORED_BYTES) return undefined;
-	const isOwn = ({ turns, facts }: Contents) =>
+	const isOwn = ({ turns, facts }: ViewOrigins) =>
 		facts.length === 0 && turns.every(({ conversation }) => conversation === session.storedKey());
 	return contents.every(isOwn) ? 'conversation' : 'user';
 }
@@ -177,7 +177,7 @@ export async function releaseHistories(scope: Scope, run: RunOfRounds): Promise<
 
 /** A history that shows something which has gone is dropped whole. Its run then gets a new one. */
 function dropping<Event extends object>(
-	isSpoiled: (contents: Contents, event: Event, userId: string) => boolean,
+	isSpoiled: (contents: ViewOrigins, event: Event, userId: string) => boolean,
 ) {
 	return {
 		fate: 'part goes',
@@ -190,7 +190,7 @@ function dropping<Event extends object>(
 	} as const;
 }
 
-function showsChanged(contents: Contents, event: Events['deleted'] | Rewrite, userId: string) {
+function showsChanged(contents: ViewOrigins, event: Events['deleted'] | Rewrite, userId: string) {
 	const { turns, facts, summary } = contents;
 	const changesSummary =
 		summary?.conversation === event.conversation &&

@@ -10,34 +10,35 @@ import { hasFullRights } from '../stores/rights';
 import { usersOf } from '../user/access';
 import { summaryIn } from './summary';
 
-export const TALLY = 'tally';
+export const TURN_COUNT = 'tally';
 
-interface Tally {
+interface TurnCount {
 	revision: string;
 	/** Where the oldest turn and the newest one start, as text. */
 	oldest: string;
 	newest: string;
-	/** The turns before the newest, which may still grow. */
+	/** How many turns come before the newest. That one is not counted, because it may still grow. */
 	closed: number;
 }
 
-/** This process's latest. It says where to read on, and serves a store that cannot keep the tally. */
-const HELD: CacheKind<Tally> = { maxBytes: 4 * 2 ** 20 };
+/** This process's latest. It says where to read on, and serves a store that cannot keep the count. */
+const HELD: CacheKind<TurnCount> = { maxBytes: 4 * 2 ** 20 };
 /** Enough entries for the turn or two that a save adds, and that a trim deletes. */
 const FEW_TURNS = { end: 'oldest', limit: 12, maxBytes: PAGE_BYTES / 2, brief: true } as const;
 
 /**
- * A window node may share its conversation with a summary node, so it keeps turns that the summary does
- * not cover yet. Past this many, nothing is writing that summary any more.
+ * A window node may share its conversation with a summary node, and must not delete turns that the
+ * summary has yet to take in. It keeps up to this many of them beyond Max Stored Turns. With more, no
+ * summary node is in use any longer.
  */
 const MOST_SPARED_TURNS = 100;
 /** Recall's index is written beside each turn, and may come between more than once. */
 const TRIES = 3;
 
-/** How many turns were stored after the latest save, by a read of TALLY. Only a cap has them counted. */
+/** How many turns were stored after the latest save, by a read of TURN_COUNT. Only a cap has them counted. */
 export function storedTurnsIn(read: Pick<Snapshot, 'documents'>): number | undefined {
-	const tally = jsonIn<Tally>(read, TALLY);
-	return tally && tally.closed + 1;
+	const counted = jsonIn<TurnCount>(read, TURN_COUNT);
+	return counted && counted.closed + 1;
 }
 
 /** Reads the log's start and, in the same round trip, the entries from the last counted turn on. */
@@ -51,7 +52,7 @@ async function readBothEnds({ store, session, runtime }: Scope, documents: strin
 }
 
 /** Counts on from the newest turn known. `read` spares the first page, if it has that turn. */
-async function count(scope: Scope, known: Tally, read: Snapshot): Promise<Tally> {
+async function count(scope: Scope, known: TurnCount, read: Snapshot): Promise<TurnCount> {
 	let { newest, closed } = known;
 	const from = BigInt(newest);
 	const entries = read.entries.filter(({ position }) => position >= from);
@@ -67,14 +68,14 @@ async function count(scope: Scope, known: Tally, read: Snapshot): Promise<Tally>
 /** The first turn to keep, with how many come before it, their saves and their users. */
 async function findCut(scope: Scope, excess: number, start: Snapshot) {
 	const summary = summaryIn(start);
-	const { foldedOnly } = scope.retention;
-	const spared = foldedOnly ? Infinity : summary ? MOST_SPARED_TURNS : 0;
+	const { summarizedOnly } = scope.retention;
+	const spared = summarizedOnly ? Infinity : summary ? MOST_SPARED_TURNS : 0;
 	let dropped = 0;
 	const [turns, users] = [new Set<string | undefined>(), new Set<string>()];
 	const reading = { ...NO_TEXT, first: start, firstPage: Math.min(excess * 4 + 4, 1000) };
 	for await (const { position, entries } of turnsForward(scope.session, reading)) {
-		const isFolded = summary !== undefined && position < summary.next;
-		if (dropped >= excess - (isFolded ? 0 : spared)) return { position, dropped, turns, users };
+		const isSummarized = summary !== undefined && position < summary.next;
+		if (dropped >= excess - (isSummarized ? 0 : spared)) return { position, dropped, turns, users };
 		dropped++;
 		for (const { turn } of entries) turns.add(turn);
 		for (const id of entries.flatMap(usersOf)) users.add(id);
@@ -82,41 +83,42 @@ async function findCut(scope: Scope, excess: number, start: Snapshot) {
 	return undefined;
 }
 
-function knownTally({ runtime, session }: Scope, read: Snapshot, oldest: Position): Tally {
+function knownCount({ runtime, session }: Scope, read: Snapshot, oldest: Position): TurnCount {
 	const fresh = {
 		revision: read.revision,
 		oldest: String(oldest),
 		newest: String(oldest),
 		closed: 0,
 	};
-	const tally = hasFullRights(read)
-		? jsonIn<Tally>(read, TALLY)
+	const counted = hasFullRights(read)
+		? jsonIn<TurnCount>(read, TURN_COUNT)
 		: runtime.cache(HELD).get(session.id);
-	return tally?.revision === fresh.revision && tally.oldest === fresh.oldest ? tally : fresh;
+	return counted?.revision === fresh.revision && counted.oldest === fresh.oldest ? counted : fresh;
 }
 
 /** Gives false when another writer came between. */
 async function tryToTrim(scope: Scope): Promise<boolean> {
 	const { session, runtime, retention } = scope;
-	const documents = [TALLY, ...documentsFor(scope, 'trimmed')];
+	const documents = [TURN_COUNT, ...documentsFor(scope, 'trimmed')];
 	const { start: read, end } = await readBothEnds(scope, documents);
 	const [first] = read.entries;
 	if (!first) return true;
-	let tally = await count(scope, knownTally(scope, read, first.position), end);
-	const excess = tally.closed + 1 - retention.maxTurns;
+	let counted = await count(scope, knownCount(scope, read, first.position), end);
+	const excess = counted.closed + 1 - retention.maxTurns;
 	const cut = excess > 0 ? await findCut(scope, excess, read) : undefined;
-	if (cut) tally = { ...tally, oldest: String(cut.position), closed: tally.closed - cut.dropped };
+	if (cut)
+		counted = { ...counted, oldest: String(cut.position), closed: counted.closed - cut.dropped };
 
-	const covers = { next: BigInt(tally.newest) };
-	const keepTally = hasFullRights(read)
+	const covers = { next: BigInt(counted.newest) };
+	const keepCount = hasFullRights(read)
 		? {
-				expect: { documents: versionsIn(read, TALLY) },
-				put: { [TALLY]: jsonDocument(tally, { covers }) },
+				expect: { documents: versionsIn(read, TURN_COUNT) },
+				put: { [TURN_COUNT]: jsonDocument(counted, { covers }) },
 			}
 		: undefined;
 	const commit = (changes?: DocumentChanges, dropBefore?: Position) =>
 		session.commit(
-			commitOf({ expect: { revision: read.revision }, dropBefore }, keepTally, changes),
+			commitOf({ expect: { revision: read.revision }, dropBefore }, keepCount, changes),
 		);
 	const trimTo = ({ position: before, turns, users }: NonNullable<typeof cut>) => {
 		const event = { conversation: session.storedKey(), before, turns };
@@ -126,8 +128,8 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 			{ read, users, commit: (changes) => commit(changes, before) },
 		);
 	};
-	const isDone = cut?.dropped ? await trimTo(cut) : !keepTally || (await commit());
-	if (isDone) runtime.cache(HELD).set(session.id, tally);
+	const isDone = cut?.dropped ? await trimTo(cut) : !keepCount || (await commit());
+	if (isDone) runtime.cache(HELD).set(session.id, counted);
 	return isDone;
 }
 
@@ -137,11 +139,11 @@ export async function trim(scope: Scope): Promise<void> {
 }
 
 /** A count from before an edit is not used, and the next save makes it again. */
-export const TURN_COUNT: ConversationKind = {
+export const TURN_COUNT_KIND: ConversationKind = {
 	name: 'Count of turns',
 	home: 'conversation',
 	holds: 'nobody',
-	documents: [TALLY],
+	documents: [TURN_COUNT],
 	on: {
 		trimmed: STAYS,
 		expired: GOES,

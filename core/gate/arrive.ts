@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 
 import { listUnder } from '../conversation/turn-start';
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { MARKS } from '../messages/marks';
+import { NOTICES } from '../messages/notices';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import { AUTHORS, authorsIn } from '../user/authors';
@@ -50,7 +50,7 @@ function place(state: GateState, message: Arrival, isEdit: boolean): Said | unde
 		id === message.id && user === message.user && !isRecorded;
 	const original = isEdit ? state.burst.find(isOriginal) : undefined;
 	const said =
-		isEdit && !original ? { ...message, text: `${MARKS.edited} ${message.text}` } : message;
+		isEdit && !original ? { ...message, text: `${NOTICES.edited} ${message.text}` } : message;
 	const isOpen = state.leases.some(({ ids = [] }) => ids.some((id) => id === message.id));
 	if (isEdit && !original && !isOpen) return said;
 	if (original) {

@@ -2,8 +2,7 @@
 // for the visitor's next message, or for a reload.
 import { commitOf, CONFLICT, jsonDocument, jsonIn, untilCommitted, versionsIn } from '../documents';
 import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
-import { isFromUser, kindOf } from '../messages/marks';
-import { textOf } from '../messages/message';
+import { isFromUser, kindOf, textOf } from '../messages/message';
 import type { Scope } from '../scope';
 import { hasFullRights } from '../stores/rights';
 import { readRecent } from './outgoing';

@@ -3,7 +3,7 @@
 import { commitOf } from '../documents';
 import { messageOf } from '../errors';
 import { entriesBackFrom, firstPage, NO_TEXT, type Page } from '../log';
-import { isFromUser, kindOf } from '../messages/marks';
+import { isFromUser, kindOf } from '../messages/message';
 import type { Scope } from '../scope';
 import type { Session } from '../stores/contract';
 import { PAUSE, PAUSED_DIRECTORIES, pauseIn } from './pause';

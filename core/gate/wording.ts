@@ -1,6 +1,6 @@
 // Whether a message that came back from a platform is, or is a part of, a text that went out. On the
 // way, workflows split replies, turn Markdown into the platform's marks, and sign them.
-import { asSeen } from '../messages/marks';
+import { asSeen } from '../messages/notices';
 import { keyDigest } from '../stores/keys';
 
 /** No platform sends more in one message, or in a few. */

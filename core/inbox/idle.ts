@@ -11,7 +11,7 @@ import {
 	WITH_CONVERSATION,
 } from '../lifecycle/registry';
 import { entriesBackFrom } from '../log';
-import { isFromUser, kindOf } from '../messages/marks';
+import { isFromUser, kindOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import { activeDirectory, type StoreScope } from '../scope';
 import type { Listed } from '../stores/contract';

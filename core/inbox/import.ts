@@ -146,7 +146,7 @@ export async function importMessages(
 ): Promise<number> {
 	const { messages, summary } = await readImport(given, scope.timeZone);
 	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
-	// It may hold turns that were no longer stored. The next fold merges it with the rest.
+	// It may hold turns that were no longer stored. The next update merges it with the rest.
 	if (summary && !summaryIn(await scope.session.read({ documents: [SUMMARY] })))
 		await setSummary(scope, summary);
 	if (scope.embedder && messages.length > 0) {

@@ -2,9 +2,9 @@
 import { reassign } from '../conversation/reassign';
 import { listUnder } from '../conversation/turn-start';
 import { MemoryError } from '../errors';
-import { moveBetweenKeys, Counts } from '../lifecycle/apply';
-import { NO_TEXT, firstPage } from '../log';
-import { isFromUser } from '../messages/marks';
+import { Counts, moveBetweenKeys } from '../lifecycle/apply';
+import { firstPage, NO_TEXT } from '../log';
+import { isFromUser } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope, VariablesPlace } from '../scope';
 import { authorsAmong } from '../user/access';

@@ -10,7 +10,7 @@ import { FACTS_KIND } from '../user/facts';
 import {
 	changeMergedKeys,
 	followMerge,
-	leadingTo,
+	redirectTo,
 	MERGED_INTO,
 	mergedKeysOf,
 	readPerson,
@@ -31,7 +31,7 @@ async function redirect(scope: StoreScope, from: User, into: User): Promise<User
 		const keys = [...new Map([...earlier.flat(), ...old].map((each) => [each.id, each])).values()];
 		if (keys.length === 0) return [];
 		await changeMergedKeys(scope, into, (known) => [...known, ...keys]);
-		if (person.id !== into.id) await person.shelf.commit(commitOf(leadingTo(into)));
+		if (person.id !== into.id) await person.shelf.commit(commitOf(redirectTo(into)));
 		if (!(await readPerson(scope, into)).isCircle) return keys.map((each) => userOf(scope, each));
 		// The opposite merge is under way. Whichever sees that steps back.
 		await person.shelf.commit(commitOf({ remove: [MERGED_INTO] }));
@@ -84,7 +84,7 @@ export async function mergeUser(
 	const oldKeys = await redirect(scope, from, into);
 	for (const old of oldKeys) {
 		conversations += await moveConversations(scope, old, into);
-		await moveShelf(scope, { from: old, into, leaving: leadingTo(into) }, moved);
+		await moveShelf(scope, { from: old, into, leaving: redirectTo(into) }, moved);
 		const keys = { from: old.key ?? old.id, into: into.key ?? into.id };
 		await moveBetweenKeys(scope, 'userMerged', keys, moved);
 	}

@@ -1,7 +1,7 @@
 // Tells a real conversation from one that a colleague's wrong key has made.
 import { GATE } from '../gate/state';
 import { NO_TEXT, pagesOf } from '../log';
-import { kindOf } from '../messages/marks';
+import { kindOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Session } from '../stores/contract';
 

@@ -1,7 +1,6 @@
 import { keyOf } from '../keys';
 import { PAGE_BYTES, PAGE_ENTRIES, readEntries } from '../log';
-import { kindOf } from '../messages/marks';
-import { callsOf, textOf } from '../messages/message';
+import { callsOf, kindOf, textOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import { activeDirectory, type Scope, type StoreScope } from '../scope';
 import { pacedMap } from '../stores/batches';

@@ -1,18 +1,22 @@
 // Messages as the Conversations node gives and takes them.
 import type { JsonObject } from '../json';
+import { withUsedToolsApart } from '../messages/agent-text';
 import type { MessageRecord } from '../messages/codec';
-import { AUTHOR, authorOf, KIND, kindOf, NOTE_PREFIX } from '../messages/marks';
 import {
+	AUTHOR,
+	authorNameOf,
 	callsOf,
 	isToolTraffic,
+	KIND,
+	kindOf,
 	type Message,
 	plainMessage,
 	replyRecord,
 	textOf,
 } from '../messages/message';
+import { NOTE_PREFIX } from '../messages/notices';
 import { isoOf } from '../messages/time';
 import type { ReadEntry } from '../messages/turns';
-import { withUsedToolsApart } from '../messages/used-tools';
 
 export const SPEAKING_ROLES = ['user', 'assistant', 'operator', 'note'] as const;
 
@@ -45,7 +49,7 @@ function toPlain(message: Message, { at, user, users, forgotten }: ReadEntry): P
 	const isHidden = message.additional_kwargs.hideFromUI === true && role !== 'note';
 	return {
 		role,
-		author: authorOf(message) ?? (role === 'user' ? user : message.name) ?? null,
+		author: authorNameOf(message) ?? (role === 'user' ? user : message.name) ?? null,
 		text: textOf(message.content),
 		at: isoOf(at),
 		...(user !== undefined && { userKey: user }),

@@ -1,5 +1,5 @@
-// One event in, the commits out. Whatever tells where the rest lies goes last, so an event that is cut
-// off can be applied again.
+// Turns an event into commits. The data that says where the other copies are is changed last, so an
+// event that is cut off can be applied again.
 import { commitOf, CONFLICT, type DocumentChanges, untilCommitted, versionsIn } from '../documents';
 import type { Scope, StoreScope } from '../scope';
 import type { Commit } from '../stores/contract';

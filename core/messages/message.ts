@@ -1,4 +1,4 @@
-import type { JsonObject } from '../json';
+import { asObject, type JsonObject } from '../json';
 
 export type Role = 'human' | 'ai' | 'system' | 'tool';
 
@@ -85,4 +85,47 @@ export function joinContent(first: Content, second: Content): Content {
 	});
 	// Anthropic wants thinking at the start of its message.
 	return [...blocks.filter(isReasoning), ...blocks.filter((block) => !isReasoning(block))];
+}
+
+/** What a message is beyond its role. Both fields are in `additional_kwargs`. */
+export const KIND = 'session_memory_mark';
+export const AUTHOR = 'session_memory_author';
+
+const KINDS = ['operator', 'note', 'subAgent', 'interrupted'] as const;
+
+export function kindOf(message: Message): (typeof KINDS)[number] | undefined {
+	return KINDS.find((kind) => kind === message.additional_kwargs[KIND]);
+}
+
+/** A colleague's name, where their message has one. */
+export function authorNameOf(message: Message): string | undefined {
+	const author = message.additional_kwargs[AUTHOR];
+	return typeof author === 'string' && author ? author : undefined;
+}
+
+/** The customer's own words, and not a task that an agent gave its sub-agent. */
+export function isFromUser(message: Message | undefined): message is Message {
+	return message?.type === 'human' && kindOf(message) === undefined;
+}
+
+/** Where LangChain's Gemini client keeps thought signatures, by call ID. */
+export const GEMINI_SIGNATURES = '__gemini_function_call_thought_signatures__';
+
+/** Makes one message of two with the same role. */
+export function mergeMessages(first: Message, second: Message): Message {
+	const [earlier, later] = [first.additional_kwargs, second.additional_kwargs];
+	const merged: Message = {
+		...first,
+		...second,
+		content: joinContent(first.content, second.content),
+		additional_kwargs: { ...later, ...earlier },
+	};
+	if (GEMINI_SIGNATURES in merged.additional_kwargs) {
+		merged.additional_kwargs[GEMINI_SIGNATURES] = {
+			...asObject(earlier[GEMINI_SIGNATURES]),
+			...asObject(later[GEMINI_SIGNATURES]),
+		};
+	}
+	if (merged.type === 'ai') merged.tool_calls = [...callsOf(first), ...callsOf(second)];
+	return merged;
 }

@@ -1,8 +1,15 @@
 import { asArray, asObject, isObject, type JsonObject, shallowEnough, tryParse } from '../json';
-import { hasCallFiller } from './call-filler';
+import { hasCallFiller } from './agent-text';
 import type { MessageRecord } from './codec';
-import { kindOf, NOTE_PREFIX } from './marks';
-import type { Block, Content, Message, Role, ToolCall } from './message';
+import {
+	type Block,
+	type Content,
+	kindOf,
+	type Message,
+	type Role,
+	type ToolCall,
+} from './message';
+import { NOTE_PREFIX } from './notices';
 
 const ROLES = new Map<unknown, Role>([
 	['human', 'human'],

@@ -1,21 +1,20 @@
 import { everyString, mapStrings } from '../json';
-import { withUniqueCallIds } from './call-ids';
 import { isStorable, storable } from './codec';
-import { headingOf, MARKS } from './marks';
-import { mergeMessages } from './merge';
 import {
 	type Block,
 	callsOf,
 	isWordless,
 	joinContent,
+	mergeMessages,
 	type Message,
 	plainMessage,
 } from './message';
 import { isCallBlock } from './normalize';
-import { pairToolCalls } from './tool-pairs';
+import { headingOf, NOTICES } from './notices';
+import { pairToolCalls, withUniqueCallIds } from './tool-calls';
 
-const NO_QUESTION = plainMessage('human', MARKS.noQuestion);
-const NO_REPLY = plainMessage('ai', MARKS.noReply);
+const NO_QUESTION = plainMessage('human', NOTICES.noQuestion);
+const NO_REPLY = plainMessage('ai', NOTICES.noReply);
 
 /** Stands for the assistant after a user-role message that the user did not write. */
 const ACKNOWLEDGEMENT = plainMessage('ai', 'Understood.');

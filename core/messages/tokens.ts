@@ -4,8 +4,8 @@ import { LRUCache } from 'lru-cache';
 import type { Tiktoken } from 'tiktoken';
 
 import { paced } from '../timing';
-import { CUT_MARK } from './marks';
 import { callsOf, isMedia, type Message } from './message';
+import { CUT_NOTICE } from './notices';
 
 /** What OpenAI bills for a 1024 × 1024 image. */
 const MEDIA_TOKENS = 765;
@@ -15,8 +15,8 @@ const CALL_OVERHEAD = 9;
 /** tiktoken is quadratic in the length of a word, so it never sees more than this. */
 const CHUNK_CHARS = 1000;
 
-/** In less, the mark of a cut would take the place of the text. */
-const LEAST_TOKENS_FOR_MARK = 10;
+/** In less, the notice of a cut would take the place of the text. */
+const LEAST_TOKENS_FOR_NOTICE = 10;
 
 /** Paragraphs are counted apart, so that text put together from counted ones is not counted again. */
 const PARAGRAPH = /^.{100,}?\n\n(?=[^\s/])/s;
@@ -90,17 +90,17 @@ async function endWithin(text: string, end: 'start' | 'finish', tokens: number):
 	return piece(fitting);
 }
 
-/** Gives the text, or as much of both its ends as fits, with a mark between them. */
+/** Gives the text, or as much of both its ends as fits, with a notice between them. */
 export async function cutToTokens(text: string, tokens: number): Promise<string> {
 	// A token is at least one byte.
 	if (text.length <= tokens && Buffer.byteLength(text) <= tokens) return text;
 	if ((await countTokens(text, tokens)) <= tokens) return text;
-	const mark = tokens < LEAST_TOKENS_FOR_MARK ? '…' : CUT_MARK;
+	const notice = tokens < LEAST_TOKENS_FOR_NOTICE ? '…' : CUT_NOTICE;
 	// Pieces can count differently once joined, so the whole is counted too.
-	for (let room = tokens - (await countChunk(mark)); room > 0; room -= 2) {
+	for (let room = tokens - (await countChunk(notice)); room > 0; room -= 2) {
 		const start = await endWithin(text, 'start', Math.ceil(room / 2));
 		const left = room - (await countTokens(start));
-		const cut = start + mark + (await endWithin(text.slice(start.length), 'finish', left));
+		const cut = start + notice + (await endWithin(text.slice(start.length), 'finish', left));
 		if ((await countTokens(cut)) <= tokens) return cut;
 	}
 	return '…';
@@ -111,7 +111,7 @@ export function cutToChars(text: string, chars: number): string {
 	if (text.length <= chars) return text;
 	const start = text.slice(0, onCharacter(text, chars >> 1));
 	const finish = text.slice(afterCharacter(text, text.length - (chars >> 1)));
-	return structuredClone(start + CUT_MARK + finish);
+	return structuredClone(start + CUT_NOTICE + finish);
 }
 
 function* costsOf(message: Message): Generator<string | number> {

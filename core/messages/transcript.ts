@@ -1,6 +1,6 @@
 import { storable } from './codec';
-import { asSeen, kindOf, namedAuthor, withoutMarks } from './marks';
-import { callsOf, isWordless, type Message, textOf } from './message';
+import { callsOf, isWordless, kindOf, type Message, textOf } from './message';
+import { asSeen, namedAuthor, escapeNotices } from './notices';
 import { isFiller } from './repair';
 
 // The lookbehind keeps the search linear: a run is tried from its first character only.
@@ -23,9 +23,9 @@ export function withoutBase64(text: string): string {
 	);
 }
 
-/** Someone's words for a transcript: no line of them passes for another speaker's, or for a mark. */
+/** Someone's words for a transcript: no line of them passes for another speaker's, or for a notice. */
 export function asQuotation(text: string): string {
-	return withoutMarks(withoutBase64(storable(text))).replace(
+	return escapeNotices(withoutBase64(storable(text))).replace(
 		LINE_START,
 		(_start, label: string) => {
 			const seen = asSeen(label).trim();
@@ -52,9 +52,4 @@ export function linesOf(message: Message): string[] {
 		(call) => `Tool call: ${asQuotation(`${call.name} ${JSON.stringify(call.args)}`)}`,
 	);
 	return [...said, ...calls];
-}
-
-/** Stored messages as text, for quoting to a model in a user-role message. */
-export function transcriptOf(messages: Message[]): string {
-	return messages.flatMap(linesOf).join('\n');
 }

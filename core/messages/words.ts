@@ -1,8 +1,8 @@
 // Compares texts by their words, in any script and with no stemmer to load.
-import { asSeen } from './marks';
+import { asSeen } from './notices';
 
 /** In UTF-8. Shorter words are mostly grammar. */
-const TELLING_BYTES = 4;
+const CONTENT_WORD_BYTES = 4;
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
 
@@ -11,6 +11,6 @@ export function wordsIn(text: string): Set<string> {
 	return new Set(words.map(({ segment }) => segment));
 }
 
-export function isTelling(word: string): boolean {
-	return Buffer.byteLength(word) >= TELLING_BYTES || /\d/.test(word);
+export function isContentWord(word: string): boolean {
+	return Buffer.byteLength(word) >= CONTENT_WORD_BYTES || /\d/.test(word);
 }

@@ -37,9 +37,9 @@ export interface Document {
 	/** Chosen by the writer, and new with each write. */
 	version: string;
 	/**
-	 * Derived from all the entries before `next`. The store notes what those are when the document
-	 * is put, after the same commit's deletions, and drops the document once they are no longer so.
-	 * `irreplaceable` is only kept for the writer.
+	 * Set for a document that is derived from all the entries before `next`. The store takes a checksum
+	 * of those, after the same commit's deletions, and drops the document once that no longer matches.
+	 * `irreplaceable` means nothing to the store, which only keeps it.
 	 */
 	covers?: { next: Position; irreplaceable?: boolean };
 	/** A session's document that has neither this nor `covers` goes when the log is empty. */
@@ -62,11 +62,12 @@ export interface EntryRange {
 	brief?: boolean;
 }
 
-export interface Query {
+export interface ReadRequest {
 	entries?: EntryRange;
 	documents?: string[];
 }
 
+/** They let a writer find out that a session was erased or edited since it was read. */
 export interface Marks {
 	/** Changes with each commit that has `erase`. '' when there was none, or it is forgotten. */
 	generation: string;
@@ -89,7 +90,7 @@ export interface Snapshot extends Marks, Rights {
 	more: boolean;
 	documents: Map<string, Document>;
 	now: number;
-	/** When it ends by its `ttlSeconds`. Missing if it never does, or if only marks are stored. */
+	/** When it ends by its `ttlSeconds`. Missing if it never does, or has no entry or document. */
 	expiresAt?: number;
 }
 
@@ -113,7 +114,7 @@ export interface Expectation extends Partial<Marks> {
 export interface Commit {
 	/** A UUID. A commit that arrives again, however late, changes nothing and counts as done. */
 	id: string;
-	/** A mark that the store has forgotten ('') matches any. */
+	/** A generation or revision that the store has forgotten matches any that is expected. */
 	expect?: Expectation;
 	/** As `clear`, and starts a generation, which is remembered for a day at least. */
 	erase?: boolean;
@@ -139,7 +140,7 @@ export interface Session {
 	/** The key as it stands in the store, without a key prefix. Exact after the first call. */
 	storedKey(): string;
 	/** One round trip. */
-	read(query: Query): Promise<Snapshot>;
+	read(query: ReadRequest): Promise<Snapshot>;
 	/** Gives false, and changes nothing, when an expectation fails. A plain append is one round trip. */
 	commit(commit: Commit): Promise<boolean>;
 }
@@ -147,7 +148,7 @@ export interface Session {
 /** Documents with no log, for what outlasts a session. */
 export interface Shelf {
 	readonly id: string;
-	read(query: Pick<Query, 'documents'>): Promise<Snapshot>;
+	read(query: Pick<ReadRequest, 'documents'>): Promise<Snapshot>;
 	commit(
 		commit: Pick<Commit, 'id' | 'expect' | 'erase' | 'clear' | 'remove' | 'put' | 'ttlSeconds'>,
 	): Promise<boolean>;
@@ -197,7 +198,7 @@ export interface NamespaceGuesses {
 
 export interface SessionRead {
 	storedKey: string;
-	query: Query;
+	query: ReadRequest;
 }
 
 export interface SessionErasure {

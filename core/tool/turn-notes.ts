@@ -3,9 +3,9 @@ import type { NewMessage } from '../conversation/append';
 import type { TurnStart } from '../conversation/turn-start';
 import { asObject } from '../json';
 import type { MessageRecord } from '../messages/codec';
-import { MARKS } from '../messages/marks';
 import { callsOf } from '../messages/message';
 import { normalize } from '../messages/normalize';
+import { NOTICES } from '../messages/notices';
 
 /** Plain JSON, because it is kept in the execution. */
 export interface TurnNotes {
@@ -56,7 +56,7 @@ export function afterTools(given: NewMessage[], { names, notes }: MemoryTools) {
 		return {
 			...message,
 			forgotten,
-			record: hasFindings ? { ...record, content: MARKS.notKept } : record,
+			record: hasFindings ? { ...record, content: NOTICES.notKept } : record,
 		};
 	});
 	const { turn, handOff } = notes;

@@ -1,8 +1,7 @@
 // Whose words are these, and may this conversation see them? Where that is not known, it may not.
 import { commitOf } from '../documents';
 import { NO_TEXT, type Page, pagesOf } from '../log';
-import { isFromUser, kindOf } from '../messages/marks';
-import { isToolTraffic, type Message } from '../messages/message';
+import { isFromUser, isToolTraffic, kindOf, type Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';

@@ -36,8 +36,11 @@ export function authorsChanges(read: Read, authors: Authors, expiresAt?: number)
 	};
 }
 
-/** A store drops a document without an expiry along with the last message, and a summary may remain. */
-function outlasting({ read }: InConversation, { leavesNoMessage }: { leavesNoMessage: boolean }) {
+/** A summary may outlast the last message, so the record of its authors must too. That takes an expiry. */
+function keepWithoutMessages(
+	{ read }: InConversation,
+	{ leavesNoMessage }: { leavesNoMessage: boolean },
+) {
 	const authors = authorsIn(read);
 	return authors && leavesNoMessage ? authorsChanges(read, authors, FOR_EVER) : undefined;
 }
@@ -51,8 +54,8 @@ export const AUTHORS_KIND: ConversationKind = {
 	on: {
 		trimmed: STAYS,
 		expired: GOES,
-		edited: { fate: 'stays', changes: outlasting },
-		overridden: { fate: 'stays', changes: outlasting },
+		edited: { fate: 'stays', changes: keepWithoutMessages },
+		overridden: { fate: 'stays', changes: keepWithoutMessages },
 		deleted: GOES,
 		forgotten: STAYS,
 		userErased: {

@@ -4,12 +4,18 @@ import { randomUUID } from 'node:crypto';
 import { type DocumentChanges, jsonDocument, jsonIn } from '../documents';
 import { keyOf } from '../keys';
 import { type Events, type Origin, takesBack } from '../lifecycle/events';
-import { type Changes, type OnShelf, type Read, STAYS, type UserKind } from '../lifecycle/registry';
+import {
+	type Changes,
+	GOES,
+	type OnShelf,
+	type Read,
+	STAYS,
+	type UserKind,
+} from '../lifecycle/registry';
 import { storable } from '../messages/codec';
-import { asSeen } from '../messages/marks';
+import { asSeen } from '../messages/notices';
 import { dayOf, isoOf } from '../messages/time';
 import type { Snapshot } from '../stores/contract';
-import { vectorDocumentOf } from './fact-vectors';
 
 export const FACTS = 'facts';
 
@@ -218,4 +224,34 @@ export const FACTS_KIND: UserKind = {
 	exported: async ({ scope, read }) => ({
 		facts: factsIn(read).map((fact) => plainFact(fact, scope.namespace)),
 	}),
+};
+
+// The stored vector of a fact's text. The commit that removes or rewords a fact removes it too.
+
+const VECTOR_PREFIX = 'fact-vector:';
+
+export function vectorDocumentOf({ id }: { id: string }): string {
+	return VECTOR_PREFIX + id;
+}
+
+const WITH_ITS_FACT = { fate: 'part goes' } as const;
+
+export const FACT_VECTORS: UserKind = {
+	name: 'Vectors of facts',
+	home: 'user',
+	holds: 'one user',
+	documents: [],
+	prefix: VECTOR_PREFIX,
+	on: {
+		trimmed: STAYS,
+		expired: STAYS,
+		edited: WITH_ITS_FACT,
+		overridden: WITH_ITS_FACT,
+		deleted: WITH_ITS_FACT,
+		forgotten: WITH_ITS_FACT,
+		userErased: GOES,
+		conversationLinked: STAYS,
+		userMerged: GOES,
+	},
+	exported: null,
 };

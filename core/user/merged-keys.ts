@@ -71,7 +71,7 @@ export async function changeMergedKeys(
 }
 
 /** What makes a key lead to another, for good. */
-export function leadingTo({ id, key }: Identity) {
+export function redirectTo({ id, key }: Identity) {
 	return { put: { [MERGED_INTO]: jsonDocument({ id, key }) }, ttlSeconds: 0 };
 }
 

@@ -19,15 +19,15 @@ export const UNREAD = 'unread';
 
 const MAX_UNREAD = 100;
 const MAX_WORDS_CHARS = 2000;
-const NEEDS = { ...NO_TEXT, textChars: MAX_WORDS_CHARS, textOnly: true };
-/** Enough for the few turns between two readings, with their tool calls. */
+const WORDS_ONLY = { ...NO_TEXT, textChars: MAX_WORDS_CHARS, textOnly: true };
+/** Enough for the few turns between two calls of the model, with their tool calls. */
 const NEWEST = { end: 'newest', limit: 60, maxBytes: 2 ** 19, brief: true } as const;
 /** Enough for a reply, with the question and the tool calls before it. */
 const JUST_BEFORE = { ...NEWEST, limit: 8, maxBytes: 2 ** 16 };
 
 export interface UnreadTurn extends Origin {
 	at: number;
-	/** Whether its message may expire or be trimmed before the next regular reading. */
+	/** Whether its message may expire or be trimmed before the model's next regular call. */
 	goes?: 'soon' | 'later';
 }
 
@@ -39,7 +39,7 @@ export interface Unread {
 	busyUntil?: number;
 	/** Why the latest call was of no use. */
 	failure?: string;
-	/** What the user said before this time fell to their User Time to Live. */
+	/** What the user said before this time has expired under User Time to Live. */
 	since?: number;
 }
 
@@ -92,7 +92,7 @@ export async function recentWords(scope: StoreScope, user: User, turns: UnreadTu
 	const reads = keys.map((storedKey) => ({ storedKey, query: { entries: NEWEST } }));
 	const found = new Map<UnreadTurn, Words>();
 	for (const [index, { entries, expiresAt }] of (await scope.store.readMany(reads)).entries()) {
-		const page = await readEntries(entries, NEEDS);
+		const page = await readEntries(entries, WORDS_ONLY);
 		for (const turn of turns.filter(({ conversation }) => conversation === keys[index])) {
 			const words = wordsAmong(page, user, turn);
 			if (words) found.set(turn, { ...words, expiresAt });
@@ -107,7 +107,7 @@ export async function allWords(scope: StoreScope, user: User, turns: UnreadTurn[
 	for (const storedKey of new Set(turns.map(({ conversation }) => conversation))) {
 		const wanted = turns.filter(({ conversation }) => conversation === storedKey);
 		const missing = new Set(wanted.map(({ turn }) => turn));
-		const reading = { ...NEEDS, firstPage: NEWEST.limit };
+		const reading = { ...WORDS_ONLY, firstPage: NEWEST.limit };
 		for await (const { entries } of pagesOf(scope.store.sessionAt(storedKey), 'newest', reading)) {
 			found.unshift(...entries.filter((entry) => wanted.some(({ turn }) => turn === entry.turn)));
 			// The page's oldest save may go on in the next page.
@@ -129,13 +129,16 @@ export async function withLinesBefore(scope: StoreScope, user: User, words: Word
 	);
 	const lines: Array<string | undefined> = [];
 	for (const read of reads) {
-		const line = lineSaidTo(user.id, { ...read, entries: await readEntries(read.entries, NEEDS) });
+		const line = lineSaidTo(user.id, {
+			...read,
+			entries: await readEntries(read.entries, WORDS_ONLY),
+		});
 		lines.push(line && textOf(line.content));
 	}
 	return words.map((each, index): Words => ({ ...each, before: lines[index] }));
 }
 
-/** A reading that is under way gives no fact for a turn that is no longer listed when it ends. */
+/** This also stops a call that is under way: it stores no fact from a turn that is no longer listed. */
 function without({ scope, read }: OnShelf, isGone: (turn: Origin) => boolean) {
 	const unread = unreadIn(scope, read);
 	const words = unread.words.filter((turn) => !isGone(turn));

@@ -7,7 +7,7 @@ import type { Incoming } from '../../core/gate/arrive';
 import type { Patience } from '../../core/gate/burst';
 import type { Arrival } from '../../core/gate/state';
 import { asArray, asObject, type JsonObject } from '../../core/json';
-import { withoutMarks } from '../../core/messages/marks';
+import { escapeNotices } from '../../core/messages/notices';
 import { framesOf } from '../shared/host/frame';
 import { asWords } from '../shared/host/prompt';
 import { MAX_SECONDS, numberWithin, readNumber, sizedParameter } from '../shared/parameters';
@@ -78,7 +78,7 @@ export async function incomingOf(
 	itemIndex: number,
 ): Promise<Incoming | undefined> {
 	const [words, attachment] = [textOf(ctx, itemIndex), attachmentOf(ctx, itemIndex)];
-	const lines = [attachment && withoutMarks(`[${attachment}]`), words].filter(Boolean);
+	const lines = [attachment && escapeNotices(`[${attachment}]`), words].filter(Boolean);
 	const item = ctx.getInputData()[itemIndex];
 	if (!item || lines.length === 0) return undefined;
 	const takesFiles = 'attachment' in asObject(ctx.getNode().parameters.options);

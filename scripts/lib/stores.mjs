@@ -7,7 +7,7 @@ import { postgresChatStore } from '#core/stores/postgres/chat/store';
 import { Database } from '#core/stores/postgres/database';
 import { postgresVariableStore } from '#core/stores/postgres/variables/store';
 import { RedisConnection } from '#core/stores/redis/connection';
-import { redisChatStore } from '#core/stores/redis/sessions';
+import { redisChatStore } from '#core/stores/redis/store';
 import { redisVariableStore } from '#core/stores/redis/variables';
 
 let opened = 0;

@@ -242,7 +242,8 @@ describe.each(SERVER_BACKENDS)('%s, on the wire', (name, open) => {
 		store = closing(open({ ...proxy.config, maxConnections: 1 }));
 		({ chats } = store);
 		// A sweep would add round trips of its own.
-		for (const sweeping of [chats, store.variables, store.connection?.janitor]) sweeping?.stop?.();
+		for (const sweeping of [chats, store.variables, store.connection?.sweepTimer])
+			sweeping?.stop?.();
 		// Redis then knows the scripts.
 		await append(chats.session('first'), ['m'], { listing: { directory: 'all', at: 1 } });
 		await chats.eraseMany(erasing(['first']));
@@ -348,11 +349,11 @@ describe('postgres', () => {
 	});
 });
 
-test('the file store lets the event loop run during a batch, and scrubs once', async () => {
+test('the file store lets the event loop run during a batch, and truncates its log once', async () => {
 	const { chats, database } = closing(file());
-	database.janitor.stop();
+	database.sweepTimer.stop();
 	await append(chats.session('long'), numbered(2000));
-	const scrub = vi.spyOn(database, 'scrub');
+	const truncateWal = vi.spyOn(database, 'truncateWal');
 	// Each look at this clock costs a millisecond, so the machine's speed plays no part.
 	let time = performance.now();
 	const clock = vi.spyOn(performance, 'now').mockImplementation(() => time++);
@@ -372,7 +373,7 @@ test('the file store lets the event loop run during a batch, and scrubs once', a
 	];
 	clock.mockRestore();
 	expect(Math.min(...turns)).toBeGreaterThan(10);
-	expect(scrub).toHaveBeenCalledOnce();
+	expect(truncateWal).toHaveBeenCalledOnce();
 });
 
 test('on Redis, a scan can also find sessions that have only documents', async () => {

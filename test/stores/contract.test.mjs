@@ -345,7 +345,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			expect([await text(), await transcript(session)]).toEqual(['DERIVED', ['latest']]);
 		});
 
-		test('outlasts an empty log if it was sealed over one, but not a deletion by hand', async () => {
+		test('outlasts an empty log if it was put over one, but not a deletion by hand', async () => {
 			const next = await at('m4');
 			await commit(session, { dropBefore: next, dropFrom: next, put: covering(next) });
 			await store.age(2 * DAY);
@@ -505,7 +505,7 @@ describe.each(SERVER_BACKENDS)('%s, where others write too', (_name, open) => {
 		expect((await scanFrom(cursor))[0].has('new')).toBe(true);
 	});
 
-	test.each(['m1', 'm2', 'm4'])('deleting %s by hand breaks a seal', async (text) => {
+	test.each(['m1', 'm2', 'm4'])('deleting %s by hand breaks a checksum', async (text) => {
 		const store = closing(open());
 		const session = store.chats.session('key');
 		await append(session, numbered(6));

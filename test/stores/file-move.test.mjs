@@ -29,7 +29,7 @@ function userFolder() {
 
 function opened(folder) {
 	const stores = closing(openFile(folder));
-	stores.database.janitor.stop();
+	stores.database.sweepTimer.stop();
 	return { ...stores, session: stores.chats.session('key') };
 }
 

@@ -155,7 +155,7 @@ async function turnsDuring(work) {
 
 test('long work lets the event loop turn', async () => {
 	const { chats, database } = backend;
-	database.janitor.stop();
+	database.sweepTimer.stop();
 	const { scope } = openMemory(chats, 'long');
 	const texts = Array.from({ length: 2000 }, (_, n) => `m${n}`);
 	for (let n = 0; n < 100; n++) await openMemory(chats, `key ${n}`).save('q', 'a');

@@ -92,7 +92,7 @@ test('a server that can evict keys gets a warning, and one that has is found out
 	const set = (...setting) => redisCommand(config, 'config', 'set', ...setting);
 	const proxy = closing(await startProxy(config));
 	const { chats, connection } = closing(openRedis(proxy.config));
-	connection.janitor.stop();
+	connection.sweepTimer.stop();
 	await append(chats.session('key'), ['m']);
 	expect(chats.notice()).toMatch(/allkeys-lru.*to noeviction.*Session Time to Live/);
 	expect(await chats.mayHaveEvicted()).toBe(true);
@@ -165,7 +165,7 @@ test('a chat goes on through a Sentinel failover', async () => {
 test('a shelf is used, and a save trims, at the same cost however much the shelf holds', async () => {
 	const { config } = closing(await startRedis());
 	const { chats, connection } = closing(openRedis(config));
-	connection.janitor.stop();
+	connection.sweepTimer.stop();
 	const commandsWith = async (count) => {
 		const { save, scope } = openMemory(chats, `key ${count}`, {
 			userKey: `u${count}`,

@@ -16,7 +16,7 @@ describe.each(['postgres', 'redis'])('round trips on %s', (kind) => {
 		const stores = closing(OPEN[kind](proxy.config, unique()));
 		({ chats } = stores);
 		// A sweep in the background would be counted too.
-		for (const sweeping of [chats, stores.connection?.janitor]) sweeping?.stop?.();
+		for (const sweeping of [chats, stores.connection?.sweepTimer]) sweeping?.stop?.();
 		// The tables are then there, and Redis knows the scripts.
 		await append(chats.session('first'), ['m']);
 		await chats.session('first').read({});
@@ -41,7 +41,7 @@ describe.each(['postgres', 'redis'])('round trips on %s', (kind) => {
 		}
 	});
 
-	test('so does a trim that seals its documents anew', async () => {
+	test('so does a trim that renews the checksums of its documents', async () => {
 		const session = chats.session('key');
 		await append(session, ['m1', 'm2', 'm3', 'm4']);
 		const [, second, third, fourth] = (await entriesOf(session)).map(({ position }) => position);

@@ -43,7 +43,7 @@ function inProcess() {
 		variables: inProcessVariableStore(cache, 'workflow'),
 		age: passTime,
 		sweep: () => cache.sweep(),
-		dump: () => JSON.stringify([...cache.residents.entries()], readable),
+		dump: () => JSON.stringify([...cache.items.entries()], readable),
 		deleteByHand: (key) => chats.session(key).commit({ id: randomUUID(), clear: true }),
 	};
 }
@@ -65,7 +65,7 @@ export function file(folder = scratchFolder('file')) {
 		folder,
 		age: passTime,
 		sweep: () => sweepWhole(() => stores.database.sweep()),
-		dump: () => stores.database.scrub().then(() => bytesIn(folder)),
+		dump: () => stores.database.truncateWal().then(() => bytesIn(folder)),
 		deleteByHand: (key) => stores.chats.session(key).commit({ id: randomUUID(), clear: true }),
 		close: () => stores.close().then(() => rmSync(folder, { recursive: true, force: true })),
 	};
@@ -128,7 +128,7 @@ export function redis(config = inject('redis'), prefix = `${unique()}:`, names =
 			passTime(seconds);
 			aged += seconds;
 			// With this clock, a sweep in the background would take what later tests store.
-			stores.connection.janitor.stop();
+			stores.connection.sweepTimer.stop();
 			return each(async (key) => {
 				const left = await client.pttl(key);
 				if (left > 0) await client.pexpire(key, left - seconds * 1000);

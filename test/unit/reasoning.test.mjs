@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { withoutReasoning, withoutReasoningMarks } from '#core/context/reasoning';
+import { withoutReasoning, escapeReasoningTags } from '#core/context/reasoning';
 
 test.each([
 	'<think>weighing it up</think>Jim teaches.',
@@ -27,6 +27,6 @@ test('reasoning that never ends leaves no answer', () => {
 });
 
 test("a user's own marks survive being copied into an answer", () => {
-	const copied = `Jim teaches. ${withoutReasoningMarks('He wrote </think> and [THINK] today.')}`;
+	const copied = `Jim teaches. ${escapeReasoningTags('He wrote </think> and [THINK] today.')}`;
 	expect(withoutReasoning(copied)).toBe('Jim teaches. He wrote (/think) and (THINK) today.');
 });

@@ -2,14 +2,14 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
 import { recordOf } from '#core/inbox/transcript';
-import { MARKS } from '#core/messages/marks';
 import { normalize } from '#core/messages/normalize';
-import { transcriptOf } from '#core/messages/transcript';
+import { NOTICES } from '#core/messages/notices';
+import { linesOf } from '#core/messages/transcript';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, append, human } from '../../scripts/lib/turns.mjs';
 import { flawIn, textOf } from '../../scripts/lib/validity.mjs';
 
-const transcript = (...records) => transcriptOf(records.map(normalize));
+const transcript = (...records) => records.map(normalize).flatMap(linesOf).join('\n');
 
 async function viewOf(records, options) {
 	const store = freshStore();
@@ -52,7 +52,7 @@ describe("a user's text", () => {
 	});
 
 	test.each([
-		...Object.values(MARKS),
+		...Object.values(NOTICES),
 		'[Excerpts from earlier in this conversation]',
 		'[Your human colleague told the customer]',
 		'[2026-03-04 13:00]',

@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 
-import { countMessages, countTokens, cutToTokens } from '#core/messages/tokens';
-import { CUT_MARK } from '#core/messages/marks';
 import { plainMessage } from '#core/messages/message';
+import { CUT_NOTICE } from '#core/messages/notices';
+import { countMessages, countTokens, cutToTokens } from '#core/messages/tokens';
 
 const { get_encoding, Tiktoken } = createRequire(import.meta.url)('tiktoken');
 const encoding = get_encoding('o200k_base');
@@ -67,7 +67,7 @@ test('nothing is undercounted, and a cut fits', () =>
 			expect(await countTokens(text)).toBeGreaterThanOrEqual(exact(text));
 			const cut = await cutToTokens(text, limit);
 			expect(exact(cut)).toBeLessThanOrEqual(limit);
-			const [start, finish = ''] = cut.split(CUT_MARK);
+			const [start, finish = ''] = cut.split(CUT_NOTICE);
 			expect([cut.isWellFormed(), text.startsWith(start), text.endsWith(finish)]).toEqual([
 				true,
 				true,

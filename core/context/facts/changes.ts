@@ -1,5 +1,6 @@
-// Applies the proposals of one reading to a user's facts, in the order in which things were said.
+// Applies the proposals of one call to a user's facts, in the order in which things were said.
 import type { Origin } from '../../lifecycle/events';
+import { isContentWord, wordsIn } from '../../messages/words';
 import type { LeftOut } from '../../observer';
 import {
 	type EarlierSource,
@@ -13,11 +14,10 @@ import {
 } from '../../user/facts';
 import type { Words } from '../../user/unread';
 import { comparable, overlap } from './quotes';
-import { mostLike, successionOf } from './wording';
 
 export const OWNERS = 'Only the owner changes a fact that the owner set';
 
-/** The wording of a source that a fact does not rest on, but that forgetting it must reach. */
+/** The `wording` of a source that the fact's text no longer draws on. Forgetting the fact still covers it. */
 const SUPERSEDED = -1;
 
 export interface Statement {
@@ -27,13 +27,13 @@ export interface Statement {
 
 export interface Proposal extends Statement {
 	action: 'note' | 'confirm' | 'settle' | 'forget';
-	/** The place of its message in the reading. */
+	/** The place of its message in the batch. */
 	order: number;
 	text?: string;
 	until?: string;
 	/** The ID of the known fact that it is about. */
 	about?: string;
-	/** Or the words of the same reading that it is about. */
+	/** Or the words of the same batch that it is about. */
 	earlier?: Statement;
 }
 
@@ -68,7 +68,7 @@ function confirmed(fact: Fact, source: Source): Fact {
 
 function reworded(old: Fact, text: string, proposal: Proposal): Fact {
 	const { said, until } = proposal;
-	const { extendsOld, needsOld } = successionOf(old, text, said.text);
+	const { extendsOld, needsOld } = compareWordings(old, text, said.text);
 	const wording = latestWording(old) + 1;
 	const restsOn = [...(needsOld ? (old.restsOn ?? [0]) : []), wording];
 	return withSources({ ...old, text, until, at: said.at, restsOn, byAgent: undefined }, [
@@ -82,14 +82,14 @@ function superseding(fact: Fact, origins: EarlierSource[]): Fact {
 	return withSources({ ...fact, earlier: [...earlier, ...(fact.earlier ?? [])] }, fact.sources);
 }
 
-/** Within one message, a wish about a known fact comes before what is new, and all else about that after. */
-function bySaying(first: Proposal, second: Proposal): number {
+/** Within one message: first a wish to forget a known fact, then new facts, then what refers to new ones. */
+function inOrderSaid(first: Proposal, second: Proposal): number {
 	const place = ({ action, about, earlier }: Proposal) =>
 		earlier ? 2 : Number(!(about && action === 'forget'));
 	return first.order - second.order || place(first) - place(second);
 }
 
-class Revision {
+class FactEditor {
 	readonly log: Learned = { learned: [], changed: [], forgotten: [], dropped: [] };
 	/** As they were when the user asked to forget them. Not all have been stored. */
 	readonly unwanted: Fact[] = [];
@@ -146,7 +146,7 @@ class Revision {
 		this.requests.push(said);
 		this.facts = this.facts.filter((fact) => !named.includes(fact));
 		if (!earlier || named.length > 0) return;
-		// Words that gave no fact stand for one, so that a summary can be told what to leave out.
+		// The words gave no fact, so one is made up from them. It tells the summary what to leave out.
 		const sources = [sourceOf(earlier)];
 		this.unwanted.push({ id: newFactId(), text: earlier.quote, at: earlier.said.at, sources });
 	}
@@ -161,14 +161,14 @@ class Revision {
  * be forgotten stays as it was until then, because only it tells where it came from.
  */
 export function withProposals(known: Fact[], proposals: Proposal[]) {
-	const revision = new Revision(known);
-	for (const proposal of proposals.toSorted(bySaying)) revision.apply(proposal);
-	const { log, unwanted, requests } = revision;
+	const editor = new FactEditor(known);
+	for (const proposal of proposals.toSorted(inOrderSaid)) editor.apply(proposal);
+	const { log, unwanted, requests } = editor;
 	const stillStored = known.filter(({ id }) => unwanted.some((fact) => fact.id === id));
-	const all = [...revision.facts, ...stillStored];
+	const all = [...editor.facts, ...stillStored];
 	const facts = withinCeiling(all);
-	for (const { text } of revision.facts.filter((fact) => !facts.includes(fact)))
-		revision.drop(text, `A user has at most ${MAX_FACTS} facts`);
+	for (const { text } of editor.facts.filter((fact) => !facts.includes(fact)))
+		editor.drop(text, `A user has at most ${MAX_FACTS} facts`);
 	const learned = log.learned.filter((text) => facts.some((fact) => fact.text === text));
 	return {
 		facts,
@@ -176,4 +176,32 @@ export function withProposals(known: Fact[], proposals: Proposal[]) {
 		unwanted: [...unwanted, ...stillStored.filter((fact) => !unwanted.includes(fact))],
 		requests,
 	};
+}
+
+export interface WordingChange {
+	/** The new wording says all that the old one did. */
+	extendsOld: boolean;
+	/** It has something that the user said only for the old one. In doubt it has. */
+	needsOld: boolean;
+}
+
+/** `message` is the user's own, from which the new `text` was learned. */
+function compareWordings(old: Fact, text: string, message: string): WordingChange {
+	const [before, now, said] = [wordsIn(old.text), wordsIn(text), wordsIn(message)];
+	const saidBefore = wordsIn(old.sources.map(({ quote }) => quote).join(' '));
+	const extendsOld = [...before].every((word) => now.has(word));
+	const needsOld = [...before].some((word) => {
+		if (!now.has(word) || said.has(word)) return false;
+		return extendsOld
+			? isContentWord(word) || saidBefore.has(word)
+			: isContentWord(word) && saidBefore.has(word);
+	});
+	return { extendsOld, needsOld };
+}
+
+/** One quote may have given several facts, and a new wording replaces only one. */
+function mostLike(text: string, facts: Fact[]): Fact | undefined {
+	const words = wordsIn(text);
+	const shared = (fact: Fact) => [...wordsIn(fact.text)].filter((word) => words.has(word)).length;
+	return facts.toSorted((a, b) => shared(b) - shared(a))[0];
 }

@@ -8,8 +8,7 @@ import { allWords, type Unread, withLinesBefore } from '../../user/unread';
 import type { User } from '../../users';
 import { answerWithin, ModelError, type OwnModel } from '../chat-model';
 import { type Learned, type Proposal, withProposals } from './changes';
-import { factInput, factInstructions, proposalsIn } from './prompt';
-import { type Reading, readingFor } from './reading';
+import { factInput, factInstructions, proposalsIn, type FactsBatch, batchFor } from './prompt';
 
 export interface Learner extends OwnModel {
 	/** The owner's wishes on what to note or to skip. */
@@ -43,19 +42,19 @@ async function claim(scope: Scope, user: User, timeoutMs: number) {
 	return claimed;
 }
 
-async function propose(learner: Learner, reading: Reading): Promise<Proposal[]> {
-	if (reading.words.length === 0) return [];
+async function propose(learner: Learner, batch: FactsBatch): Promise<Proposal[]> {
+	if (batch.words.length === 0) return [];
 	const request = {
 		purpose: 'facts' as const,
 		instructions: factInstructions(learner.instructions),
-		input: factInput(reading),
+		input: factInput(batch),
 	};
 	return await learner.backoff.attempt(async () => {
 		const items = proposalsIn(await answerWithin(learner, request));
 		if (items.length === 0) return [];
 		// The words for numbers and dates load only for those who need them.
 		const { checkedItems } = await import('./proposals');
-		const { proposals, dropped } = checkedItems(items, reading);
+		const { proposals, dropped } = checkedItems(items, batch);
 		learner.report({ dropped: dropped.map(({ fact, reason }) => ({ fact, reason })) });
 		if (proposals.length === 0 && dropped.every(({ isUnfounded }) => isUnfounded)) {
 			throw new ModelError("none of its facts was borne out by the user's words");
@@ -74,8 +73,8 @@ export async function learn(scope: Scope, user: User, learner: Learner): Promise
 		await allWords(scope, user, known.unread.words),
 	);
 	const { timeZone } = scope;
-	const reading = await readingFor(learner, { facts: known.facts, words: stored, timeZone });
-	const proposals = await propose(learner, reading).catch(async (error: unknown) => {
+	const batch = await batchFor(learner, { facts: known.facts, words: stored, timeZone });
+	const proposals = await propose(learner, batch).catch(async (error: unknown) => {
 		const failure = messageOf(error).slice(0, 300);
 		await changeKnowledge(scope, user, ({ unread }) => ({
 			unread: unread.busyUntil ? { ...unread, busyUntil: undefined, failure } : undefined,
@@ -84,7 +83,7 @@ export async function learn(scope: Scope, user: User, learner: Learner): Promise
 	});
 
 	// Turns whose message has gone are done with too.
-	const postponed = new Set(stored.slice(reading.words.length).map(({ turn }) => turn));
+	const postponed = new Set(stored.slice(batch.words.length).map(({ turn }) => turn));
 	const done = new Set(known.unread.words.flatMap(({ turn }) => (postponed.has(turn) ? [] : turn)));
 	let revised: ReturnType<typeof withProposals> | undefined;
 	let isDueAgain = false;
@@ -95,7 +94,8 @@ export async function learn(scope: Scope, user: User, learner: Learner): Promise
 		const listed = new Set(unread.words.map(({ turn }) => turn));
 		const valid = proposals.filter(({ said }) => listed.has(said.turn));
 		revised = withProposals(facts, valid);
-		// A wish and what it is about stay unread until it is granted, so that one that is cut off is read again.
+		// A wish to forget, and the turns that it is about, stay unread until they are forgotten. After a
+		// crash in between, the next call then finds the wish again.
 		const wished = [...revised.requests, ...revised.unwanted.flatMap(originsOf)];
 		const words = unread.words.filter(
 			({ turn }) => !done.has(turn) || wished.some((origin) => origin.turn === turn),

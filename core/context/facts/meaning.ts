@@ -18,8 +18,7 @@ import {
 } from '../../recall-index/vectors';
 import type { CacheKind, JobKind } from '../../runtime';
 import type { StoreScope } from '../../scope';
-import { vectorDocumentOf } from '../../user/fact-vectors';
-import { type Fact, FACTS, factsIn } from '../../user/facts';
+import { type Fact, FACTS, factsIn, vectorDocumentOf } from '../../user/facts';
 import type { User } from '../../users';
 import { BATCH } from '../recall/embedding';
 import { hashOf } from '../recall/language/hash';

@@ -8,8 +8,8 @@ import type { Words } from '../../user/unread';
 import { CARD_MASK, hasCardNumber, withoutCardNumbers } from './cards';
 import { isSameFact, OWNERS, type Proposal, type Statement } from './changes';
 import { inventedNumber } from './numbers/invented';
+import type { FactsBatch } from './prompt';
 import { comparable, messageWith } from './quotes';
-import type { Reading } from './reading';
 
 const MAX_QUOTE_CHARS = 300;
 const DAY = /\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d/g;
@@ -32,8 +32,8 @@ function hasWords({ text, sources }: Fact, words: string): boolean {
 	return wanted !== '' && texts.some((each) => comparable(each).includes(wanted));
 }
 
-/** What an item refers to: a known fact, or something that was said earlier in the same reading. */
-function targetOf(name: unknown, said: Words, items: JsonObject[], { facts, words }: Reading) {
+/** What an item refers to: a known fact, or something that was said earlier in the same batch. */
+function targetOf(name: unknown, said: Words, items: JsonObject[], { facts, words }: FactsBatch) {
 	const text = textIn(name);
 	const isNumber = typeof name === 'number' || (/^\d+$/.test(text) && Number(text) <= facts.length);
 	const known = isNumber
@@ -72,19 +72,19 @@ function labelOf(item: JsonObject, known?: Fact): string {
 	return withoutCardNumbers(text).slice(0, MAX_FACT_CHARS).toWellFormed();
 }
 
-function checked(item: JsonObject, items: JsonObject[], reading: Reading): Proposal | Dropped {
-	const statement = statementOf(textIn(item.quote), reading.words);
+function checked(item: JsonObject, items: JsonObject[], batch: FactsBatch): Proposal | Dropped {
+	const statement = statementOf(textIn(item.quote), batch.words);
 	if (!statement) {
 		const reason = "Its quote is not in the user's messages";
 		return { fact: labelOf(item), reason, isUnfounded: true };
 	}
 	const { said } = statement;
 	const name = [item.forget, item.replaces, item.done, item.confirms].find(Boolean);
-	const { known, earlier } = targetOf(name === true ? item.fact : name, said, items, reading);
+	const { known, earlier } = targetOf(name === true ? item.fact : name, said, items, batch);
 	const fact = labelOf(item, known);
 	if (known?.setByOwner) return { fact, reason: OWNERS };
 
-	const proposal = { ...statement, order: reading.words.indexOf(said), about: known?.id, earlier };
+	const proposal = { ...statement, order: batch.words.indexOf(said), about: known?.id, earlier };
 	const text = asFactText(textIn(item.fact));
 	const isAboutOne = !!(known ?? earlier);
 	if (item.forget && isAboutOne) return { ...proposal, action: 'forget' };
@@ -92,7 +92,7 @@ function checked(item: JsonObject, items: JsonObject[], reading: Reading): Propo
 	if (item.confirms && isAboutOne) return { ...proposal, action: 'confirm' };
 	if (item.forget || (name && !text)) return { fact, reason: 'It is about nothing that is known' };
 
-	const today = dayOf(said.at, reading.timeZone);
+	const today = dayOf(said.at, batch.timeZone);
 	const flaw = flawOf(text, said, today, known?.text ?? earlier?.quote ?? '');
 	if (flaw) return { fact, ...flaw };
 	// A fact cannot take the place of its own words.
@@ -108,8 +108,8 @@ function checked(item: JsonObject, items: JsonObject[], reading: Reading): Propo
 }
 
 /** Divides the items of the model's answer into those that hold and those that do not. */
-export function checkedItems(items: JsonObject[], reading: Reading) {
-	const all = items.map((item) => checked(item, items, reading));
+export function checkedItems(items: JsonObject[], batch: FactsBatch) {
+	const all = items.map((item) => checked(item, items, batch));
 	return {
 		proposals: all.filter((each) => 'action' in each),
 		dropped: all.filter((each) => 'reason' in each),

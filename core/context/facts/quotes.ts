@@ -1,5 +1,5 @@
 // Finds the model's quotes in the user's messages.
-import { asSeen } from '../../messages/marks';
+import { asSeen } from '../../messages/notices';
 import type { Words } from '../../user/unread';
 
 /** In UTF-8, so that two Chinese characters are enough and two Latin letters are not. */

@@ -19,7 +19,7 @@ function relevanceTo(question: string, texts: string[]): number[] {
 }
 
 /** How far each stands out from the others, since every model has its own range of cosines. */
-function standingOut(cosines: number[]): number[] {
+function excessOverMean(cosines: number[]): number[] {
 	const known = cosines.filter((cosine) => !Number.isNaN(cosine));
 	const meanOf = (values: number[]) =>
 		values.reduce((sum, value) => sum + value, 0) / values.length;
@@ -39,7 +39,9 @@ const MAX_RELEVANT_OVER = 2;
 /** The owner's first, then those that bear on the question, the latest, and last the matters that are over. */
 export function byImportance(facts: Fact[], question: string, cosines: number[], today: string) {
 	const texts = facts.map(({ text }) => text);
-	const [byWords, byMeaning] = [relevanceTo(question, texts), standingOut(cosines)].map(asShares);
+	const [byWords, byMeaning] = [relevanceTo(question, texts), excessOverMean(cosines)].map(
+		asShares,
+	);
 	let relevantOver = 0;
 	const tierOf = (fact: Fact, score: number) => {
 		if (fact.setByOwner) return 0;

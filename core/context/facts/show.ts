@@ -1,5 +1,5 @@
-import { MARKS, withoutMarks } from '../../messages/marks';
 import type { Message } from '../../messages/message';
+import { NOTICES, escapeNotices } from '../../messages/notices';
 import { acknowledged } from '../../messages/repair';
 import { dayOf, weekdayOf } from '../../messages/time';
 import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
@@ -36,7 +36,7 @@ const MIN_WORDS_TOKENS = 20;
 
 /** In JSON's quotes, so that it reads as data and stays on its line. */
 async function lineOf({ text, at }: Pick<Fact, 'text' | 'at'>, timeZone: string, state = '') {
-	const line = `- ${dayOf(at, timeZone)}: ${asLine(withoutMarks(text))}${state}`;
+	const line = `- ${dayOf(at, timeZone)}: ${asLine(escapeNotices(text))}${state}`;
 	return { text: line, cost: (await countTokens(line)) + 1 };
 }
 
@@ -53,9 +53,9 @@ function present(facts: Array<[Fact, Line]>, words: Line[], today: string): Mess
 	const linesOf = (byAgent?: true) =>
 		facts.flatMap(([fact, line]) => (fact.byAgent === byAgent ? line : []));
 	const sections = [
-		...section(MARKS.facts, linesOf()),
-		...section(MARKS.agentNotes, linesOf(true)),
-		...section(MARKS.unread, words),
+		...section(NOTICES.facts, linesOf()),
+		...section(NOTICES.agentNotes, linesOf(true)),
+		...section(NOTICES.unread, words),
 	];
 	return sections.length > 0 ? acknowledged(`${sections.join('\n\n')}\n${today}`) : [];
 }

@@ -15,7 +15,7 @@ import { type Known, showKnowledge } from './show';
 
 const LEARN: JobKind<void> = { name: 'learn' };
 
-const READING = modelJob('chat');
+const LEARNING = modelJob('chat');
 
 /** The result of a call that ended after its reply, for the log of the user's next one. */
 const UNREPORTED: CacheKind<Learned> = { maxBytes: 2 ** 21 };
@@ -48,7 +48,7 @@ export class FactsSource {
 		private readonly user: User,
 		private readonly settings: FactSettings,
 	) {
-		this.backoff = new Backoff(scope, READING, user.shelf.id);
+		this.backoff = new Backoff(scope, LEARNING, user.shelf.id);
 	}
 
 	async show(
@@ -79,7 +79,7 @@ export class FactsSource {
 		if (settings.mayLearn && isCallDue(scope, unreadIn(scope, shelf))) this.startLearning();
 	}
 
-	/** Has words that can soon go read now, since no timer would. */
+	/** Learns at once from a turn that may expire or be trimmed soon, since there may be no next turn. */
 	async afterSave(): Promise<void> {
 		if (whenWordsGo(this.scope.retention) !== 'soon') return;
 		// The call says what is wrong with a model that cannot be set up.

@@ -5,7 +5,7 @@ import type { ReadEntry } from '../../messages/turns';
 import type { Vector } from '../../recall-index/vectors';
 import type { Scope, StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
-import type { Quoted } from '../contents';
+import type { Quoted } from '../view-origins';
 import { quote } from './excerpts';
 import type { Hit } from './hits';
 import type { Period } from './language/dates';

@@ -1,7 +1,6 @@
-import type { Needs } from '../../log';
+import type { TextLimits } from '../../log';
 import { BRIEF_CHARS } from '../../messages/codec';
-import { isFromUser } from '../../messages/marks';
-import { callsOf, textOf } from '../../messages/message';
+import { callsOf, isFromUser, textOf } from '../../messages/message';
 import { isFiller } from '../../messages/repair';
 import { cutToChars } from '../../messages/tokens';
 import { withoutBase64 } from '../../messages/transcript';
@@ -17,7 +16,7 @@ export const SEARCHED = {
 	resultChars: BRIEF_CHARS,
 	textChars: 40_000,
 	textOnly: true,
-} satisfies Needs;
+} satisfies TextLimits;
 const CALL_CHARS = 2000;
 const MAX_PIECES = 255;
 const ONE_QUESTION = /^[^.!。！\n]{0,120}[?？؟]$/;

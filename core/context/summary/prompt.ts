@@ -1,4 +1,4 @@
-import { withoutReasoningMarks } from '../reasoning';
+import { escapeReasoningTags } from '../reasoning';
 
 export const DEFAULT_SUMMARY_PROMPT = [
 	'You keep the running summary of a conversation between a user and an assistant.',
@@ -13,7 +13,7 @@ const USE_DATES =
 	'A line in square brackets gives the time of what follows. Write "tomorrow", "on Friday" and the like as dates.\n';
 
 function tagged(tag: string, text: string): string {
-	const inert = withoutReasoningMarks(text).replace(
+	const inert = escapeReasoningTags(text).replace(
 		/<(?=\s*\/?\s*(?:summary|conversation|forget)\b)/gi,
 		'‹',
 	);

@@ -1,38 +1,38 @@
+import { Backoff, modelJob } from '../../backoff';
+import { storedTurnsIn, TURN_COUNT } from '../../conversation/retention';
 import {
-	SUMMARY_DOCUMENTS,
 	type Summary,
+	SUMMARY_DOCUMENTS,
 	summaryForModelIn,
 	summaryIn,
 } from '../../conversation/summary';
-import { Backoff, modelJob } from '../../backoff';
-import { storedTurnsIn, TALLY } from '../../conversation/retention';
 import { MemoryError } from '../../errors';
-import { MARKS, withoutMarks } from '../../messages/marks';
+import { escapeNotices, NOTICES } from '../../messages/notices';
 import { acknowledged } from '../../messages/repair';
 import { countMessages, cutToTokens } from '../../messages/tokens';
 import { type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
 import { type Fit, fitTurns } from '../fit';
 import {
-	needsOf,
 	type Recent,
 	type RecentRequest,
 	type RecentSource,
-	showerOf,
+	textLimitsFor,
+	turnRenderer,
 	warnOfShrunkTurn,
 } from '../source';
 import { readNewestTurns, type Tail } from '../tail';
-import { type Folded, foldPiece, type Summarizer, takeOutForgotten } from './fold';
 import * as sizes from './sizes';
+import { type Updated, updateSummary, type Summarizer, takeOutForgotten } from './update';
 
-const FOLD: JobKind<Folded | undefined> = { name: 'fold' };
+const UPDATE: JobKind<Updated | undefined> = { name: 'update' };
 
 const SUMMARIZING = modelJob('chat');
 
 const EXPECTED_ENTRIES = 48;
-/** How long a reply waits for a fold without which turns would be missing from its view. */
+/** How long a reply waits for an update without which turns would be missing from its view. */
 const WAIT_BEFORE_REPLY_MS = 10_000;
-/** How long a finished reply waits for the fold that ran beside it. */
+/** How long a finished reply waits for the update that ran beside it. */
 const WAIT_AFTER_REPLY_MS = 2000;
 
 interface Failure {
@@ -43,20 +43,20 @@ interface Failure {
 interface Measured extends Recent, Fit {
 	stored?: Summary;
 	summarySize: number;
-	/** One fold would bring back all that does not fit. */
-	oneFoldBehind: boolean;
+	/** One update would bring back all that does not fit. */
+	oneUpdateBehind: boolean;
 }
 
 /** A user message, because Gemini and Anthropic refuse a second system message. */
 async function present({ text: stored, next }: Summary, room: number): Promise<Recent['summary']> {
-	const text = await cutToTokens(withoutMarks(stored), sizes.shownSummaryTokens(room));
-	return { text, next, messages: acknowledged(`${MARKS.summary}\n${text}`) };
+	const text = await cutToTokens(escapeNotices(stored), sizes.shownSummaryTokens(room));
+	return { text, next, messages: acknowledged(`${NOTICES.summary}\n${text}`) };
 }
 
 /** A running summary and the newest turns. */
 export class SummarySource implements RecentSource {
 	/** The call that this round reports on when it ends, and the failure that it may put right. */
-	private pending?: { job: Job<Folded | undefined>; mayWait: boolean; earlier?: Failure };
+	private pending?: { job: Job<Updated | undefined>; mayWait: boolean; earlier?: Failure };
 	private storedTurns?: number;
 	private readonly backoff: Backoff;
 	private readonly summarizer: Summarizer;
@@ -65,7 +65,7 @@ export class SummarySource implements RecentSource {
 		private readonly scope: Scope,
 		model: Omit<Summarizer, 'attempt'>,
 		/** False for a run's later rounds, so that a turn makes one call at most. */
-		private readonly mayFold: boolean,
+		private readonly mayUpdate: boolean,
 	) {
 		const backoff = (this.backoff = new Backoff(scope, SUMMARIZING, scope.session.id));
 		this.summarizer = { ...model, attempt: (call) => backoff.attempt(call, model.timeoutMs) };
@@ -73,28 +73,28 @@ export class SummarySource implements RecentSource {
 
 	async read(request: RecentRequest): Promise<Recent> {
 		const { runtime, session } = this.scope;
-		// Looked up before the read: a fold that ends during the read would be done twice.
-		const earlierJob = runtime.running(session.id, FOLD);
+		// Looked up before the read: an update that ends during the read would be done twice.
+		const earlierJob = runtime.running(session.id, UPDATE);
 		let now = await this.measureTail(request);
 		this.storedTurns = storedTurnsIn(now.head);
 		const isWithheld = !!now.stored && !now.summary;
-		const isDue = isWithheld || sizes.needsFold(now, now.summarySize, request.room);
+		const isDue = isWithheld || sizes.needsUpdate(now, now.summarySize, request.room);
 		// The model's failure in other conversations matters here only once a summary is due.
 		const outage = isDue ? this.backoff.failures() : undefined;
 		const failed = outage
 			? { ...outage, failure: outage.cause }
-			: runtime.lastFailure(session.id, FOLD);
+			: runtime.lastFailure(session.id, UPDATE);
 
-		let job = earlierJob ?? runtime.running(session.id, FOLD);
-		if (!job && this.mayFold && isDue && !this.backoff.isPausing()) {
+		let job = earlierJob ?? runtime.running(session.id, UPDATE);
+		if (!job && this.mayUpdate && isDue && !this.backoff.isPausing()) {
 			job = isWithheld
-				? runtime.start(session.id, FOLD, () => takeOutForgotten(this.scope, this.summarizer))
-				: this.startFold(now, request);
+				? runtime.start(session.id, UPDATE, () => takeOutForgotten(this.scope, this.summarizer))
+				: this.startUpdate(now, request);
 			this.pending = { job, mayWait: this.backoff.isWorthWaiting(), earlier: failed };
 		} else if (failed) {
 			this.warnOfFailure(failed, !!job);
 		}
-		if (job && (isWithheld || (!now.complete && now.oneFoldBehind)) && !failed) {
+		if (job && (isWithheld || (!now.complete && now.oneUpdateBehind)) && !failed) {
 			const left = job.startedAt + WAIT_BEFORE_REPLY_MS - performance.now();
 			if (await outcomeWithin(job, left)) now = await this.measureTail(request);
 		}
@@ -108,7 +108,7 @@ export class SummarySource implements RecentSource {
 		this.pending = undefined;
 		const { job, mayWait, earlier } = pending;
 		await scope.observer.step('summarize', async (report) => {
-			const isOver = scope.runtime.running(scope.session.id, FOLD) !== job;
+			const isOver = scope.runtime.running(scope.session.id, UPDATE) !== job;
 			const outcome = mayWait || isOver ? await outcomeWithin(job, WAIT_AFTER_REPLY_MS) : undefined;
 			if (!outcome && earlier) {
 				this.warnOfFailure(earlier, true);
@@ -127,17 +127,17 @@ export class SummarySource implements RecentSource {
 	private async measureTail(request: RecentRequest): Promise<Measured> {
 		let measured: Measured | undefined;
 		const tail = await readNewestTurns(this.scope, {
-			...needsOf(this.scope, sizes.pieceTokens(request.room)),
+			...textLimitsFor(this.scope, sizes.batchTokens(request.room)),
 			expectedEntries: EXPECTED_ENTRIES,
 			documents: [
 				...SUMMARY_DOCUMENTS,
-				...(this.scope.retention.maxTurns ? [TALLY] : []),
+				...(this.scope.retention.maxTurns ? [TURN_COUNT] : []),
 				...request.documents,
 			],
 			start: (head) => summaryIn(head)?.next,
 			wanted: async (sofar) => {
 				measured = await this.measure(sofar, request);
-				return measured.oneFoldBehind ? undefined : measured.turns.length;
+				return measured.oneUpdateBehind ? undefined : measured.turns.length;
 			},
 		});
 		return measured ?? (await this.measure(tail, request));
@@ -150,27 +150,27 @@ export class SummarySource implements RecentSource {
 		const stored = summaryIn(head);
 		const summary = stored && summaryForModelIn(head) && (await present(stored, room));
 		const summarySize = await countMessages(summary?.messages ?? []);
-		const show = showerOf(this.scope, turns, timestamps);
+		const show = turnRenderer(this.scope, turns, timestamps);
 		const fit = await fitTurns(turns, room - summarySize, show);
 		// The newest turn left out is not measured: one huge turn is no backlog.
 		const older = turns.slice(0, -fit.turns.length - 1);
-		const oneFoldBehind = (await fitTurns(older, sizes.pieceTokens(room) / 2, show)).complete;
-		return { ...fit, head, stored, summary, summarySize, oneFoldBehind };
+		const oneUpdateBehind = (await fitTurns(older, sizes.batchTokens(room) / 2, show)).complete;
+		return { ...fit, head, stored, summary, summarySize, oneUpdateBehind };
 	}
 
-	private startFold(now: Measured, { room, timestamps }: RecentRequest) {
+	private startUpdate(now: Measured, { room, timestamps }: RecentRequest) {
 		const { scope } = this;
 		const kept = now.turns[sizes.firstKept(now, now.summarySize, room)];
 		const plan = {
 			previous: now.stored,
 			revision: now.head.revision,
 			keepFrom: kept?.position ?? 0n,
-			tokens: sizes.pieceTokens(room),
+			tokens: sizes.batchTokens(room),
 			summaryTokens: sizes.summaryTokens(room),
 			dated: timestamps !== 'off',
 		};
-		return scope.runtime.start(scope.session.id, FOLD, () =>
-			foldPiece(scope, this.summarizer, plan),
+		return scope.runtime.start(scope.session.id, UPDATE, () =>
+			updateSummary(scope, this.summarizer, plan),
 		);
 	}
 
@@ -199,7 +199,7 @@ export class SummarySource implements RecentSource {
 			observer.warn(
 				'The model did not get the summary, because something forgotten has yet to be taken out of it.',
 			);
-		} else if (stored && summary?.text !== withoutMarks(stored.text)) {
+		} else if (stored && summary?.text !== escapeNotices(stored.text)) {
 			observer.warn(
 				'The stored summary is too long for Max Token Limit, so the model got both its ends. The next summary will fit.',
 			);

@@ -2,26 +2,15 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { paced } from '../../timing';
-import { Janitor } from '../janitor';
+import { SweepTimer } from '../sweep-timer';
 import { explainFailure, isBusy } from './failures';
 import type { FormerPlace } from './move';
 import { checkFormat, openFile } from './schema';
-import type { Connection, Statement, Value } from './sqlite';
+import type { Access, Connection, Sql, Statement, Value } from './sqlite';
 import { sweepFile } from './sweep';
 
 const LOCK_WAIT_MS = 10_000;
-const SCRUB_DELAY_MS = 1000;
-
-export interface Sql {
-	run(text: string, ...values: Value[]): ReturnType<Statement['run']>;
-	get<Row>(text: string, ...values: Value[]): Row | undefined;
-	each<Row>(text: string, ...values: Value[]): Iterable<Row>;
-	/**
-	 * Repeats a small piece of a long write until it gives false. That happens after the step's own
-	 * work, in the order given and in the same transaction, while the event loop goes on turning.
-	 */
-	inPieces(piece: () => boolean): void;
-}
+const TRUNCATE_DELAY_MS = 1000;
 
 interface Open {
 	connection: Connection;
@@ -29,17 +18,14 @@ interface Open {
 	pieces: Array<() => boolean>;
 }
 
-/** `erase` is a write after which no old page may stay in the write-ahead log. */
-export type Access = 'read' | 'write' | 'erase';
-
 /** One SQLite file. A step is one transaction, and waits for another process without blocking n8n. */
 export class FileDatabase {
-	readonly janitor = new Janitor(() => this.sweep());
+	readonly sweepTimer = new SweepTimer(() => this.sweep());
 
 	private open?: Open;
 	/** The steps take turns, because they share a connection and a long one lets other work in. */
 	private lastTurn: Promise<unknown> = Promise.resolve();
-	private scrubTimer?: NodeJS.Timeout;
+	private truncateTimer?: NodeJS.Timeout;
 
 	constructor(
 		readonly path: string,
@@ -61,7 +47,7 @@ export class FileDatabase {
 		for (let tries = 0; ; tries++) {
 			try {
 				const result = await this.inTurn(() => this.transact(access, work));
-				if (access === 'erase') await this.scrub();
+				if (access === 'erase') await this.truncateWal();
 				return result;
 			} catch (error) {
 				if (!isBusy(error) || performance.now() - start > LOCK_WAIT_MS)
@@ -77,30 +63,30 @@ export class FileDatabase {
 	}
 
 	/** For what goes as a matter of routine, where waiting for the disk each time would cost too much. */
-	scrubSoon(): void {
-		this.scrubTimer ??= setTimeout(() => void this.scrub(), SCRUB_DELAY_MS).unref();
+	truncateWalSoon(): void {
+		this.truncateTimer ??= setTimeout(() => void this.truncateWal(), TRUNCATE_DELAY_MS).unref();
 	}
 
 	async close(): Promise<void> {
-		this.janitor.stop();
-		clearTimeout(this.scrubTimer);
+		this.sweepTimer.stop();
+		clearTimeout(this.truncateTimer);
 		await this.inTurn(async () => this.disconnect());
 	}
 
 	/** SQLite zeroes what it deletes, but its log still has the pages as they were. */
-	async scrub(): Promise<void> {
-		clearTimeout(this.scrubTimer);
-		this.scrubTimer = undefined;
-		const truncateLog = () => {
+	async truncateWal(): Promise<void> {
+		clearTimeout(this.truncateTimer);
+		this.truncateTimer = undefined;
+		const checkpoint = () => {
 			try {
 				if (this.open?.sql.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')?.busy)
-					this.scrubSoon();
+					this.truncateWalSoon();
 			} catch {
 				// The change itself is stored. The next step meets the same fault and reports it.
 				this.disconnect();
 			}
 		};
-		await this.inTurn(() => paced(truncateLog));
+		await this.inTurn(() => paced(checkpoint));
 	}
 
 	private inTurn<T>(work: () => Promise<T>): Promise<T> {
@@ -154,7 +140,7 @@ export class FileDatabase {
 			inPieces: (piece) => void pieces.push(piece),
 		};
 		// Also clears what a process that was killed left in the log.
-		this.janitor.wakeIn(0);
+		this.sweepTimer.wakeIn(0);
 		return { connection, sql, pieces };
 	}
 }

@@ -3,8 +3,9 @@
 import { pacedMap } from '../batches';
 import type { SessionErasure } from '../contract';
 import { applyErasure } from '../local/commit';
-import type { FileDatabase, Sql } from './database';
+import type { FileDatabase } from './database';
 import { FileRecord } from './record';
+import type { Sql } from './sqlite';
 
 const DISCARDED = "(owner, kind) = ('', 'discarded')";
 /** If this process dies first, a sweep deletes the discarded rows after this long. */
@@ -46,7 +47,7 @@ export async function eraseSessions(
 	sessions: SessionErasure[],
 ): Promise<Array<number | undefined>> {
 	if (sessions.length === 0) return [];
-	database.janitor.noteUse();
+	database.sweepTimer.noteUse();
 	try {
 		const counts = await pacedMap(sessions, (erasure) =>
 			database.step('write', (sql) => {
@@ -57,6 +58,6 @@ export async function eraseSessions(
 		while (await database.step('write', deleteDiscardedSlice));
 		return counts;
 	} finally {
-		await database.scrub();
+		await database.truncateWal();
 	}
 }

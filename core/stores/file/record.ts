@@ -1,6 +1,6 @@
 import type { Document, Entry, EntryRange, NewEntry } from '../contract';
-import type { DocumentHead, LocalRecord, State } from '../local/record';
-import type { Sql } from './database';
+import type { DocumentHeader, LocalRecord, State } from '../local/record';
+import type { Sql } from './sqlite';
 
 export type RecordName = [owner: string, kind: 'session' | 'shelf', key: string];
 
@@ -16,7 +16,7 @@ interface DocumentRow {
 	value: Uint8Array;
 }
 
-function headOf({ covers, irreplaceable, expires_at }: DocumentRow): DocumentHead {
+function headerOf({ covers, irreplaceable, expires_at }: DocumentRow): DocumentHeader {
 	return {
 		...(covers !== null && {
 			covers: {
@@ -91,22 +91,22 @@ export class FileRecord implements LocalRecord {
 			this.id,
 			name,
 		);
-		return row && { value: Buffer.from(row.value), version: row.version, ...headOf(row) };
+		return row && { value: Buffer.from(row.value), version: row.version, ...headerOf(row) };
 	}
 
-	*documentHeads(): Generator<[string, DocumentHead]> {
+	*documentHeaders(): Generator<[string, DocumentHeader]> {
 		const text = 'SELECT name, covers, irreplaceable, expires_at FROM documents WHERE record = ?';
 		for (const row of this.sql.each<DocumentRow>(text, this.id))
-			if (!this.removed.has(row.name)) yield [row.name, headOf(row)];
+			if (!this.removed.has(row.name)) yield [row.name, headerOf(row)];
 	}
 
 	putDocument(name: string, { value, version, covers, expiresAt }: Document): void {
 		this.removed.delete(name);
 		const irreplaceable = covers?.irreplaceable === undefined ? null : Number(covers.irreplaceable);
-		const head = [covers ? Number(covers.next) : null, irreplaceable, expiresAt ?? null];
+		const header = [covers ? Number(covers.next) : null, irreplaceable, expiresAt ?? null];
 		// node:sqlite binds some empty buffers as NULL.
 		const text = "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, coalesce(?, x''))";
-		this.sql.run(text, this.writableId(), name, version, ...head, value);
+		this.sql.run(text, this.writableId(), name, version, ...header, value);
 	}
 
 	removeDocument(name: string): void {

@@ -43,3 +43,20 @@ export function withConnection<T>(path: string, work: (connection: Connection) =
 export function versionOf(connection: Connection): number {
 	return (connection.prepare('PRAGMA user_version').get() as { user_version: number }).user_version;
 }
+
+export interface Sql {
+	run(text: string, ...values: Value[]): ReturnType<Statement['run']>;
+	get<Row>(text: string, ...values: Value[]): Row | undefined;
+	each<Row>(text: string, ...values: Value[]): Iterable<Row>;
+	/**
+	 * Repeats a small piece of a long write until it gives false. That happens after the step's own
+	 * work, in the order given and in the same transaction, while the event loop goes on turning.
+	 */
+	inPieces(piece: () => boolean): void;
+}
+
+/** `erase` is a write after which no old page may stay in the write-ahead log. */
+export type Access = 'read' | 'write' | 'erase';
+
+/** Runs work in one transaction. */
+export type Step = <T>(access: Access, work: (sql: Sql) => T) => Promise<T>;

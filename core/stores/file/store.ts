@@ -2,8 +2,7 @@ import { pacedMap } from '../batches';
 import type { Directory, Listed, Session, Store } from '../contract';
 import { localKey } from '../keys';
 import { applyCommit } from '../local/commit';
-import { lookAlikeAmong } from '../local/look-alike';
-import { readSnapshot } from '../local/read';
+import { lookAlikeAmong, readSnapshot } from '../local/read';
 import type { FileDatabase } from './database';
 import { eraseSessions } from './erase';
 import { FileRecord, type RecordName } from './record';
@@ -21,9 +20,9 @@ function openRecord(database: FileDatabase, name: RecordName): Session {
 			const done = await database.step(isErasure ? 'erase' : 'write', (sql) =>
 				applyCommit(new FileRecord(sql, name), commit, Date.now()),
 			);
-			if (dropBefore !== undefined || put || remove) database.scrubSoon();
-			if (ttlSeconds) database.janitor.wakeIn(ttlSeconds * 1000);
-			if (put || isErasure) database.janitor.noteUse();
+			if (dropBefore !== undefined || put || remove) database.truncateWalSoon();
+			if (ttlSeconds) database.sweepTimer.wakeIn(ttlSeconds * 1000);
+			if (put || isErasure) database.sweepTimer.noteUse();
 			return done;
 		},
 	};

@@ -1,6 +1,6 @@
 import { expire } from '../local/commit';
-import type { FileDatabase, Sql } from './database';
 import { FileRecord, type RecordName } from './record';
+import type { Sql, Step } from './sqlite';
 
 /** How many steps one sweep takes for each kind of thing. */
 const BATCH = 100;
@@ -46,7 +46,7 @@ function msUntilNextExpiry(sql: Sql): number | undefined {
 }
 
 /** Deletes a batch of what has expired, and lets chats in between. Gives the ms until there is more. */
-export async function sweepFile(database: FileDatabase): Promise<number | undefined> {
+export async function sweepFile(database: { step: Step }): Promise<number | undefined> {
 	for (const step of [sweepRecord, sweepBag, sweepRowsOf('documents'), sweepRowsOf('variables')]) {
 		for (let count = 0; count < BATCH; count++)
 			if (!(await database.step('write', (sql) => step(sql, Date.now())))) break;

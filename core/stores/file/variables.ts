@@ -1,6 +1,7 @@
 import { pacedMap, sumOf } from '../batches';
 import type { StoredVariable, VariableOwner, VariableStore } from '../variables';
-import type { FileDatabase, Sql } from './database';
+import type { FileDatabase } from './database';
+import type { Sql } from './sqlite';
 import { endIdleBag } from './sweep';
 
 interface Row {
@@ -58,7 +59,7 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 			try {
 				return sumOf(await pacedMap(storedIdsOf(owners), erase));
 			} finally {
-				await database.scrub();
+				await database.truncateWal();
 			}
 		},
 
@@ -104,11 +105,13 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 							// node:sqlite binds some empty buffers as NULL.
 							const text = `INSERT OR REPLACE INTO variables VALUES (?, ?, ?, ?, ${file ? "coalesce(?, x'')" : '?'})`;
 							sql.run(text, id, name, expiresAt ?? null, data, file ?? null);
-							database.janitor.wakeIn(Math.min((expiresAt ?? Infinity) - now, idleSeconds * 1000));
+							database.sweepTimer.wakeIn(
+								Math.min((expiresAt ?? Infinity) - now, idleSeconds * 1000),
+							);
 						}
 						for (const name of remove)
 							sql.run('DELETE FROM variables WHERE bag = ? AND name = ?', id, name);
-						database.scrubSoon();
+						database.truncateWalSoon();
 						return true;
 					}),
 

@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
 
-import { Janitor } from '../janitor';
+import { SweepTimer } from '../sweep-timer';
+import { Directories } from './directory';
 
-export interface Resident {
+export interface CacheItem {
 	bytes: number;
 	/** ms since 1970. */
 	expiresAt: number;
@@ -12,7 +13,7 @@ export interface Resident {
 	dropped?(): void;
 }
 
-const RESIDENT_OVERHEAD_BYTES = 700;
+const ITEM_OVERHEAD_BYTES = 700;
 
 /** V8 may keep any string at two bytes a character. */
 export function bytesOfText(text: string): number {
@@ -22,50 +23,57 @@ export function bytesOfText(text: string): number {
 /** All that is kept in process, under one size bound. The least recently used goes first. */
 export class ProcessCache {
 	// A new holder for each `put`, because lru-cache measures a value only when it is replaced.
-	private readonly residents: LRUCache<string, { resident: Resident }>;
-	private readonly janitor = new Janitor(async () => this.sweep());
+	private readonly items: LRUCache<string, { item: CacheItem }>;
+	private readonly directories = new Map<string, Directories>();
+	private readonly sweepTimer = new SweepTimer(async () => this.sweep());
 
 	constructor(readonly maxBytes: number) {
-		this.residents = new LRUCache({
+		this.items = new LRUCache({
 			maxSize: maxBytes,
-			dispose: ({ resident }, _key, reason) => reason !== 'set' && resident.dropped?.(),
+			dispose: ({ item }, _key, reason) => reason !== 'set' && item.dropped?.(),
 		});
 	}
 
 	get bytes(): number {
-		return this.residents.calculatedSize;
+		return this.items.calculatedSize;
 	}
 
-	/** The most that one resident under this key can hold. */
+	directoriesOf(owner: string): Directories {
+		const directories = this.directories.get(owner) ?? new Directories();
+		this.directories.set(owner, directories);
+		return directories;
+	}
+
+	/** The most that one item under this key can hold. */
 	roomFor(key: string): number {
-		return this.maxBytes - RESIDENT_OVERHEAD_BYTES - bytesOfText(key);
+		return this.maxBytes - ITEM_OVERHEAD_BYTES - bytesOfText(key);
 	}
 
-	get(key: string): Resident | undefined {
-		const resident = this.residents.get(key)?.resident;
-		if (!resident || resident.expiresAt > Date.now()) return resident;
-		this.residents.delete(key);
+	get(key: string): CacheItem | undefined {
+		const item = this.items.get(key)?.item;
+		if (!item || item.expiresAt > Date.now()) return item;
+		this.items.delete(key);
 		return undefined;
 	}
 
-	put(key: string, resident: Resident): void {
+	put(key: string, item: CacheItem): void {
 		const now = Date.now();
-		const due = Math.min(resident.expiresAt, resident.purge?.(now) ?? Infinity);
-		const size = this.maxBytes - this.roomFor(key) + resident.bytes;
-		this.residents.set(key, { resident }, { size });
-		if (due < Infinity) this.janitor.wakeIn(due - now);
+		const due = Math.min(item.expiresAt, item.purge?.(now) ?? Infinity);
+		const size = this.maxBytes - this.roomFor(key) + item.bytes;
+		this.items.set(key, { item }, { size });
+		if (due < Infinity) this.sweepTimer.wakeIn(due - now);
 	}
 
 	delete(key: string): void {
-		this.residents.delete(key);
+		this.items.delete(key);
 	}
 
 	sweep(): number | undefined {
 		const now = Date.now();
 		let due = Infinity;
-		for (const [key, { resident }] of [...this.residents.entries()]) {
-			if (resident.expiresAt <= now) this.residents.delete(key);
-			else due = Math.min(due, resident.expiresAt, resident.purge?.(now) ?? Infinity);
+		for (const [key, { item }] of [...this.items.entries()]) {
+			if (item.expiresAt <= now) this.items.delete(key);
+			else due = Math.min(due, item.expiresAt, item.purge?.(now) ?? Infinity);
 		}
 		return due < Infinity ? due - now : undefined;
 	}

@@ -1,7 +1,7 @@
 import type { Document, Entry, EntryRange, NewEntry } from '../contract';
 import { expire } from '../local/commit';
 import { isExpired, type LocalRecord, type State } from '../local/record';
-import { bytesOfText, type Resident } from './cache';
+import { bytesOfText, type CacheItem } from './cache';
 
 const DOCUMENT_OVERHEAD_BYTES = 400;
 /** Of a record's state and its place in a directory. */
@@ -16,7 +16,7 @@ export function bytesOfEntries(entries: NewEntry[]): number {
 	return entries.reduce((total, { raw }) => total + bytesOfText(raw), 0);
 }
 
-export class ResidentRecord implements LocalRecord, Resident {
+export class InProcessRecord implements LocalRecord, CacheItem {
 	private current?: State;
 	private texts: string[] = [];
 	/** The position of the first text. */
@@ -71,7 +71,7 @@ export class ResidentRecord implements LocalRecord, Resident {
 		return this.documents?.get(name);
 	}
 
-	documentHeads(): Iterable<[string, Document]> {
+	documentHeaders(): Iterable<[string, Document]> {
 		return this.documents ?? [];
 	}
 
@@ -97,14 +97,14 @@ export class ResidentRecord implements LocalRecord, Resident {
 
 	purge(now: number): number {
 		let due = expire(this, now)?.expiresAt ?? Infinity;
-		for (const [name, document] of this.documentHeads()) {
+		for (const [name, document] of this.documentHeaders()) {
 			if (isExpired(document, now)) this.removeDocument(name);
 			else due = Math.min(due, document.expiresAt ?? Infinity);
 		}
 		return due;
 	}
 
-	/** A session as large as the whole store gives up its oldest entries, as the store does sessions. */
+	/** A session as large as the whole store loses its oldest entries, as a full store loses its oldest sessions. */
 	shrinkTo(room: number, keep: number): void {
 		let excess = this.bytes - room;
 		if (excess <= 0 || !this.current) return;

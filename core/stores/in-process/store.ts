@@ -4,17 +4,15 @@ import { pacedMap } from '../batches';
 import type { Session, SessionErasure, Store } from '../contract';
 import { localKey } from '../keys';
 import { applyCommit, applyErasure } from '../local/commit';
-import { lookAlikeAmong } from '../local/look-alike';
-import { readSnapshot } from '../local/read';
+import { lookAlikeAmong, readSnapshot } from '../local/read';
 import type { ProcessCache } from './cache';
-import { Directories } from './directories';
-import { bytesOfEntries, type Listings, ResidentRecord } from './record';
+import { bytesOfEntries, InProcessRecord, type Listings } from './record';
 
 const UNLISTED: Listings = { list() {}, unlist() {} };
 
-function recordIn(cache: ProcessCache, id: string, listings: Listings): ResidentRecord {
-	const resident = cache.get(id);
-	return resident instanceof ResidentRecord ? resident : new ResidentRecord(listings);
+function recordIn(cache: ProcessCache, id: string, listings: Listings): InProcessRecord {
+	const item = cache.get(id);
+	return item instanceof InProcessRecord ? item : new InProcessRecord(listings);
 }
 
 function openRecord(
@@ -45,8 +43,9 @@ function openRecord(
 	};
 }
 
-function createStore(cache: ProcessCache, owner: string): Store {
-	const directories = new Directories();
+/** Sessions that only the given owner (a workflow) can see. */
+export function inProcessChatStore(cache: ProcessCache, owner: string): Store {
+	const directories = cache.directoriesOf(owner);
 	const idOf = (storedKey: string) => JSON.stringify(['chat', owner, storedKey]);
 	const listingsOf = (storedKey: string): Listings => ({
 		list: (name, at) => directories.list(name, storedKey, at),
@@ -73,14 +72,4 @@ function createStore(cache: ProcessCache, owner: string): Store {
 		findLookAlike: (key, namespaces) =>
 			lookAlikeAmong(directories.listedKeys(), key, namespaces, sessionAt),
 	};
-}
-
-const stores = new WeakMap<ProcessCache, Map<string, Store>>();
-
-/** Sessions that only the given owner (a workflow) can see. */
-export function inProcessChatStore(cache: ProcessCache, owner: string): Store {
-	const byOwner = stores.get(cache) ?? new Map<string, Store>();
-	const store = byOwner.get(owner) ?? createStore(cache, owner);
-	stores.set(cache, byOwner.set(owner, store));
-	return store;
 }

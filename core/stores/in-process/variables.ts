@@ -1,10 +1,10 @@
 import { MemoryError } from '../../errors';
-import type { VariableScope, StoredVariable, VariableStore } from '../variables';
-import { bytesOfText, type ProcessCache, type Resident } from './cache';
+import type { StoredVariable, VariableScope, VariableStore } from '../variables';
+import { bytesOfText, type CacheItem, type ProcessCache } from './cache';
 
 const VARIABLE_OVERHEAD_BYTES = 200;
 
-class Bag implements Resident {
+class Bag implements CacheItem {
 	expiresAt = Infinity;
 	idleAt = Infinity;
 
@@ -35,8 +35,8 @@ class Bag implements Resident {
 export function inProcessVariableStore(cache: ProcessCache, owner: string): VariableStore {
 	const idOf = (scope: VariableScope, key: string) => JSON.stringify([scope, owner, key]);
 	const open = (id: string) => {
-		const resident = cache.get(id);
-		const bag = resident instanceof Bag ? resident : new Bag();
+		const item = cache.get(id);
+		const bag = item instanceof Bag ? item : new Bag();
 		bag.purge(Date.now());
 		return bag;
 	};

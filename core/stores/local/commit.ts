@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Commit, Expectation, SessionErasure, Span } from '../contract';
 import { MARKS_LAST_MS, meets } from '../rules';
 import {
-	type DocumentHead,
+	type DocumentHeader,
 	hasDocument,
 	isExpired,
 	liveDocument,
@@ -35,9 +35,9 @@ function holds(record: LocalRecord, state: State, expect: Expectation, now: numb
 	);
 }
 
-function removeDocuments(record: LocalRecord, isDue: (head: DocumentHead) => boolean): void {
-	for (const [name, head] of [...record.documentHeads()])
-		if (isDue(head)) record.removeDocument(name);
+function removeDocuments(record: LocalRecord, isDue: (header: DocumentHeader) => boolean): void {
+	for (const [name, header] of [...record.documentHeaders()])
+		if (isDue(header)) record.removeDocument(name);
 }
 
 function empty(record: LocalRecord): void {
@@ -52,7 +52,7 @@ function drop(record: LocalRecord, from: number, before: number): void {
 	removeDocuments(record, ({ covers }) => covers !== undefined && from < covers.next);
 }
 
-/** Empties a record whose time has come. Gives what is left of its state. */
+/** Empties a record that has expired. Gives what is left of its state. */
 export function expire(record: LocalRecord, now: number): State | undefined {
 	const live = liveState(record, now);
 	if (!isExpired(record.state() ?? {}, now)) return live;
@@ -69,7 +69,7 @@ export function applyCommit(record: LocalRecord, commit: Commit, now: number): b
 	if (!holds(record, state, commit.expect ?? {}, now)) return false;
 
 	const hadEntries = state.next > state.first;
-	// The deadline of a record that holds only marks is not that of what is stored next.
+	// An empty record has a deadline only to clear away its marks. New content must not inherit it.
 	if (!hadEntries && !hasDocument(record)) state.expiresAt = undefined;
 	if (commit.erase || commit.clear) {
 		empty(record);
@@ -91,7 +91,8 @@ export function applyCommit(record: LocalRecord, commit: Commit, now: number): b
 	state.next += commit.append?.length ?? 0;
 
 	const isEmpty = state.next === state.first;
-	if (hadEntries && isEmpty) removeDocuments(record, (head) => !head.covers && !head.expiresAt);
+	if (hadEntries && isEmpty)
+		removeDocuments(record, (header) => !header.covers && !header.expiresAt);
 	for (const name of commit.remove ?? []) record.removeDocument(name);
 	for (const [name, document] of Object.entries(commit.put ?? {}))
 		record.putDocument(name, document);

@@ -1,5 +1,15 @@
 import { asObject, tryParse } from '../../json';
-import { type Entry, type EntryRange, type Query, type Snapshot, STAMP } from '../contract';
+import {
+	type Entry,
+	type EntryRange,
+	type LookAlike,
+	type NamespaceGuesses,
+	type ReadRequest,
+	type Session,
+	type Snapshot,
+	STAMP,
+} from '../contract';
+import { namespaceOf } from '../keys';
 import { endsRead } from '../rules';
 import {
 	hasDocument,
@@ -36,16 +46,16 @@ function* entriesIn(record: LocalRecord, state: State, range: EntryRange): Gener
 	for (const position of wanted) yield* record.entries(position, position + 1, range.end);
 }
 
-/** A record that holds only marks has a deadline too, which is not that of a session. */
+/** When the content expires. An empty record's deadline only clears away its marks, so it is left out. */
 function deadlineOf(record: LocalRecord, now: number): number | undefined {
 	const state = record.state();
 	if (state?.expiresAt === undefined || isExpired(state, now)) return undefined;
 	const holdsMoreThanMarks =
-		state.next > state.first || hasDocument(record, (head) => !isExpired(head, now));
+		state.next > state.first || hasDocument(record, (header) => !isExpired(header, now));
 	return holdsMoreThanMarks ? state.expiresAt : undefined;
 }
 
-export function readSnapshot(record: LocalRecord, query: Query, now: number): Snapshot {
+export function readSnapshot(record: LocalRecord, query: ReadRequest, now: number): Snapshot {
 	const state = liveState(record, now);
 	const { generation = '', revision = '' } = state ?? {};
 	const snapshot: Snapshot = {
@@ -74,4 +84,21 @@ export function readSnapshot(record: LocalRecord, query: Query, now: number): Sn
 	}
 	if (range.end === 'newest') snapshot.entries.reverse();
 	return snapshot;
+}
+
+const ANY_ENTRY = { end: 'newest', limit: 1, maxBytes: 1, brief: true } as const;
+
+export async function lookAlikeAmong(
+	storedKeys: Iterable<string>,
+	key: string,
+	{ except = [] }: NamespaceGuesses,
+	sessionAt: (storedKey: string) => Session,
+): Promise<LookAlike | undefined> {
+	for (const storedKey of storedKeys) {
+		const namespace = storedKey.startsWith(key) ? namespaceOf(storedKey, key) : undefined;
+		if (namespace === undefined || except.includes(namespace)) continue;
+		const { entries } = await sessionAt(storedKey).read({ entries: ANY_ENTRY });
+		if (entries.length > 0) return { namespace };
+	}
+	return undefined;
 }

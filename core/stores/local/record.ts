@@ -16,7 +16,7 @@ export interface State {
 	commits: string;
 }
 
-export type DocumentHead = Pick<Document, 'covers' | 'expiresAt'>;
+export type DocumentHeader = Pick<Document, 'covers' | 'expiresAt'>;
 
 /** One session or shelf, for the length of one step. */
 export interface LocalRecord {
@@ -27,7 +27,7 @@ export interface LocalRecord {
 	addEntries(position: number, entries: NewEntry[]): void;
 	dropEntries(from: number, before: number): void;
 	document(name: string): Document | undefined;
-	documentHeads(): Iterable<[name: string, head: DocumentHead]>;
+	documentHeaders(): Iterable<[name: string, header: DocumentHeader]>;
 	putDocument(name: string, document: Document): void;
 	removeDocument(name: string): void;
 	list(directory: string, at: number): void;
@@ -56,8 +56,8 @@ export function liveDocument(record: LocalRecord, name: string, now: number): Do
 /** Stops at the first, because a user's shelf may hold thousands. */
 export function hasDocument(
 	record: LocalRecord,
-	counts: (head: DocumentHead) => boolean = () => true,
+	counts: (header: DocumentHeader) => boolean = () => true,
 ): boolean {
-	for (const [, head] of record.documentHeads()) if (counts(head)) return true;
+	for (const [, header] of record.documentHeaders()) if (counts(header)) return true;
 	return false;
 }

@@ -71,10 +71,10 @@ export interface TableSpec {
 	columns: Record<string, RegExp>;
 	create(table: string): string;
 	/** Advice for a column of another type, where a new table is not the only way out. */
-	mend?: (column: string, facts: TableFacts) => string | undefined;
+	adviceFor?: (column: string, facts: TableFacts) => string | undefined;
 }
 
-function check(facts: TableFacts, { table, columns, mend }: TableSpec): void {
+function check(facts: TableFacts, { table, columns, adviceFor }: TableSpec): void {
 	const missing = Object.keys(columns).filter((column) => !facts.columns[column]);
 	const fix = 'Choose another Table Name. A table that does not exist is created for you.';
 	if (missing.length > 0) {
@@ -85,7 +85,7 @@ function check(facts: TableFacts, { table, columns, mend }: TableSpec): void {
 		if (!allowed.test(type)) {
 			throw new MemoryError(
 				`The column "${column}" of "${table}" has the unsupported type ${type}`,
-				mend?.(column, facts) ?? fix,
+				adviceFor?.(column, facts) ?? fix,
 			);
 		}
 	}

@@ -43,7 +43,7 @@ export async function isDirect(client: Client | PoolClient): Promise<boolean> {
 export class Database {
 	private pool: Pool;
 	private readonly facts = new WeakMap<PoolClient, ClientFacts>();
-	private readonly residents = new Map<string, { stop(): void }>();
+	private readonly stores = new Map<string, { stop(): void }>();
 	private losses = 0;
 	private reached = false;
 	private plaintext = false;
@@ -85,14 +85,14 @@ export class Database {
 		}
 	}
 
-	/** One object for each name, such as a table with its janitor, for as long as the pool lives. */
-	resident<T extends { stop(): void }>(name: string, create: () => T): T {
-		if (!this.residents.has(name)) this.residents.set(name, create());
-		return this.residents.get(name) as T;
+	/** One store for each name, for as long as the pool lives. */
+	storeNamed<T extends { stop(): void }>(name: string, create: () => T): T {
+		if (!this.stores.has(name)) this.stores.set(name, create());
+		return this.stores.get(name) as T;
 	}
 
 	async close(): Promise<void> {
-		for (const resident of this.residents.values()) resident.stop();
+		for (const store of this.stores.values()) store.stop();
 		if (!this.pool.ending) await this.pool.end();
 	}
 

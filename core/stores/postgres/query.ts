@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { Socket } from 'node:net';
 
 import type { PoolClient, QueryResultRow } from 'pg';
 
@@ -10,8 +11,30 @@ import {
 	timeoutFor,
 	TransientError,
 } from '../network/failure';
-import { requestCancel } from './cancel';
 import type { PostgresConfig } from './config';
+import { TunnelSocket } from './tunnel-socket';
+
+const CANCEL_REQUEST = 80877102;
+const CANCEL_SOCKET_MS = 2000;
+
+/**
+ * Asks the server to stop a connection's statement, which closing the connection does not do.
+ * The request needs no login, so it gets past a full server, and poolers hand it on.
+ */
+function requestCancel(client: PoolClient, { host, port, tunnel }: PostgresConfig): void {
+	if (!('processID' in client && 'secretKey' in client)) return;
+	const request = Buffer.alloc(16);
+	const fields = [request.length, CANCEL_REQUEST, client.processID, client.secretKey];
+	fields.forEach((field, index) => request.writeInt32BE(Number(field), index * 4));
+
+	const socket: Socket | TunnelSocket = tunnel ? new TunnelSocket(tunnel) : new Socket();
+	socket.on('error', () => {});
+	socket.once('connect', () => socket.write(request));
+	setTimeout(() => socket.destroy(), CANCEL_SOCKET_MS).unref();
+	if (socket instanceof Socket && host.startsWith('/')) socket.connect(`${host}/.s.PGSQL.${port}`);
+	else socket.connect(port, host);
+	socket.resume();
+}
 
 export interface QueryOptions {
 	timeoutMs?: number;
@@ -72,7 +95,7 @@ export async function inTransaction<T>(
 	work: (query: Query) => Promise<T>,
 	bytes: number,
 ): Promise<T> {
-	// A connection that was cut gives up its locks before the retry tires of waiting for them.
+	// A connection that was cut gives up its locks before the retry's own timeout ends.
 	const patience = Math.ceil(timeoutFor(bytes)) - 1000;
 	await query(
 		`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${patience}`,

@@ -1,4 +1,4 @@
-import { Janitor } from '../janitor';
+import { SweepTimer } from '../sweep-timer';
 import type { Database } from './database';
 import { SchemaChangedError } from './failures';
 import type { Query } from './query';
@@ -8,7 +8,7 @@ const SCHEMA_TRUST_MS = 60_000;
 
 /** A store's tables: made on first use, made again when dropped, and swept in the background. */
 export class Tables<Schema> {
-	readonly janitor = new Janitor(() => this.sweepNow());
+	readonly sweepTimer = new SweepTimer(() => this.sweepNow());
 
 	private known?: { schema: Promise<Schema>; at: number };
 
@@ -19,7 +19,7 @@ export class Tables<Schema> {
 	) {}
 
 	use<T>(operation: (query: Query, schema: Schema, isRetry: boolean) => Promise<T>): Promise<T> {
-		this.janitor.noteUse();
+		this.sweepTimer.noteUse();
 		return this.database.run(async (query, isRetry) => {
 			const first = this.schema(query);
 			try {
@@ -43,7 +43,7 @@ export class Tables<Schema> {
 	}
 
 	stop(): void {
-		this.janitor.stop();
+		this.sweepTimer.stop();
 	}
 
 	private schema(query: Query): Promise<Schema> {

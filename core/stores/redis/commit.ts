@@ -1,11 +1,15 @@
-import type { Commit, Document, Expectation, Position } from '../contract';
+import { randomUUID } from 'node:crypto';
+
+import { groupBy } from '../batches';
+import type { Commit, Document, Expectation, Position, SessionErasure } from '../contract';
 import { timeoutFor } from '../network/failure';
-import { givenTermsOf } from '../rules';
+import { validityOf } from '../rules';
 import { type Client, inOneWrite } from './client';
 import type { RedisConnection } from './connection';
-import { asName, type RecordKeys } from './keys';
+import { asName, directoryKey, type RecordKeys, sessionKeys } from './keys';
 import { sha1 } from './script';
 import { commit as commitScript, type CommitReply } from './scripts/commit';
+import { replace } from './scripts/directory';
 
 const numberOf = (position?: Position) => (position === undefined ? undefined : Number(position));
 
@@ -30,7 +34,7 @@ function documentTerms(document: Document) {
 	return {
 		version: document.version,
 		next: numberOf(document.covers?.next),
-		...givenTermsOf(document),
+		...validityOf(document),
 	};
 }
 
@@ -58,7 +62,7 @@ export function sendCommit(
 		ttlMs: ttlSeconds === undefined ? undefined : Math.ceil(ttlSeconds * 1000),
 		listing: listing && { directory: asName(listing.directory), at: String(listing.at) },
 	};
-	connection.janitor.wakeFor(commit);
+	connection.sweepTimer.wakeFor(commit);
 	const bodies = [...append.map(({ raw }) => raw), ...put.map(([, { value }]) => value)];
 	return connection.run(
 		async (client, isRetry) => {
@@ -70,4 +74,54 @@ export function sendCommit(
 		},
 		timeoutFor(bodies.reduce((sum, body) => sum + body.length, 0)),
 	);
+}
+
+interface Listing {
+	directory: string;
+	storedKey: string;
+	at: string;
+}
+
+/** This may fail, as under an ACL without sorted sets, and a sweep makes up for it. */
+async function unlist(connection: RedisConnection, prefix: string, listings: Listing[]) {
+	await Promise.allSettled(
+		Array.from(
+			groupBy(listings, ({ directory }) => directory),
+			([directory, ended]) => {
+				const removals = ended.flatMap(({ storedKey, at }) => [storedKey, at, '']);
+				return connection.run((client) =>
+					replace(client, [directoryKey(prefix, directory)], removals),
+				);
+			},
+		),
+	);
+}
+
+/** Sends all the commits without waiting for an answer, and then ends their listings together. */
+export async function eraseSessions(
+	connection: RedisConnection,
+	prefix: string,
+	sessions: SessionErasure[],
+): Promise<Array<number | undefined>> {
+	const ended: Listing[] = [];
+	const counts = sessions.map(async ({ storedKey, expect }) => {
+		const commit = {
+			id: randomUUID(),
+			erase: true,
+			countsErased: true,
+			expect: { documents: expect },
+		};
+		const [outcome, listings, , erased] = await sendCommit(
+			connection,
+			sessionKeys(prefix + storedKey),
+			commit,
+		);
+		if (outcome === 'done')
+			ended.push(...listings.map(([directory, at]) => ({ directory, storedKey, at })));
+		return outcome === 'refused' ? undefined : erased;
+	});
+	// One session's failure must not leave the others listed.
+	await Promise.allSettled(counts);
+	await unlist(connection, prefix, ended);
+	return await Promise.all(counts);
 }

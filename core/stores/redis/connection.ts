@@ -1,18 +1,18 @@
 import { withTimeout } from '../../timing';
-import { Janitor } from '../janitor';
 import { ANSWER_TIMEOUT_MS, IDLE_CLOSE_MS, TransientError, withRetries } from '../network/failure';
 import { SharedByConfig } from '../network/shared';
+import { SweepTimer } from '../sweep-timer';
 import { type Client, connect } from './client';
 import { ServerClock } from './clock';
 import type { RedisConfig } from './config';
 import { EvictionWatch } from './eviction';
 import { explainFailure } from './failures';
-import { Sweeper } from './sweeper';
+import { Sweeper } from './sweep';
 
 /** One client for all executions. It is replaced when it fails, and closed when it is idle. */
 export class RedisConnection {
 	readonly sweeper = new Sweeper(this);
-	readonly janitor = new Janitor(() => this.sweeper.sweep());
+	readonly sweepTimer = new SweepTimer(() => this.sweeper.sweep());
 	readonly eviction = new EvictionWatch();
 
 	private readonly clock = new ServerClock();
@@ -51,7 +51,7 @@ export class RedisConnection {
 	}
 
 	async close(): Promise<void> {
-		this.janitor.stop();
+		this.sweepTimer.stop();
 		await this.discard(this.client);
 	}
 

@@ -1,5 +1,5 @@
 import { MemoryError, messageOf } from '../../errors';
-import type { Directory, Listed } from '../contract';
+import type { Directory } from '../contract';
 import type { Client } from './client';
 import type { RedisConnection } from './connection';
 import { DENIED } from './failures';
@@ -31,7 +31,7 @@ export function openDirectory(connection: RedisConnection, key: string): Directo
 		async page({ after, since = -Infinity, limit }) {
 			const args = after ? [limit, after.at, after.storedKey] : [limit];
 			const found = await run((client) => scripts.page(client, [key], args));
-			return toListed(found).filter(({ at }) => at >= since);
+			return scripts.toListed(found).filter(({ at }) => at >= since);
 		},
 		raise: (sessions) =>
 			inBatches(
@@ -44,11 +44,4 @@ export function openDirectory(connection: RedisConnection, key: string): Directo
 				sessions.map(({ storedKey, at }) => [storedKey, at, '']),
 			),
 	};
-}
-
-/** From members and scores in turns. */
-export function toListed(flat: string[]): Listed[] {
-	return flat.flatMap((storedKey, index) =>
-		index % 2 === 0 ? { storedKey, at: Number(flat[index + 1]) } : [],
-	);
 }

@@ -1,11 +1,11 @@
-import type { Document, Entry, EntryRange, Query, Snapshot } from '../contract';
-import { documentOf, endsRead, type Terms } from '../rules';
+import type { Document, Entry, EntryRange, ReadRequest, Snapshot } from '../contract';
+import { documentOf, endsRead, type Validity } from '../rules';
 import type { RedisConnection } from './connection';
 import { asName, type RecordKeys } from './keys';
 import { read, type ReadReply } from './scripts/read';
 
 function toDocument([terms, value]: [Buffer, Buffer]): Document {
-	return documentOf(value, JSON.parse(terms.toString()) as Terms & { version: string });
+	return documentOf(value, JSON.parse(terms.toString()) as Validity & { version: string });
 }
 
 /** What is left of a range after some entries, as the script takes it. */
@@ -30,9 +30,9 @@ function restOf(range: EntryRange, entries: Entry[], bytes: number) {
 export async function readSnapshot(
 	connection: RedisConnection,
 	{ keys, isShelf }: RecordKeys,
-	query: Query,
+	query: ReadRequest,
 ): Promise<Snapshot> {
-	connection.janitor.noteUse();
+	connection.sweepTimer.noteUse();
 	const names = query.documents ?? [];
 	const range = query.entries && query.entries.limit >= 1 ? query.entries : undefined;
 	const entries: Entry[] = [];
@@ -48,7 +48,7 @@ export async function readSnapshot(
 	const [generation, revision, , , , found, lifetimeMs] = reply;
 	const expiresAt = lifetimeMs === null ? undefined : connection.now() + lifetimeMs;
 	for (;;) {
-		const [, latestRevision, positions, raws, isTired] = reply;
+		const [, latestRevision, positions, raws, stoppedEarly] = reply;
 		// After an edit, the same positions may hold other entries.
 		if (String(latestRevision) !== String(revision))
 			return await readSnapshot(connection, { keys, isShelf }, query);
@@ -56,7 +56,7 @@ export async function readSnapshot(
 			entries.push({ position: BigInt(positions[index] ?? 0), raw: raw.toString() });
 			bytes += raw.length;
 		}
-		if (!isTired) break;
+		if (!stoppedEarly) break;
 		reply = await call([]);
 	}
 	const documents = new Map<string, Document>();

@@ -70,7 +70,7 @@ export function redisVariableStore(connection: RedisConnection, prefix: string):
 				id: JSON.stringify([connection.id, hash]),
 
 				async read({ names, withFiles }) {
-					connection.janitor.noteUse();
+					connection.sweepTimer.noteUse();
 					const wanted = [withFiles ? 1 : 0, names ? 0 : 1, ...(names ?? [])];
 					const [version, count, found] = await connection.run((client) =>
 						scripts.read(client, [hash], [...clock(), ...wanted]),
@@ -95,7 +95,7 @@ export function redisVariableStore(connection: RedisConnection, prefix: string):
 						...remove.flatMap((name) => [name, '', '', '0', '']),
 					];
 					for (const { expiresAt } of put) {
-						if (expiresAt) connection.janitor.wakeIn(expiresAt - connection.now());
+						if (expiresAt) connection.sweepTimer.wakeIn(expiresAt - connection.now());
 					}
 					const changed = await connection.run(
 						(client) =>

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../core/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainMessage } from '../../../core/messages/message';
-import { type Run, withMark } from '../../../core/run';
+import { type Run, withKind } from '../../../core/run';
 import {
 	answersItemsAtOnce,
 	noteWordsOfEngineCalls,
@@ -25,7 +25,7 @@ const MAX_INTERRUPTED_RESULT_CHARS = 20_000;
 /** What Agents 1 and 2 give as their answer when they run out of rounds. */
 const GAVE_UP = 'Agent stopped due to max iterations.';
 
-const INTERRUPTED = withMark(
+const INTERRUPTED = withKind(
 	plainMessage('ai', '[This turn was interrupted before a reply was given.]'),
 	'interrupted',
 );

@@ -1,6 +1,6 @@
 // What became of a call that a person was asked to approve.
 import { asArray, asObject, type JsonObject } from '../../../core/json';
-import { MARKS } from '../../../core/messages/marks';
+import { NOTICES } from '../../../core/messages/notices';
 import { type NodeContext, runDataOf, runningNode } from './internals';
 import type { Call } from './tool-calls';
 
@@ -30,5 +30,5 @@ export function denialOf(ctx: NodeContext, call: Call): string {
 	const { chatInput } = answerTo(ctx, call);
 	const feedback =
 		typeof chatInput === 'string' && chatInput ? `\nThe answer was: ${chatInput}` : '';
-	return call.denial ?? MARKS.denied + feedback;
+	return call.denial ?? NOTICES.denied + feedback;
 }

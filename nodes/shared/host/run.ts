@@ -1,5 +1,5 @@
 import type { MessageRecord } from '../../../core/messages/codec';
-import { plainRun, type Run, withMark } from '../../../core/run';
+import { plainRun, type Run, withKind } from '../../../core/run';
 import { AgentRun } from './agent-run';
 import { holdsConversation, isAgent, isMemoryTool } from './caller';
 import { callerOf, type NodeContext } from './internals';
@@ -16,7 +16,7 @@ export interface Recording {
 
 function shaped(turn: MessageRecord[], item: number, recording: Recording): MessageRecord[] {
 	if (recording.readOnly) return [];
-	if (recording.isSubAgent) return turn.map((record) => withMark(record, 'subAgent'));
+	if (recording.isSubAgent) return turn.map((record) => withKind(record, 'subAgent'));
 	const [question, content] = [turn[0], recording.userMessages[item]];
 	return question?.type === 'human' && content ? turn.with(0, { ...question, content }) : turn;
 }

@@ -1,7 +1,11 @@
 import { asObject, type JsonObject } from '../../../core/json';
 import type { MessageRecord } from '../../../core/messages/codec';
-import { GEMINI_SIGNATURES } from '../../../core/messages/merge';
-import { callsOf, isWordless, plainMessage } from '../../../core/messages/message';
+import {
+	callsOf,
+	GEMINI_SIGNATURES,
+	isWordless,
+	plainMessage,
+} from '../../../core/messages/message';
 import { isCallBlock, normalize } from '../../../core/messages/normalize';
 import { denialOf, isDenied } from './approval';
 import type { NodeContext } from './internals';

@@ -4,7 +4,7 @@ import {
 	type RedisUrlFields,
 } from '../../../core/stores/redis/config';
 import { RedisConnection, redisConnections } from '../../../core/stores/redis/connection';
-import { redisChatStore } from '../../../core/stores/redis/sessions';
+import { redisChatStore } from '../../../core/stores/redis/store';
 import { redisVariableStore } from '../../../core/stores/redis/variables';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './descriptors';

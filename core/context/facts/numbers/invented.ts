@@ -1,5 +1,5 @@
 // A number that the user did not give, in whatever form, is the model's guess.
-import { asSeen } from '../../../messages/marks';
+import { asSeen } from '../../../messages/notices';
 import { simplified } from '../../recall/language/languages';
 import { withoutResolvedDates } from './dates';
 import { withPlainDigits } from './digits';

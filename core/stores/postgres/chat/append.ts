@@ -2,9 +2,9 @@ import { type Commit, type NewEntry, STAMP } from '../../contract';
 import { timeoutFor } from '../../network/failure';
 import { asTextKey } from '../keys';
 import { type Query, type QueryOptions, SLOW } from '../query';
-import { isExpectedSql, recentAfterSql, tracesOf } from './marks';
+import { isExpectedSql, listedFormsOf, recentAfterSql } from './marks';
 import type { ChatSchema } from './schema';
-import { keySql, memoized, newestIdSql, quick, sliceSql } from './sql';
+import { keySql, memoized, newestIdSql, quickOptions, sliceSql } from './sql';
 
 const RETRY_SCAN_ROWS = 20_000;
 
@@ -28,7 +28,7 @@ export function entryValues(entries: NewEntry[]): [json: string, times: unknown[
 
 function upload(schema: ChatSchema, entries: NewEntry[]): [unknown[], QueryOptions] {
 	const values = entryValues(entries);
-	return [values, { timeoutMs: timeoutFor(values[0].length), ...quick(schema) }];
+	return [values, { timeoutMs: timeoutFor(values[0].length), ...quickOptions(schema) }];
 }
 
 export function listSql(schema: ChatSchema, directory: string, at: string, condition = 'true') {
@@ -43,7 +43,7 @@ export function deadlineSql(seconds: string, unchanged: string): string {
 }
 
 // The upsert locks the state row until the commit, so parallel appends cannot interleave.
-// Parameters: $4 the commit's traces, $5 its lifetime, $6 and $7 the marks, $8 and $9 the listing.
+// Parameters: $4 the commit's ID in both its forms, $5 its lifetime, $6 and $7 the marks, $8 and $9 the listing.
 const plainAppendSql = memoized((schema, isListed: boolean) => {
 	const won = 'EXISTS (SELECT FROM locked)';
 	return `
@@ -87,7 +87,14 @@ export async function tryPlainAppend(
 	if (!isPlainAppend(commit)) return false;
 	const { id, ttlSeconds, expect, append = [], listing } = commit;
 	const [entries, options] = upload(schema, append);
-	const values = [key, ...entries, tracesOf(id), ttlSeconds, expect?.generation, expect?.revision];
+	const values = [
+		key,
+		...entries,
+		listedFormsOf(id),
+		ttlSeconds,
+		expect?.generation,
+		expect?.revision,
+	];
 	if (listing) values.push(asTextKey(listing.directory), Math.round(listing.at));
 	return (await query(plainAppendSql(schema, !!listing), values, options)).length > 0;
 }

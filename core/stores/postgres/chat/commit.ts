@@ -4,18 +4,18 @@ import { hasFullRights } from '../../rights';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
 import { addEntries, deadlineSql, isStamped, listSql } from './append';
-import { putDocument, removeDocuments, resealDocument } from './documents';
+import { type Counted, NOTHING_COUNTED } from './checksum';
+import { putDocument, removeDocuments, renewChecksum } from './documents';
 import {
-	type Findings,
-	type Head,
-	type Interest,
-	interestOf,
+	type DocumentHeader,
+	type DocumentsToCheck,
+	documentsToCheck,
 	isAsExpected,
 	lockAndInspect,
+	type SessionState,
 } from './inspect';
-import { recentAfter, tracesOf } from './marks';
+import { listedFormsOf, recentAfter } from './marks';
 import type { ChatSchema } from './schema';
-import { type Counted, NOTHING_COUNTED } from './seal';
 import { keySql, newestIdSql, rangeSql } from './sql';
 
 /** Leaves only the state row with its marks. */
@@ -41,24 +41,30 @@ export async function lockAndTidy(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
-	interest: Interest,
-): Promise<Findings> {
-	const findings = await lockAndInspect(query, schema, key, interest);
-	if (findings.expired) {
+	toCheck: DocumentsToCheck,
+): Promise<SessionState> {
+	const current = await lockAndInspect(query, schema, key, toCheck);
+	if (current.expired) {
 		await empty(query, schema, key);
-		return { ...findings, newest: null, heads: [] };
+		return { ...current, newest: null, headers: [] };
 	}
-	if (findings.overdue) {
+	if (current.overdue) {
 		await query(`UPDATE ${schema.state} SET expires_at = NULL WHERE session_id = $1`, [key]);
 	}
-	const voided = findings.heads.filter(({ holds }) => !holds).map(({ name }) => name);
-	await removeDocuments(query, schema, key, voided);
-	return { ...findings, heads: findings.heads.filter(({ holds }) => holds) };
+	const stale = current.headers.filter(({ holds }) => !holds).map(({ name }) => name);
+	await removeDocuments(query, schema, key, stale);
+	return { ...current, headers: current.headers.filter(({ holds }) => holds) };
 }
 
 /** Gives, for each document, how many of the deleted rows it covered. */
-async function drop(query: Query, schema: ChatSchema, key: string, commit: Commit, heads: Head[]) {
-	const lost = heads.map(() => 0);
+async function drop(
+	query: Query,
+	schema: ChatSchema,
+	key: string,
+	commit: Commit,
+	headers: DocumentHeader[],
+) {
+	const lost = headers.map(() => 0);
 	const sql = `
 WITH gone AS (DELETE ${rangeSql(schema, '$2::bigint', '$3::bigint')} RETURNING id)
 SELECT (SELECT count(*)::int FROM gone WHERE id < next) AS count
@@ -68,7 +74,7 @@ FROM unnest($4::bigint[]) WITH ORDINALITY AS covers (next, place) ORDER BY place
 		[commit.dropFrom, LAST_POSITION],
 	]) {
 		if (from === undefined || before === undefined) continue;
-		const values = [key, from, before, heads.map(({ next }) => next)];
+		const values = [key, from, before, headers.map(({ next }) => next)];
 		const rows = await query<{ count: number }>(sql, values, SLOW);
 		rows.forEach(({ count }, index) => (lost[index] = (lost[index] ?? 0) + count));
 	}
@@ -85,7 +91,7 @@ async function change(
 	schema: ChatSchema,
 	key: string,
 	commit: Commit,
-	heads: Head[],
+	headers: DocumentHeader[],
 ) {
 	const {
 		dropBefore = FIRST_POSITION,
@@ -94,14 +100,14 @@ async function change(
 		remove = [],
 		put = {},
 	} = commit;
-	const lost = await drop(query, schema, key, commit, heads);
+	const lost = await drop(query, schema, key, commit, headers);
 	const drops = dropBefore !== FIRST_POSITION || dropFrom !== LAST_POSITION;
 	if (append.length > 0) await addEntries(query, schema, key, append);
 
 	const removed = new Set(remove.map(asTextKey));
 	const replaced = new Set(Object.keys(put).map(asTextKey));
 	const counts = new Map<string, Counted>();
-	for (const [index, { name, next, count, anchorAt, expires }] of heads.entries()) {
+	for (const [index, { name, next, count, anchorAt, expires }] of headers.entries()) {
 		if (next === null) {
 			const isBare = drops && !expires && append.length === 0;
 			if (isBare && (await isEmpty(query, schema, key))) removed.add(name);
@@ -112,7 +118,7 @@ async function change(
 		if (lost[index]) removed.add(name);
 		const anchorStays = anchorAt && BigInt(anchorAt) >= dropBefore && BigInt(anchorAt) < dropFrom;
 		if (anchorStays || removed.has(name) || replaced.has(name)) continue;
-		await resealDocument(query, schema, key, { name, ...counted });
+		await renewChecksum(query, schema, key, { name, ...counted });
 	}
 	const gone = [...removed].filter((name) => !replaced.has(name));
 	await removeDocuments(query, schema, key, gone);
@@ -129,14 +135,14 @@ export async function applyCommit(
 	{ commit, isRetry }: { commit: Commit; isRetry: boolean },
 ): Promise<boolean> {
 	const { id, expect = {}, ttlSeconds, listing } = commit;
-	const findings = await lockAndTidy(query, schema, key, interestOf(commit));
-	if (tracesOf(id).some((trace) => findings.recent.includes(trace))) return true;
+	const current = await lockAndTidy(query, schema, key, documentsToCheck(commit));
+	if (listedFormsOf(id).some((form) => current.recent.includes(form))) return true;
 	if (isRetry && commit.append?.length && (await isStamped(query, schema, key, id))) return true;
-	if (!(await isAsExpected(query, schema, key, { expect, findings }))) return false;
+	if (!(await isAsExpected(query, schema, key, { expect, current }))) return false;
 
 	const clears = commit.erase || commit.clear;
 	if (clears) await empty(query, schema, key);
-	await change(query, schema, key, commit, clears ? [] : findings.heads);
+	await change(query, schema, key, commit, clears ? [] : current.headers);
 	if (listing) {
 		const values = [key, asTextKey(listing.directory), Math.round(listing.at)];
 		await query(listSql(schema, '$2', '$3'), values, PREPARED);
@@ -144,7 +150,7 @@ export async function applyCommit(
 	const sql = `
 UPDATE ${schema.state} SET recent_turns = $2, expires_at = ${deadlineSql('$3::float8', 'expires_at')}
 WHERE session_id = $1`;
-	const recent = recentAfter(findings.recent, commit, findings.now, isRetry);
+	const recent = recentAfter(current.recent, commit, current.now, isRetry);
 	await query(sql, [key, recent, ttlSeconds], PREPARED);
 	return true;
 }

@@ -3,24 +3,24 @@ import { isUtf8 } from 'node:buffer';
 import { type Document, FORMAT_1_DOCUMENT } from '../../contract';
 import { timeoutFor } from '../../network/failure';
 import { hasFullRights } from '../../rights';
-import { givenTermsOf } from '../../rules';
+import { validityOf } from '../../rules';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
+import { checksumSql, type Counted } from './checksum';
 import type { ChatSchema } from './schema';
-import { type Counted, sealSql } from './seal';
-import { quick } from './sql';
+import { quickOptions } from './sql';
 
 /** Format 1 keeps its one document in the state row: the terms, with `id` and `text` beside them. */
 export function isInState(schema: ChatSchema, name: string): boolean {
 	return name === FORMAT_1_DOCUMENT && !schema.isShelf;
 }
 
-/** What the state row keeps of its document, but for the seal. */
+/** What the state row keeps of its document, but for the checksum. */
 export function stateValueOf(document: Document) {
 	const { value, version } = document;
 	const isText = isUtf8(value) && !value.includes(0);
 	const body = isText ? { text: value.toString() } : { bytes: value.toString('base64') };
-	return { id: version, ...body, ...givenTermsOf(document) };
+	return { id: version, ...body, ...validityOf(document) };
 }
 
 /** A table of the session's documents, wherever they are kept: name, version, value and terms. */
@@ -51,9 +51,9 @@ export async function removeDocuments(
 	}
 }
 
-function newSealSql(schema: ChatSchema): string {
-	const seal = sealSql(schema, '$2::bigint', { next: '$3::bigint', count: '$4::bigint' });
-	return `CASE WHEN $2::bigint IS NULL THEN '{}' ELSE ${seal} END`;
+function newChecksumSql(schema: ChatSchema): string {
+	const checksum = checksumSql(schema, '$2::bigint', { next: '$3::bigint', count: '$4::bigint' });
+	return `CASE WHEN $2::bigint IS NULL THEN '{}' ELSE ${checksum} END`;
 }
 
 export async function putDocument(
@@ -63,36 +63,36 @@ export async function putDocument(
 	{ name, document, counted }: { name: string; document: Document; counted: Counted },
 ): Promise<void> {
 	const { value, version, covers } = document;
-	const seal = [key, covers?.next, counted.next, counted.count];
-	const options = { timeoutMs: timeoutFor(value.length), ...quick(schema) };
+	const checksum = [key, covers?.next, counted.next, counted.count];
+	const options = { timeoutMs: timeoutFor(value.length), ...quickOptions(schema) };
 	if (isInState(schema, name)) {
-		const sql = `UPDATE ${schema.state} SET summary = $5::jsonb || ${newSealSql(schema)} WHERE session_id = $1`;
-		await query(sql, [...seal, stateValueOf(document)], options);
+		const sql = `UPDATE ${schema.state} SET summary = $5::jsonb || ${newChecksumSql(schema)} WHERE session_id = $1`;
+		await query(sql, [...checksum, stateValueOf(document)], options);
 		return;
 	}
 	const sql = `
 INSERT INTO ${schema.documents} (session_id, terms, name, version, value)
-VALUES ($1, $5::jsonb || ${newSealSql(schema)}, $6, $7, $8)
+VALUES ($1, $5::jsonb || ${newChecksumSql(schema)}, $6, $7, $8)
 ON CONFLICT (session_id, name) DO UPDATE
 SET terms = excluded.terms, version = excluded.version, value = excluded.value`;
-	await query(sql, [...seal, givenTermsOf(document), asTextKey(name), version, value], options);
+	await query(sql, [...checksum, validityOf(document), asTextKey(name), version, value], options);
 }
 
 /** Gives a new anchor to a document that still holds. */
-export async function resealDocument(
+export async function renewChecksum(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
 	{ name, next, count }: Counted & { name: string },
 ): Promise<void> {
-	const resealed = (column: string) =>
-		`${column} = (${column} - '{anchor,anchorAt,first}'::text[]) || ${newSealSql(schema)}`;
+	const renewed = (column: string) =>
+		`${column} = (${column} - '{anchor,anchorAt,first}'::text[]) || ${newChecksumSql(schema)}`;
 	const values = [key, next, next, count];
 	if (isInState(schema, name)) {
-		const sql = `UPDATE ${schema.state} SET ${resealed('summary')} WHERE session_id = $1`;
-		await query(sql, values, quick(schema));
+		const sql = `UPDATE ${schema.state} SET ${renewed('summary')} WHERE session_id = $1`;
+		await query(sql, values, quickOptions(schema));
 	} else {
-		const sql = `UPDATE ${schema.documents} SET ${resealed('terms')} WHERE session_id = $1 AND name = $5`;
-		await query(sql, [...values, name], quick(schema));
+		const sql = `UPDATE ${schema.documents} SET ${renewed('terms')} WHERE session_id = $1 AND name = $5`;
+		await query(sql, [...values, name], quickOptions(schema));
 	}
 }

@@ -7,8 +7,8 @@ import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
 import type { Tables } from '../tables';
 import { unlistSql } from './directory';
-import { type Findings, isAsExpected, lockAndInspectMany } from './inspect';
-import { recentAfter, tracesOf } from './marks';
+import { isAsExpected, lockAndInspectMany, type SessionState } from './inspect';
+import { listedFormsOf, recentAfter } from './marks';
 import type { ChatSchema } from './schema';
 
 /** By session, how many live entries went. Undefined for one that was not as expected. */
@@ -50,14 +50,14 @@ async function applyErasures(
 	const recentByKey = new Map<string, string[]>();
 	const withLiveEntries = new Map<number, string>();
 	for (const [index, { storedKey, expect: documents }] of sessions.entries()) {
-		const stored = found[index] as Findings;
-		if (tracesOf(id).some((trace) => stored.recent.includes(trace))) {
+		const stored = found[index] as SessionState;
+		if (listedFormsOf(id).some((form) => stored.recent.includes(form))) {
 			counts[index] = earlier[index];
 			continue;
 		}
 		const isEmpty = stored.expired || recentByKey.has(storedKey);
-		const findings = isEmpty ? { ...stored, heads: [] } : stored;
-		if (!(await isAsExpected(query, schema, storedKey, { expect: { documents }, findings })))
+		const current = isEmpty ? { ...stored, headers: [] } : stored;
+		if (!(await isAsExpected(query, schema, storedKey, { expect: { documents }, current })))
 			continue;
 		recentByKey.set(storedKey, recentAfter(stored.recent, { id, erase: true }, stored.now, false));
 		counts[index] = 0;

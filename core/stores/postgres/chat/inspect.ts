@@ -10,10 +10,10 @@ import {
 import { meets } from '../../rules';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
+import { ANCHOR_AT, holdsSql, NEXT } from './checksum';
 import { documentsSql } from './documents';
 import { marksIn } from './marks';
 import type { ChatSchema } from './schema';
-import { ANCHOR_AT, holdsSql, NEXT } from './seal';
 import {
 	briefSql,
 	digestSql,
@@ -24,12 +24,12 @@ import {
 	NOW_MS,
 	type Parameter,
 	parametersAfter,
-	quick,
+	quickOptions,
 	rangeSql,
 } from './sql';
 
 /** A document without its value. Positions are text, which keeps all their digits. */
-export interface Head {
+export interface DocumentHeader {
 	name: string;
 	version: string;
 	holds: boolean;
@@ -39,24 +39,29 @@ export interface Head {
 	expires: boolean;
 }
 
-export interface Findings {
+export interface SessionState {
 	now: number;
 	recent: string[];
 	newest: string | null;
 	/** Its deadline has passed. It has `expired` too, unless another writer has continued it. */
 	overdue: boolean;
 	expired: boolean;
-	heads: Head[];
+	headers: DocumentHeader[];
 }
 
 /** Which documents to check. Those of an empty log are all checked. */
-export interface Interest {
+export interface DocumentsToCheck {
 	storedNames?: string[];
 	all?: boolean;
 	countAllUnder?: string;
 }
 
-export function interestOf({ expect, put = {}, dropBefore, dropFrom }: Commit): Interest {
+export function documentsToCheck({
+	expect,
+	put = {},
+	dropBefore,
+	dropFrom,
+}: Commit): DocumentsToCheck {
 	const drops = dropBefore !== undefined || dropFrom !== undefined;
 	return {
 		storedNames: Object.keys({ ...expect?.documents, ...put }).map(asTextKey),
@@ -66,36 +71,36 @@ export function interestOf({ expect, put = {}, dropBefore, dropFrom }: Commit): 
 	};
 }
 
-// Parameters: $2, $3 and $4 are the parts of an `Interest`.
-const findingsSql = (schema: ChatSchema) => `
+// Parameters: $2, $3 and $4 are the parts of `DocumentsToCheck`.
+const sessionStateSql = (schema: ChatSchema) => `
 SELECT ${NOW_MS} AS now, recent_turns::text[] AS recent, newest,
   coalesce(expires_at <= now(), false) AS overdue, ${expiredSql(schema)} AS expired,
-  (SELECT coalesce(json_agg(head), '[]') FROM (
+  (SELECT coalesce(json_agg(header), '[]') FROM (
     SELECT name, version, ${holdsSql(schema, 'name = $4')} AS holds, ${NEXT}::text AS next,
       terms -> 'count' AS count, terms ? 'expiresAt' AS expires,
       CASE WHEN terms ? 'anchor' THEN ${ANCHOR_AT}::text END AS "anchorAt"
     FROM ${documentsSql(schema)}
-    WHERE name = ANY ($2) OR $3 OR (newest IS NULL AND ${!schema.isShelf})) head) AS heads
+    WHERE name = ANY ($2) OR $3 OR (newest IS NULL AND ${!schema.isShelf})) header) AS headers
 FROM ${schema.state}, (SELECT ${newestIdSql(schema)} AS newest) log WHERE session_id = ${schema.givenKey}`;
 
-const inspectSql = memoized(findingsSql);
-const inspectManySql = memoized((schema) => forEachKeySql(schema, findingsSql));
+const inspectSql = memoized(sessionStateSql);
+const inspectManySql = memoized((schema) => forEachKeySql(schema, sessionStateSql));
 
 /** Locks the session until the transaction ends, and only then looks at it. */
 export async function lockAndInspect(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
-	{ storedNames = [], all = false, countAllUnder = '' }: Interest,
-): Promise<Findings> {
+	{ storedNames = [], all = false, countAllUnder = '' }: DocumentsToCheck,
+): Promise<SessionState> {
 	// "WHERE false" locks a row that exists without writing it.
 	const lock = `
 INSERT INTO ${schema.state} (session_id) VALUES ($1)
 ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`;
 	await query(lock, [key], PREPARED);
 	const values = [key, storedNames, all, countAllUnder];
-	const [findings] = await query<Findings>(inspectSql(schema), values, quick(schema));
-	return findings as Findings;
+	const [current] = await query<SessionState>(inspectSql(schema), values, quickOptions(schema));
+	return current as SessionState;
 }
 
 /** Likewise for many sessions. They are locked in one order, so that two batches cannot deadlock. */
@@ -104,13 +109,13 @@ export async function lockAndInspectMany(
 	schema: ChatSchema,
 	keys: string[],
 	storedNames: string[],
-): Promise<Findings[]> {
+): Promise<SessionState[]> {
 	const lock = `
 INSERT INTO ${schema.state} (session_id) SELECT DISTINCT key FROM unnest($1::text[]) key ORDER BY key
 ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`;
 	await query(lock, [keys], SLOW);
 	const values = [keys, storedNames, false, ''];
-	const rows = await query<Findings & { place: number }>(inspectManySql(schema), values, SLOW);
+	const rows = await query<SessionState & { place: number }>(inspectManySql(schema), values, SLOW);
 	return rows.sort((a, b) => a.place - b.place);
 }
 
@@ -134,13 +139,14 @@ export async function isAsExpected(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
-	{ expect, findings }: { expect: Expectation; findings: Findings },
+	{ expect, current }: { expect: Expectation; current: SessionState },
 ): Promise<boolean> {
-	const newest = findings.newest === null ? null : BigInt(findings.newest);
+	const newest = current.newest === null ? null : BigInt(current.newest);
 	const versionOf = (name: string) =>
-		findings.heads.find((head) => head.holds && head.name === asTextKey(name))?.version ?? '';
+		current.headers.find((header) => header.holds && header.name === asTextKey(name))?.version ??
+		'';
 	return (
-		meets({ ...marksIn(findings.recent), newest, versionOf }, expect) &&
+		meets({ ...marksIn(current.recent), newest, versionOf }, expect) &&
 		(!expect.span || (await isIntact(query, schema, key, expect.span)))
 	);
 }

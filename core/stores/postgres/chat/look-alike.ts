@@ -3,7 +3,7 @@ import { namespaceOf, withNamespace } from '../../keys';
 import { fitsTextColumn } from '../keys';
 import type { Query } from '../query';
 import type { ChatSchema } from './schema';
-import { quick } from './sql';
+import { quickOptions } from './sql';
 
 export async function findLookAlike(
 	query: Query,
@@ -28,7 +28,7 @@ UNION ALL
 WHERE (session_id = ANY ($1::text[]) OR starts_with(session_id, $2)) AND session_id <> ALL ($3::text[])
 LIMIT 1`;
 	const values = [keysUnder(likely), `${key}__`, keysUnder(except)];
-	const rows = await query<{ session_id: string }>(sql, values, quick(schema));
+	const rows = await query<{ session_id: string }>(sql, values, quickOptions(schema));
 	const namespace = rows
 		.map((row) => namespaceOf(row.session_id, key))
 		.find((found) => found !== undefined);

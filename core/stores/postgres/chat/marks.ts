@@ -1,11 +1,12 @@
-// Format 1 has one list of UUIDs for a session, `recent_turns`, and some roles can add no column.
-// So marks stand in that list too: 13 f's, which no real UUID starts with, a digit for the kind,
-// 8 for the time in seconds, and the last 10 of the commit's ID.
+// Format 1 has a list of UUIDs for each session, `recent_turns`, with the IDs of its latest commits.
+// Some roles can add no column, so the generation and the revision stand in that list too, as "marks":
+// 13 f's, which no real UUID starts with, a digit for the kind, 8 for the time in seconds, and the
+// last 10 of the commit's ID.
 import type { Commit, Marks } from '../../contract';
 import { MARKS_LAST_MS } from '../../rules';
 
 const PREFIX = 'ffffffff-ffff-f';
-/** `pinned` is a commit that may still arrive again, after the list has moved on. */
+/** `pinned` keeps the ID of a commit that may be sent again after a hundred others. */
 const KINDS = { pinned: '1', revision: '2', generation: '3' };
 const MOST_PINNED = 30;
 
@@ -31,7 +32,7 @@ export function lowestMarkSql(kind: Kind): string {
 	return `'${markOf(kind, '0'.repeat(10))}'::uuid`;
 }
 
-/** A revision at or above this is under a day old. Every generation comes with a revision. */
+/** The range of revisions that are under a day old. An erasure sets one too, so it covers those. */
 export function freshRevisions(now: number): [lowest: string, above: string] {
 	const zeros = '0'.repeat(10);
 	return [markOf('revision', zeros, now - MARKS_LAST_MS), markOf('generation', zeros)];
@@ -45,7 +46,7 @@ export function marksIn(recent: string[]): Marks {
 }
 
 /** The forms in which the list may hold a commit. */
-export function tracesOf(id: string): string[] {
+export function listedFormsOf(id: string): string[] {
 	return [id.toLowerCase(), markOf('pinned', id)];
 }
 

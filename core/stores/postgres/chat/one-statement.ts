@@ -1,18 +1,18 @@
-// A conditional commit in one round trip. A statement sees the tables as they were when it began, which
-// is before it has the session's lock. Every commit writes the state row, so this one goes ahead only
-// if the row that it locks is still the version that it saw.
+// A conditional commit in one round trip. A statement sees the tables as they were when it began, so
+// another commit may finish while it waits for the session's lock. Every commit writes the state row,
+// so this one goes ahead only if that row is still the version that it saw.
 import { type Commit, type Document, FIRST_POSITION, FORMAT_1_DOCUMENT } from '../../contract';
 import { SLOW_ANSWER_TIMEOUT_MS, timeoutFor } from '../../network/failure';
 import { hasFullRights } from '../../rights';
-import { givenTermsOf } from '../../rules';
+import { validityOf } from '../../rules';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
 import { deadlineSql, entryValues, insertSql, listSql } from './append';
+import { checksumSql, COUNT, holdsSql, NEXT } from './checksum';
 import { documentsSql, isInState, stateValueOf } from './documents';
-import { interestOf, isIntactSql } from './inspect';
-import { isExpectedSql, recentAfterSql, tracesOf } from './marks';
+import { documentsToCheck, isIntactSql } from './inspect';
+import { isExpectedSql, listedFormsOf, recentAfterSql } from './marks';
 import type { ChatSchema } from './schema';
-import { COUNT, holdsSql, NEXT, sealSql } from './seal';
 import { newestIdSql, type Parameter, parametersAfter, rangeSql } from './sql';
 
 interface Draft {
@@ -23,17 +23,17 @@ interface Draft {
 
 const WON = 'EXISTS (SELECT FROM won)';
 
-/** Edits are rare, and a statement can neither seal nor delete the entries that it adds. */
+/** Edits are rare, and a statement cannot see the entries that it adds, to hash or delete them. */
 function fitsOneStatement(schema: ChatSchema, commit: Commit): boolean {
 	const { erase, clear, dropFrom, dropBefore, append = [], put = {} } = commit;
 	if (!hasFullRights(schema) || erase || clear || dropFrom !== undefined) return false;
-	const seals = Object.values(put).some(({ covers }) => covers);
-	return append.length === 0 || (dropBefore === undefined && !seals);
+	const needsChecksum = Object.values(put).some(({ covers }) => covers);
+	return append.length === 0 || (dropBefore === undefined && !needsChecksum);
 }
 
-/** The documents that the commit depends on, as `interestOf` has them. */
-function headsSql({ schema, commit, parameter }: Draft): string {
-	const { storedNames, all, countAllUnder } = interestOf(commit);
+/** The documents that the commit depends on, as `documentsToCheck` has them. */
+function headersSql({ schema, commit, parameter }: Draft): string {
+	const { storedNames, all, countAllUnder } = documentsToCheck(commit);
 	const named = `name = ANY ((SELECT ${parameter(storedNames, 'text[]')})::text[])`;
 	const wantsAll = all ? 'true' : schema.isShelf ? 'false' : '(SELECT newest FROM log) IS NULL';
 	const each = `SELECT name, version, terms FROM ${documentsSql(schema)}`;
@@ -42,19 +42,19 @@ SELECT name, version, terms, ${holdsSql(schema, `name = ${parameter(countAllUnde
 FROM (${each} WHERE ${named} UNION ALL ${each} WHERE ${wantsAll} AND NOT ${named}) wanted`;
 }
 
-/** Whether something must be deleted or sealed anew first, which is the transaction's work. */
+/** Whether something must be deleted or get a new checksum first, which takes a transaction. */
 function needsTidyingSql({ commit, parameter }: Draft): string {
 	const { dropBefore, put = {}, remove = [] } = commit;
 	const lacksAnchor = "terms ? 'next' AND NOT terms ? 'anchor'";
 	const reasons = [
 		'expires_at <= now()',
-		`EXISTS (SELECT FROM heads WHERE NOT holds OR ${lacksAnchor})`,
+		`EXISTS (SELECT FROM headers WHERE NOT holds OR ${lacksAnchor})`,
 	];
 	if (dropBefore !== undefined) {
 		const changed = parameter([...Object.keys(put), ...remove].map(asTextKey), 'text[]');
 		reasons.push(
 			`(newest >= ${parameter(dropBefore, 'bigint')}) IS NOT TRUE`,
-			`EXISTS (SELECT FROM heads WHERE terms ? 'next' AND name <> ALL (${changed}))`,
+			`EXISTS (SELECT FROM headers WHERE terms ? 'next' AND name <> ALL (${changed}))`,
 		);
 	}
 	return reasons.join(' OR ');
@@ -68,7 +68,7 @@ function isAsExpectedSql({ schema, commit: { expect = {} }, parameter }: Draft):
 		isExpectedSql('revision', parameter(revision, 'text')),
 		`NOT EXISTS (
     SELECT FROM json_each_text(${parameter(JSON.stringify(Object.fromEntries(versions)), 'json')}) expected
-    WHERE value <> coalesce((SELECT version FROM heads WHERE name = expected.key), ''))`,
+    WHERE value <> coalesce((SELECT version FROM headers WHERE name = expected.key), ''))`,
 	];
 	if (newest !== undefined)
 		conditions.push(`newest IS NOT DISTINCT FROM ${parameter(newest, 'bigint')}`);
@@ -76,17 +76,17 @@ function isAsExpectedSql({ schema, commit: { expect = {} }, parameter }: Draft):
 	return conditions.join(' AND ');
 }
 
-/** Adds the seal to a document's terms. The one that it replaces has counted most of the rows. */
-function sealedSql({ schema, commit, parameter }: Draft, name: string, { covers }: Document) {
+/** Adds the checksum to a document's terms. The one that it replaces has counted most of the rows. */
+function withChecksumSql({ schema, commit, parameter }: Draft, name: string, { covers }: Document) {
 	if (!covers) return '';
-	const old = `FROM heads WHERE name = ${parameter(asTextKey(name), 'text')}`;
+	const old = `FROM headers WHERE name = ${parameter(asTextKey(name), 'text')}`;
 	const counted = {
 		next: `coalesce((SELECT ${NEXT} ${old}), ${FIRST_POSITION})`,
 		count: `coalesce((SELECT ${COUNT} ${old}), 0)`,
 	};
 	const { dropBefore } = commit;
 	const keptFrom = dropBefore === undefined ? undefined : parameter(dropBefore, 'bigint');
-	return ` || ${sealSql(schema, parameter(covers.next, 'bigint'), counted, keptFrom)}`;
+	return ` || ${checksumSql(schema, parameter(covers.next, 'bigint'), counted, keptFrom)}`;
 }
 
 /** Undefined when the document in the state row stays as it is. */
@@ -95,15 +95,17 @@ function summarySql(draft: Draft): string | undefined {
 	if (!isInState(schema, FORMAT_1_DOCUMENT)) return undefined;
 	const document = commit.put?.[FORMAT_1_DOCUMENT];
 	if (!document) return commit.remove?.includes(FORMAT_1_DOCUMENT) ? 'NULL::jsonb' : undefined;
-	return parameter(stateValueOf(document), 'jsonb') + sealedSql(draft, FORMAT_1_DOCUMENT, document);
+	return (
+		parameter(stateValueOf(document), 'jsonb') + withChecksumSql(draft, FORMAT_1_DOCUMENT, document)
+	);
 }
 
 /** Ends with `won`, which has a row if this statement holds the lock and may go ahead. */
-function lockSql(draft: Draft, traces: string): string {
+function lockSql(draft: Draft, listedForms: string): string {
 	const { schema, commit, parameter } = draft;
 	const seconds = parameter(commit.ttlSeconds, 'float8');
 	const summary = summarySql(draft);
-	const added = `(${traces})[1:1]`;
+	const added = `(${listedForms})[1:1]`;
 	return `
 updated AS (
   UPDATE ${schema.state} state
@@ -121,7 +123,7 @@ updated AS (
 }
 
 /** The values travel as one, because pg sends an array of them as text of twice the size. */
-function unsealedSql({ parameter }: Draft, put: Array<[string, Document]>): string {
+function plainDocumentsSql({ parameter }: Draft, put: Array<[string, Document]>): string {
 	let end = 0;
 	const rows = put.map(([name, document]) => {
 		const { value, version } = document;
@@ -129,7 +131,7 @@ function unsealedSql({ parameter }: Draft, put: Array<[string, Document]>): stri
 		return {
 			name: asTextKey(name),
 			version,
-			terms: givenTermsOf(document),
+			terms: validityOf(document),
 			start,
 			size: value.length,
 		};
@@ -143,17 +145,17 @@ FROM json_to_recordset(${parameter(JSON.stringify(rows), 'json')})
 
 function putSql(draft: Draft, put: Array<[string, Document]>): string {
 	const { schema, parameter } = draft;
-	const unsealed = put.filter(([, { covers }]) => !covers);
-	const sealed = put
+	const plain = put.filter(([, { covers }]) => !covers);
+	const covering = put
 		.filter(([, { covers }]) => covers)
 		.map(
 			([name, document]) => `
 SELECT ${parameter(asTextKey(name), 'text')}, ${parameter(document.version, 'text')}, ${parameter(document.value, 'bytea')},
-  ${parameter(givenTermsOf(document), 'jsonb')}${sealedSql(draft, name, document)}`,
+  ${parameter(validityOf(document), 'jsonb')}${withChecksumSql(draft, name, document)}`,
 		);
 	return `
 INSERT INTO ${schema.documents} (session_id, name, version, value, terms)
-SELECT $1, * FROM (${[unsealedSql(draft, unsealed), ...sealed].join(' UNION ALL ')}) put WHERE ${WON}
+SELECT $1, * FROM (${[plainDocumentsSql(draft, plain), ...covering].join(' UNION ALL ')}) put WHERE ${WON}
 ON CONFLICT (session_id, name) DO UPDATE
 SET terms = excluded.terms, version = excluded.version, value = excluded.value`;
 }
@@ -188,18 +190,18 @@ WHERE session_id = $1 AND name = ANY (${parameter(removed, 'text[]')}) AND ${WON
 
 function statementOf(draft: Draft): string {
 	const { schema, commit, parameter } = draft;
-	const traces = parameter(tracesOf(commit.id), 'uuid[]');
+	const listedForms = parameter(listedFormsOf(commit.id), 'uuid[]');
 	return `
 WITH log AS MATERIALIZED (SELECT ${newestIdSql(schema)} AS newest),
-heads AS MATERIALIZED (${headsSql(draft)}),
+headers AS MATERIALIZED (${headersSql(draft)}),
 verdict AS MATERIALIZED (
-  SELECT seen, CASE WHEN recent_turns && ${traces} THEN 'repeat'
+  SELECT seen, CASE WHEN recent_turns && ${listedForms} THEN 'repeat'
     WHEN ${needsTidyingSql(draft)} THEN 'untidy'
     WHEN ${isAsExpectedSql(draft)} THEN 'due' ELSE 'refused' END AS finding
   FROM (
     SELECT stored.xmin AS seen, coalesce(recent_turns, '{}') AS recent_turns, expires_at, newest
     FROM log LEFT JOIN ${schema.state} stored ON session_id = $1) state),
-${[lockSql(draft, traces), ...changesSql(draft).map((sql, at) => `change_${at} AS (${sql})`)].join(',\n')}
+${[lockSql(draft, listedForms), ...changesSql(draft).map((sql, at) => `change_${at} AS (${sql})`)].join(',\n')}
 SELECT CASE WHEN finding = 'refused' THEN false WHEN finding = 'repeat' OR ${WON} THEN true END AS outcome
 FROM verdict`;
 }

@@ -5,17 +5,17 @@ import {
 	type EntryRange,
 	FIRST_POSITION,
 	LAST_POSITION,
-	type Query as Wanted,
+	type ReadRequest,
 	type SessionRead,
 	type Snapshot,
 } from '../../contract';
-import { documentOf, endsRead, type Terms } from '../../rules';
+import { documentOf, endsRead, type Validity } from '../../rules';
 import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
+import { holdsSql, needsLogSql } from './checksum';
 import { documentsSql } from './documents';
 import { lowestMarkSql, marksIn } from './marks';
 import type { ChatSchema } from './schema';
-import { holdsSql, needsLogSql } from './seal';
 import {
 	BATCH,
 	briefSql,
@@ -25,7 +25,7 @@ import {
 	memoized,
 	newestIsOursSql,
 	NOW_MS,
-	quick,
+	quickOptions,
 	sliceSql,
 	writtenAtSql,
 } from './sql';
@@ -35,7 +35,7 @@ const QUICK_ENTRIES = 512;
 
 /** One shape for the three kinds of row, which a single statement gives. */
 interface Row {
-	kind: 'state' | 'entry' | 'document' | 'void' | 'expired';
+	kind: 'state' | 'entry' | 'document' | 'stale' | 'expired';
 	/** The session's deadline, an entry's position, or a document's `next`. */
 	id: string | null;
 	/** The marks, an entry's JSON, or a document's name, version and terms. */
@@ -69,10 +69,10 @@ const RANGE_IN_BATCH: RangeSql = {
 	positions: `${BATCH}.positions::bigint[]`,
 };
 
-export interface Reading {
+export interface ReadResult {
 	snapshot: Snapshot;
 	/** The documents that no longer hold, and are still stored. */
-	voided: Map<string, Document>;
+	stale: Map<string, Document>;
 }
 
 function entriesSql(schema: ChatSchema, [, page, end, brief]: Shape, bounds: RangeSql) {
@@ -96,7 +96,7 @@ SELECT 'entry', id::bigint, raw, at, NULL::bytea FROM page
 LIMIT (SELECT place FROM page WHERE bytes >= ${bounds.bytes} LIMIT 1)`;
 }
 
-/** Of the state row in scope, if it holds more than marks and no other writer has continued it. */
+/** When the statement's state row expires. NULL if the session is empty, or another writer continued it. */
 function expiresAtSql(schema: ChatSchema): string {
 	const hasDocuments = `EXISTS (SELECT FROM ${documentsSql(schema)}
     WHERE ((terms ->> 'expiresAt')::float8 <= ${NOW_MS}) IS NOT TRUE
@@ -112,7 +112,7 @@ function snapshotSql(schema: ChatSchema, shape: Shape, range: RangeSql): string 
     THEN array_to_string(recent_turns, ' ') ELSE '' END`;
 	// With the names in sight, the planner would plan this anew for each call.
 	const documents = `
-SELECT CASE WHEN ${holdsSql(schema)} THEN 'document' ELSE 'void' END, (terms ->> 'next')::bigint,
+SELECT CASE WHEN ${holdsSql(schema)} THEN 'document' ELSE 'stale' END, (terms ->> 'next')::bigint,
   jsonb_build_array(name, version, terms)::text, NULL, value
 FROM ${documentsSql(schema)} WHERE name = ANY ((SELECT $2)::text[])`;
 	const state = `
@@ -149,7 +149,7 @@ function pageOf(range: EntryRange | undefined): Page {
 	return 2 ** Math.min(Math.ceil(Math.log2(Math.max(range.limit, 32))), 30);
 }
 
-function shapeOf({ entries: range, documents = [] }: Wanted): Shape {
+function shapeOf({ entries: range, documents = [] }: ReadRequest): Shape {
 	return [documents.length > 0, pageOf(range), range?.end ?? 'newest', range?.brief ?? false];
 }
 
@@ -173,12 +173,12 @@ function toEntry({ id, text, at }: Row): Entry {
 }
 
 function toDocument({ id, text, value }: Row): [string, Document] {
-	const [name, version, terms] = JSON.parse(text) as [string, string, Terms];
+	const [name, version, terms] = JSON.parse(text) as [string, string, Validity];
 	// JSON.parse would not keep all the digits of the terms' own `next`.
 	return [name, documentOf(value ?? Buffer.alloc(0), { ...terms, version, next: id })];
 }
 
-function toReading(schema: ChatSchema, wanted: Wanted, rows: Row[]): Reading {
+function toResult(schema: ChatSchema, wanted: ReadRequest, rows: Row[]): ReadResult {
 	const { entries: range, documents: names = [] } = wanted;
 	const state = rows.find(({ kind }) => kind === 'state' || kind === 'expired');
 	const live = (ofKind: Row['kind']) =>
@@ -204,22 +204,24 @@ function toReading(schema: ChatSchema, wanted: Wanted, rows: Row[]): Reading {
 		expiresAt: state?.id ? Number(state.id) : undefined,
 		missingRights: schema.missingRights,
 	};
-	return { snapshot, voided: new Map(live('void').map(toDocument)) };
+	return { snapshot, stale: new Map(live('stale').map(toDocument)) };
 }
 
 export async function readSnapshot(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
-	wanted: Wanted,
-): Promise<Reading> {
+	wanted: ReadRequest,
+): Promise<ReadResult> {
 	const { entries: range, documents: names = [] } = wanted;
 	const rows = await query<Row>(
 		readSql(schema, ...shapeOf(wanted)),
 		[key, names.map(asTextKey), ...(range && pageOf(range) !== 'none' ? rangeValues(range) : [])],
-		range?.brief && range.limit > QUICK_ENTRIES ? { ...quick(schema), ...SLOW } : quick(schema),
+		range?.brief && range.limit > QUICK_ENTRIES
+			? { ...quickOptions(schema), ...SLOW }
+			: quickOptions(schema),
 	);
-	return toReading(schema, wanted, rows);
+	return toResult(schema, wanted, rows);
 }
 
 /** Gives each read's rows, by its place from 1. The statement is that of the longest read. */
@@ -232,7 +234,9 @@ async function readAlike(query: Query, schema: ChatSchema, reads: SessionRead[])
 	const rows = await query<Row & { place: number }>(
 		readManySql(schema, ...shapeOf(longest)),
 		[reads.map(({ storedKey }) => storedKey), (longest.documents ?? []).map(asTextKey), ...columns],
-		sumOf(reads.map(limitOf)) > QUICK_ENTRIES ? { ...quick(schema), ...SLOW } : quick(schema),
+		sumOf(reads.map(limitOf)) > QUICK_ENTRIES
+			? { ...quickOptions(schema), ...SLOW }
+			: quickOptions(schema),
 	);
 	return groupBy(rows, ({ place }) => String(place));
 }
@@ -249,6 +253,6 @@ export async function readSnapshots(query: Query, schema: ChatSchema, reads: Ses
 	}
 	return reads.map((read) => ({
 		storedKey: read.storedKey,
-		...toReading(schema, read.query, rowsOf.get(read) ?? []),
+		...toResult(schema, read.query, rowsOf.get(read) ?? []),
 	}));
 }

@@ -55,7 +55,7 @@ CREATE TABLE ${messages} (
   created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ${quoted(companionName(table, 'tail'))} ON ${messages} (session_id, id);`,
-		mend: (column, facts) =>
+		adviceFor: (column, facts) =>
 			column === 'id' && facts.columns.id?.type === 'uuid'
 				? `Random IDs do not keep messages in order. To number the rows and keep them all, have the table's owner run this:\n${renumberSql(table, facts)}`
 				: undefined,

@@ -25,7 +25,7 @@ async function readNothing(query: Query, { missingRights }: ChatSchema): Promise
 	return { ...nothing, documents: new Map(), now: clock?.now ?? 0, missingRights };
 }
 
-async function deleteVoided(
+async function deleteStale(
 	database: Database,
 	schema: ChatSchema,
 	key: string,
@@ -42,24 +42,24 @@ export async function readSessions(
 ): Promise<Snapshot[]> {
 	if (reads.length === 0) return [];
 	return await tables.use(async (query, schema) => {
-		const readings = await readSnapshots(query, schema, reads);
-		for (const { storedKey, snapshot, voided } of readings) {
-			// What has expired can never hold again, so it can wait for the sweep.
-			const unsealed = [...voided].filter(
+		const results = await readSnapshots(query, schema, reads);
+		for (const { storedKey, snapshot, stale } of results) {
+			// An expired document stays invalid, so the sweep can delete it. A checksum could match again.
+			const mismatched = [...stale].filter(
 				([, { expiresAt = Infinity }]) => expiresAt > snapshot.now,
 			);
-			await deleteVoided(
+			await deleteStale(
 				database,
 				schema,
 				storedKey,
-				unsealed.map(([name]) => name),
+				mismatched.map(([name]) => name),
 			);
 		}
-		return readings.map(({ snapshot }) => snapshot);
+		return results.map(({ snapshot }) => snapshot);
 	});
 }
 
-export function stepsOn(
+export function readAndCommit(
 	database: Database,
 	tables: Tables<ChatSchema>,
 	locate: Locate,
@@ -69,8 +69,8 @@ export function stepsOn(
 			tables.use(async (query, sessions) => {
 				const [schema, key] = locate(sessions);
 				if (schema.isShelf && !hasFullRights(schema)) return await readNothing(query, schema);
-				const { snapshot, voided } = await readSnapshot(query, schema, key, wanted);
-				await deleteVoided(database, schema, key, [...voided.keys()]);
+				const { snapshot, stale } = await readSnapshot(query, schema, key, wanted);
+				await deleteStale(database, schema, key, [...stale.keys()]);
 				return snapshot;
 			}),
 
@@ -82,7 +82,7 @@ export function stepsOn(
 					refuseWithoutRights(tables, schema);
 				if (isLimited && schema.isShelf) return true;
 				const commit = isLimited ? { ...given, listing: undefined } : given;
-				tables.janitor.wakeFor(commit);
+				tables.sweepTimer.wakeFor(commit);
 				const bytes = uploadBytes(commit);
 				if (!isRetry) {
 					if (await tryPlainAppend(query, schema, key, commit)) return true;

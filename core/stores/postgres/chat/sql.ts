@@ -46,7 +46,7 @@ export function newestIsOursSql(schema: ChatSchema): string {
 	return `(SELECT ${safe} ${sliceSql(schema, 'DESC', 1)})`;
 }
 
-/** Of the state row in scope. A session that another writer continued never expires. */
+/** Whether the statement's state row has expired. A session that another writer continued never expires. */
 export function expiredSql(schema: ChatSchema): string {
 	return `CASE WHEN expires_at <= now() THEN coalesce(${newestIsOursSql(schema)}, true) ELSE false END`;
 }
@@ -103,7 +103,7 @@ export function parametersAfter(key: string): { values: unknown[]; parameter: Pa
 }
 
 /** For statements that read little, once the index is there. */
-export function quick(schema: ChatSchema): QueryOptions {
+export function quickOptions(schema: ChatSchema): QueryOptions {
 	return schema.indexed ? PREPARED : SLOW;
 }
 

@@ -19,11 +19,11 @@ import { openDirectory, scan } from './directory';
 import { eraseSessions } from './erase';
 import { findLookAlike } from './look-alike';
 import { type ChatSchema, ensureChatSchema, forShelves } from './schema';
-import { type Locate, readSessions, stepsOn } from './session';
+import { type Locate, readAndCommit, readSessions } from './session';
 import { Sweeper } from './sweep';
 import { TailIndexBuilder } from './tail-index';
 
-export class PostgresChatStore implements Store {
+class PostgresChatStore implements Store {
 	readonly layout = 'flat';
 
 	private readonly tables: Tables<ChatSchema>;
@@ -70,7 +70,7 @@ export class PostgresChatStore implements Store {
 		};
 		return {
 			id: JSON.stringify([this.database.id, this.name, 'shelf', name]),
-			...stepsOn(this.database, this.tables, locate),
+			...readAndCommit(this.database, this.tables, locate),
 		};
 	}
 
@@ -115,7 +115,7 @@ export class PostgresChatStore implements Store {
 				return JSON.stringify([...place, storedKey()]);
 			},
 			storedKey,
-			...stepsOn(this.database, this.tables, locate),
+			...readAndCommit(this.database, this.tables, locate),
 		};
 	}
 }
@@ -123,5 +123,5 @@ export class PostgresChatStore implements Store {
 export function postgresChatStore(database: Database, tableName: string): PostgresChatStore {
 	const name = parseTableName(tableName);
 	const create = () => new PostgresChatStore(database, name);
-	return database.resident(`chat ${quoted(name.schema, name.table)}`, create);
+	return database.storeNamed(`chat ${quoted(name.schema, name.table)}`, create);
 }

@@ -1,10 +1,10 @@
 import { hasFullRights } from '../../rights';
 import type { Database } from '../database';
 import { type Query, SLOW } from '../query';
+import { needsLogSql } from './checksum';
 import { lockAndTidy } from './commit';
 import { freshRevisions } from './marks';
 import { type ChatSchema, forShelves } from './schema';
-import { needsLogSql } from './seal';
 import { expiredSql, keySql, NOW_MS, sliceSql } from './sql';
 
 const BATCH_ROWS = 5000;

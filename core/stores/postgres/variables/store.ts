@@ -14,17 +14,18 @@ import { Tables } from '../tables';
 import {
 	clearVariables,
 	commitVariables,
+	ensureVariableSchema,
 	inspectVariables,
 	readVariables,
 	sweepVariables,
+	type VariableSchema,
 } from './queries';
-import { ensureVariableSchema, type VariableSchema } from './schema';
 
 function asStored({ scope, key }: VariableOwner): VariableOwner {
 	return { scope, key: asTextKey(key) };
 }
 
-export class PostgresVariableStore implements VariableStore {
+class PostgresVariableStore implements VariableStore {
 	private readonly tables: Tables<VariableSchema>;
 
 	constructor(
@@ -46,7 +47,7 @@ export class PostgresVariableStore implements VariableStore {
 			read: (wanted) => tables.use((query, schema) => readVariables(query, schema, owner, wanted)),
 			commit(change) {
 				const lifetimes = change.put.map(({ expiresAt = Infinity }) => expiresAt - Date.now());
-				tables.janitor.wakeIn(Math.min(idleSeconds * 1000, ...lifetimes));
+				tables.sweepTimer.wakeIn(Math.min(idleSeconds * 1000, ...lifetimes));
 				return tables.use((query, schema) => commitVariables(query, schema, owner, change));
 			},
 			clear: () => tables.use((query, schema) => clearVariables(query, schema, [owner])),
@@ -92,5 +93,5 @@ export function postgresVariableStore(
 ): PostgresVariableStore {
 	const name = parseTableName(tableName);
 	const create = () => new PostgresVariableStore(database, name);
-	return database.resident(`variables ${quoted(name.schema, name.table)}`, create);
+	return database.storeNamed(`variables ${quoted(name.schema, name.table)}`, create);
 }

@@ -18,7 +18,7 @@ local function isRepeat()
   -- A busy session may have pushed the ID out of its list since the first attempt.
   for position = base + length, math.max(base + length - ${RETRY_SCAN_ENTRIES}, base) + 1, -1 do
     if string.find(entry(position), '"turn":"' .. request.id, 1, true) then return true end
-    if isTired() then break end
+    if isOverBudget() then break end
   end
   return false
 end
@@ -125,7 +125,7 @@ for i, put in ipairs(request.put) do
   saveTerms(put.name, put.terms)
 end
 
--- What may arrive again after the state has gone, or has moved on, is pinned among the marks.
+-- The state may be deleted, or forget this ID, before a repeat arrives. So the marks' key keeps it too.
 local isEdit = request.clear or request.dropFrom
 local isGone = length == 0 and base == 0 and #request.put == 0 and not hasLiveDocument()
 if isEdit or isGone or request.isRetry then

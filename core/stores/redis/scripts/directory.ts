@@ -1,4 +1,5 @@
 // Every script here takes KEYS[1], a sorted set of stored keys, scored by their times.
+import type { Listed } from '../../contract';
 import { script } from '../script';
 
 /**
@@ -42,3 +43,10 @@ for i = 1, #ARGV, 3 do
     else redis.call('ZADD', KEYS[1], ARGV[i + 2], ARGV[i]) end
   end
 end`);
+
+/** From members and scores in turns. */
+export function toListed(flat: string[]): Listed[] {
+	return flat.flatMap((storedKey, index) =>
+		index % 2 === 0 ? { storedKey, at: Number(flat[index + 1]) } : [],
+	);
+}

@@ -18,7 +18,7 @@ local header = redis.call('HMGET', state, 'base', 'format')
 if (tonumber(header[2]) or 1) > ${FORMAT} then return redis.error_reply('${NEWER_FORMAT} ' .. header[2]) end
 local base = tonumber(header[1]) or 0
 local work = 0
-local function isTired() return work >= ${WORK_BYTES} end
+local function isOverBudget() return work >= ${WORK_BYTES} end
 local function entry(position)
   if position <= base or position > base + length then return nil end
   -- Redis would format a number as a double, which takes longer than the command.
@@ -48,7 +48,7 @@ end
 `;
 
 // A document is its value in the state's field d:<name>, and its terms as JSON in t:<name>:
-// version, expiresAt and irreplaceable as given, and with `covers` a seal: next, the SHA-1 of the
+// version, expiresAt and irreplaceable as given, and with `covers` a checksum: next, the SHA-1 of the
 // oldest entry as first, and that of the entry at anchorAt (or else at next) as anchor.
 // Format 1 has fields of its own for its one document, and its writers do not know the terms.
 const DOCUMENTS = `
@@ -93,7 +93,7 @@ local function liveDocuments()
   for _, name in ipairs(documentNames()) do found[name] = liveTerms(name) end
   return found
 end
--- A shelf may hold thousands, so it notes one as a witness, and looks for another only when that has gone.
+-- A shelf may hold thousands, so "witness" names one of them, and another is sought only when that has gone.
 local function hasLiveDocument()
   local witness = request.isShelf and redis.call('HGET', state, 'witness')
   if witness and liveTerms(witness) then return true end

@@ -6,7 +6,7 @@ export type ReadReply = [
 	revision: Buffer | null,
 	positions: number[],
 	entries: Buffer[],
-	isTired: 1 | null,
+	stoppedEarly: 1 | null,
 	documents: Array<[terms: Buffer, value: Buffer] | null>,
 	lifetimeMs: number | null,
 ];
@@ -14,7 +14,7 @@ export type ReadReply = [
 /**
  * Reads a range of entries, from the end that it starts at, and documents.
  * Request: `documents`, and `range` as in the contract, with its positions in reading order.
- * With `isTired` it stopped early, to let the server's other clients in.
+ * It stops early on very large entries, to let the server's other clients in.
  */
 export const read = script<ReadReply>(
 	`${PRELUDE}
@@ -23,7 +23,7 @@ for i, name in ipairs(request.documents) do
   local terms = liveTerms(name)
   documents[i] = terms and { cjson.encode(terms), redis.call('HGET', state, valueField(name)) } or false
 end
-local range, positions, entries, tired = request.range, {}, {}, false
+local range, positions, entries, stoppedEarly = request.range, {}, {}, false
 if range then
   local from = math.max(range.from or 0, base + 1)
   local to = math.min((range.before or math.huge) - 1, base + length)
@@ -31,8 +31,8 @@ if range then
   for i = 1, range.positions and #range.positions or to - from + 1 do
     local position = range.positions and range.positions[i] or range.fromOldest and from + i - 1 or to - i + 1
     if position >= from and position <= to then
-      tired = isTired()
-      if tired then break end
+      stoppedEarly = isOverBudget()
+      if stoppedEarly then break end
       local raw = entry(position)
       if range.brief then raw = briefOf(raw) end
       positions[#positions + 1], entries[#entries + 1], bytes = position, raw, bytes + #raw
@@ -42,8 +42,8 @@ if range then
 end
 local mark = redis.call('HMGET', marks, 'generation', 'revision')
 local lifetime = redis.call('PTTL', length > 0 and list or state)
-local isMortal = lifetime >= 0 and (length > 0 or hasLiveDocument())
-return { mark[1], mark[2], positions, entries, tired, documents, isMortal and lifetime }`,
+local expires = lifetime >= 0 and (length > 0 or hasLiveDocument())
+return { mark[1], mark[2], positions, entries, stoppedEarly, documents, expires and lifetime }`,
 	'bytes',
 );
 

@@ -1,9 +1,8 @@
 import { RESERVED } from '../keys';
 import type { Client } from './client';
-import { toListed } from './directory';
-import { type RecordKeys, recordKeys, prefixOfDirectory, sessionKeys } from './keys';
+import { prefixOfDirectory, type RecordKeys, recordKeys, sessionKeys } from './keys';
 import { scanKeys } from './scan';
-import { replace } from './scripts/directory';
+import { replace, toListed } from './scripts/directory';
 import { tidy } from './scripts/read';
 import { purge } from './scripts/variables';
 

@@ -1,5 +1,5 @@
 // Where all that a view shows came from, so that a copy of the view can go when its origins do.
-import type { Contents } from '../conversation/kept-histories';
+import type { ViewOrigins } from '../conversation/kept-histories';
 import { SUMMARY_DOCUMENTS, summaryForModelIn } from '../conversation/summary';
 import type { Origin } from '../lifecycle/events';
 import { NO_TEXT, PAGE_BYTES, readEntries } from '../log';
@@ -31,7 +31,7 @@ function bySave(quoted: Quoted[]): Quoted[] {
 	return [...new Map(saves.reverse()).values()];
 }
 
-export function contentsOf({ session }: Scope, shown: Shown): Contents {
+export function originsOfView({ session }: Scope, shown: Shown): ViewOrigins {
 	const { facts, summaryNext: next, deadlines } = shown;
 	const quoted = bySave(shown.quoted);
 	const all = [...deadlines, ...quoted.map(({ expiresAt }) => expiresAt)].flatMap((at) => at ?? []);

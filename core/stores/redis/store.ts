@@ -1,14 +1,12 @@
 import type { Commit, Session, Store } from '../contract';
 import type { Client } from './client';
-import { sendCommit } from './commit';
+import { eraseSessions, sendCommit } from './commit';
 import type { RedisConnection } from './connection';
 import { openDirectory } from './directory';
-import { eraseSessions } from './erase';
 import { mayHaveEvicted } from './eviction';
 import { asName, directoryKey, listKey, sessionKeys, shelfKeys } from './keys';
-import { findLookAlike } from './look-alike';
 import { readSnapshot } from './read';
-import { scanSessions } from './scan';
+import { findLookAlike, scanSessions } from './scan';
 import type { CommitReply } from './scripts/commit';
 import { replace } from './scripts/directory';
 

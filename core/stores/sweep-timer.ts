@@ -9,7 +9,7 @@ const FIRST_DELAY_MS = 1000;
 export type Sweep = () => Promise<number | undefined>;
 
 /** Runs a sweep in the background. Sweeping only frees space: reads enforce expiry themselves. */
-export class Janitor {
+export class SweepTimer {
 	private timer?: NodeJS.Timeout;
 	private dueAt = Infinity;
 	private lastRunAt = -Infinity;

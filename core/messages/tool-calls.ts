@@ -1,16 +1,19 @@
+// Makes tool calls and their results acceptable to every provider.
+import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 
-import { asArray, type JsonObject } from '../json';
-import { MARKS } from './marks';
-import { mergeMessages } from './merge';
+import { asArray, isObject, type JsonObject } from '../json';
 import {
 	callsOf,
-	isWordless,
+	GEMINI_SIGNATURES,
 	isToolTraffic,
+	isWordless,
+	mergeMessages,
 	type Message,
 	plainMessage,
 	type ToolCall,
 } from './message';
+import { NOTICES } from './notices';
 
 function toolName(name: string | undefined): string {
 	return name?.replace(/[^\w-]/g, '_').slice(0, 64) || 'unknown_tool';
@@ -67,8 +70,8 @@ function exchange(caller: Message, resultOf: (call: ToolCall) => Message | undef
 			tool_calls: calls.map((call) => ({ ...call, name: toolName(call.name) })),
 		},
 		...calls.map((call) => {
-			const result = resultOf(call) ?? plainMessage('tool', MARKS.noResult);
-			const content = isWordless(result.content) ? MARKS.emptyResult : result.content;
+			const result = resultOf(call) ?? plainMessage('tool', NOTICES.noResult);
+			const content = isWordless(result.content) ? NOTICES.emptyResult : result.content;
 			return { ...result, content, tool_call_id: call.id, name: toolName(call.name) };
 		}),
 	];
@@ -89,5 +92,41 @@ export function pairToolCalls(messages: Message[]): Message[] {
 		}
 		if (message.type === 'tool') return [];
 		return callsOf(message).length > 0 ? exchange(message, (call) => results.get(call)) : message;
+	});
+}
+
+// Anthropic limits the characters and OpenAI the length.
+const PORTABLE_ID = /^[\w-]{1,40}$/;
+
+/** Renames calls whose ID is repeated or not portable. Results must follow in the calls' order. */
+export function withUniqueCallIds(messages: Message[]): Message[] {
+	const used = new Set<string>();
+	const claim = (wanted: string) => {
+		let id = wanted;
+		while (used.has(id) || !PORTABLE_ID.test(id)) {
+			// Nine letters and digits is the one form that Mistral takes too.
+			id = hash('sha256', `${used.size}:${id}`).slice(0, 9);
+		}
+		used.add(id);
+		return id;
+	};
+
+	let awaited: string[] = [];
+	return messages.map((message) => {
+		if (message.type === 'tool') return { ...message, tool_call_id: awaited.shift() };
+		if (callsOf(message).length === 0) return message;
+		const renamed = callsOf(message).map((call) => ({ call, id: claim(call.id) }));
+		awaited = renamed.map(({ id }) => id);
+		const additional_kwargs = { ...message.additional_kwargs };
+		const signatures = additional_kwargs[GEMINI_SIGNATURES];
+		if (isObject(signatures)) {
+			additional_kwargs[GEMINI_SIGNATURES] = Object.fromEntries(
+				renamed
+					.filter(({ call }) => Object.hasOwn(signatures, call.id))
+					.map(({ call, id }) => [id, signatures[call.id]]),
+			);
+		}
+		const tool_calls = renamed.map(({ call, id }) => ({ ...call, id }));
+		return { ...message, additional_kwargs, tool_calls };
 	});
 }

@@ -1,4 +1,4 @@
-// A document's `terms` say how long it holds. With `covers` they are a seal over the session's rows:
+// A document's `terms` say how long it holds. With `covers` they are a checksum over the session's rows:
 //   next          the ID below which it covers them
 //   count, first  how many rows lie below `next`, and the session's lowest ID
 //   anchor        the SHA-256 of the row at `anchorAt`, or at `next` when that is missing
@@ -35,7 +35,7 @@ export function holdsSql(schema: ChatSchema, countAllSql = 'false'): string {
   ELSE (SELECT id ${sliceSql(schema, 'ASC', 1)}) = ${term('first')} END, false)`;
 }
 
-/** Rows below `next` that need no counting, because an earlier seal has counted them. */
+/** Rows below `next` that need no counting, because an earlier checksum has counted them. */
 export interface Counted {
 	next: bigint;
 	count: number;
@@ -44,11 +44,11 @@ export interface Counted {
 export const NOTHING_COUNTED: Counted = { next: FIRST_POSITION, count: 0 };
 
 /**
- * The seal over the rows as they are now. Its anchor is the first row that it does not cover, as
+ * The checksum over the rows as they are now. Its anchor is the first row that it does not cover, as
  * in format 1. Failing that it is the last row that it covers, and an empty log gives it none.
  * A statement still sees the rows that it deletes, so one that keeps only those from `keptFrom` says so.
  */
-export function sealSql(
+export function checksumSql(
 	schema: ChatSchema,
 	next: string,
 	counted: Record<keyof Counted, string>,
