@@ -1,4 +1,4 @@
-// npm run bench -- [--docs] [part …]. With --docs, the results replace those in the manual.
+// npm run bench -- [--docs] [part …]. With --docs, the tables that the manual has are replaced there.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
@@ -46,7 +46,7 @@ async function publish(name, content) {
 	if (isChart) return writeFileSync(join(ROOT, 'docs', 'images', name), content);
 	const place = new RegExp(`(?<=<!-- bench: ${name} -->)[^]*?(?=<!-- end -->)`);
 	const manual = readFileSync(MANUAL, 'utf8');
-	if (!place.test(manual)) throw new Error(`${MANUAL} has no place for "${name}".`);
+	if (!place.test(manual)) return;
 	writeFileSync(
 		MANUAL,
 		await format(

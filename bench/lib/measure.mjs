@@ -14,6 +14,9 @@ export function medianInterval(numbers) {
 	return [0.5 - spread, 0.5 + spread].map((share) => percentile(numbers, share));
 }
 
+/** Each sample divided by the other's of the same round, so that a slow minute hits both. */
+export const ratiosByRound = (samples, others) => samples.map((own, round) => own / others[round]);
+
 export async function time(work) {
 	const start = performance.now();
 	await work();

@@ -14,11 +14,11 @@ process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
 /** The file store, with its database. */
 export const ourFile = () => OPEN.file(folder);
 
-/** Our store on the table and the keys that the peers use. `open` may be another build's. */
-export function ourStore(store, config, { maxConnections = 10, open = OPEN } = {}) {
-	if (store === 'file') return open.file(config?.folder ?? folder).chats;
-	if (store === 'redis') return open.redis(config, '').chats;
-	return open.postgres({ ...config, maxConnections }).chats;
+/** Our store on the table and the keys that the peers use. */
+export function ourStore(store, config, { maxConnections = 10 } = {}) {
+	if (store === 'file') return OPEN.file(config?.folder ?? folder).chats;
+	if (store === 'redis') return OPEN.redis(config, '').chats;
+	return OPEN.postgres({ ...config, maxConnections }).chats;
 }
 
 /** A load and a save with the nodes' defaults, on a memory made anew as in an execution. */

@@ -5,7 +5,6 @@ import { join } from 'node:path';
 
 import { BY_USER } from '../../scripts/lib/bot.mjs';
 import { ROOT, scratchFolder } from '../../scripts/lib/processes.mjs';
-import { releasedBuild } from '../../scripts/lib/released.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';
 import { fill } from '../../scripts/lib/turns.mjs';
 import { aiNode, ourNode } from '../../scripts/lib/workflows.mjs';
@@ -41,9 +40,9 @@ export const OURS = {
 	},
 };
 
-/** One of OURS with a clock around it. `build` is "present" or "released". */
-export function timedIn(build, memory) {
-	return { ...memory, node: customNode, type: `${build}_${memory.type}` };
+/** One of OURS with a clock around it. */
+export function timed(memory) {
+	return { ...memory, node: customNode, type: `timed_${memory.type}` };
 }
 
 export const N8N_REDIS = { node: theirs(1.6), type: 'memoryRedisChat', store: 'redis' };
@@ -64,21 +63,21 @@ export function doNothing(switches = {}) {
 }
 
 /** One folder, because n8n keeps the nodes of only one. */
-async function writeTimedNodes() {
+function writeTimedNodes() {
 	const folder = scratchFolder('nodes');
 	process.on('exit', () => rmSync(folder, { recursive: true }));
 	const timesFile = join(folder, 'times.json');
 	const write = (name, source, original) => {
-		const [timed, from, file] = [TIMED_NODE, source, timesFile].map((path) => JSON.stringify(path));
-		const code = `require(${timed}).timed(require(${from}).${original}, '${name}', ${file})`;
+		const [wrapper, from, file] = [TIMED_NODE, source, timesFile].map((path) =>
+			JSON.stringify(path),
+		);
+		const code = `require(${wrapper}).timed(require(${from}).${original}, '${name}', ${file})`;
 		writeFileSync(join(folder, `${name}.node.js`), `exports.${name} = ${code};`);
 	};
 	write('floor', join(ROOT, 'bench', 'lib', 'floor-node.js'), 'Floor');
-	for (const [build, root] of Object.entries({ present: ROOT, released: await releasedBuild() })) {
-		for (const type of ['windowBufferMemory', 'postgresMemory', 'redisMemory']) {
-			const name = type[0].toUpperCase() + type.slice(1);
-			write(`${build}_${type}`, join(root, 'dist', 'nodes', name, `${name}.node.js`), name);
-		}
+	for (const type of ['windowBufferMemory', 'postgresMemory', 'redisMemory']) {
+		const name = type[0].toUpperCase() + type.slice(1);
+		write(`timed_${type}`, join(ROOT, 'dist', 'nodes', name, `${name}.node.js`), name);
 	}
 	/** Removes the file, so that a turn that wrote none fails and is not given another's times. */
 	function takeTimes() {
@@ -93,7 +92,7 @@ async function writeTimedNodes() {
 export async function startReplies(sizes) {
 	const lengths = Object.fromEntries(sizes.map((size) => [`s${size}`, size]));
 	const sessions = await startSessions(lengths, { rows: 100_000, unindexedCopy: true });
-	const { folder, takeTimes } = await writeTimedNodes();
+	const { folder, takeTimes } = writeTimedNodes();
 	const bots = await startBots(() => ({ text: message() }), { N8N_CUSTOM_EXTENSIONS: folder });
 
 	async function fillFile({ id }) {

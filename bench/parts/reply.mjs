@@ -1,13 +1,11 @@
 // Webhook to reply in a real n8n as a session grows, and the execution data that one reply leaves.
 import { lineChart } from '../lib/chart.mjs';
-import { interleave, median } from '../lib/measure.mjs';
+import { interleave, median, ratiosByRound } from '../lib/measure.mjs';
 import { doNothing, N8N_REDIS, n8nPostgres, OURS, startReplies } from '../lib/replies.mjs';
 import { figure, ms, report, table, times } from '../lib/report.mjs';
 
 const SIZES = [20, 1000, 10_000];
-const ROUNDS = 45;
-/** n8n's nodes take so long at this size that they reply in a third of the rounds. */
-const SLOW_SIZE = 10_000;
+const ROUNDS = 31;
 
 const floor = { name: 'A do-nothing memory', memory: doNothing() };
 const rows = [
@@ -28,34 +26,35 @@ const rows = [
 ];
 
 const replies = await startReplies(SIZES);
+const contenders = {};
 for (const row of rows) {
-	Object.assign(row, { bot: await replies.publish(row.memory), values: [], bytes: [] });
+	const { store, parameters } = row.memory;
+	// Only a session in a file or on a server can be filled from outside n8n.
+	row.sizes = store || parameters?.storage === 'file' ? SIZES : SIZES.map(() => SIZES[0]);
+	row.bot = await replies.publish(row.memory);
+	for (const size of row.sizes) contenders[`${row.name} ${size}`] = () => row.bot.timeReply(size);
 }
 
-for (const size of SIZES) {
-	const contenders = rows.map(({ name, bot }) => [name, () => bot.timeReply(size)]);
-	const samples = await interleave(Object.fromEntries(contenders), {
-		rounds: ROUNDS,
-		warmUp: size === SIZES[0] ? 30 : 0,
-		every: (name) => (size === SLOW_SIZE && name.startsWith("n8n's") ? 3 : 1),
-	});
-	for (const row of rows) {
-		row.values.push(median(samples[row.name]));
-		row.bytes.push(await row.bot.executionBytes());
-	}
+const samples = await interleave(contenders, { rounds: ROUNDS, warmUp: 5 });
+const floorSamples = samples[`${floor.name} ${SIZES[0]}`];
+for (const row of rows) {
+	const each = row.sizes.map((size) => samples[`${row.name} ${size}`]);
+	row.values = each.map(median);
+	row.ratios = each.map((own) => median(ratiosByRound(own, floorSamples)));
+	await row.bot.timeReply(SIZES.at(-1));
+	row.bytes = await row.bot.executionBytes();
 }
 await replies.stop();
 
-const head = ['Messages in the session', ...SIZES.map(figure)];
-const withRatio = (value, step) => `${ms(value)} (${times(value / floor.values[step])})`;
+function cellsOf(row) {
+	const cells = row === floor ? row.values.map(ms) : row.ratios.map(times);
+	return cells.map((cell, step) => (row.sizes[step] === SIZES[step] ? cell : ''));
+}
+
 report({
 	reply: table(
-		head,
-		rows.map((row) => [row.name, ...row.values.map(row === floor ? ms : withRatio)]),
-	),
-	'execution data': table(
-		head,
-		rows.map(({ name, bytes }) => [name, ...bytes.map((count) => `${figure(count / 1024)} KB`)]),
+		['Messages in the session', ...SIZES.map(figure), 'Execution data'],
+		rows.map((row) => [row.name, ...cellsOf(row), `${figure(row.bytes / 1024)} KB`]),
 	),
 	'reply-time.svg': lineChart({
 		title: 'Webhook to reply in n8n, with a model that answers at once (log scale)',

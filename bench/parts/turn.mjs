@@ -1,9 +1,8 @@
 // One load and save without n8n, its round trips, and the summary strategy's load.
 import assert from 'node:assert/strict';
 
-import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
+import { openMemory } from '../../scripts/lib/memory.mjs';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
-import { loadReleased } from '../../scripts/lib/released.mjs';
 import { fill } from '../../scripts/lib/turns.mjs';
 import { inARow, interleave, median, time } from '../lib/measure.mjs';
 import { commit, LASTING_STORES, newestOf, ourStore, ourTurn } from '../lib/ours.mjs';
@@ -18,16 +17,8 @@ const OURS = 'This package';
 
 const lengths = { [KEY]: 10_000, ...Object.fromEntries(SUMMARY_SIZES.map((size) => [size, size])) };
 const sessions = await startSessions(lengths, { rows: 1_000_000, unindexedCopy: true });
-const released = await loadReleased();
-const local = { file: ourStore('file'), inProcess: freshStore() };
-for (const [key, length] of Object.entries(lengths))
-	await fill(local.file, key, length / 2, exchange);
-await fill(local.inProcess, KEY, lengths[KEY] / 2, exchange);
-
-function releasedTurn(store, config) {
-	const chats = ourStore(store, config, { open: released.OPEN });
-	return (key, input, output) => released.openMemory(chats.session(key)).turn(input, output);
-}
+const file = ourStore('file');
+for (const [key, length] of Object.entries(lengths)) await fill(file, key, length / 2, exchange);
 
 function sample(turn, store, tableName) {
 	return async () => {
@@ -41,13 +32,11 @@ function sample(turn, store, tableName) {
 }
 
 async function contendersOn(store) {
-	if (store === 'file') return { [OURS]: sample(ourTurn(local.file)) };
+	if (store === 'file') return { [OURS]: sample(ourTurn(file)) };
 	const config = sessions.configs[store];
 	const plain = await langChainTurn(store, config, { tableName: 'plain' });
 	return {
 		[OURS]: sample(ourTurn(ourStore(store, config)), store),
-		'Its first release': sample(releasedTurn(store, config), store),
-		'This package, on its in-process store': sample(ourTurn(local.inProcess)),
 		'The bare driver': sample(bareTurn(store, sessions), store),
 		LangChain: sample(plain, store, 'plain'),
 		...(store === 'postgres' && {
@@ -103,7 +92,6 @@ for (const [store, name] of Object.entries(LASTING_STORES)) {
 	turns.push({
 		...(await timeTurns(store)),
 		'Round trips, this package': await roundTrips(store, (...on) => ourTurn(ourStore(...on))),
-		'Round trips, its first release': await roundTrips(store, releasedTurn),
 		'Round trips, LangChain': await roundTrips(store, langChainTurn),
 	});
 	summaries.push([name, ...(await timeSummaryLoads(store))]);
