@@ -6,7 +6,7 @@ import { AUTHORS } from '../../user/authors';
 import { fingerprintOf, SEARCHED } from './passages';
 
 /** A passage that ranked well. */
-export interface Lead {
+export interface Candidate {
 	session: Session;
 	position: Position;
 	piece: number;
@@ -15,18 +15,22 @@ export interface Lead {
 	exchange: number;
 }
 
-export interface Hit extends Lead {
+export interface Hit extends Candidate {
 	entry: ReadEntry;
-	/** The read of its conversation that it came with. */
+	/** What was read of its conversation together with it. */
 	origin: Pick<Page, 'documents' | 'expiresAt'>;
 }
 
 const READING = { ...SEARCHED, documents: [AUTHORS] };
 
-/** The leads that hold, in their order, and those whose entry has changed or gone. */
-export async function follow<Given extends Lead>(store: Store, leads: Given[], own?: Session) {
+/** Reads the candidates' entries. Those whose entry has changed or gone come back as `wrong`. */
+export async function readHits<Given extends Candidate>(
+	store: Store,
+	candidates: Given[],
+	own?: Session,
+) {
 	const wanted = new Map<Session, Position[]>();
-	for (const { session, position } of leads) {
+	for (const { session, position } of candidates) {
 		const positions = wanted.get(session) ?? [];
 		if (!positions.includes(position)) positions.push(position);
 		wanted.set(session, positions);
@@ -46,10 +50,10 @@ export async function follow<Given extends Lead>(store: Store, leads: Given[], o
 	}
 	const hits: Hit[] = [];
 	const wrong: Given[] = [];
-	for (const lead of leads) {
-		const hit = found.get(`${lead.position} ${lead.fingerprint} ${lead.session.id}`);
-		if (hit) hits.push({ ...lead, ...hit });
-		else wrong.push(lead);
+	for (const candidate of candidates) {
+		const hit = found.get(`${candidate.position} ${candidate.fingerprint} ${candidate.session.id}`);
+		if (hit) hits.push({ ...candidate, ...hit });
+		else wrong.push(candidate);
 	}
 	return { hits, wrong };
 }

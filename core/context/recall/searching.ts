@@ -5,8 +5,8 @@ import type { StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
 import { mayQuoteElsewhere } from '../../user/access';
 import { copiesOf, renewCopy } from './copies';
-import { follow, type Hit } from './hits';
-import { leadsOf, type Other, type Search, type Searched } from './leads';
+import { readHits, type Hit } from './hits';
+import { candidatesOf, type OtherConversation, type Search, type Searched } from './candidates';
 import { QUESTION_WAIT_MS, questionVector } from './meaning';
 import { blocksOf, openIndex } from './session-index';
 
@@ -18,13 +18,16 @@ const EMBEDDING_QUESTIONS = modelJob('embeddings');
 
 const MAX_QUESTION_CHARS = 2000;
 const MAX_ATTEMPTS = 3;
-/** So many conversations that have outgrown their copies are searched whole. */
+/** For so many conversations that are too long for their copy, their own index is searched instead. */
 const MAX_WHOLE = 4;
 
 /** Oldest first. */
-async function othersOf(scope: StoreScope, { user, session, since }: Search): Promise<Other[]> {
+async function othersOf(
+	scope: StoreScope,
+	{ user, session, since }: Search,
+): Promise<OtherConversation[]> {
 	const copies = user ? await copiesOf(scope, user, { except: session?.storedKey(), since }) : [];
-	const others: Other[] = [];
+	const others: OtherConversation[] = [];
 	let whole = 0;
 	for (const { listed, block, isPartial } of copies) {
 		const other = isPartial && whole++ < MAX_WHOLE && scope.store.sessionAt(listed.storedKey);
@@ -56,7 +59,7 @@ async function vectorOf(scope: StoreScope, { question, session, user }: Search) 
 	return undefined;
 }
 
-/** A hash can be another user's too, so the entry itself has the last word. */
+/** The index has only a hash of the user, which two can share, so the entry itself is checked. */
 function mayShow({ session, entry, origin }: Hit, search: Search): boolean {
 	const { user, since, isForOwner } = search;
 	if (session === search.session) return true;
@@ -75,15 +78,15 @@ export async function find(scope: StoreScope, given: Search): Promise<Found> {
 			othersOf(scope, search),
 			asking,
 		]);
-		const leads = leadsOf(scope, search, { index, others, vector });
-		const { hits, wrong } = await follow(scope.store, leads, session);
+		const candidates = candidatesOf(scope, search, { index, others, vector });
+		const { hits, wrong } = await readHits(scope.store, candidates, session);
 		if (wrong.length === 0 || attempt === MAX_ATTEMPTS) {
 			return { hits: hits.filter((hit) => mayShow(hit, search)), index, others, vector };
 		}
-		const wrongIn = (other?: Other) =>
-			wrong.filter((lead) => lead.other === other).map(({ position }) => position);
+		const wrongIn = (other?: OtherConversation) =>
+			wrong.filter((candidate) => candidate.other === other).map(({ position }) => position);
 		wrongHere = wrongIn(undefined);
-		for (const other of new Set(wrong.map((lead) => lead.other))) {
+		for (const other of new Set(wrong.map((candidate) => candidate.other))) {
 			if (other && user) await renewCopy(scope, user, other.listed, wrongIn(other));
 		}
 	}

@@ -1,11 +1,10 @@
-import { COLUMN, sourceIn } from '../../../recall-index/block';
 import { similarities, type Vector } from '../../../recall-index/vectors';
 import type { Corpus } from './corpus';
 import type { Scores } from './scores';
 
-/** Among fewer passages than this, none can stand out by much. */
-const CROWD = 50;
-/** So few may all be on the question's topic, and all fit. */
+/** With fewer passages than this, the threshold is lowered, as none can stand out by much. */
+const MANY = 50;
+/** Up to so many passages have no threshold, since they may all be on the question's topic. */
 const HANDFUL = 6;
 const SHARPNESS = 1.5;
 
@@ -27,11 +26,14 @@ function standingOut(corpus: Corpus, question: Vector): Scores {
 	}
 	const mean = sum / count;
 	const deviation = Math.sqrt(Math.max(squares / count - mean * mean, 0));
-	const bar = count <= HANDFUL ? 0 : mean + deviation * Math.min(count / CROWD, 1);
-	return cosines.map((cosine) => Math.max(cosine - bar, 0) ** SHARPNESS);
+	const threshold = count <= HANDFUL ? 0 : mean + deviation * Math.min(count / MANY, 1);
+	return cosines.map((cosine) => Math.max(cosine - threshold, 0) ** SHARPNESS);
 }
 
-/** For the rows that are `shown`. `coverage` is the share of users' passages that have a vector. */
+/**
+ * Scores the rows that are 1 in `shown`. Of those, `lacking` have no vector, and `coverage` is the share
+ * of the users' own that have one.
+ */
 export function byMeaning(corpus: Corpus, question: Vector, shown: Scores) {
 	const scores = standingOut(corpus, question);
 	const lacking: number[] = [];
@@ -41,7 +43,7 @@ export function byMeaning(corpus: Corpus, question: Vector, shown: Scores) {
 		if (lacks || !shown[row]) scores[row] = 0;
 		if (!shown[row]) continue;
 		if (lacks) lacking.push(row);
-		if (sourceIn(corpus.cell(row, COLUMN.shape)) !== 'user') continue;
+		if (corpus.sourceAt(row) !== 'user') continue;
 		ofUsers.all++;
 		if (lacks) ofUsers.lacking++;
 	}

@@ -2,12 +2,15 @@ import {
 	type Block,
 	COLUMN,
 	languageIn,
+	onlyAsksIn,
+	pieceCountIn,
 	pieceIn,
 	positionAt,
 	ROW,
 	type Row,
 	rowAt,
 	rowsIn,
+	sizeIn,
 	sourceIn,
 	termCountIn,
 } from '../../../recall-index/block';
@@ -16,7 +19,7 @@ import type { Position } from '../../../stores/contract';
 /** So many exchanges on either side of one are its neighbours. */
 export const NEIGHBOURS = 2;
 
-/** The passages that one question is put to, numbered through their conversations, oldest first. */
+/** All the passages that one search covers. A row is a passage's number among them, oldest first. */
 export class Corpus {
 	readonly blocks: Array<Block & { firstRow: number }> = [];
 	readonly rows: number;
@@ -68,8 +71,28 @@ export class Corpus {
 		return this.firstRows.at(-1) ?? 0;
 	}
 
-	cell(row: number, column: number): number {
-		return this.table[row * ROW + column] ?? 0;
+	sourceAt(row: number): Row['source'] {
+		return sourceIn(this.cell(row, COLUMN.shape));
+	}
+
+	sizeAt(row: number): number {
+		return sizeIn(this.cell(row, COLUMN.lengths));
+	}
+
+	minuteAt(row: number): number {
+		return this.cell(row, COLUMN.minute);
+	}
+
+	userAt(row: number): number {
+		return this.cell(row, COLUMN.user);
+	}
+
+	onlyAsks(row: number): boolean {
+		return onlyAsksIn(this.cell(row, COLUMN.shape));
+	}
+
+	isPartOfLongMessage(row: number): boolean {
+		return pieceCountIn(this.cell(row, COLUMN.shape)) > 1;
 	}
 
 	firstRowOf(conversation: number): number {
@@ -90,5 +113,9 @@ export class Corpus {
 		const before = this.termCounts.subarray(block?.firstRow, row);
 		const start = before.reduce((sum, count) => sum + count, 0);
 		return block?.terms.subarray(start, start + (this.termCounts[row] ?? 0)) ?? new Uint32Array();
+	}
+
+	private cell(row: number, column: number): number {
+		return this.table[row * ROW + column] ?? 0;
 	}
 }

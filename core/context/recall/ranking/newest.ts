@@ -1,17 +1,21 @@
-// A fact may have changed since. So a passage is shown only after the newest ones on its matter.
-import { COLUMN, onlyAsksIn } from '../../../recall-index/block';
+// A fact may have changed, so the newest passage that has the same words of the question goes first.
 import type { WordMatch } from './by-words';
 import type { Corpus } from './corpus';
 import type { Scores } from './scores';
 
-/** For the first few, a newer passage needs only some of the words that they share with the question. */
-const LEADING = 3;
-const SOME = 0.4;
-/** Further down, only a passage with so much of what the first shares is about the matter at all. */
-const ON_THE_MATTER = 0.6;
+/** For the top rows, a newer passage that has only some of their matching words is taken too. */
+const TOP_ROWS = 3;
+const SOME_WORDS = 0.4;
+/** A lower row is looked into only if its matching words weigh this share of the top rows'. */
+const SAME_TOPIC = 0.6;
 
-/** `plain` is 1 for the rows that may be shown and are no part of a long reply. */
-export function withNewestFirst(corpus: Corpus, rows: number[], match: WordMatch, plain: Scores) {
+/** `fullWeight` is 1 for the rows that may be shown and are a statement or a short reply. */
+export function withNewestFirst(
+	corpus: Corpus,
+	rows: number[],
+	match: WordMatch,
+	fullWeight: Scores,
+) {
 	const { shared, weights } = match;
 	// Each word counts for something, even where nearly every passage has it.
 	const weightOf = (bits: number) =>
@@ -20,8 +24,8 @@ export function withNewestFirst(corpus: Corpus, rows: number[], match: WordMatch
 	const newest = new Map<number, number>();
 	for (let row = corpus.rows - 1; row >= 0; row--) {
 		const bits = shared[row];
-		if (!bits || !plain[row] || newest.has(bits)) continue;
-		if (!onlyAsksIn(corpus.cell(row, COLUMN.shape))) newest.set(bits, row);
+		if (!bits || !fullWeight[row] || newest.has(bits)) continue;
+		if (!corpus.onlyAsks(row)) newest.set(bits, row);
 	}
 	const newestLike = (row: number, share: number) => {
 		const bits = shared[row] ?? 0;
@@ -33,10 +37,10 @@ export function withNewestFirst(corpus: Corpus, rows: number[], match: WordMatch
 		}
 		return [];
 	};
-	const top = Math.max(...rows.slice(0, LEADING).map((row) => weightOf(shared[row] ?? 0)));
+	const top = Math.max(...rows.slice(0, TOP_ROWS).map((row) => weightOf(shared[row] ?? 0)));
 	return rows.flatMap((row, place) => {
-		if (place < LEADING) return [...newestLike(row, SOME), ...newestLike(row, 1), row];
-		const isOnTheMatter = weightOf(shared[row] ?? 0) >= top * ON_THE_MATTER;
-		return isOnTheMatter ? [...newestLike(row, 1), row] : row;
+		if (place < TOP_ROWS) return [...newestLike(row, SOME_WORDS), ...newestLike(row, 1), row];
+		const isOnTopic = weightOf(shared[row] ?? 0) >= top * SAME_TOPIC;
+		return isOnTopic ? [...newestLike(row, 1), row] : row;
 	});
 }

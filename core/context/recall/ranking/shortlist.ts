@@ -9,7 +9,7 @@ import { bestRows } from './scores';
 const BITS = 32;
 const KEY_SHIFT = 16;
 
-function markShared({ table, terms }: Block, bitsOf: Int32Array, shared: number[]): void {
+function addShared({ table, terms }: Block, bitsOf: Int32Array, shared: number[]): void {
 	for (let at = 0, cell = COLUMN.lengths; cell < table.length; cell += ROW) {
 		let bits = 0;
 		for (const end = at + termCountIn(table[cell] as number); at < end; at++) {
@@ -23,36 +23,37 @@ function markShared({ table, terms }: Block, bitsOf: Int32Array, shared: number[
 function wordsShared(conversations: Block[][], question: string): number[][] {
 	const languages = new Set<number>();
 	for (const { table } of conversations.flat()) languages.add(languageIn(table[COLUMN.shape] ?? 0));
-	// By a term's first bits alone: a whole family matches, and now and then a stranger.
+	// Only a term's first bits are compared. That is quick, and a rare false match does no harm here.
 	const bitsOf = new Int32Array(2 ** (32 - KEY_SHIFT));
 	for (const [place, terms] of askedTerms(question, languages).entries()) {
 		for (const term of terms) (bitsOf[term >>> KEY_SHIFT] as number) |= 1 << (place % BITS);
 	}
 	return conversations.map((blocks) => {
 		const shared: number[] = [];
-		for (const block of blocks) markShared(block, bitsOf, shared);
+		for (const block of blocks) addShared(block, bitsOf, shared);
 		return shared;
 	});
 }
 
 const lowestBit = (bits: number) => 31 - Math.clz32(bits & -bits);
 
-/** By the best passage of each. Also the newest that has each word, where a fact may have changed. */
+/** Those with the best passages, and for each word the newest that has it, as a fact may have changed. */
 function withWords(conversations: Block[][], question: string, count: number): number[] {
 	const shared = wordsShared(conversations, question);
-	const spreads = new Uint32Array(BITS);
+	const frequencies = new Uint32Array(BITS);
 	const newest = new Map<number, number>();
 	let matching = 0;
 	for (const [conversation, passages] of shared.entries()) {
 		let any = 0;
 		for (const bits of passages) {
 			any |= bits;
-			for (let left = bits; left !== 0; left &= left - 1) (spreads[lowestBit(left)] as number)++;
+			for (let left = bits; left !== 0; left &= left - 1)
+				(frequencies[lowestBit(left)] as number)++;
 		}
 		for (; any !== 0; any &= any - 1) newest.set(lowestBit(any), conversation);
 		matching += passages.length;
 	}
-	const weights = Array.from(spreads, (spread) => Math.log(1 + matching / spread));
+	const weights = Array.from(frequencies, (frequency) => Math.log(1 + matching / frequency));
 	const weightOf = (bits: number): number =>
 		bits && (weights[lowestBit(bits)] ?? 0) + weightOf(bits & (bits - 1));
 	const scores = Float32Array.from(shared, (passages) =>

@@ -2,9 +2,9 @@ const SHIFT = 16;
 
 export const UNKNOWN = -1;
 
-/** Numbers some 32-bit keys, for a scan that looks up hundreds of thousands. */
+/** Gives a few terms the numbers 0, 1, 2…, and looks up hundreds of thousands faster than a Map. */
 export class TermTable {
-	/** By a key's first bits, 1 more than the number of a key that starts so. A Map is slower. */
+	/** For a key's first 16 bits, the number of the first key that has them, plus 1. 0 stands for none. */
 	private readonly byStart = new Uint16Array(2 ** (32 - SHIFT));
 	/** Keys are signed inside, because V8 allocates a number past 2^31. */
 	private readonly keys: number[] = [];

@@ -1,17 +1,17 @@
 // From indexes and a question to the passages that are worth reading.
 import type { Page } from '../../log';
-import { type Block, COLUMN, sourceIn } from '../../recall-index/block';
+import type { Block } from '../../recall-index/block';
 import type { Vector } from '../../recall-index/vectors';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position, Session } from '../../stores/contract';
 import type { User } from '../../users';
-import type { Lead } from './hits';
+import type { Candidate } from './hits';
 import { type Period, periodsIn } from './language/dates';
 import { latestModel } from './meaning';
 import { userHash } from './passages';
 import { Corpus } from './ranking/corpus';
-import { withLaterFirst } from './ranking/later';
 import { type Question, rank, type Wanted } from './ranking/rank';
+import { withRetractionsFirst } from './ranking/retractions';
 import { overlaps, shortlist } from './ranking/shortlist';
 import { blocksOf, type SessionIndex } from './session-index';
 
@@ -35,14 +35,14 @@ export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	maxSize?: number;
 }
 
-export interface Other {
+export interface OtherConversation {
 	listed: Listed;
 	blocks: Block[];
 }
 
 export interface Searched {
 	index?: SessionIndex;
-	others: Other[];
+	others: OtherConversation[];
 	vector?: Vector;
 }
 
@@ -54,17 +54,17 @@ function filterOf(corpus: Corpus, { before, user, since = 0, within, withoutTool
 	const own = userHash(user?.id);
 	const firstMinute = Math.floor(since / 60_000);
 	return (row: number) => {
-		if (withoutTools && sourceIn(corpus.cell(row, COLUMN.shape)) === 'tool') return false;
-		const minute = corpus.cell(row, COLUMN.minute);
+		if (withoutTools && corpus.sourceAt(row) === 'tool') return false;
+		const minute = corpus.minuteAt(row);
 		if (within && (minute < within[0] || minute >= within[1])) return false;
 		if (row >= ownFrom) return row < inViewFrom;
-		return corpus.cell(row, COLUMN.user) === own && minute >= firstMinute;
+		return corpus.userAt(row) === own && minute >= firstMinute;
 	};
 }
 
-/** The rows to show, of a corpus of all the conversations. Only those of a shortlist are ranked. */
-function rowsFor(search: Search, question: Question, others: Other[], own: Block[]) {
-	const corpusOf = (some: Other[]) => {
+/** Ranks a shortlist of the conversations, and then looks for retractions in all of them. */
+function rowsFor(search: Search, question: Question, others: OtherConversation[], own: Block[]) {
+	const corpusOf = (some: OtherConversation[]) => {
 		const corpus = new Corpus([...some.map(({ blocks }) => blocks), own]);
 		return { corpus, mayShow: filterOf(corpus, search) };
 	};
@@ -77,10 +77,10 @@ function rowsFor(search: Search, question: Question, others: Other[], own: Block
 		const first = other ? corpus.firstRowOf(others.indexOf(other)) : corpus.ownFrom;
 		return first + row - few.corpus.firstRowOf(conversation);
 	});
-	return { corpus, rows: search.matchesOnly ? rows : withLaterFirst(corpus, rows, mayShow) };
+	return { corpus, rows: search.matchesOnly ? rows : withRetractionsFirst(corpus, rows, mayShow) };
 }
 
-export function leadsOf(
+export function candidatesOf(
 	scope: StoreScope,
 	search: Search,
 	{ index, others: all, vector }: Searched,
@@ -94,8 +94,8 @@ export function leadsOf(
 	const others = within ? all.filter((other) => overlaps(other.blocks, [within])) : all;
 	const { corpus, rows } = rowsFor(search, question, others, blocksOf(index));
 
-	const sessions = new Map<Other, Session>();
-	const leads: Array<Lead & { other?: Other }> = [];
+	const sessions = new Map<OtherConversation, Session>();
+	const candidates: Array<Candidate & { other?: OtherConversation }> = [];
 	let size = 0;
 	for (const row of rows) {
 		const { conversation, position, piece, fingerprint, size: more } = corpus.at(row);
@@ -105,7 +105,7 @@ export function leadsOf(
 		}
 		const session = other ? sessions.get(other) : search.session;
 		if (!session) continue;
-		leads.push({
+		candidates.push({
 			session,
 			position,
 			piece,
@@ -115,5 +115,5 @@ export function leadsOf(
 		});
 		if ((size += more) > maxSize) break;
 	}
-	return leads;
+	return candidates;
 }

@@ -1,18 +1,18 @@
-// What takes a statement back names its matter again, though it may share no word with the question.
-import { COLUMN, onlyAsksIn, sizeIn, sourceIn } from '../../../recall-index/block';
+// Finds the later statement that changed or withdrew a passage. It may share no word with the question,
+// but it repeats the passage's rare words: "I like Sibelius", and then "I have gone off Sibelius".
 import type { Corpus } from './corpus';
 import { TermTable, UNKNOWN } from './term-table';
 
-/** A word that comes up again within so many exchanges is still on the same occasion. */
+/** Uses of a word that are at most so many exchanges apart count as one occasion. */
 const OCCASION = 4;
-/** On how many occasions a word may come up and still name one matter: beside another, or by itself. */
+/** A word is rare if it comes up on so few occasions. It must be rarer to link two passages by itself. */
 const RARE = { inPair: 10, alone: 2 };
-/** How much of a passage's words, by their rarity, the later one repeats. */
+/** The share of a passage's words, weighted by rarity, that the later one has to repeat. */
 const REPEATED = { inAll: 0.2, inPair: 0.15, alone: 0.25, farDown: 0.5 };
-/** From this place on, a passage is worth the room of another only if that is clearly on its matter. */
+/** From this rank on, a passage's later statement has to repeat more of it to be worth the tokens. */
 const FAR_DOWN = 15;
 const MAX_FOLLOWED = 200;
-/** Of those that repeat nearly as much as any does, the newest is taken. */
+/** Of the statements that repeat at least this share of what the best one does, the newest is taken. */
 const NEARLY = 0.8;
 /** A longer message touches on much, and so shares words by chance. */
 const MAX_SIZE = 300;
@@ -27,9 +27,7 @@ interface Word {
 type MayShow = (row: number) => boolean;
 
 function isStatement(corpus: Corpus, row: number): boolean {
-	const shape = corpus.cell(row, COLUMN.shape);
-	const isShort = sizeIn(corpus.cell(row, COLUMN.lengths)) <= MAX_SIZE;
-	return sourceIn(shape) === 'user' && !onlyAsksIn(shape) && isShort;
+	return corpus.sourceAt(row) === 'user' && !corpus.onlyAsks(row) && corpus.sizeAt(row) <= MAX_SIZE;
 }
 
 /** The words of each row in their order, from one scan of the corpus. */
@@ -58,11 +56,11 @@ function wordsOf(corpus: Corpus, rows: number[], mayShow: MayShow): Word[][] {
 	return each;
 }
 
-/** The newest later statement on a row's matter that repeats at least a share of its words. */
+/** The newest later statement that repeats a share of a row's words, with a rare one or a pair among them. */
 function laterThan(corpus: Corpus, row: number, words: Word[], share: number): number | undefined {
 	const { exchanges } = corpus;
-	const minuteOf = (each: number) => corpus.cell(each, COLUMN.minute);
-	const byTime = (one: number, other: number) => minuteOf(one) - minuteOf(other) || one - other;
+	const byTime = (one: number, other: number) =>
+		corpus.minuteAt(one) - corpus.minuteAt(other) || one - other;
 	const rarity = ({ occasions }: Word) => Math.log(1 + (exchanges.at(-1) ?? 0) / occasions) ** 2;
 	const weightOf = (some: Word[]) => some.reduce((sum, word) => sum + rarity(word), 0);
 	const whole = weightOf([...new Set(words)]);
@@ -81,19 +79,23 @@ function laterThan(corpus: Corpus, row: number, words: Word[], share: number): n
 				terms.some((its, place) => its === term && terms[place + 1] === (own[at + 1] ?? -1)) &&
 				weightOf(words.slice(at, at + 2)) >= whole * REPEATED.inPair,
 		);
-	const namesMatter = (word: Word) =>
+	const linksByItself = (word: Word) =>
 		word.occasions <= RARE.alone && rarity(word) >= whole * REPEATED.alone;
-	const bar = Math.max(whole * share, ...[...shared.values()].map((its) => weightOf(its) * NEARLY));
+	const threshold = Math.max(
+		whole * share,
+		...[...shared.values()].map((its) => weightOf(its) * NEARLY),
+	);
 	return [...shared]
-		.filter(([, its]) => weightOf(its) >= bar)
+		.filter(([, its]) => weightOf(its) >= threshold)
 		.sort(([one], [other]) => byTime(other, one))
 		.find(
-			([other, its]) => its.some(namesMatter) || (its.length > 1 && hasPair(corpus.termsAt(other))),
+			([other, its]) =>
+				its.some(linksByItself) || (its.length > 1 && hasPair(corpus.termsAt(other))),
 		)?.[0];
 }
 
-/** The rows, each after the user's later statement on its matter, so that this gets room first. */
-export function withLaterFirst(corpus: Corpus, rows: number[], mayShow: MayShow): number[] {
+/** Puts each row's later statement before it, so that the row is never quoted without that. */
+export function withRetractionsFirst(corpus: Corpus, rows: number[], mayShow: MayShow): number[] {
 	const laters = new Map<number, number>();
 	const follow = (some: number[], shareAt: (place: number) => number) => {
 		if (some.length === 0) return;
@@ -106,7 +108,7 @@ export function withLaterFirst(corpus: Corpus, rows: number[], mayShow: MayShow)
 	follow(rows.slice(0, MAX_FOLLOWED), (place) =>
 		place < FAR_DOWN ? REPEATED.inAll : REPEATED.farDown,
 	);
-	// What took the place of one thing may have been taken back in its turn.
+	// A later statement may have been withdrawn in its turn.
 	follow(
 		[...new Set(laters.values())].filter((row) => !rows.includes(row)),
 		() => REPEATED.inAll,

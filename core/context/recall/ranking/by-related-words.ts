@@ -1,10 +1,11 @@
-// The rare words of the best hits find what is said of the same thing in other words.
+// Searches again with the rare words of the best hits, to find the same topic in other words. This is
+// known as pseudo-relevance feedback.
 import type { Corpus } from './corpus';
 import { addTo, type Scores } from './scores';
 import { TermTable, UNKNOWN } from './term-table';
 
-const TELLING_TERMS = 50;
-/** Keeps a passage of one or two terms from counting as very alike. */
+const MAX_TERMS = 50;
+/** Keeps a passage of one or two terms from scoring high by chance. */
 const LENGTH_OFFSET = 5;
 
 function doubled(numbers: Uint32Array) {
@@ -13,7 +14,7 @@ function doubled(numbers: Uint32Array) {
 	return larger;
 }
 
-/** Each row that has a term of the table, once, as the row and the term's number in turn. */
+/** Pairs of a row and the number of a term that it has, in one flat list. Each pair comes once. */
 function occurrences(corpus: Corpus, table: TermTable, termCount: number): Uint32Array {
 	let found = new Uint32Array(2 ** 12);
 	let length = 0;
@@ -33,7 +34,7 @@ function occurrences(corpus: Corpus, table: TermTable, termCount: number): Uint3
 	return found.subarray(0, length);
 }
 
-export function byLikeness(corpus: Corpus, hits: number[], scores: Scores): Scores {
+export function byRelatedWords(corpus: Corpus, hits: number[], scores: Scores): Scores {
 	const table = new TermTable();
 	const strengths: number[] = [];
 	for (const row of hits) {
@@ -44,20 +45,20 @@ export function byLikeness(corpus: Corpus, hits: number[], scores: Scores): Scor
 		}
 	}
 	const found = occurrences(corpus, table, strengths.length);
-	const spreads = new Float32Array(strengths.length);
-	for (let at = 1; at < found.length; at += 2) addTo(spreads, found[at] as number, 1);
+	const frequencies = new Float32Array(strengths.length);
+	for (let at = 1; at < found.length; at += 2) addTo(frequencies, found[at] as number, 1);
 
-	const rarities = strengths.map((_, number) => Math.log(corpus.rows / (spreads[number] ?? 1)));
-	const telling = strengths.map((strength, number) => strength * (rarities[number] ?? 0));
-	const least = telling.toSorted((one, other) => other - one)[TELLING_TERMS - 1] ?? 0;
-	const weights = Float32Array.from(telling, (each, number) =>
+	const rarities = strengths.map((_, number) => Math.log(corpus.rows / (frequencies[number] ?? 1)));
+	const importances = strengths.map((strength, number) => strength * (rarities[number] ?? 0));
+	const least = importances.toSorted((one, other) => other - one)[MAX_TERMS - 1] ?? 0;
+	const weights = Float32Array.from(importances, (each, number) =>
 		each < least ? 0 : each * (rarities[number] ?? 0),
 	);
-	const alike = new Float32Array(corpus.rows);
+	const related = new Float32Array(corpus.rows);
 	for (let at = 0; at < found.length; at += 2)
-		addTo(alike, found[at] as number, weights[found[at + 1] as number] ?? 0);
+		addTo(related, found[at] as number, weights[found[at + 1] as number] ?? 0);
 	for (let row = 0; row < corpus.rows; row++) {
-		alike[row] = (alike[row] ?? 0) / Math.sqrt((corpus.termCounts[row] ?? 0) + LENGTH_OFFSET);
+		related[row] = (related[row] ?? 0) / Math.sqrt((corpus.termCounts[row] ?? 0) + LENGTH_OFFSET);
 	}
-	return alike;
+	return related;
 }
