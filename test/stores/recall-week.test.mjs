@@ -62,14 +62,56 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 describe('in one process', () => {
 	const { bot, importing, chats } = useWeek(BACKENDS[0][1]);
 
-	test('one match brings what stands beside it, and not all that is a little like it', async () => {
-		await fill(bot.store, 'key', 1);
-		const turns = many(40, (n) => [`Today I watered plant${n}`, 'Fine']);
-		turns[20] = ['Today the locker got the code 7391', 'Fine'];
-		await importing({}, turns.flat());
-		const view = await bot.ask('Which locker?');
-		expect(view).toContain('7391');
-		expect(view.match(/^User/gm).length).toBeLessThan(8);
+	describe('when little bears on the question', () => {
+		const given = (view) => view.match(/^(User|Assistant):/gm)?.length ?? 0;
+
+		test('a lone match brings few others, however many share its other words', async () => {
+			const turns = many(60, (n) => [n % 3 ? `Plant${n} grows` : 'The green gate squeaks', 'Fine']);
+			turns[31] = ['The green gate has a padlock', 'Fine'];
+			await importing({}, turns.flat());
+			const view = await bot.ask('Which padlock?');
+			expect(view).toContain('padlock');
+			expect(given(view)).toBeLessThan(8);
+		});
+
+		test('the nearest by meaning are few when none is near, and all when many are', async () => {
+			// The first axis is the question's. Each text leans towards it, and a dog's far more.
+			const lean = (text) => (/dog/.test(text) ? 2 : Number(/\d+/.exec(text)?.[0] ?? 0) / 1000);
+			const embedder = {
+				...scriptedEmbedder(),
+				embedQuestion: async () => [1, 0],
+				embedPassages: async (texts) => texts.map((text) => [lean(text), 1]),
+			};
+			await importing(
+				{ embedder },
+				many(200, (n) => `line${n}`),
+			);
+			expect(given(await bot.ask('Any pets?', { embedder }))).toBe(3);
+			await importing(
+				{ embedder },
+				many(20, (n) => `dog${n}`),
+			);
+			expect((await bot.ask('Any pets?', { embedder })).match(/dog/g)).toHaveLength(20);
+		});
+
+		test.each(['Hello!', 'OK, thank you very much', '¡Buenos días!', 'Danke', '谢谢'])(
+			'%s recalls nothing, and adds nothing to a question',
+			async (courtesy) => {
+				const embedder = scriptedEmbedder();
+				await chats(...many(8, () => [courtesy, 'Welcome']), ['My locker is 7391', 'Noted']);
+				await bot.ask(courtesy, { embedder });
+				expect(await bot.ask(courtesy, { embedder })).toBe('');
+				expect(await bot.ask(`${courtesy} Which locker?`)).toBe(await bot.ask('Which locker?'));
+			},
+		);
+
+		test.each(['hello@example.com', 'OK-4471', 'thanksgiving'])(
+			'%s is no courtesy',
+			async (word) => {
+				await chats([`Note down ${word}`, 'Noted']);
+				expect(await bot.ask(word)).toContain(word);
+			},
+		);
 	});
 
 	describe('what was taken back', () => {

@@ -6,6 +6,7 @@ import type { StoreScope } from '../../scope';
 import type { Listed, Position, Session } from '../../stores/contract';
 import type { User } from '../../users';
 import type { Candidate } from './hits';
+import { isOnlyCourtesy, withoutCourtesies } from './language/courtesies';
 import { type Period, periodsIn } from './language/dates';
 import { latestModel } from './meaning';
 import { userHash } from './passages';
@@ -85,12 +86,14 @@ export function candidatesOf(
 	search: Search,
 	{ index, others: all, vector }: Searched,
 ) {
-	const { question: text, within, maxSize = Infinity } = search;
+	const { question: text, within, matchesOnly, maxSize = Infinity } = search;
+	if (!matchesOnly && isOnlyCourtesy(text)) return [];
 	const blocks = [...all.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const model = vector && latestModel(blocks, vector.model.name);
 	// Without words, a range of dates is all that there is to go by.
 	const periods = within ? (text ? [] : [within]) : periodsIn(text, scope.now(), scope.timeZone);
-	const question = { text, periods, vector: model && { ...vector, model } };
+	const words = matchesOnly ? text : withoutCourtesies(text);
+	const question = { text: words, periods, vector: model && { ...vector, model } };
 	const others = within ? all.filter((other) => overlaps(other.blocks, [within])) : all;
 	const { corpus, rows } = rowsFor(search, question, others, blocksOf(index));
 

@@ -7,12 +7,14 @@ const MANY = 50;
 /** Up to so many passages have no threshold, since they may all be on the question's topic. */
 const HANDFUL = 6;
 const SHARPNESS = 1.5;
+/** A passage is a match if its cosine is this share of the way from the mean to 1. */
+const MATCH = 0.25;
 
 /**
  * How far each passage stands out from the others, since every model has its own range of cosines.
  * NaN for one without a vector.
  */
-function standingOut(corpus: Corpus, question: Vector): Scores {
+function standingOut(corpus: Corpus, question: Vector) {
 	const cosines = new Float32Array(corpus.rows).fill(NaN);
 	for (const { vectors, firstRow } of corpus.blocks) {
 		if (vectors) cosines.set(similarities(vectors, question), firstRow);
@@ -27,7 +29,11 @@ function standingOut(corpus: Corpus, question: Vector): Scores {
 	const mean = sum / count;
 	const deviation = Math.sqrt(Math.max(squares / count - mean * mean, 0));
 	const threshold = count <= HANDFUL ? 0 : mean + deviation * Math.min(count / MANY, 1);
-	return cosines.map((cosine) => Math.max(cosine - threshold, 0) ** SHARPNESS);
+	const leastOfMatch = mean + (1 - mean) * MATCH;
+	return {
+		scores: cosines.map((cosine) => Math.max(cosine - threshold, 0) ** SHARPNESS),
+		isMatch: (row: number) => (cosines[row] ?? 0) >= leastOfMatch,
+	};
 }
 
 /**
@@ -35,7 +41,7 @@ function standingOut(corpus: Corpus, question: Vector): Scores {
  * of the users' own that have one.
  */
 export function byMeaning(corpus: Corpus, question: Vector, shown: Scores) {
-	const scores = standingOut(corpus, question);
+	const { scores, isMatch } = standingOut(corpus, question);
 	const lacking: number[] = [];
 	const ofUsers = { all: 0, lacking: 0 };
 	for (let row = 0; row < corpus.rows; row++) {
@@ -47,5 +53,5 @@ export function byMeaning(corpus: Corpus, question: Vector, shown: Scores) {
 		ofUsers.all++;
 		if (lacks) ofUsers.lacking++;
 	}
-	return { scores, lacking, coverage: 1 - ofUsers.lacking / (ofUsers.all || 1) };
+	return { scores, isMatch, lacking, coverage: 1 - ofUsers.lacking / (ofUsers.all || 1) };
 }

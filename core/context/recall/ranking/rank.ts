@@ -42,6 +42,8 @@ const DATED = { ofOwn: 1, ofBest: 0.3 };
 const CLEAR_BEST = { byWords: 3, byMeaning: 1 };
 /** Once this share of the user's passages is embedded, the nearest by meaning takes second place. */
 const MOSTLY = 0.5;
+/** How many passages may come along that are no match themselves. */
+const CONTEXT = { atLeast: 3, forEachMatch: 2 };
 
 /** Raises the passages of the named days. The fewer there are, the more they gain. */
 function liftPeriods(corpus: Corpus, scores: Scores, periods: Period[]): void {
@@ -83,6 +85,12 @@ function scoresPerCost(corpus: Corpus, own: Scores, matchesOnly?: boolean): Scor
 	return perCost;
 }
 
+/** Every token is paid for, so a question with few matches gets few passages. */
+function withLimitedContext(rows: number[], isMatch: (row: number) => boolean): number[] {
+	let left = CONTEXT.atLeast + CONTEXT.forEachMatch * rows.filter(isMatch).length;
+	return rows.filter((row) => isMatch(row) || left-- > 0);
+}
+
 /** The rows to quote, best first. */
 export function rank(corpus: Corpus, question: Question, wanted: Wanted): number[] {
 	const weights = new Float32Array(corpus.rows);
@@ -108,8 +116,9 @@ export function rank(corpus: Corpus, question: Question, wanted: Wanted): number
 	blend(own, direct, 1);
 	if (!wanted.matchesOnly)
 		blend(own, product(byRelatedWords(corpus, hits, direct), shown), RELATED.weight);
-	if (question.vector) {
-		const { scores: near, lacking, coverage } = byMeaning(corpus, question.vector, shown);
+	const meaning = question.vector && byMeaning(corpus, question.vector, shown);
+	if (meaning) {
+		const { scores: near, lacking, coverage } = meaning;
 		// While few passages have a vector, the nearest of them may not be near at all.
 		blend(own, near, coverage);
 		// Where a vector is missing, the words count in its place.
@@ -124,8 +133,9 @@ export function rank(corpus: Corpus, question: Question, wanted: Wanted): number
 
 	const perCost = product(scoresPerCost(corpus, own, wanted.matchesOnly), weights);
 	if (!wanted.matchesOnly) lowerRepliesElsewhere(corpus, perCost);
-	const rows = [...new Set([...top, ...bestRows(perCost, wanted.count)])];
-	if (wanted.matchesOnly) return rows;
+	const best = [...new Set([...top, ...bestRows(perCost, wanted.count)])];
+	if (wanted.matchesOnly) return best;
+	const rows = withLimitedContext(best, (row) => !!(direct[row] || meaning?.isMatch(row)));
 	// A question about a day asks first for what was said then.
 	const dated = question.periods.length > 0 ? rows.slice(0, 1) : [];
 	return [...new Set([...dated, ...withNewestFirst(corpus, rows, match, fullWeight)])];
