@@ -2,7 +2,6 @@ import { describe, expect, test } from 'vitest';
 
 import { embeddingsModel } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
-import { conversations, publishDesk } from '../support/desk.mjs';
 import { logOf, questions, useN8n } from '../support/n8n.mjs';
 import { topicVector } from '../support/recall.mjs';
 
@@ -54,27 +53,6 @@ describe('recall by meaning', () => {
 		await expect.poll(() => embedded(FACT)).toHaveLength(2);
 		expect(await say(bob, QUESTION)).toBe('');
 		expect(await say(ann, QUESTION)).toContain(`another conversation]\nUser: ${FACT}`);
-	});
-
-	test('Import embeds, so that the first question finds by meaning', async () => {
-		n8n.model.embed = (text) => topicVector(text, 16).map((value) => value + 0.001);
-		const options = { recall: true, recallByMeaning: true, userKey: '={{ $json.person }}' };
-		const { run } = await publishDesk(
-			n8n,
-			n8n.memory('postgresMemory', { options }),
-			[conversations('import', { operation: 'import' })],
-			{
-				more: [embeddingsModel('Embeddings', n8n.openAi)],
-				links: [['Embeddings', 'Memory', 'ai_embedding']],
-			},
-		);
-		const [user, person] = [unique(), unique()];
-		const messages = [FACT, 'My dog is ill'].map((text) => ({ role: 'user', text }));
-		expect(await run('import', { user, person, messages })).toEqual([
-			{ key: user, imported: 2, embedded: 2 },
-		]);
-		await run('Agent', { user: unique(), person, text: QUESTION });
-		expect(recalled(n8n.asked().at(-1))).toContain(FACT);
 	});
 
 	test('a failing model leaves recall by words, and a warning without its key', async () => {

@@ -12,10 +12,13 @@ import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
+import { embeddingsModel } from '../../scripts/lib/workflows.mjs';
 import { closing, unique } from '../support/backends.mjs';
 import { testInstall } from '../support/by-hand.mjs';
+import { conversations, publishDesk } from '../support/desk.mjs';
 import { questions } from '../support/n8n.mjs';
 import { NO_EDITOR } from '../support/quick-n8n.mjs';
+import { topicVector } from '../support/recall.mjs';
 
 // The packed file is tested on this n8n, because one of its own would take another start.
 const n8n = testInstall(async (folder) => (await pack(folder)).tarball, NO_EDITOR);
@@ -102,4 +105,35 @@ test('the memory file leaves `storage`, so that n8n can rename `binaryData`', as
 	expect(
 		[join(PACKAGE, 'memory.sqlite'), 'storage'].map((name) => existsSync(join(folder, name))),
 	).toEqual([true, false]);
+});
+
+// It is here because only an n8n of one's own lets its log be read.
+test('Import embeds many chats and logs how far it is, and the first question finds them all', async () => {
+	n8n.model.embed = (text) => topicVector(text, 16).map((value) => value + 0.001);
+	const options = { recall: true, recallByMeaning: true, userKey: '={{ $json.person }}' };
+	const { run } = await publishDesk(
+		n8n,
+		n8n.memory('postgresMemory', { options }),
+		[conversations('import', { operation: 'import' })],
+		{
+			more: [embeddingsModel('Embeddings', n8n.openAi)],
+			links: [['Embeddings', 'Memory', 'ai_embedding']],
+		},
+	);
+	const person = unique();
+	const chatOf = (texts) => ({
+		user: unique(),
+		person,
+		messages: texts.map((text) => ({ role: 'user', text })),
+	});
+	const walks = Array.from({ length: 20 }, (_, n) => `The dog had walk${n}`);
+	const long = chatOf(Array.from({ length: 600 }, (_, n) => `line${n}`));
+	const imported = await run('import', long, ...walks.map((walk) => chatOf([walk])));
+	expect(imported[0]).toEqual({ key: long.user, imported: 600, embedded: 600 });
+	expect(n8n.instance.output()).toMatch(/Import has embedded 504 of a conversation's 600 passages/);
+
+	await run('Agent', { user: unique(), person, text: 'Do I need a vet?' });
+	const [excerpts] = questions(n8n.asked().at(-1));
+	expect(excerpts.match(/The dog had walk\d+/g).sort()).toEqual(walks.sort());
+	expect(excerpts.match(/other conversations\]/g).length).toBeLessThanOrEqual(2);
 });
