@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { PROBE } from '#core/context/recall/meaning';
 import { importMessages } from '#core/inbox/import';
 import { Runtime } from '#core/runtime';
-import { fill, words } from '../../scripts/lib/turns.mjs';
+import { words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS } from '../support/backends.mjs';
 import { counting, scriptedEmbedder, useRecall } from '../support/recall.mjs';
 
