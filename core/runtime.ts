@@ -1,10 +1,12 @@
+import { randomBytes } from 'node:crypto';
+
 import { LRUCache } from 'lru-cache';
 
 import { messageOf } from './errors';
 import { LONGEST_TIMER_MS, withTimeout } from './timing';
 
 /** Values by session or shelf ID, under a size bound. The least recently used goes first. */
-export class Cache<Value> {
+class Cache<Value> {
 	// A new holder for each `set`, because lru-cache measures a value only when it is replaced.
 	private readonly held: LRUCache<string, { value: Value }>;
 
@@ -32,6 +34,11 @@ export interface CacheKind<Value> {
 	value?: Value;
 }
 
+export interface AttachmentKind<Value> {
+	/** Only carries the type. */
+	value?: Value;
+}
+
 export type Outcome<Result> = { result: Result } | { failure: string; error: unknown };
 
 export interface Job<Result> {
@@ -49,8 +56,12 @@ export interface JobKind<Result> {
 
 const FAILURES: CacheKind<Map<object, { failure: string; error: unknown }>> = { maxBytes: 2 ** 22 };
 
-/** All that a process remembers between executions. Nothing here is needed for a right answer. */
+/** All that a process remembers between executions. A restart loses nothing that is not stored too. */
 export class Runtime {
+	/** Tells this process's writes from other workers'. */
+	readonly id = randomBytes(9).toString('base64url');
+
+	private readonly attachments = new Map<object, WeakMap<object, unknown>>();
 	private readonly caches = new Map<object, Cache<unknown>>();
 	private readonly jobs = new Map<string, Map<object, Job<unknown>>>();
 
@@ -68,6 +79,12 @@ export class Runtime {
 	cache<Value>(kind: CacheKind<Value>): Cache<Value> {
 		if (!this.caches.has(kind)) this.caches.set(kind, new Cache(kind.maxBytes));
 		return this.caches.get(kind) as Cache<Value>;
+	}
+
+	/** Values that each last as long as the object that they are attached to, such as a scope. */
+	attached<Value>(kind: AttachmentKind<Value>): WeakMap<object, Value> {
+		if (!this.attachments.has(kind)) this.attachments.set(kind, new WeakMap());
+		return this.attachments.get(kind) as WeakMap<object, Value>;
 	}
 
 	running<Result>(id: string, kind: JobKind<Result>): Job<Result> | undefined {

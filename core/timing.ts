@@ -3,6 +3,7 @@ export const LONGEST_TIMER_MS = 2 ** 31 - 2;
 
 const SLICE_MS = 8;
 
+// The event loop belongs to the process, so these are not a runtime's.
 let spentMs = 0;
 let pause: Promise<void> | undefined;
 
@@ -22,20 +23,6 @@ export async function paced<T>(work: () => T): Promise<T> {
 		});
 	}
 	return result;
-}
-
-/** Runs work after all earlier work under the same key has ended. */
-export function oneAtATime<T>(
-	queues: Map<string, Promise<unknown>>,
-	key: string,
-	work: () => Promise<T>,
-): Promise<T> {
-	const done = Promise.resolve(queues.get(key)).then(work);
-	const settled = Promise.allSettled([done]).then(() => {
-		if (queues.get(key) === settled) queues.delete(key);
-	});
-	queues.set(key, settled);
-	return done;
 }
 
 export class TimeoutError extends Error {}

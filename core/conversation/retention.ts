@@ -1,7 +1,7 @@
 // Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
 import { commitOf, type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
-import { type ConversationKind, GOES, STAYS } from '../lifecycle/registry';
+import { type ConversationKind, GOES_WITH_CONVERSATION } from '../lifecycle/registry';
 import { NO_TEXT, PAGE_BYTES, turnsForward } from '../log';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
@@ -144,16 +144,6 @@ export const TURN_COUNT_KIND: ConversationKind = {
 	home: 'conversation',
 	holds: 'nobody',
 	documents: [TURN_COUNT],
-	on: {
-		trimmed: STAYS,
-		expired: GOES,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: GOES,
-		forgotten: STAYS,
-		userErased: STAYS,
-		conversationLinked: STAYS,
-		userMerged: STAYS,
-	},
+	on: GOES_WITH_CONVERSATION,
 	exported: null,
 };

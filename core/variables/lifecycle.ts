@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { CONFLICT, untilCommitted } from '../documents';
 import { type KeyedKind, type KeyPair, STAYS } from '../lifecycle/registry';
 import { isoOf } from '../messages/time';
+import type { Runtime } from '../runtime';
 import type { StoreScope } from '../scope';
 import { withNamespace } from '../stores/keys';
 import type { VariableOwner, VariableScope, VariableStore } from '../stores/variables';
@@ -31,7 +32,12 @@ function erasing(scopes: VariableScope[]) {
 const FORWARD_LASTS_MS = 100 * 365 * 86_400_000;
 
 /** Moves the variables of the user scope. Where both keys have one of a name, the new key's stays. */
-async function move(store: VariableStore, { from, into }: KeyPair, leavesForward: boolean) {
+async function move(
+	runtime: Runtime,
+	store: VariableStore,
+	{ from, into }: KeyPair,
+	leavesForward: boolean,
+) {
 	const idle = DEFAULT_IDLE_SECONDS.user;
 	let count = 0;
 	await untilCommitted(async () => {
@@ -41,10 +47,17 @@ async function move(store: VariableStore, { from, into }: KeyPair, leavesForward
 		const { version, now, variables } = await bag.read({ withFiles: true });
 		const own = variables.filter(({ name }) => name !== FORWARD);
 		const names = own.map(({ name }) => name);
-		count += await update(bagFollowingMerges(store, 'user', into, idle), names, (target) => {
-			const put = own.filter(({ name }) => !target.variables.some((other) => other.name === name));
-			return { put, remove: [], result: put.length };
-		});
+		count += await update(
+			runtime,
+			bagFollowingMerges(store, 'user', into, idle),
+			names,
+			(target) => {
+				const put = own.filter(
+					({ name }) => !target.variables.some((other) => other.name === name),
+				);
+				return { put, remove: [], result: put.length };
+			},
+		);
 		const forward = {
 			name: FORWARD,
 			data: JSON.stringify(into),
@@ -58,11 +71,11 @@ async function move(store: VariableStore, { from, into }: KeyPair, leavesForward
 }
 
 function moving({ leavesForward }: { leavesForward: boolean }) {
-	return async ({ variables }: StoreScope, { from, into }: KeyPair) => {
+	return async ({ runtime, variables }: StoreScope, { from, into }: KeyPair) => {
 		let count = 0;
 		for (const namespace of new Set(from === into ? [] : variables?.namespaces)) {
 			const keys = { from: withNamespace(from, namespace), into: withNamespace(into, namespace) };
-			if (variables) count += await move(variables.store, keys, leavesForward);
+			if (variables) count += await move(runtime, variables.store, keys, leavesForward);
 		}
 		return count;
 	};

@@ -1,4 +1,5 @@
 import { MemoryError } from '../errors';
+import type { Runtime } from '../runtime';
 import type { StoredVariable, VariableBag } from '../stores/variables';
 import {
 	checkCount,
@@ -41,6 +42,7 @@ export function decodeVariable({ data, ...stored }: StoredVariable): Variable {
 /** The variables of one key in one scope. A refusal leaves them as they were. */
 export class Variables {
 	constructor(
+		private readonly runtime: Runtime,
 		private readonly bag: VariableBag,
 		private readonly maxTtl: MaxTtl = {},
 	) {}
@@ -66,7 +68,7 @@ export class Variables {
 		if (repeated) {
 			throw new MemoryError(`"${repeated}" is set twice in one step`, 'Remove one of the two.');
 		}
-		return await update(this.bag, names, ({ count, variables: existing, now }) => {
+		return await update(this.runtime, this.bag, names, ({ count, variables: existing, now }) => {
 			checkCount(count - existing.length + names.length);
 			const variables = accepted.map(({ lifetime, ...variable }) => ({
 				...variable,
@@ -81,7 +83,7 @@ export class Variables {
 		checkName(name);
 		const amount = toNumber(by);
 		const lifetime = lifetimeOf(name, ttlSeconds, undefined);
-		return await update(this.bag, [name], ({ count, variables, now }) => {
+		return await update(this.runtime, this.bag, [name], ({ count, variables, now }) => {
 			const [old] = variables.map(decodeVariable);
 			if (old && old.type !== 'number') {
 				throw new MemoryError(
@@ -103,7 +105,7 @@ export class Variables {
 	/** Gives whether there was such a variable. */
 	async delete(name: string): Promise<boolean> {
 		checkName(name);
-		return await update(this.bag, [name], ({ variables }) => {
+		return await update(this.runtime, this.bag, [name], ({ variables }) => {
 			const found = variables.length > 0;
 			return { put: [], remove: found ? [name] : [], result: found };
 		});

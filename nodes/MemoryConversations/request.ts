@@ -9,7 +9,7 @@ import type { Scope, VariablesPlace } from '../../core/scope';
 import { type User, userWithKey } from '../../core/users';
 import { ticketsHeld } from '../shared/gate-turn';
 import { keysOfCaller } from '../shared/host/caller';
-import { framesOf } from '../shared/host/frame';
+import { inputItemsOf } from '../shared/host/input-items';
 import type { Wired } from '../shared/memory/scope-input';
 import { MAX_SECONDS, readNumber, sizedParameter } from '../shared/parameters';
 import { resolveText } from '../shared/session-key/template';
@@ -101,13 +101,15 @@ export class Request {
 	/** Checked like any key. An empty one must not turn "this user's" into "everyone's". */
 	userFilter(): string | undefined {
 		const raw = asObject(this.ctx.getNode().parameters.options).userKey;
-		return raw ? resolveText('User Key', raw, framesOf(this.ctx).at(this.itemIndex)) : undefined;
+		return raw
+			? resolveText('User Key', raw, inputItemsOf(this.ctx).at(this.itemIndex))
+			: undefined;
 	}
 
 	/** Checked like any User Key. One that names nobody would give a person all visitors' data. */
 	fromUser(): User {
-		const frame = framesOf(this.ctx).at(this.itemIndex);
-		const { user } = resolveUserKey(this.ctx.getNode().parameters.fromUserKey, frame, {
+		const input = inputItemsOf(this.ctx).at(this.itemIndex);
+		const { user } = resolveUserKey(this.ctx.getNode().parameters.fromUserKey, input, {
 			label: 'From User Key',
 		});
 		if (user) return userWithKey(this.scope.store, this.scope.namespace, user);

@@ -8,6 +8,7 @@ import { Variables } from '../../core/variables/variables';
 import { failedItem } from '../shared/errors';
 import { isCalledInline } from '../shared/host/internals';
 import { MAX_SECONDS, oneOf, readNumber } from '../shared/parameters';
+import { runtime } from '../shared/runtime';
 import {
 	addressOfItem,
 	addressOfRun,
@@ -44,6 +45,7 @@ async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: S
 	for (const hint of [backend.warning, sharedKeyHint(spec)]) if (hint) hints.add(hint);
 	const key = withNamespace(address.key, address.namespace);
 	return new Variables(
+		runtime,
 		bagFollowingMerges(backend.variableStore(address.place), scope, key, idle),
 		maxTtl || {},
 	);

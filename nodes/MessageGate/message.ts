@@ -8,7 +8,7 @@ import type { Patience } from '../../core/gate/burst';
 import type { Arrival } from '../../core/gate/state';
 import { asArray, asObject, type JsonObject } from '../../core/json';
 import { escapeNotices } from '../../core/messages/notices';
-import { framesOf } from '../shared/host/frame';
+import { inputItemsOf } from '../shared/host/input-items';
 import { asWords } from '../shared/host/prompt';
 import { MAX_SECONDS, numberWithin, readNumber, sizedParameter } from '../shared/parameters';
 import { isFixed, refuseUnevaluatedCode } from '../shared/session-key/fixed-text';
@@ -36,7 +36,9 @@ function sentAtOf(given: unknown): number | undefined {
 /** An ID that many messages share would make all but one of them duplicates. */
 function messageIdOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
 	const raw = ctx.getNode().parameters.messageId;
-	const id = resolveText('Message ID', raw, framesOf(ctx).at(itemIndex), { optional: 'ifEmpty' });
+	const id = resolveText('Message ID', raw, inputItemsOf(ctx).at(itemIndex), {
+		optional: 'ifEmpty',
+	});
 	if (!id || !isFixed(raw)) return id || undefined;
 	throw new MemoryError(
 		'Message ID is fixed text, so every message would count as a duplicate',

@@ -1,6 +1,6 @@
 import { MemoryError } from '../../core/errors';
 import { SIZE_LIMITS, type SizeLimit, withinLimit } from '../../core/limits';
-import { readParameter } from './host/frame';
+import { readParameter } from './host/input-items';
 import type { NodeContext } from './host/internals';
 
 export type { NodeContext };

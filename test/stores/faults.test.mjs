@@ -3,7 +3,6 @@ import { setImmediate } from 'node:timers/promises';
 
 import { beforeAll, beforeEach, describe, expect, inject, test } from 'vitest';
 
-import { Variables } from '#core/variables/variables';
 import { ROOT, run, start } from '../../scripts/lib/processes.mjs';
 import { sql, startPostgres, startRedis } from '../../scripts/lib/servers.mjs';
 import { OPEN } from '../../scripts/lib/stores.mjs';
@@ -11,6 +10,7 @@ import { closing, unique } from '../support/backends.mjs';
 import { append, appending, commit, numbered, range, transcript } from '../support/entries.mjs';
 import { redisCommand } from '../support/hosting.mjs';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 const OURS = "FROM pg_stat_activity WHERE application_name = 'n8n-nodes-session-memory'";
 
@@ -93,7 +93,7 @@ describe.each(Object.entries(SERVERS))(
 		});
 
 		test('a write whose answer is lost happens once', async () => {
-			const variables = new Variables(stores.variables.bag('user', 'key', 60));
+			const variables = variablesIn(stores.variables.bag('user', 'key', 60));
 			await Promise.all([append(session, ['q1', 'a1']), variables.increment('n', 1, 0)]);
 			proxy.loseAnswerTo('unanswered');
 			await append(session, ['unanswered']);
@@ -129,7 +129,7 @@ describe.each(Object.entries(SERVERS))(
 
 		test('a first attempt to clear variables that arrives late spares newer ones', async () => {
 			const bag = stores.variables.bag('user', 'key', 60);
-			const variables = new Variables(bag);
+			const variables = variablesIn(bag);
 			await variables.increment('old', 1, 0);
 			proxy.delay((await bag.read({})).version);
 			await variables.clear();
@@ -206,7 +206,7 @@ describe.each(Object.entries(SERVERS))(
 				),
 			);
 			expect(
-				(await new Variables(stores.variables.bag('user', 'shared', 60)).get('total')).value,
+				(await variablesIn(stores.variables.bag('user', 'shared', 60)).get('total')).value,
 			).toBe(40);
 		});
 

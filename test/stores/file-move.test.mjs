@@ -5,13 +5,13 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 
 import { fileChatStore } from '#core/stores/file/store';
 import { fileVariableStore } from '#core/stores/file/variables';
-import { Variables } from '#core/variables/variables';
 import { databaseIn } from '../../nodes/shared/stores/file';
 import { PACKAGE } from '../../scripts/lib/n8n-install.mjs';
 import { ROOT, run, scratchFolder } from '../../scripts/lib/processes.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';
 import { closing } from '../support/backends.mjs';
 import { append, transcript } from '../support/entries.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 const MOVED = ['binaryData', PACKAGE, join(PACKAGE, 'memory.sqlite')];
 
@@ -121,7 +121,7 @@ test('a second file is named, and neither is changed', async () => {
 test('an erasure finds variables in a file that has not moved yet', async () => {
 	const folder = userFolder();
 	const former = opened(join(folder, 'storage', PACKAGE));
-	await new Variables(former.variables.bag('user', 'ann', 60)).increment('visits', 1, 0);
+	await variablesIn(former.variables.bag('user', 'ann', 60)).increment('visits', 1, 0);
 	await former.close();
 	const variables = fileVariableStore(updatedDatabase(folder), 'workflow');
 	expect(await variables.erase([{ scope: 'user', key: 'ann' }])).toBe(1);

@@ -4,10 +4,10 @@ import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
-import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openPostgres, openRedis } from '../../scripts/lib/stores.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 const fixture = (name) =>
 	readFileSync(new URL(`../fixtures/format-1/${name}`, import.meta.url), 'utf8');
@@ -98,7 +98,7 @@ describe.each([
 	});
 
 	test('variables keep their types, files and expiry', async () => {
-		const of = (scope, key) => new Variables(store.variables.bag(scope, key, 3600));
+		const of = (scope, key) => variablesIn(store.variables.bag(scope, key, 3600));
 		expect(await of('user', '42').getAll()).toMatchObject([
 			{ name: 'code', value: '007', expiresAt: undefined },
 			{ name: 'dirección', value: { street: ['Olmo', 5] }, expiresAt: expect.any(Number) },

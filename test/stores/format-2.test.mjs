@@ -9,13 +9,13 @@ import { arrive } from '#core/gate/arrive';
 import { Runtime } from '#core/index';
 import { eraseUser } from '#core/inbox/erase-user';
 import { factsOf } from '#core/inbox/user-facts';
-import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ROOT, scratchFolder } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { file, postgres, redis } from '../support/backends.mjs';
 import { append } from '../support/entries.mjs';
 import { embedder } from '../support/fixed-embedder.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 const FOLDER = join(ROOT, 'test', 'fixtures', 'format-2');
 const fixture = (name) => readFileSync(join(FOLDER, name), 'utf8');
@@ -103,7 +103,7 @@ describe.each([
 	});
 
 	test('variables keep their values and files', async () => {
-		const variables = new Variables(store.variables.bag('user', 'u1', 3600));
+		const variables = variablesIn(store.variables.bag('user', 'u1', 3600));
 		expect((await variables.get('code')).value).toBe('007');
 		expect([...(await variables.get('receipt')).file]).toEqual([0, 255, 128]);
 	});

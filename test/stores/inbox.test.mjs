@@ -13,13 +13,13 @@ import { pause } from '#core/gate/take-over';
 import { Runtime } from '#core/index';
 import { eraseUser } from '#core/inbox/erase-user';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
-import { Variables } from '#core/variables/variables';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
 import { ai, append, calls, fill, human, result, words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, closing, postgres, SERVER_BACKENDS } from '../support/backends.mjs';
 import { transcript } from '../support/entries.mjs';
 import { beforeCommits, watched } from '../support/watching.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 let backend, store, runtime;
 
@@ -209,7 +209,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				['conversation', 'own', 'Zebedee'],
 				['conversation', 'group', 'kept'],
 			]) {
-				await new Variables(backend.variables.bag(scope, key, 600)).set([
+				await variablesIn(backend.variables.bag(scope, key, 600)).set([
 					{ name: 'n', type: 'string', value, ttlSeconds: 0 },
 				]);
 			}
@@ -287,7 +287,7 @@ test('erasing a user takes Postgres a few round trips for a batch of conversatio
 	const proxy = closing(await startProxy(inject('postgres')));
 	const { chats, variables } = closing(postgres(proxy.config));
 	const { scope } = openMemory(chats, '', { userKey: 'u1' });
-	await new Variables(variables.bag('conversation', 'k7', 600)).increment('n', 1, 0);
+	await variablesIn(variables.bag('conversation', 'k7', 600)).increment('n', 1, 0);
 	for (let n = 0; n < 210; n++) await openMemory(chats, `k${n}`, { userKey: 'u1' }).save('q', 'a');
 	proxy.roundTrips = 0;
 	expect(await eraseUser(scope, scope.user, { store: variables, namespaces: [''] })).toEqual({

@@ -12,12 +12,12 @@ import { repairAuthors } from '#core/inbox/repair-authors';
 import { recordOf } from '#core/inbox/transcript';
 import { deleteFact, setFact } from '#core/inbox/user-facts';
 import { arrive } from '#core/gate/arrive';
-import { Variables } from '#core/variables/variables';
 import { encodeEntry } from '#core/messages/codec';
 import { ai, fill, human, words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS } from '../support/backends.mjs';
 import { DAY, usePeople } from '../support/people.mjs';
 import { beforeCommits, watched } from '../support/watching.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 describe.each(BACKENDS)('%s', (_name, open) => {
 	const bot = usePeople(open);
@@ -282,7 +282,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await arrive(bot.scope('group', { userKey: 'bob' }), { text: 'Bob waits', fields: {} });
 		await arrive(bot.scope('group'), { text: 'Ann waits', fields: { id: 7 } });
 		const set = (scope, key, value) =>
-			new Variables(bot.backend.variables.bag(scope, key, 600)).set([
+			variablesIn(bot.backend.variables.bag(scope, key, 600)).set([
 				{ name: 'n', type: 'string', value, ttlSeconds: 0 },
 			]);
 		await Promise.all([set('user', 'ann', 'size 42'), set('conversation', 'own', 'cart')]);

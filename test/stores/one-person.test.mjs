@@ -8,11 +8,11 @@ import { mergeUser } from '#core/inbox/merge';
 import { deleteFact } from '#core/inbox/user-facts';
 import { plainRun } from '#core/run';
 import { bagFollowingMerges } from '#core/variables/forwarding';
-import { Variables } from '#core/variables/variables';
 import { words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS } from '../support/backends.mjs';
 import { DAY, usePeople } from '../support/people.mjs';
 import { beforeCommits } from '../support/watching.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 describe.each(BACKENDS)('%s', (_name, open) => {
 	const bot = usePeople(open);
@@ -21,7 +21,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	const phone = { userKey: 'phone' };
 	const place = () => ({ store: bot.backend.variables, namespaces: [''] });
 	const variablesOf = (key) =>
-		new Variables(bagFollowingMerges(bot.backend.variables, 'user', key, 600));
+		variablesIn(bagFollowingMerges(bot.backend.variables, 'user', key, 600));
 	const set = (key, name, value) =>
 		variablesOf(key).set([{ name, type: 'string', value, ttlSeconds: 0 }]);
 	const valuesOf = async (key) => (await variablesOf(key).getAll()).map(({ value }) => value);

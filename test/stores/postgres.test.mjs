@@ -4,7 +4,6 @@ import { pipeline } from 'node:stream';
 import pg from 'pg';
 import { beforeEach, describe, expect, inject, test } from 'vitest';
 
-import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { listen } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
@@ -23,6 +22,7 @@ import {
 } from '../support/entries.mjs';
 import { exercise } from '../support/exercise.mjs';
 import { startPgBouncer } from '../support/hosting.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 const config = inject('postgres');
 let store, session, table, query;
@@ -466,7 +466,7 @@ describe('roles', () => {
 		await commit(stores.chats.shelf('key'), { put: { x: document('x') } });
 		const names = await sql(admin, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'");
 		expect(names).toHaveLength(6);
-		await new Variables(stores.variables.bag('user', 'key', 60)).increment('n', 1, 0);
+		await variablesIn(stores.variables.bag('user', 'key', 60)).increment('n', 1, 0);
 		for (const role of ['anon', 'authenticated']) {
 			for (const name of [
 				...names.map(({ tablename }) => tablename),

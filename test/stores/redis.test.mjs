@@ -3,7 +3,6 @@ import { expect, test, vi } from 'vitest';
 import { copyName } from '#core/recall-index/copy';
 import { redisConfigFromUrl } from '#core/stores/redis/config';
 import { sessionKeys, slotOf } from '#core/stores/redis/keys';
-import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
 import { startRedis } from '../../scripts/lib/servers.mjs';
@@ -13,6 +12,7 @@ import { closing, redis } from '../support/backends.mjs';
 import { append, appending, commit, transcript } from '../support/entries.mjs';
 import { exercise } from '../support/exercise.mjs';
 import { redisCommand, startRedisCluster, startRedisSentinel } from '../support/hosting.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 test('an entry that is not JSON is skipped with a warning, and stays', async () => {
 	const { chats, client, prefix } = closing(redis());
@@ -73,7 +73,7 @@ test('a full server refuses a whole turn, and one without our scripts gets them 
 	const { config } = closing(await startRedis());
 	const stores = closing(openRedis(config));
 	const session = stores.chats.session('key');
-	const variables = new Variables(stores.variables.bag('user', 'key', 60));
+	const variables = variablesIn(stores.variables.bag('user', 'key', 60));
 	await append(session, ['q1', 'a1']);
 	await variables.increment('n', 1, 0);
 	await redisCommand(config, 'config', 'set', 'maxmemory', 1);

@@ -1,12 +1,12 @@
 // A worker on the first release and one on the present code, sharing a store.
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
-import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { loadReleased } from '../../scripts/lib/released.mjs';
 import { OPEN } from '../../scripts/lib/stores.mjs';
 import { closing, unique } from '../support/backends.mjs';
 import { append, commit, document, textOf, transcript } from '../support/entries.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 let released;
 beforeAll(async () => {
@@ -85,7 +85,7 @@ describe.each(['postgres', 'redis'])('%s', (kind) => {
 		const { old, present } = openBoth();
 		const both = [
 			new released.Variables(old.variables.bag('user', 'key', 60)),
-			new Variables(present.variables.bag('user', 'key', 60)),
+			variablesIn(present.variables.bag('user', 'key', 60)),
 		];
 		await Promise.all(facts(40).map((_, n) => both[n % 2].increment('n', 1, 600)));
 		for (const variables of both) expect((await variables.get('n')).value).toBe(40);

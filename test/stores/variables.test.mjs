@@ -4,8 +4,8 @@ import { randomBytes } from 'node:crypto';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 
 import { DEFAULT_MAX_TTL } from '#core/variables/limits';
-import { Variables } from '#core/variables/variables';
 import { BACKENDS, closing, SERVER_BACKENDS } from '../support/backends.mjs';
+import { variablesIn } from '../support/variables.mjs';
 
 const DAY = 86_400;
 const entry = (name, value, type = 'string', ttlSeconds = 0) => ({ name, value, type, ttlSeconds });
@@ -15,7 +15,7 @@ const file = (bytes) =>
 describe.each(BACKENDS)('%s', (_name, open) => {
 	let store, user;
 	const of = (scope, key, idle = 30 * DAY) =>
-		new Variables(store.variables.bag(scope, key, idle), DEFAULT_MAX_TTL);
+		variablesIn(store.variables.bag(scope, key, idle), DEFAULT_MAX_TTL);
 	const all = async (variables = user) =>
 		(await variables.getAll()).map(({ name, value }) => [name, value]);
 	beforeEach(() => {
@@ -182,7 +182,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 test.each(SERVER_BACKENDS)("on %s, a worker's fast clock expires nothing", async (_name, open) => {
 	const store = closing(open());
-	const variables = new Variables(store.variables.bag('user', 'key', 100));
+	const variables = variablesIn(store.variables.bag('user', 'key', 100));
 	const [{ expiresAt }] = await variables.set([
 		entry('timed', 'x', 'string', 60),
 		entry('idle', 'x'),

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 
 import { expect } from 'vitest';
 
-import { Variables } from '#core/variables/variables';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { sweepWhole } from './backends.mjs';
 import {
@@ -15,6 +14,7 @@ import {
 	textOf,
 	transcript,
 } from './entries.mjs';
+import { variablesIn } from './variables.mjs';
 
 /** Batches need no more rights than the first release did. */
 async function exerciseBatches({ chats, variables }, key) {
@@ -35,7 +35,7 @@ async function exerciseBatches({ chats, variables }, key) {
 	).toEqual([2]);
 
 	const owners = [{ scope: 'conversation', key }];
-	await new Variables(variables.bag('conversation', key, 60)).increment('n', 1, 0);
+	await variablesIn(variables.bag('conversation', key, 60)).increment('n', 1, 0);
 	expect(await variables.inspect(owners)).toMatchObject([[{ name: 'n' }]]);
 	expect(await variables.erase(owners)).toBe(1);
 	expect((await chats.mayHaveEvicted?.()) ?? false).toBe(false);
@@ -63,7 +63,7 @@ export async function exerciseReleased(stores, key) {
 		[...new Set(warnings)],
 	]).toEqual(['SUMMARY', ['question 19 about it', 'once'], true, []]);
 
-	const variables = new Variables(stores.variables.bag('user', key, 60));
+	const variables = variablesIn(stores.variables.bag('user', key, 60));
 	await variables.increment('n', 1, 120);
 	expect(await variables.getAll()).toHaveLength(1);
 	await (stores.connection?.sweeper ?? stores.chats).sweep();

@@ -1,7 +1,7 @@
 // Another n8n worker, as far as a store can tell. It prints each turn that was acknowledged.
-import { Variables } from '#core/variables/variables';
 import { OPEN } from '../../scripts/lib/stores.mjs';
 import { append } from './entries.mjs';
+import { variablesIn } from './variables.mjs';
 
 const { kind, config, place, name, writers, rounds, job } = JSON.parse(process.argv[2]);
 const stores = OPEN[kind](config, place);
@@ -12,7 +12,7 @@ const jobs = {
 		console.log(id);
 	},
 	increment: () =>
-		new Variables(stores.variables.bag('user', 'shared', 60)).increment('total', 0.1, 0),
+		variablesIn(stores.variables.bag('user', 'shared', 60)).increment('total', 0.1, 0),
 };
 
 await Promise.all(

@@ -1,7 +1,7 @@
 // The work on indexes that no reply waits for.
 import { Backoff, modelJob } from '../../backoff';
 import type { Block } from '../../recall-index/block';
-import { type Job, type JobKind, outcomeWithin } from '../../runtime';
+import { type AttachmentKind, type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
 import { renewCopy } from './copies';
 import { backlogOf, BATCH, embedBacklog, type Target } from './embedding';
@@ -26,7 +26,7 @@ const FEW_OTHERS = 8;
 const SETTLE_MS = 50;
 
 /** What the loads of each memory have learned of its model. */
-const targets = new WeakMap<Scope, Target>();
+const TARGETS: AttachmentKind<Target> = {};
 
 export function backoffOf(scope: Scope): Backoff {
 	return new Backoff(scope, EMBEDDING_PASSAGES, scope.session.id);
@@ -110,7 +110,7 @@ export function startUpkeep(scope: Scope, found: Found): void {
 	const blocks = [...others.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const { name } = vector.model;
 	const target = { name, model: latestModel(blocks, name), dimensions: vector.values.length };
-	targets.set(scope, target);
+	runtime.attached(TARGETS).set(scope, target);
 	embedOwn(scope, blocksOf(index), target, saving);
 	embedOthers(scope, found, target);
 }
@@ -135,7 +135,7 @@ export async function settle(scope: Scope): Promise<void> {
 	const failureOf = (kind: JobKind<void>) => runtime.lastFailure(session.id, kind)?.failure;
 	const unsaved = failureOf(SAVING);
 	if (unsaved) observer.warn(`Recall could not store its index, and will try again: ${unsaved}`);
-	const target = targets.get(scope);
+	const target = runtime.attached(TARGETS).get(scope);
 	if (!target || !embedder) return;
 	const unembedded =
 		backoff.failures()?.cause ?? failureOf(EMBEDDING) ?? failureOf(EMBEDDING_OTHERS);

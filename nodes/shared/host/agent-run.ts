@@ -9,7 +9,7 @@ import {
 	wordsOfRound,
 } from './beside-calls';
 import type { NodeContext } from './internals';
-import { modelLogsFromNow, type ModelLog } from './model-runs';
+import { type ModelLog, modelLogsFromNow } from './model-log';
 import { outcomeOf, type Try, tryOf } from './outcome';
 import { agentPrompt, asWords, itemAsking, itemCount } from './prompt';
 import type { RunState } from './run-state';
@@ -124,7 +124,7 @@ export class AgentRun implements Run {
 		traceLoggedCalls(this.ctx, this.state.log, this.questions);
 	}
 
-	/** A call that no prompt shows yet may be that of an item which is still being answered. */
+	/** Where items are answered in parallel, a call that is not traced to its item yet may be another item's. */
 	private mayBeAnothers({ isLogged, askedAt }: Call): boolean {
 		const isLast = this.thisTry.handedOver.size === this.items.length;
 		return isLogged === true && askedAt === undefined && !isLast && answersItemsAtOnce(this.ctx);

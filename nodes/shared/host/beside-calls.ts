@@ -4,8 +4,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { withoutReasoning } from '../../../core/context/reasoning';
 import { asObject, isObject, tryParse } from '../../../core/json';
 import { callerOf, isCalledInline, type NodeContext } from './internals';
-import { itemAskedIn, questionIn, requestBetween, type ToolRequest } from './logged-prompt';
-import { type ModelRun, modelRunsIn, type ModelLog } from './model-runs';
+import {
+	itemAskedIn,
+	type ModelLog,
+	type ModelRun,
+	modelRunsIn,
+	questionIn,
+	requestBetween,
+	type ToolRequest,
+} from './model-log';
 import { continuesOnFail } from './outcome';
 import { itemCount } from './prompt';
 import { type Call, type CallLog, runsOf } from './tool-calls';

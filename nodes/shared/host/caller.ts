@@ -1,7 +1,8 @@
-import type { INode } from 'n8n-workflow';
+import type { INode, ISupplyDataFunctions } from 'n8n-workflow';
 
+import type { ManagerEdit } from '../../../core/conversation/chat-history';
 import { asObject } from '../../../core/json';
-import { framesOf } from './frame';
+import { inputItemsOf } from './input-items';
 import { callerOf, type NodeContext } from './internals';
 
 const ASKS_PER_ITEM = /\.(memoryManager|chat|memoryConversations|memoryInbox|messageGate)$/;
@@ -44,7 +45,7 @@ export function isAgent(caller: { type: string }): boolean {
 	return /^@n8n\/n8n-nodes-langchain\.agent(Tool)?$/.test(caller.type);
 }
 
-/** These take a User Key such as "guest" letter for letter, so that what was pooled under it can go. */
+/** These take a User Key such as "guest" letter for letter, so that data stored under it can be erased. */
 export function takesUserKeyLiterally({ type, parameters }: INode): boolean {
 	return type.endsWith('.memoryConversations') && ON_POOLED_DATA.includes(parameters.operation);
 }
@@ -58,7 +59,10 @@ export function keysOfCaller({ type, parameters }: INode): { key?: unknown; user
 }
 
 /** What the caller is about to work on. */
-export function concernOf(ctx: NodeContext, itemIndex: number): 'conversation' | 'user' | 'all' {
+export function targetOfCaller(
+	ctx: NodeContext,
+	itemIndex: number,
+): 'conversation' | 'user' | 'all' {
 	const { type, parameters } = callerOf(ctx);
 	if (type.endsWith('.memoryInbox')) return 'all';
 	if (!type.endsWith('.memoryConversations')) return 'conversation';
@@ -66,6 +70,31 @@ export function concernOf(ctx: NodeContext, itemIndex: number): 'conversation' |
 	if (operation === 'list' || operation === 'takeIdle') return 'all';
 	if (USER_OPERATIONS.includes(operation)) return 'user';
 	if (operation !== 'search' || typeof raw !== 'string') return 'conversation';
-	const within = raw.startsWith('=') ? framesOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
+	const within = raw.startsWith('=') ? inputItemsOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
 	return within === 'user' || within === 'all' ? within : 'conversation';
+}
+
+/**
+ * What a Chat Memory Manager is about to do with this item. Undefined for any other caller, and
+ * where that is not certain: the history then answers each of its calls as it comes.
+ */
+export function managerEdit(ctx: ISupplyDataFunctions, itemIndex: number): ManagerEdit | undefined {
+	const { type, parameters } = callerOf(ctx);
+	if (type !== '@n8n/n8n-nodes-langchain.memoryManager') return undefined;
+	const value = (name: string): unknown => {
+		const raw = parameters[name];
+		const isExpression = typeof raw === 'string' && raw.startsWith('=');
+		return isExpression ? inputItemsOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
+	};
+	if (parameters.mode === 'delete') {
+		if (value('deleteMode') !== 'lastN') return { kind: 'deleteAll' };
+		return { kind: 'deleteLast', count: Math.ceil(Number(value('lastMessagesCount'))) || 0 };
+	}
+	const { messageValues = [] } = asObject(parameters.messages);
+	const isPlainList = typeof parameters.messages !== 'string' && Array.isArray(messageValues);
+	if (parameters.mode !== 'insert' || !isPlainList) return undefined;
+	return {
+		kind: value('insertMode') === 'override' ? 'override' : 'insert',
+		count: messageValues.length,
+	};
 }

@@ -47,12 +47,12 @@ function required<T>(value: T | undefined): T {
 	return value;
 }
 
-const copies = new WeakMap<NodeContext, INode>();
+const nodeCopies = new WeakMap<NodeContext, INode>();
 
 /** As `getNode`, which makes a deep copy each time that it is called. */
 export function ownNode(ctx: NodeContext): INode {
-	const node = copies.get(ctx) ?? ctx.getNode();
-	copies.set(ctx, node);
+	const node = nodeCopies.get(ctx) ?? ctx.getNode();
+	nodeCopies.set(ctx, node);
 	return node;
 }
 
@@ -127,7 +127,7 @@ export function onExecutionEnd(
 }
 
 /** A context that reads expressions with some of its internals replaced. */
-export function viewOf(ctx: NodeContext, replaced: JsonObject): NodeContext {
+export function contextWith(ctx: NodeContext, replaced: JsonObject): NodeContext {
 	const fields = Object.entries(replaced).map(([name, value]) => {
 		if (!(name in ctx)) throw unknownHost();
 		return [name, { value }] as const;

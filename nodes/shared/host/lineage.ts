@@ -4,14 +4,14 @@ import { asObject } from '../../../core/json';
 import { isAgent } from './caller';
 import { type NodeContext, runDataOf, runningNode } from './internals';
 
-/** A node's run that an item has come through, and the input item that it came of there. */
+/** A node's run that an item has come through, and the input item that it came from there. */
 export interface Ancestor {
 	node: string;
 	runIndex: number;
 	itemIndex: number;
 }
 
-/** More nodes than this lie between no agent and its gate, and it ends a circle. */
+/** Far more than lie between an agent and its gate. The limit ends the walk in a workflow with a loop. */
 const MAX_ANCESTORS = 200;
 
 /** Follows an input item of the running node back, nearest first, as far as n8n has paired the items. */

@@ -1,4 +1,4 @@
-import { framesOf } from './frame';
+import { inputItemsOf } from './input-items';
 import { callerOf, isCalledInline, type NodeContext, runningNode } from './internals';
 
 /** Gives undefined for a value that says nothing. */
@@ -21,8 +21,8 @@ export function wordsFrom(ctx: NodeContext, raw: unknown, itemIndex: number): st
 		const given = inlineArguments(ctx) ?? runningNode(ctx).data.main?.[0]?.[itemIndex]?.json;
 		return asWords(given?.[argument]);
 	}
-	const frame = framesOf(ctx).at(itemIndex);
-	return asWords((frame.model ?? frame).evaluate(raw.slice(1)));
+	const input = inputItemsOf(ctx).at(itemIndex);
+	return asWords((input.model ?? input).evaluate(raw.slice(1)));
 }
 
 /** What the agent is about to ask its model. Agent 3 does not tell its memory. */
@@ -41,7 +41,7 @@ export function agentPrompt(ctx: NodeContext, itemIndex: number): string | undef
 
 /** How many items the caller answers with this one memory. */
 export function itemCount(ctx: NodeContext): number {
-	return isCalledInline(ctx, callerOf(ctx)) ? 1 : Math.max(framesOf(ctx).count, 1);
+	return isCalledInline(ctx, callerOf(ctx)) ? 1 : Math.max(inputItemsOf(ctx).count, 1);
 }
 
 function sharedEnds(a: string, b: string): number {

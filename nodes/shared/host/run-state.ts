@@ -9,11 +9,11 @@ import {
 	isAfterTools,
 	isCalledInline,
 	type NodeContext,
+	ownNode,
 	runIndexOf,
 	runningNode,
-	ownNode,
 } from './internals';
-import { agentBehindTool } from './origin';
+import { agentBehindTool } from './outer-agent';
 import { inlineArguments } from './prompt';
 import { type CallLog, newCallLog } from './tool-calls';
 
@@ -30,7 +30,7 @@ export interface RunState<Settings = unknown> {
 	stored: Record<number, 'answered' | 'interrupted' | undefined>;
 }
 
-/** By the engine's object for one round with its tries, or by an inline sub-agent's arguments. */
+/** Keyed by an object that n8n keeps for all tries of a round, or for one call of an inline sub-agent. */
 const underWay = new WeakMap<object, Map<string, RunState>>();
 
 function idOf(agent: string, runIndex: number, { data }: IExecuteData): string {

@@ -1,9 +1,11 @@
+import { asArray } from '../../../core/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainRun, type Run, withKind } from '../../../core/run';
 import { AgentRun } from './agent-run';
 import { holdsConversation, isAgent, isMemoryTool } from './caller';
-import { callerOf, type NodeContext } from './internals';
+import { callerOf, executionState, isTool, type NodeContext } from './internals';
 import { settingsOfMainRun, stateOfRun } from './run-state';
+import { nodesBehind, toolsOfCaller } from './wiring';
 
 /** How a run's turns are stored. */
 export interface Recording {
@@ -39,4 +41,28 @@ export function joinRun<Settings extends { recording: Recording }>(
 	let saved = 0;
 	const record = (given: MessageRecord[]) => shape(given, saved++);
 	return { run: { ...plainRun(state.notes), isResumed, record }, settings };
+}
+
+interface SessionInUse {
+	agent: string;
+	session: string;
+}
+
+/**
+ * Whether the caller is a sub-agent in the session of an agent above it, through the same memory node
+ * or another. It also notes the caller's session for the agents below it, so call it for every agent.
+ */
+export function sharesParentSession(ctx: NodeContext, session: string): boolean {
+	const caller = callerOf(ctx);
+	const state = executionState(ctx, 'flow');
+	const inUse = asArray(state.sessionMemoryAgents) as SessionInUse[];
+	const others = inUse.filter(({ agent }) => agent !== caller.name);
+	if (toolsOfCaller(ctx).length > 0) {
+		state.sessionMemoryAgents = [...others, { agent: caller.name, session }];
+	}
+	const isAbove = (agent: string) =>
+		nodesBehind(ctx, agent, 'ai_tool').some(({ name }) => name === caller.name);
+	return (
+		isTool(ctx, caller) && others.some((other) => other.session === session && isAbove(other.agent))
+	);
 }

@@ -7,9 +7,8 @@ import {
 	plainMessage,
 } from '../../../core/messages/message';
 import { isCallBlock, normalize } from '../../../core/messages/normalize';
-import { denialOf, isDenied } from './approval';
 import type { NodeContext } from './internals';
-import { type Call, runsOf } from './tool-calls';
+import { type Call, denialOf, isDenied, runsOf } from './tool-calls';
 
 function keepingBothEnds(text: string, maxChars: number): string {
 	if (text.length <= maxChars) return text;

@@ -3,7 +3,8 @@ import type { Observer } from '../../../core/observer';
 import type { Scope } from '../../../core/scope';
 import { addHint } from '../errors';
 import type { NodeContext } from '../host/internals';
-import type { Backend, StoreName } from '../stores/descriptors';
+import type { Backend } from '../stores/backend';
+import type { StoreName } from '../stores/descriptors';
 
 /** What a main-flow node needs of the memory node that it is wired to. */
 export interface Wired {

@@ -5,7 +5,7 @@ import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
 import { asObject } from '../../../core/json';
 import {
 	asksPerItem,
-	concernOf,
+	targetOfCaller,
 	holdsConversation,
 	isMemoryTool,
 	keysOfCaller,
@@ -53,7 +53,7 @@ export function addressSpecOf(
 ): AddressSpec {
 	const { parameters } = ownNode(ctx);
 	const { keyPrefix, userKey } = asObject(parameters.options);
-	const concern = concernOf(ctx, itemIndex);
+	const concern = targetOfCaller(ctx, itemIndex);
 	const caller = callerOf(ctx);
 	const given = keysOfCaller(caller);
 	const spec: AddressSpec = {

@@ -1,15 +1,15 @@
 import type { INode, ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
-import { openMemory, Runtime, SessionMemory, type Settings } from '../../../core';
+import { openMemory, SessionMemory, type Settings } from '../../../core';
 import { takeUnseenReplies } from '../../../core/gate/unseen';
 import { asObject } from '../../../core/json';
 import { sessionOf } from '../../../core/keys';
 import { burstsFor, takeUpTurn } from '../gate-turn';
-import { keysOfCaller } from '../host/caller';
+import { keysOfCaller, managerEdit } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
-import { managerEdit } from '../host/manager';
 import { memoryToolsOf } from '../host/memory-tool';
 import { joinRun } from '../host/run';
+import { runtime } from '../runtime';
 import { type Address, type AddressSpec, sharedKeyHint } from '../session-key/address';
 import { noteAddress } from '../session-key/replied-to';
 import { STORES } from '../stores/descriptors';
@@ -20,8 +20,6 @@ import { ownModel } from './own-model';
 import { templateWarning } from './prompt-template';
 import { offerToMainFlow } from './scope-input';
 import { addressSpecOf, type MemoryKind, type MemorySettings, readSettings } from './settings';
-
-const runtime = new Runtime();
 
 function questionOf({ core, query, agentPrompt }: MemorySettings, log: EditorLog) {
 	return (input: string | undefined) => {

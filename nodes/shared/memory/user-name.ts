@@ -2,7 +2,7 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import { asObject } from '../../../core/json';
 import { holdsConversation, isGate, isReplyGate } from '../host/caller';
-import { framesOf } from '../host/frame';
+import { inputItemsOf } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
 
 /** What an expression leaves of a part that is missing, such as a last name. */
@@ -15,7 +15,7 @@ export function readUserName(ctx: ISupplyDataFunctions, itemIndex: number): stri
 	const isCustomers = holdsConversation(caller) || (isGate(caller) && !isReplyGate(caller));
 	if (typeof raw !== 'string' || !isCustomers) return undefined;
 	try {
-		const name = raw.startsWith('=') ? framesOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
+		const name = raw.startsWith('=') ? inputItemsOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
 		if (typeof name !== 'string' && typeof name !== 'number') return undefined;
 		return String(name).slice(0, 1000).replace(MISSING_PART, '').trim() || undefined;
 	} catch {

@@ -3,9 +3,9 @@ import type { INode } from 'n8n-workflow';
 import { MemoryError } from '../../../core/errors';
 import { asObject } from '../../../core/json';
 import { SIZE_LIMITS, withinLimit } from '../../../core/limits';
-import { type Frame, framesOf } from '../host/frame';
-import { type NodeContext, runningNode, ownNode } from '../host/internals';
-import { isToolTest } from '../host/origin';
+import { type InputItem, inputItemsOf } from '../host/input-items';
+import { type NodeContext, ownNode, runningNode } from '../host/internals';
+import { isToolTest } from '../host/outer-agent';
 import { fieldsAdvice } from './advice';
 import { isFixed, refuseUnevaluatedCode } from './fixed-text';
 import { mentionsModel, refusal, resolveText, type Rules } from './template';
@@ -44,29 +44,29 @@ function namespaceFromName(name: string): string {
 	return name.replace(/[^\p{L}\p{N}\p{M}_-]|[\uFE0F\u20E3]/gu, (other) => '_'.repeat(other.length));
 }
 
-function chatSessionId(ctx: NodeContext, frame: Frame): string {
-	const given = frame.json.sessionId;
-	if ((given ?? '') !== '' || frame.model?.fields.includes('sessionId')) {
-		return resolveText('Session ID', SESSION_ID, frame);
+function chatSessionId(ctx: NodeContext, input: InputItem): string {
+	const given = input.json.sessionId;
+	if ((given ?? '') !== '' || input.model?.fields.includes('sessionId')) {
+		return resolveText('Session ID', SESSION_ID, input);
 	}
 	const trigger = ctx.getChatTrigger();
 	if (!trigger) {
 		throw refusal('Session ID', SESSION_ID, {
 			gave: `${given === '' ? 'empty text' : given === null ? 'null' : 'undefined'}, and the workflow has no Chat Trigger`,
-			fix: `Set Session ID to "Define Below", and enter a Session Key that identifies the user. ${fieldsAdvice(frame.json)}`,
+			fix: `Set Session ID to "Define Below", and enter a Session Key that identifies the user. ${fieldsAdvice(input.json)}`,
 		});
 	}
 	const name = JSON.stringify(trigger.name).replaceAll('}', '\\u007d');
-	return resolveText('Session ID', `={{ $(${name}).first().json.sessionId }}`, frame);
+	return resolveText('Session ID', `={{ $(${name}).first().json.sessionId }}`, input);
 }
 
-function keyIn(ctx: NodeContext, spec: AddressSpec, frame: Frame, rules: Rules): string {
+function keyIn(ctx: NodeContext, spec: AddressSpec, input: InputItem, rules: Rules): string {
 	if (spec.needsNoKey) return '';
-	if (spec.callersKey) return resolveText(spec.label, spec.callersKey.raw, frame, rules);
+	if (spec.callersKey) return resolveText(spec.label, spec.callersKey.raw, input, rules);
 	try {
 		return spec.key
-			? resolveText(spec.label, spec.key.raw, frame, rules)
-			: chatSessionId(ctx, frame);
+			? resolveText(spec.label, spec.key.raw, input, rules)
+			: chatSessionId(ctx, input);
 	} catch (error) {
 		const raw = spec.key?.raw ?? SESSION_ID;
 		const needsInput = !isFixed(raw) && !mentionsModel(raw);
@@ -78,28 +78,28 @@ function keyIn(ctx: NodeContext, spec: AddressSpec, frame: Frame, rules: Rules):
 	}
 }
 
-function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: Frame): Address {
-	const frame = spec.ignoresArguments ? { ...given, model: undefined } : given;
+function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: InputItem): Address {
+	const input = spec.ignoresArguments ? { ...given, model: undefined } : given;
 	const rules = { nodeUsesModel: mentionsModel(node.parameters) };
 	const setting = (label: string, raw: unknown) => {
-		if (typeof raw !== 'string' || !isFixed(raw)) return resolveText(label, raw, frame, rules);
+		if (typeof raw !== 'string' || !isFixed(raw)) return resolveText(label, raw, input, rules);
 		refuseUnevaluatedCode(label, withinLimit(label, raw, SIZE_LIMITS.other));
 		return raw.replace(/^=/, '');
 	};
 	const { namespace } = asObject(node.parameters.options);
 	const byDefault = spec.key ? '' : namespaceFromName(node.name);
 	const address = {
-		key: keyIn(ctx, spec, frame, rules),
+		key: keyIn(ctx, spec, input, rules),
 		namespace: namespace === undefined ? byDefault : setting('Namespace', namespace),
 		place: spec.place ? setting(spec.place.label, spec.place.raw) : '',
 	};
 	if (!spec.user) return address;
-	return { ...address, ...resolveUserKey(spec.user.raw, frame, { ...rules, ...spec.user }) };
+	return { ...address, ...resolveUserKey(spec.user.raw, input, { ...rules, ...spec.user }) };
 }
 
 /** For callers that ask item by item. */
 export function addressOfItem(ctx: NodeContext, spec: AddressSpec, itemIndex: number): Address {
-	return addressIn(ctx, ownNode(ctx), spec, framesOf(ctx).at(itemIndex));
+	return addressIn(ctx, ownNode(ctx), spec, inputItemsOf(ctx).at(itemIndex));
 }
 
 /** A tool is asked again for each call, and each check covers all items. */
@@ -108,11 +108,11 @@ const checkedRuns = new WeakMap<object, Set<string>>();
 /** For callers that ask once and use the answer for every item, as agents do. */
 export function addressOfRun(ctx: NodeContext, spec: AddressSpec): Address {
 	const node = ownNode(ctx);
-	const frames = framesOf(ctx);
-	const first = addressIn(ctx, node, spec, frames.at(0));
+	const inputs = inputItemsOf(ctx);
+	const first = addressIn(ctx, node, spec, inputs.at(0));
 	const checked = checkedRuns.get(runningNode(ctx)) ?? new Set();
-	for (let index = 1; index < frames.count && !checked.has(node.name); index++) {
-		const other = addressIn(ctx, node, spec, frames.at(index));
+	for (let index = 1; index < inputs.count && !checked.has(node.name); index++) {
+		const other = addressIn(ctx, node, spec, inputs.at(index));
 		const part = (['key', 'namespace', 'place', 'user'] as const).find(
 			(name) => first[name] !== other[name],
 		);

@@ -1,7 +1,7 @@
 import { ExpressionParser } from 'n8n-workflow';
 
 import { MemoryError, messageOf } from '../../../core/errors';
-import type { Frame } from '../host/frame';
+import type { InputItem } from '../host/input-items';
 import { fieldsAdvice, flawOfError } from './advice';
 import { isExpression, refuseUnevaluatedCode } from './fixed-text';
 import {
@@ -35,7 +35,7 @@ export function refusal(label: string, shown: unknown, { gave, fix }: Flaw): Mem
 	return new MemoryError(`${label} ${expression.slice(0, 200)} gave ${gave}`, fix);
 }
 
-function attempt(evaluate: Frame['evaluate'], template: string): unknown {
+function attempt(evaluate: InputItem['evaluate'], template: string): unknown {
 	try {
 		return evaluate(template);
 	} catch {
@@ -43,12 +43,12 @@ function attempt(evaluate: Frame['evaluate'], template: string): unknown {
 	}
 }
 
-function isFromModel(template: string, frame: Frame, nodeUsesModel: boolean): boolean {
+function isFromModel(template: string, input: InputItem, nodeUsesModel: boolean): boolean {
 	if (FROM_MODEL.test(template)) return true;
 	if (nodeUsesModel && /\$(raw)?parameter/i.test(template)) return true;
-	const { model } = frame;
+	const { model } = input;
 	if (!model?.fields.some((field) => template.includes(field))) return false;
-	return !Object.is(attempt(model.evaluate, template), attempt(frame.evaluate, template));
+	return !Object.is(attempt(model.evaluate, template), attempt(input.evaluate, template));
 }
 
 interface Verdict {
@@ -58,11 +58,11 @@ interface Verdict {
 	parts?: unknown[];
 }
 
-function check(template: string, frame: Frame): Verdict {
+function check(template: string, input: InputItem): Verdict {
 	const chunks = ExpressionParser.splitExpression(template).filter(({ text }) => text !== '');
 	const codes = chunks.filter(({ type }) => type === 'code').map(({ text }) => text);
-	const evaluateCode = (code: string) => frame.evaluate(`{{${code.replaceAll('}}', '\\}}')}}}`);
-	const value = frame.evaluate(template);
+	const evaluateCode = (code: string) => input.evaluate(`{{${code.replaceAll('}}', '\\}}')}}}`);
+	const value = input.evaluate(template);
 
 	// n8n turns a missing part into empty text, so each part is looked at by itself.
 	const parts = chunks.length > 1 && codes.length > 0 ? codes.map(evaluateCode) : undefined;
@@ -101,18 +101,18 @@ export interface Rules {
 	allowsAbsentPart?: boolean;
 }
 
-function verdictOn(raw: unknown, frame: Frame, rules: Rules): Verdict {
+function verdictOn(raw: unknown, input: InputItem, rules: Rules): Verdict {
 	if (!isExpression(raw)) {
 		return { value: raw, flaw: flawOfWhole(raw) ?? flawOfText(String(raw), () => [raw]) };
 	}
 	const template = raw.slice(1);
-	if (isFromModel(template, frame, rules.nodeUsesModel ?? false)) {
+	if (isFromModel(template, input, rules.nodeUsesModel ?? false)) {
 		const fix =
 			"A user could talk the model into naming someone else. Take it from the trigger, as in {{ $('Trigger name').first().json.userId }}, and give no tool argument that field's name.";
 		return { value: template, flaw: { gave: 'a value that the model supplied', fix } };
 	}
 	try {
-		return check(template, frame);
+		return check(template, input);
 	} catch (error) {
 		const value = rules.optional === 'ifEmptyOrFailing' ? undefined : template;
 		return { value, flaw: flawOfError(messageOf(error)) };
@@ -123,22 +123,27 @@ function verdictOn(raw: unknown, frame: Frame, rules: Rules): Verdict {
  * The text of a parameter that decides whose data is used, or a refusal that says why not. It is empty
  * only where the rules make it optional.
  */
-export function resolveText(label: string, raw: unknown, frame: Frame, rules: Rules = {}): string {
-	return resolve(label, raw, frame, rules).text;
+export function resolveText(
+	label: string,
+	raw: unknown,
+	input: InputItem,
+	rules: Rules = {},
+): string {
+	return resolve(label, raw, input, rules).text;
 }
 
 /** As `resolveText`, with what the text was made of, or what was absent from it. */
 export function resolve(
 	label: string,
 	raw: unknown,
-	frame: Frame,
+	input: InputItem,
 	rules: Rules,
 ): { text: string; parts?: unknown[]; absent?: Flaw } {
 	refuseUnevaluatedCode(label, raw);
-	const { value, parts, flaw: found } = verdictOn(raw, frame, rules);
+	const { value, parts, flaw: found } = verdictOn(raw, input, rules);
 	if (rules.optional && isBlank(value ?? '')) return { text: '' };
 	if (!found) return { text: String(value), parts };
 	if (rules.allowsAbsentPart && found.isAbsence) return { text: '', absent: found };
-	const fix = found.needsField ? `${found.fix} ${fieldsAdvice(frame.json)}` : found.fix;
+	const fix = found.needsField ? `${found.fix} ${fieldsAdvice(input.json)}` : found.fix;
 	throw refusal(label, raw, { ...found, fix });
 }

@@ -1,5 +1,5 @@
 // A User Key that names nobody is an anonymous visitor. Taken as a key, it would pool all of them.
-import type { Frame } from '../host/frame';
+import type { InputItem } from '../host/input-items';
 import { resolve, type Rules } from './template';
 import { isBlank } from './values';
 
@@ -42,14 +42,14 @@ function anonymous(gave: string) {
 
 export function resolveUserKey(
 	raw: unknown,
-	frame: Frame,
+	input: InputItem,
 	rules: UserKeyRules,
 ): { user?: string; userWarning?: string } {
 	const {
 		text,
 		parts = [text],
 		absent,
-	} = resolve(rules.label ?? 'User Key', raw, frame, { ...rules, allowsAbsentPart: true });
+	} = resolve(rules.label ?? 'User Key', raw, input, { ...rules, allowsAbsentPart: true });
 	if (absent) return anonymous(absent.gave);
 	if (!text) return {};
 	if (rules.isLiteral) return { user: text };

@@ -1,14 +1,6 @@
 // One descriptor for each store. Its fields, its credential and its wiring follow from it.
-import type { Store } from '../../../core/stores/contract';
-import type { VariableStore } from '../../../core/stores/variables';
 import type { NodeContext } from '../parameters';
-
-/** `place` is a table name or a key prefix. */
-export interface Backend {
-	chatStore(place: string): Store;
-	variableStore(place: string): VariableStore;
-	warning?: string;
-}
+import type { Backend } from './backend';
 
 export interface Place {
 	label: string;

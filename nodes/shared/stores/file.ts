@@ -6,7 +6,7 @@ import type { FormerPlace } from '../../../core/stores/file/move';
 import { fileChatStore } from '../../../core/stores/file/store';
 import { fileVariableStore } from '../../../core/stores/file/variables';
 import type { NodeContext } from '../parameters';
-import type { Backend } from './descriptors';
+import type { Backend } from './backend';
 import { inQueueMode, ownerOf } from './local';
 
 const FOLDER = 'n8n-nodes-session-memory';

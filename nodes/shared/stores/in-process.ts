@@ -3,7 +3,7 @@ import { ProcessCache } from '../../../core/stores/in-process/cache';
 import { inProcessChatStore } from '../../../core/stores/in-process/store';
 import { inProcessVariableStore } from '../../../core/stores/in-process/variables';
 import type { NodeContext } from '../parameters';
-import type { Backend } from './descriptors';
+import type { Backend } from './backend';
 import { inQueueMode, ownerOf } from './local';
 
 let cache: ProcessCache | undefined;

@@ -10,7 +10,7 @@ import {
 import { Database, databases } from '../../../core/stores/postgres/database';
 import { postgresVariableStore } from '../../../core/stores/postgres/variables/store';
 import type { NodeContext } from '../parameters';
-import type { Backend } from './descriptors';
+import type { Backend } from './backend';
 import { sshTunnel } from './ssh-tunnel';
 
 /** n8n's own `postgres` credential. */

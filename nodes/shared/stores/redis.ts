@@ -7,7 +7,7 @@ import { RedisConnection, redisConnections } from '../../../core/stores/redis/co
 import { redisChatStore } from '../../../core/stores/redis/store';
 import { redisVariableStore } from '../../../core/stores/redis/variables';
 import type { NodeContext } from '../parameters';
-import type { Backend } from './descriptors';
+import type { Backend } from './backend';
 
 /** n8n's own `redis` credential. */
 interface RedisFields {

@@ -1,11 +1,11 @@
 import type { IDataObject } from 'n8n-workflow';
 
 import { isObject } from '../../../core/json';
-import { isAfterTools, type NodeContext, runningNode, viewOf } from './internals';
-import { agentBehindTool, asAtStart, mainFlowNode } from './origin';
+import { isAfterTools, type NodeContext, runningNode, contextWith } from './internals';
+import { agentBehindTool, asAtStart, mainFlowNode } from './outer-agent';
 
 /** One input item, as the workflow gave it, before any model had a say. */
-export interface Frame {
+export interface InputItem {
 	json: IDataObject;
 	/** Takes a template without its leading "=". */
 	evaluate: (template: string) => unknown;
@@ -31,7 +31,7 @@ const FOLLOWS_MAIN_FLOW = /\$node\s*[[.?]|\$items?\s*\(/;
 
 function evaluateIn(view: NodeContext, template: string, itemIndex: number): unknown {
 	const { node } = runningNode(view);
-	const reader = FOLLOWS_MAIN_FLOW.test(template) ? viewOf(view, { node }) : view;
+	const reader = FOLLOWS_MAIN_FLOW.test(template) ? contextWith(view, { node }) : view;
 	return reader.evaluateExpression(template, itemIndex);
 }
 
@@ -51,19 +51,22 @@ export function readParameter(
 	return ctx.getNodeParameter(name, itemIndex, fallback, options);
 }
 
-/** The frame of each item that the running node works on. */
-export function framesOf(ctx: NodeContext): { count: number; at(itemIndex: number): Frame } {
+/** Each item that the running node works on. */
+export function inputItemsOf(ctx: NodeContext): {
+	count: number;
+	at(itemIndex: number): InputItem;
+} {
 	const running = runningNode(ctx);
 	const items = running.data.main?.[0] ?? [];
-	const origin = agentBehindTool(ctx);
-	if (origin) {
-		const json = origin.agent.data.main?.[0]?.[origin.itemIndex]?.json ?? {};
+	const outer = agentBehindTool(ctx);
+	if (outer) {
+		const json = outer.agent.data.main?.[0]?.[outer.itemIndex]?.json ?? {};
 		const merged = items[0]?.json ?? {};
 		const viewWith = (overrides: object) => (template: string) =>
-			evaluateIn(asAtStart(ctx, origin, overrides), template, origin.itemIndex);
+			evaluateIn(asAtStart(ctx, outer, overrides), template, outer.itemIndex);
 		const fields = Object.keys(merged).filter((field) => merged[field] !== json[field]);
-		const frame = { json, evaluate: viewWith({}), model: { fields, evaluate: viewWith(merged) } };
-		return { count: 1, at: () => frame };
+		const input = { json, evaluate: viewWith({}), model: { fields, evaluate: viewWith(merged) } };
+		return { count: 1, at: () => input };
 	}
 	return {
 		count: running.node.executeOnce ? 1 : items.length,

@@ -6,12 +6,12 @@ import {
 	runDataOf,
 	runningNode,
 	unknownHost,
-	viewOf,
+	contextWith,
 	waitingNodes,
 } from './internals';
 
 /** An agent in the main flow, and the item that it works on. */
-export interface Origin {
+export interface AgentAtItem {
 	agent: IExecuteData;
 	itemIndex: number;
 }
@@ -21,22 +21,22 @@ function runsAsTool(ctx: NodeContext, { node, metadata }: IExecuteData): boolean
 }
 
 /** For a tool that Agent 3 had the engine run: the outermost agent. */
-export function agentBehindTool(ctx: NodeContext): Origin | undefined {
+export function agentBehindTool(ctx: NodeContext): AgentAtItem | undefined {
 	let current = runningNode(ctx);
 	if (!runsAsTool(ctx, current)) return undefined;
 	const waiting = waitingNodes(ctx);
 	for (let depth = 0; depth < waiting.length; depth++) {
 		const { node, runIndex } = current;
-		const [origin] = waiting.flatMap((agent) => {
+		const [outer] = waiting.flatMap((agent) => {
 			const request = agent.metadata?.subNodeExecutionData?.actions.find(
 				(action) => action.nodeName === node.name && action.runIndex === runIndex,
 			);
 			const metadata: { itemIndex?: number } | undefined = request?.action.metadata;
 			return metadata?.itemIndex === undefined ? [] : { agent, itemIndex: metadata.itemIndex };
 		});
-		if (!origin) break;
-		if (!runsAsTool(ctx, origin.agent)) return origin;
-		current = origin.agent;
+		if (!outer) break;
+		if (!runsAsTool(ctx, outer.agent)) return outer;
+		current = outer.agent;
 	}
 	throw unknownHost();
 }
@@ -52,7 +52,7 @@ export function isToolTest(ctx: NodeContext): boolean {
 }
 
 /** After a tool call the engine forgets which output fed the agent. The item itself tells. */
-function trueSource(ctx: NodeContext, { agent, itemIndex }: Origin): ISourceData | null {
+function trueSource(ctx: NodeContext, { agent, itemIndex }: AgentAtItem): ISourceData | null {
 	const previousNode = agent.source?.main?.[0]?.previousNode ?? '';
 	const json = agent.data.main?.[0]?.[itemIndex]?.json;
 	const outputs = (runDataOf(ctx)[previousNode] ?? []).flatMap((run, previousNodeRun) =>
@@ -65,18 +65,22 @@ function trueSource(ctx: NodeContext, { agent, itemIndex }: Origin): ISourceData
 }
 
 /** A context in which expressions read as they did when the agent's run began. */
-export function asAtStart(ctx: NodeContext, origin: Origin, overrides: object = {}): NodeContext {
-	const items = (origin.agent.data.main?.[0] ?? []).map((item, index) => ({
+export function asAtStart(
+	ctx: NodeContext,
+	outer: AgentAtItem,
+	overrides: object = {},
+): NodeContext {
+	const items = (outer.agent.data.main?.[0] ?? []).map((item, index) => ({
 		...item,
-		json: index === origin.itemIndex ? { ...item.json, ...overrides } : item.json,
+		json: index === outer.itemIndex ? { ...item.json, ...overrides } : item.json,
 		pairedItem: { item: index },
 	}));
-	const source = trueSource(ctx, origin);
+	const source = trueSource(ctx, outer);
 	const executeData: IExecuteData = {
-		node: origin.agent.node,
+		node: outer.agent.node,
 		data: { main: [items] },
 		source: source && { main: [source] },
 	};
-	const runIndex = origin.agent.runIndex ?? 0;
-	return viewOf(ctx, { executeData, connectionInputData: items, runIndex });
+	const runIndex = outer.agent.runIndex ?? 0;
+	return contextWith(ctx, { executeData, connectionInputData: items, runIndex });
 }

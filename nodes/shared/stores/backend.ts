@@ -1,0 +1,9 @@
+import type { Store } from '../../../core/stores/contract';
+import type { VariableStore } from '../../../core/stores/variables';
+
+/** `place` is a table name or a key prefix. */
+export interface Backend {
+	chatStore(place: string): Store;
+	variableStore(place: string): VariableStore;
+	warning?: string;
+}
