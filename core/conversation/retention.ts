@@ -1,7 +1,7 @@
 // Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
 import { commitOf, type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
-import { type ConversationKind, GOES_WITH_CONVERSATION } from '../lifecycle/registry';
+import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
 import { NO_TEXT, PAGE_BYTES, turnsForward } from '../log';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
@@ -144,6 +144,6 @@ export const TURN_COUNT_KIND: ConversationKind = {
 	home: 'conversation',
 	holds: 'nobody',
 	documents: [TURN_COUNT],
-	on: GOES_WITH_CONVERSATION,
+	on: WITH_CONVERSATION,
 	exported: null,
 };

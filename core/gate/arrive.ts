@@ -4,7 +4,6 @@ import { randomUUID } from 'node:crypto';
 
 import { listUnder } from '../conversation/turn-start';
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { NOTICES } from '../messages/notices';
 import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import { AUTHORS, authorsIn } from '../user/authors';
@@ -42,6 +41,9 @@ interface Queued {
 	reject(error: unknown): void;
 }
 
+/** Stored as part of the user's own text. So it is no notice, which would be escaped there. */
+const EDITED = '[Changed an earlier message to:]';
+
 const QUEUES: CacheKind<Queued[]> = { maxBytes: 2 ** 22 };
 
 /** An edit takes the place of a text that waits, is answered if that one is being answered, or is only stored. */
@@ -49,8 +51,7 @@ function place(state: GateState, message: Arrival, isEdit: boolean): Said | unde
 	const isOriginal = ({ id, user, isRecorded }: Arrival) =>
 		id === message.id && user === message.user && !isRecorded;
 	const original = isEdit ? state.burst.find(isOriginal) : undefined;
-	const said =
-		isEdit && !original ? { ...message, text: `${NOTICES.edited} ${message.text}` } : message;
+	const said = isEdit && !original ? { ...message, text: `${EDITED} ${message.text}` } : message;
 	const isOpen = state.leases.some(({ ids = [] }) => ids.some((id) => id === message.id));
 	if (isEdit && !original && !isOpen) return said;
 	if (original) {

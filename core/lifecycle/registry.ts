@@ -30,19 +30,6 @@ export const ALWAYS_STAYS: Record<EventName, typeof STAYS> = {
 /** For data that holds nobody's words, and lasts as long as its conversation. */
 export const WITH_CONVERSATION = { ...ALWAYS_STAYS, expired: GOES, deleted: GOES };
 
-/** For a document without anyone's words, which only goes with its conversation. */
-export const GOES_WITH_CONVERSATION = {
-	trimmed: STAYS,
-	expired: GOES,
-	edited: STAYS,
-	overridden: STAYS,
-	deleted: GOES,
-	forgotten: STAYS,
-	userErased: STAYS,
-	conversationLinked: STAYS,
-	userMerged: STAYS,
-} as const;
-
 export type Read = Pick<Snapshot, 'documents' | 'missingRights' | 'now'>;
 
 export interface Changes extends DocumentChanges {
