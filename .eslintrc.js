@@ -1,32 +1,11 @@
-/** The folders of core. Each may import those after it, and none before it. */
-const LAYERS = [
-	'tool',
-	'inbox',
-	'context',
-	'gate',
-	'conversation',
-	'recall-index',
-	'user',
-	'lifecycle',
-	'messages',
-	'stores',
-];
+const NOT_N8N = { group: ['n8n-*', '@n8n/*'], message: 'The core knows nothing of n8n.' };
 
-const NOT_N8N = {
-	group: ['n8n-*', '@n8n/*', '**/nodes/**', '**/credentials/**'],
-	message: 'Imports run from nodes to core, and core knows nothing of n8n.',
-};
+const NO_MODULE_STATE = [
+	'Program > VariableDeclaration[kind="let"]',
+	'Program > VariableDeclaration > * > NewExpression[callee.name=/^(Weak)?(Map|Set)$/][arguments.length=0]',
+].map((selector) => ({ selector, message: 'Keep state in the runtime, core/runtime.ts.' }));
 
-const forbidding = (...patterns) => ({ 'no-restricted-imports': ['error', { patterns }] });
-
-const oneWayImports = LAYERS.slice(1).map((layer, above) => ({
-	files: [`core/${layer}/**`],
-	rules: forbidding(NOT_N8N, {
-		group: LAYERS.slice(0, above + 1).map((higher) => `**/${higher}/**`),
-		message: 'Imports run down the list of folders in docs/architecture.md.',
-	}),
-}));
-
+// The layers are checked by scripts/lint-imports.mjs.
 module.exports = {
 	root: true,
 	env: { node: true, es2024: true },
@@ -50,8 +29,18 @@ module.exports = {
 				'@typescript-eslint/require-await': 'off',
 			},
 		},
-		{ files: ['core/**'], rules: forbidding(NOT_N8N) },
-		...oneWayImports,
+		{ files: ['core/**'], rules: { 'no-restricted-imports': ['error', { patterns: [NOT_N8N] }] } },
+		{
+			files: ['core/**'],
+			// The event loop's time slice, and memoised results.
+			excludedFiles: [
+				'core/timing.ts',
+				'core/messages/tokens.ts',
+				'core/stores/postgres/query.ts',
+				'core/context/recall/language/date-phrases.ts',
+			],
+			rules: { 'no-restricted-syntax': ['error', ...NO_MODULE_STATE] },
+		},
 		{
 			files: ['core/**', 'nodes/**'],
 			excludedFiles: ['core/stores/rights.ts', 'core/stores/postgres/chat/{read,session}.ts'],

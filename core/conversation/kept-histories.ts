@@ -239,7 +239,7 @@ export const KEPT_IN_CONVERSATION: ConversationKind = {
 
 export const KEPT_ON_SHELF: UserKind = {
 	...COMMON,
-	name: 'The same, with facts or other conversations',
+	name: "A waiting run's private history",
 	home: 'user',
 	holds: 'one user',
 	on: {

@@ -104,19 +104,29 @@ test('the architecture names files and folders that exist', () => {
 	expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
+/** The table leaves out what stays, and what goes with the place where it lies. */
+function fatesOf({ home, on }) {
+	const implied = { conversation: ['deleted', 'expired'], user: ['userErased'] }[home] ?? [];
+	const listed = Object.entries(on).filter(
+		([event, { fate }]) => fate !== (implied.includes(event) ? 'goes' : 'stays'),
+	);
+	const byFate = Map.groupBy(listed, ([, { fate }]) => fate);
+	return [...byFate]
+		.map(([fate, events]) => `${fate}: ${events.map(([event]) => event).join(', ')}`)
+		.join('; ');
+}
+
 test('the architecture has what each event does to each kind of data', () => {
 	const table = /^\| Kind .*?\n\n/ms.exec(read('docs/architecture.md'))[0].trim().split('\n');
-	const [heading, , ...rows] = table.map((row) => row.split(/ *\| */).slice(1, -1));
-	const events = heading.slice(3);
-	expect(events.toSorted()).toEqual(Object.keys(KINDS[0].on).sort());
-	expect(rows).toEqual(
-		KINDS.map(({ name, home, holds, on }) => [
-			name,
-			home,
-			holds,
-			...events.map((event) => on[event].fate),
-		]),
-	);
+	const rows = table.slice(2).flatMap((row) => {
+		const [names, ...rest] = row
+			.split('|')
+			.slice(1, -1)
+			.map((cell) => cell.trim());
+		return names.split('; ').map((name) => [name, ...rest].join(' | '));
+	});
+	const kinds = KINDS.map((kind) => [kind.name, kind.home, kind.holds, fatesOf(kind)].join(' | '));
+	expect(rows.sort()).toEqual(kinds.sort());
 });
 
 test('the manual lists the User Keys that name nobody', () => {

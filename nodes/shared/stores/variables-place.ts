@@ -2,10 +2,10 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import type { JsonObject } from '../../../core/json';
-import type { VariablesPlace } from '../../../core/scope';
+import type { StoreScope, VariablesPlace } from '../../../core/scope';
 import { asWords } from '../host/prompt';
-import type { Wired } from '../memory/scope-input';
-import { placeSpec, VARIABLES_PREFIX, VARIABLES_TABLE } from './descriptors';
+import type { Backend } from './backend';
+import { placeSpec, type StoreName, VARIABLES_PREFIX, VARIABLES_TABLE } from './descriptors';
 
 export const variablesPlaceOptions: INodeProperties[] = [
 	{
@@ -31,8 +31,15 @@ export const variablesPlaceOptions: INodeProperties[] = [
 	},
 ];
 
-export function variablesPlaceOf(wired: Wired, options: JsonObject): VariablesPlace {
-	const { backend, store, ownNamespace, scope } = wired;
+interface MemoryPlace {
+	backend: Backend;
+	store: StoreName;
+	ownNamespace: string;
+	scope: StoreScope;
+}
+
+export function variablesPlaceOf(memory: MemoryPlace, options: JsonObject): VariablesPlace {
+	const { backend, store, ownNamespace, scope } = memory;
 	const typed = { tableName: options.variablesTableName, keyPrefix: options.variablesKeyPrefix };
 	const place = placeSpec(store, 'variables', typed)?.raw;
 	const namespaces =
