@@ -5,7 +5,7 @@ import { withNamespace } from '../../core/stores/keys';
 import { bagFollowingMerges } from '../../core/variables/forwarding';
 import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
 import { Variables } from '../../core/variables/variables';
-import { failedItem } from '../shared/errors';
+import { addHint, asWarning, failedItem } from '../shared/errors';
 import { isCalledInline } from '../shared/host/internals';
 import { MAX_SECONDS, oneOf, readNumber } from '../shared/parameters';
 import { runtime } from '../shared/runtime';
@@ -15,6 +15,7 @@ import {
 	type AddressSpec,
 	sharedKeyHint,
 } from '../shared/session-key/address';
+import { strayBraceIn } from '../shared/session-key/fixed-text';
 import { placeSpec, STORE_NAMES, STORES } from '../shared/stores/descriptors';
 import { OPERATION_NAMES, OPERATIONS } from './operations';
 
@@ -43,6 +44,8 @@ async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: S
 	};
 	const backend = await STORES[store].open(ctx, itemIndex);
 	for (const hint of [backend.warning, sharedKeyHint(spec)]) if (hint) hints.add(hint);
+	const stray = strayBraceIn('Key', parameters.key);
+	if (stray) hints.add(asWarning(stray));
 	const key = withNamespace(address.key, address.namespace);
 	return new Variables(
 		runtime,
@@ -72,8 +75,6 @@ export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 			results.push(failedItem(ctx, error, itemIndex));
 		}
 	}
-	ctx.addExecutionHints(
-		...[...hints].map((message) => ({ message, location: 'outputPane' as const })),
-	);
+	for (const hint of hints) addHint(ctx, hint);
 	return [results];
 }

@@ -1,13 +1,14 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
+import { MAX_SECONDS, wholeNumbers } from '../shared/number-field';
 import { VARIABLES_PREFIX, VARIABLES_TABLE } from '../shared/stores/descriptors';
 
 function seconds(scope: string, fields: Omit<INodeProperties, 'type'>): INodeProperties {
 	return {
 		type: 'number',
-		typeOptions: { minValue: 1, numberPrecision: 0 },
-		hint: 'In seconds',
+		typeOptions: wholeNumbers(1, MAX_SECONDS),
+		hint: 'In seconds. 86400 is a day.',
 		displayOptions: { show: { '/scope': [scope] } },
 		...fields,
 	};
@@ -42,6 +43,14 @@ export const options: INodeProperties = {
 			description: "Whether to pass on the input item's fields and files beside the result",
 		},
 		{
+			displayName: 'Keep Bots Apart (Namespace)',
+			name: 'namespace',
+			type: 'string',
+			default: '',
+			placeholder: 'e.g. shop-bot',
+			hint: 'Nodes with the same name here share their variables. Others do not.',
+		},
+		{
 			displayName: 'Key Prefix',
 			name: 'keyPrefix',
 			type: 'string',
@@ -61,14 +70,6 @@ export const options: INodeProperties = {
 			default: DEFAULT_MAX_TTL.json,
 			description: 'The longest, and default, life of a JSON value',
 		}),
-		{
-			displayName: 'Namespace',
-			name: 'namespace',
-			type: 'string',
-			default: '',
-			placeholder: 'e.g. shop-bot',
-			description: 'Keeps apart two bots that use one database',
-		},
 		{
 			displayName: 'Put Output File in Field',
 			name: 'binaryPropertyName',

@@ -1,6 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { fileNotice, inProcessNotice, KEY_EXAMPLES } from '../shared/memory/properties';
+import { MAX_SECONDS, wholeNumbers } from '../shared/number-field';
 import { STORE_NAMES, STORES } from '../shared/stores/descriptors';
 
 const name: INodeProperties = {
@@ -38,7 +39,7 @@ const ttl: INodeProperties = {
 	displayName: 'Time to Live',
 	name: 'ttl',
 	type: 'number',
-	typeOptions: { minValue: 0, numberPrecision: 0 },
+	typeOptions: wholeNumbers(0, MAX_SECONDS),
 	default: 0,
 	hint: "In seconds. 0 is the type's default.",
 	description:

@@ -1,7 +1,7 @@
 import type { INodeType, INodeTypeDescription, ISupplyDataFunctions } from 'n8n-workflow';
 
 import { serverKind, serverNode, supply } from '../shared/memory/node';
-import { optionsWith, strategyOptions } from '../shared/memory/options';
+import { optionsFor } from '../shared/memory/options';
 import {
 	authentication,
 	sessionProperties,
@@ -24,7 +24,7 @@ export class RedisMemory implements INodeType {
 			...sessionProperties,
 			...strategyProperties,
 			sessionTtl(0),
-			optionsWith(...strategyOptions, {
+			optionsFor('either', {
 				displayName: 'Key Prefix',
 				name: 'keyPrefix',
 				type: 'string',

@@ -1,7 +1,7 @@
 import type { INodeType, INodeTypeDescription, ISupplyDataFunctions } from 'n8n-workflow';
 
 import { bufferKind, bufferNode, supply } from '../shared/memory/node';
-import { optionsWith, summaryOptions } from '../shared/memory/options';
+import { optionsFor } from '../shared/memory/options';
 import {
 	storageProperties,
 	sessionProperties,
@@ -22,7 +22,7 @@ export class SummaryBufferMemory implements INodeType {
 			...sessionProperties,
 			tokenLimit,
 			...storageTtl,
-			optionsWith(...summaryOptions),
+			optionsFor('summary'),
 		],
 	};
 

@@ -5,6 +5,8 @@ import type {
 	ISupplyDataFunctions,
 } from 'n8n-workflow';
 
+import { SEARCH_TOKENS } from './options';
+
 export class ToolMemory implements INodeType {
 	description: INodeTypeDescription = {
 		displayName: 'Memory Tool',
@@ -62,17 +64,7 @@ export class ToolMemory implements INodeType {
 				type: 'collection',
 				placeholder: 'Add Option',
 				default: {},
-				options: [
-					{
-						displayName: 'Search Tokens',
-						name: 'searchTokens',
-						type: 'number',
-						typeOptions: { minValue: 100, numberPrecision: 0 },
-						default: 1500,
-						hint: '1500 tokens are about 1100 English words',
-						description: 'The most that one search gives the model',
-					},
-				],
+				options: [SEARCH_TOKENS],
 			},
 		],
 	};

@@ -15,7 +15,8 @@ import { failedItem, toNodeError } from '../shared/errors';
 import { type NodeContext, ownNode } from '../shared/host/internals';
 import { modelArguments, turnNotesOf } from '../shared/host/memory-tool';
 import { scopeFrom } from '../shared/memory/scope-input';
-import { oneOf, readNumber } from '../shared/parameters';
+import { oneOf, readField } from '../shared/parameters';
+import { SEARCH_TOKENS } from './options';
 
 function actionsOf(ctx: NodeContext) {
 	const actions = asArray(ownNode(ctx).parameters.actions);
@@ -27,8 +28,7 @@ function actionsOf(ctx: NodeContext) {
 }
 
 async function answer(ctx: NodeContext, given: JsonObject): Promise<string> {
-	const rule = { name: 'options.searchTokens', label: 'Search Tokens', fallback: 1500 };
-	const searchTokens = readNumber(ctx, 0, { ...rule, min: 100, max: 100_000 });
+	const searchTokens = readField(ctx, 0, SEARCH_TOKENS, 'options');
 	const scope = await scopeFrom(ctx, 0);
 	// The search libraries load only when the model calls.
 	const { useMemory } = await import('../../core/tool');

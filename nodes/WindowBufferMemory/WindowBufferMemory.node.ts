@@ -1,7 +1,7 @@
 import type { INodeType, INodeTypeDescription, ISupplyDataFunctions } from 'n8n-workflow';
 
 import { bufferKind, bufferNode, supply } from '../shared/memory/node';
-import { optionsWith, windowOptions } from '../shared/memory/options';
+import { optionsFor } from '../shared/memory/options';
 import {
 	storageProperties,
 	sessionProperties,
@@ -22,7 +22,7 @@ export class WindowBufferMemory implements INodeType {
 			...sessionProperties,
 			windowLength,
 			...storageTtl,
-			optionsWith(...windowOptions),
+			optionsFor('window'),
 		],
 	};
 

@@ -34,6 +34,10 @@ export function failedItem(
 	return { json: { error: message }, pairedItem: { item: itemIndex } };
 }
 
+export function asWarning({ message, fix }: MemoryError): string {
+	return `${message}. ${fix}`;
+}
+
 export function addHint(
 	ctx: NodeContext,
 	message: string,

@@ -2,11 +2,10 @@ import { MemoryError } from '../../core/errors';
 import { SIZE_LIMITS, type SizeLimit, withinLimit } from '../../core/limits';
 import { readParameter } from './host/input-items';
 import type { NodeContext } from './host/internals';
+import { MAX_NUMBER, type NumberField } from './number-field';
 
 export type { NodeContext };
-
-/** A hundred years, which keeps every store's date arithmetic in range. */
-export const MAX_SECONDS = 100 * 365 * 86_400;
+export { MAX_SECONDS } from './number-field';
 
 /** The parameters that may be larger than all others. */
 const LARGER_LIMITS: Record<string, SizeLimit> = {
@@ -45,7 +44,7 @@ type Bounds = Omit<NumberRule, 'name' | 'fallback'>;
 
 /** An expression gets past the editor's checks, and often gives a number as text. */
 export function numberWithin(given: unknown, rule: Bounds): number {
-	const { label, min = 0, max = 10_000_000 } = rule;
+	const { label, min = 0, max = MAX_NUMBER } = rule;
 	withinLimit(label, given, SIZE_LIMITS.other);
 	const value = typeof given === 'string' && given.trim() ? Number(given) : given;
 	if (typeof value === 'number' && value >= min && value <= max) return value;
@@ -61,6 +60,18 @@ export function wholeNumber(given: unknown, rule: Bounds): number {
 
 export function readNumber(ctx: NodeContext, itemIndex: number, rule: NumberRule): number {
 	return wholeNumber(readParameter(ctx, rule.name, itemIndex, rule.fallback), rule);
+}
+
+/** By the field's own label, default and bounds. `parent` is the collection that it stands in. */
+export function readField(
+	ctx: NodeContext,
+	itemIndex: number,
+	{ name, displayName: label, default: fallback, typeOptions }: NumberField,
+	parent?: 'options',
+): number {
+	const { minValue: min, maxValue: max } = typeOptions;
+	const path = parent ? `${parent}.${name}` : name;
+	return readNumber(ctx, itemIndex, { name: path, label, fallback, min, max });
 }
 
 export function oneOf<T extends string>(given: unknown, label: string, choices: readonly T[]): T {

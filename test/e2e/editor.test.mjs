@@ -58,6 +58,9 @@ test('the walk-through: from an empty canvas to a bot that remembers', async () 
 	await editor.choose('storage', 'File');
 	await expect.poll(() => editor.field('sessionTTL').inputValue()).toBe('0');
 	await editor.settingsScreenshot('window-settings');
+	expect(await page.getByRole('link', { name: 'Docs' }).getAttribute('href')).toContain(
+		'https://www.npmjs.com/package/n8n-nodes-session-memory',
+	);
 	await editor.closeNode();
 
 	await byId('workflow-chat-button').click();
@@ -70,7 +73,10 @@ test('the walk-through: from an empty canvas to a bot that remembers', async () 
 
 	await editor.openLog('Window Buffer Memory');
 	const log = () => byId('log-details-output').innerText();
-	await expect.poll(log).toMatch(/turns[^]*tokens[^]*My name is Alice[^]*__Window_Buffer_Memory/);
+	await expect
+		.poll(log)
+		.toMatch(/Gave the model 1 turn: 19 tokens[^]*My name is Alice[^]*__Window_Buffer_Memory/);
+	await byId('log-details-header').getByText('Input').click();
 	await editor.showAll();
 	await expect.poll(() => page.getByText('Workflow executed successfully').count()).toBe(0);
 	await screenshot('editor');
@@ -116,13 +122,24 @@ test('Postgres Memory takes a pasted URL, and shows an input when it needs one',
 	await editor.openNode('Postgres Memory');
 	const offered = await editor.offeredOptions();
 	await screenshot('options');
-	expect(offered.filter((label) => /Recall|Fact|Window/.test(label))).toEqual([
-		'Learn Facts',
+	expect(offered.filter((label) => /Recall|Fact|Groups/.test(label))).toEqual([
 		'Recall',
+		'Learn Facts',
 	]);
-	for (const label of ['Learn Facts', 'Recall', 'Recall by Meaning']) await editor.turnOn(label);
+	// The editor takes no digit that would pass the maximum.
+	for (const [label, name, typed, taken] of [
+		['Summary Timeout', 'summaryTimeout', '5000', '500'],
+		["Reading Limit of the Memory's Model", 'modelContextTokens', '2048', '2048'],
+	]) {
+		await editor.addOption(label);
+		await editor.field(name).click({ clickCount: 3 });
+		await editor.field(name).pressSequentially(typed);
+		await editor.field(name).press('Tab');
+		await expect.poll(() => editor.field(name).inputValue()).toBe(taken);
+	}
+	for (const label of ['Learn Facts', 'Recall', 'Recall by Meaning']) await editor.addOption(label);
 	expect(await editor.offeredOptions()).toEqual(
-		expect.arrayContaining(['Fact Tokens', 'User Time to Live', 'Recall Tokens']),
+		expect.arrayContaining(['Max Size of Facts', 'Max Size of Recalled Turns']),
 	);
 	await editor.settingsScreenshot('options-on');
 	await editor.closeNode();

@@ -4,6 +4,7 @@ import { agentNode } from '../../scripts/lib/bot.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';
+import { openAiModel, ourNode, workflow } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { calculate, CALCULATOR, lines, logOf, questions, useN8n } from '../support/n8n.mjs';
 
@@ -30,6 +31,7 @@ test.each(WINDOWS)('%s asks the seventh question with turns 2 to 6, and logs it'
 	const [load, save] = logOf(await bot.execution());
 	expect(load).toMatchObject({
 		sessionKey: (type === 'redisMemory' ? 'chat:' : '') + user,
+		whatHappened: 'Gave the model 5 turns: 70 tokens.',
 		turns: 5,
 		tokens: 70,
 		messages: { length: 10 },
@@ -60,6 +62,35 @@ test('in-process sessions are private to their workflow', async () => {
 	];
 	await one.say('u', 'secret');
 	expect(questions(await two.say('u', 'q'))).toEqual(['q']);
+});
+
+test('a renamed node with File storage says how to go on, and a second node is no rename', async () => {
+	const memory = n8n.memory('windowBufferMemory', { storage: 'file', sessionIdType: 'fromInput' });
+	const bot = await n8n.bot(memory);
+	const [one, two] = [unique(), unique()];
+	for (const sessionId of [one, two]) await bot.run({ sessionId, text: 'q' });
+	const first = await n8n.api.rest('GET', `workflows/${bot.id}`);
+	async function warningsWith(sessionId, moreNodes, moreConnections) {
+		const { Memory: Brain, ...others } = first.connections;
+		const nodes = first.nodes.map((it) => (it.name === 'Memory' ? { ...it, name: 'Brain' } : it));
+		const { versionId } = await n8n.api.rest('PATCH', `workflows/${bot.id}`, {
+			nodes: [...nodes, ...moreNodes],
+			connections: { ...others, Brain, ...moreConnections },
+		});
+		await n8n.api.rest('POST', `workflows/${bot.id}/activate`, { versionId });
+		await bot.run({ sessionId, text: 'q' });
+		return logOf(await bot.execution(), 'Brain')[0].warnings;
+	}
+
+	expect(await warningsWith(one, [])).toEqual([
+		expect.stringContaining('set Namespace to "Memory"'),
+	]);
+	const { nodes, connections } = workflow(
+		'',
+		[memory, ourNode('Tool', 'toolMemory', {})],
+		[['Memory', 'Tool', 'ai_memory']],
+	);
+	expect(await warningsWith(two, nodes, connections)).toBeUndefined();
 });
 
 test('the options reach the memory, also as text from an expression', async () => {
@@ -97,6 +128,8 @@ test.each(SUMMARIES)(
 		expect(questions(await bot.say(user, words('T11', 166)))).toHaveLength(11);
 		expect(logOf(await bot.execution()).at(-1)).toMatchObject({
 			action: 'summarize',
+			whatHappened: expect.stringMatching(/^Added 6 turns to the summary\. .* read [\d,]+ tokens/),
+			modelTokens: { summary: { calls: 1 } },
 			foldedTurns: 6,
 			summary: expect.stringContaining('Alice'),
 		});
@@ -153,8 +186,14 @@ describe('the summary call', () => {
 		expect(runData.Memory[1].hints[0].message).toContain('The summary was not updated');
 	});
 
-	test('may outlive its reply, and leaves that execution as it was', async () => {
-		const bot = await n8n.bot(n8n.memory('summaryBufferMemory'), {
+	test('may outlive its reply, leaves that execution as it was, and is billed to the next', async () => {
+		// The scripted Responses API reports one token each way.
+		const summarizer = { ...openAiModel('Summarizer', n8n.openAi, 'summarizer'), typeVersion: 1.3 };
+		const bot = await n8n.bot(undefined, {
+			subNodes: [
+				[n8n.memory('summaryBufferMemory'), 'ai_memory'],
+				[summarizer, 'ai_languageModel', 'Memory'],
+			],
 			settings: { saveExecutionProgress: true },
 		});
 		await fillUp(bot, 'u');
@@ -168,7 +207,14 @@ describe('the summary call', () => {
 		const slow = await bot.execution();
 		expect(logOf(slow).at(-1).warnings[0]).toContain('has not answered yet');
 		release();
-		await expect.poll(async () => questions(await bot.say('u', 'q'))[0]).toContain('SUMMARY');
+		const billed = [];
+		await expect
+			.poll(async () => {
+				const [first] = questions(await bot.say('u', 'q'));
+				billed.push(...logOf(await bot.execution()).flatMap((run) => run.modelTokens ?? []));
+				return [first.includes('SUMMARY'), billed];
+			})
+			.toEqual([true, [{ summary: { calls: 1, input: 1, output: 1 } }]]);
 		expect(await n8n.api.rest('GET', `executions/${slow.id}`)).toMatchObject({
 			status: 'success',
 			data: slow.text,

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { embeddingsModel } from '../../scripts/lib/workflows.mjs';
+import { tokensOf } from '../../scripts/lib/validity.mjs';
 import { unique } from '../support/backends.mjs';
 import { logOf, questions, useN8n } from '../support/n8n.mjs';
 import { topicVector } from '../support/recall.mjs';
@@ -39,6 +40,44 @@ describe('recall by meaning', () => {
 		expect(logOf(execution).flatMap(({ warnings }) => warnings ?? [])).toEqual([]);
 		expect(Buffer.byteLength(execution.text)).toBeLessThan(40_000);
 		expect(embedded(FACT)).toHaveLength(1);
+	});
+
+	test('logs whose memory it was, what each part took, and what its own models read', async () => {
+		const options = { userKey: '={{ $json.person }}', facts: true };
+		const bot = await botWith('windowBufferMemory', { sessionTTL: 3600 }, options);
+		const entries = [];
+		const say = async (person, text) => {
+			await bot.run({ user: person ?? 'visitor', person, text });
+			const log = logOf(await bot.execution());
+			entries.push(...log);
+			return log[0];
+		};
+		for (const text of ['I live in Lyon', FACT, 'Hello']) await say('ann', text);
+		let load;
+		await expect
+			.poll(async () => (load = await say('ann', QUESTION)).facts)
+			.toContain('Lives in Lyon');
+
+		expect(Object.keys(load)[0]).toBe('whatHappened');
+		expect(load.whatHappened).toMatch(
+			/^Gave the model 1 turn, \d facts? and \d excerpts?: \d+ tokens\. The user is "ann"\./,
+		);
+		const excerpts = load.messages.findIndex(({ content }) => content.startsWith('[Excerpts'));
+		const size = (from, to) => tokensOf(load.messages.slice(from, to));
+		expect([load.userKey, load.tokensByPart]).toEqual([
+			'ann',
+			{ turns: size(-2), facts: size(0, excerpts), recalled: size(excerpts, -2) },
+		]);
+		const callsFor = (purpose) =>
+			entries.reduce((sum, { modelTokens }) => sum + (modelTokens?.[purpose]?.calls ?? 0), 0);
+		expect([callsFor('facts') > 0, callsFor('embeddings') > 3]).toEqual([true, true]);
+		expect(callsFor('facts')).toBeLessThanOrEqual(n8n.summaryCalls().length);
+
+		expect(await say(undefined, 'Hello')).toMatchObject({
+			whatHappened: 'Gave the model no earlier turns. The user is anonymous.',
+			userKey: null,
+			warnings: [expect.stringMatching(/^User Key {{ \$json.person }} found nothing/)],
+		});
 	});
 
 	test("reaches the user's other conversations, and nobody else's", async () => {

@@ -121,11 +121,9 @@ export async function openEditor({ url, cookie }, workflow) {
 			return (await own.allInnerTexts()).map((label) => label.replace('*', '').trim());
 		},
 		offeredOptions,
-		/** Adds an option that is a switch, and turns it on. */
-		async turnOn(label) {
+		async addOption(label) {
 			await offeredOptions();
 			await choices.getByText(label, { exact: true }).click();
-			await toggle(label);
 		},
 		async chat(text, answer) {
 			await byId('chat-input').fill(text);

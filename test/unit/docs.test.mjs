@@ -85,7 +85,11 @@ test.each([
 	'inbox',
 	'erasing',
 ])('the labels in %s are those of the editor', (page) => {
-	const ours = NODES.flatMap((node) => [node, ...node.fields]).map((it) => it.displayName);
+	// A label such as "Keep Bots Apart (Namespace)" also goes by the word in its brackets.
+	const ours = NODES.flatMap((node) => [node, ...node.fields]).flatMap(({ displayName }) => [
+		displayName,
+		...matches(displayName, /\((\w+)\)/g),
+	]);
 	const bold = matches(read(`docs/${page}.md`), /\*\*([^*]+)\*\*/g);
 	const labels = bold.filter((text) => /^[A-Z].*\w$/.test(text) && text.split(' ').length <= 4);
 	expect(labels).not.toEqual([]);

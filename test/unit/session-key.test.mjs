@@ -6,11 +6,13 @@ import { memoryContext } from '../support/host.mjs';
 
 const USER = '={{ $json.user }}';
 
-function contextFor(sessionKey, { options = {}, ...rest } = {}) {
-	return memoryContext({
+function contextFor(sessionKey, { options = {}, typeVersion = 1, ...rest } = {}) {
+	const ctx = memoryContext({
 		parameters: { sessionIdType: 'customKey', sessionKey, options },
 		...rest,
 	});
+	ctx.node.typeVersion = typeVersion;
+	return ctx;
 }
 
 function settingsIn(ctx, item = 0, store = 'inProcess') {
@@ -80,6 +82,52 @@ test.each([
 	);
 });
 
+describe('a typing mistake', () => {
+	const settingsWith = (key, options, typeVersion) =>
+		settingsIn(contextFor(key, { items: [{ user: 'ann' }], options, typeVersion }), 0, 'redis');
+
+	test.each([
+		[`${USER}}}`, {}, /^Session Key .* has a stray "}"/],
+		[`${USER}}`, {}, /^Session Key .* has a stray "}"/],
+		['json.user }}', {}, /^Session Key .* has a stray "}"/],
+		['{{ json.user', {}, /^Session Key .* has a stray "{"/],
+		[USER, { userKey: `${USER} }}` }, /^User Key .* has a stray/],
+		[USER, { namespace: `${USER}}}` }, /^Namespace .* has a stray/],
+		[USER, { keyPrefix: `${USER}}}:` }, /^Key Prefix .* has a stray/],
+		[USER, { recall: true, recallQuery: '{{ $json.user }}' }, /^Recall Query .* is plain text/],
+	])('in %s %j is refused, and in a saved workflow only warned of', (key, options, said) => {
+		expect(refusalOf(() => settingsWith(key, options, 1.2))).toMatch(said);
+		expect(settingsWith(key, options, 1.1).warnings).toEqual([expect.stringMatching(said)]);
+	});
+
+	test('leaves a saved workflow its stored key, and its recall the real question', () => {
+		const options = { recall: true, recallQuery: '{{ $json.user }}' };
+		const { address, query } = settingsWith(`${USER}}}`, options, 1.1);
+		expect([address.key, query]).toEqual(['ann}}', undefined]);
+	});
+
+	test.each([
+		['userName', 'User Name'],
+		['factInstructions', 'Fact Instructions'],
+		['summaryPrompt', 'Summary Prompt'],
+	])('in %s fails no reply', (name, label) => {
+		const { warnings, userName } = settingsWith(USER, { [name]: '{{ $json.user }}' }, 1.2);
+		expect([warnings, userName]).toEqual([
+			[expect.stringContaining(`${label} {{ $json.user }} is plain text`)],
+			undefined,
+		]);
+	});
+
+	test.each([
+		[USER, { keyPrefix: '={chat:{{ $json.user }}}:' }],
+		[':-}', {}],
+		['={{ ({ a: $json.user }).a }}', {}],
+		[USER, { summaryPrompt: 'Answer as {{"summary": "…"}}, and keep $now as it is.' }],
+	])('is not seen in %s %j', (key, options) => {
+		expect(settingsWith(key, options, 1.2).warnings).toEqual([]);
+	});
+});
+
 test('a refusal lists the names of ID-like fields, and no value', () => {
 	const item = {
 		message: { from: { id: 4711, name: 'Ann' }, text: 'hi' },
@@ -130,6 +178,15 @@ describe('the User Key', () => {
 	});
 
 	test.each([
+		['={{ $json.customerID }}', expect.stringMatching(/found nothing.*{{ \$json.customerId }}/)],
+		['={{ $json.customerID ?? null }}', undefined],
+		['={{ $json.blank }}', undefined],
+	])('%s warns only of a field that is not there', (userKey, userWarning) => {
+		const address = withUserKey(userKey, [{ customerId: 7, blank: '' }]);
+		expect([address.user, address.userWarning]).toEqual([undefined, userWarning]);
+	});
+
+	test.each([
 		[0, expect.stringContaining('they all share one memory')],
 		['guest42', undefined],
 		['guest@example.com', undefined],
@@ -163,9 +220,10 @@ describe('the User Key', () => {
 
 	test('may come from a node that runs after a gate', () => {
 		const caller = { type: 'n8n-nodes-session-memory.messageGate' };
-		expect(
-			withUserKey("={{ $('Helper').first().json.id }}", [{}], { caller }).user,
-		).toBeUndefined();
+		const { user, userWarning } = withUserKey("={{ $('Helper').first().json.id }}", [{}], {
+			caller,
+		});
+		expect([user, userWarning]).toEqual([undefined, undefined]);
 	});
 
 	test('holds for the whole run', () => {
@@ -239,9 +297,10 @@ test.each([
 	[1, 'off'],
 	[1.1, 'gaps'],
 ])("version %s has timestamps %s, in the workflow's time zone", (typeVersion, mode) => {
-	const ctx = contextFor('k');
-	ctx.node.typeVersion = typeVersion;
-	expect(settingsIn(ctx).core).toMatchObject({ timestamps: mode, timeZone: 'UTC' });
+	expect(settingsIn(contextFor('k', { typeVersion })).core).toMatchObject({
+		timestamps: mode,
+		timeZone: 'UTC',
+	});
 });
 
 test.each([

@@ -23,7 +23,7 @@ interface Internals {
 	runIndex?: number;
 	executeData?: IExecuteData;
 	parentNode?: INode;
-	workflow?: { connectionsBySourceNode?: IConnections };
+	workflow?: { connectionsBySourceNode?: IConnections; nodes?: Record<string, INode> };
 	closeFunctions?: object;
 	additionalData?: {
 		hooks?: { addHandler?(hook: string, handler: (run: IRun) => Promise<void>): void };
@@ -99,6 +99,14 @@ export function waitingNodes(ctx: NodeContext): IExecuteData[] {
 export function isTool(ctx: NodeContext, node: INode): boolean {
 	const connections = required(internalsOf(ctx).workflow?.connectionsBySourceNode);
 	return connections[node.name]?.ai_tool?.some((targets) => targets?.length) ?? false;
+}
+
+/** The workflow's other memory nodes that are wired to something. */
+export function otherMemories(ctx: NodeContext): INode[] {
+	const { nodes = {}, connectionsBySourceNode: connections } = internalsOf(ctx).workflow ?? {};
+	return Object.values(nodes).filter(
+		({ name }) => name !== ownNode(ctx).name && connections?.[name]?.ai_memory?.flat().length,
+	);
 }
 
 export function nodesServedByModel(ctx: NodeContext, model: string): number {

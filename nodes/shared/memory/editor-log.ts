@@ -3,11 +3,15 @@ import { type IDataObject, type ISupplyDataFunctions, NodeOperationError } from 
 import { callsOf, type Message, textOf } from '../../../core/messages/message';
 import { countMessages } from '../../../core/messages/tokens';
 import type { Action, Observer, Report } from '../../../core/observer';
+import type { Scope } from '../../../core/scope';
 import { addHint, toNodeError } from '../errors';
+import { type Purpose, takeUsage, type Usage } from './model-usage';
+import { overviewOf } from './overview';
 
 /** The log is saved with every execution, so one huge message must not be copied into each. */
 const MAX_LOGGED_CHARS = 10_000;
 const MAX_COUNTED_TOKENS = 50_000;
+const MAX_USER_KEY_CHARS = 100;
 
 /** n8n's own names, which people may already filter on. */
 const ACTIONS: Record<Action, string> = {
@@ -18,6 +22,14 @@ const ACTIONS: Record<Action, string> = {
 	edit: 'editMessages',
 	summarize: 'summarize',
 	learn: 'learnFacts',
+};
+
+/** The model whose calls an entry shows when it ends. */
+const MODELS: Partial<Record<Action, Purpose>> = {
+	load: 'embeddings',
+	save: 'embeddings',
+	summarize: 'summary',
+	learn: 'facts',
 };
 
 const ROLES = { human: 'user', ai: 'assistant', system: 'system', tool: 'tool' };
@@ -36,25 +48,36 @@ function logged(message: Message): IDataObject {
 	return { role: ROLES[message.type], content, ...(calls.length > 0 && { toolCalls: calls }) };
 }
 
-async function describe({
-	messages,
-	turns,
-	parts: _parts,
-	...facts
-}: Report): Promise<IDataObject> {
-	if (!messages) return facts;
+/** The newest turns are the rest of the total, which spares counting them twice. */
+async function tokensByPart(total: number, parts: NonNullable<Report['parts']>) {
+	const sizes: Record<string, number> & { turns: number } = { turns: total };
+	for (const [name, messages] of Object.entries(parts)) {
+		if (!messages?.length) continue;
+		const size = await countMessages(messages);
+		sizes[name] = size;
+		sizes.turns -= size;
+	}
+	return sizes;
+}
+
+async function detailOf(report: Report): Promise<IDataObject & { tokens?: number | string }> {
+	const { messages, turns, parts, ...rest } = report;
+	if (!messages) return rest;
 	const tokens = await countMessages(messages, MAX_COUNTED_TOKENS);
+	const isCounted = tokens <= MAX_COUNTED_TOKENS;
 	return {
-		turns,
-		tokens: tokens > MAX_COUNTED_TOKENS ? `over ${MAX_COUNTED_TOKENS}` : tokens,
 		messages: messages.map(logged),
-		...facts,
+		turns,
+		tokens: isCounted ? tokens : `over ${MAX_COUNTED_TOKENS}`,
+		...(parts && isCounted && { tokensByPart: await tokensByPart(tokens, parts) }),
+		...rest,
 	};
 }
 
 /** Draws each step as a run of the sub-node, and puts errors and warnings on it. */
 export class EditorLog implements Observer {
-	storedKey: () => string | undefined = () => undefined;
+	/** Whose memory it is. Missing until the memory is open. */
+	subject?: { scope: Scope; keyPrefix: string; hasUserKey: boolean };
 	/** Who else sees this user's memory. */
 	sharing?: string;
 
@@ -70,19 +93,25 @@ export class EditorLog implements Observer {
 		addHint(this.ctx, message, type);
 	}
 
-	async step<T>(action: Action, work: (report: (facts: Report) => void) => Promise<T>): Promise<T> {
+	async step<T>(action: Action, work: (report: (done: Report) => void) => Promise<T>): Promise<T> {
 		const index = this.begin(ACTIONS[action]);
 		try {
-			let facts: Report = {};
-			const result = await work((reported) => (facts = reported));
+			// A summary that the last reply did not wait for has had no entry.
+			const earlier = action === 'load' && this.takeUsage('summary');
+			let report: Report = {};
+			const result = await work((done) => (report = done));
+			const usage = { ...earlier, ...this.takeUsage(MODELS[action]) };
 			const warnings = this.unlogged.splice(0);
-			// The editor's table shows only the first columns, and the input pane has the last two.
+			const detail = await detailOf(report);
+			const userKey = this.userKey();
+			// The editor's table shows only the first columns, and the input pane has the last three.
 			const json = {
+				whatHappened: overviewOf(action, report, { tokens: detail.tokens, userKey, usage }),
 				...(warnings.length > 0 && { warnings }),
-				...(await describe(facts)),
+				...detail,
+				...(Object.keys(usage).length > 0 && { modelTokens: usage }),
 				...(action === 'load' && this.sharing && { sharing: this.sharing }),
-				action: ACTIONS[action],
-				sessionKey: this.storedKey(),
+				...this.heading(ACTIONS[action]),
 			};
 			this.ctx.addOutputData('ai_memory', index, [[{ json }]]);
 			return result;
@@ -99,7 +128,24 @@ export class EditorLog implements Observer {
 	}
 
 	private begin(action: string): number {
-		const json = { action, sessionKey: this.storedKey() };
-		return this.ctx.addInputData('ai_memory', [[{ json }]]).index;
+		return this.ctx.addInputData('ai_memory', [[{ json: this.heading(action) }]]).index;
+	}
+
+	private heading(action: string): IDataObject {
+		const { subject } = this;
+		if (!subject) return { action };
+		const sessionKey = subject.keyPrefix + subject.scope.session.storedKey();
+		return { action, sessionKey, ...(subject.hasUserKey && { userKey: this.userKey() }) };
+	}
+
+	/** Null for an anonymous visitor, and undefined for a memory that has no User Key. */
+	private userKey(): string | null | undefined {
+		if (!this.subject?.hasUserKey) return undefined;
+		const { user } = this.subject.scope;
+		return user ? (user.key ?? user.id).slice(0, MAX_USER_KEY_CHARS).toWellFormed() : null;
+	}
+
+	private takeUsage(purpose?: Purpose): Usage {
+		return this.subject && purpose ? takeUsage(this.subject.scope, purpose) : {};
 	}
 }

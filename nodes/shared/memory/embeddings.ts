@@ -5,6 +5,7 @@ import type { Embedder } from '../../../core/embedder';
 import { MemoryError } from '../../../core/errors';
 import { asObject } from '../../../core/json';
 import { modelIdOf, modelNodeOn, withoutKey } from './model-input';
+import { countUsage, type NoteUsage } from './model-usage';
 
 interface Embeddings {
 	embedQuery(text: string): Promise<unknown>;
@@ -33,7 +34,7 @@ function unlogged(supplied: object): Embeddings {
 }
 
 /** The node on the Embeddings input, set up only when it is needed. */
-export function embedderOf(ctx: ISupplyDataFunctions): Embedder & { id: string } {
+export function embedderOf(ctx: ISupplyDataFunctions, note?: NoteUsage): Embedder & { id: string } {
 	const node = modelNodeOn(ctx, 'ai_embedding');
 	if (!node) {
 		throw new MemoryError(
@@ -46,11 +47,13 @@ export function embedderOf(ctx: ISupplyDataFunctions): Embedder & { id: string }
 		(supplied ??= ctx
 			.getInputConnectionData('ai_embedding', 0)
 			.then((data) => unlogged(data as object)));
-	const ask = async (question: (embeddings: Embeddings) => Promise<unknown>) => {
+	const ask = async (texts: string[], question: (embeddings: Embeddings) => Promise<unknown>) => {
 		const embeddings = await model();
-		return await question(embeddings).catch((error: unknown) => {
+		const vectors = await question(embeddings).catch((error: unknown) => {
 			throw withoutKey(error, embeddings);
 		});
+		note?.('embeddings', await countUsage(texts));
+		return vectors;
 	};
 	return {
 		id: modelIdOf(ctx, node),
@@ -58,7 +61,7 @@ export function embedderOf(ctx: ISupplyDataFunctions): Embedder & { id: string }
 			const fields = asObject(await model());
 			return JSON.stringify([node.type, ...MODEL_FIELDS.map((name) => fields[name])]);
 		},
-		embedQuestion: (text) => ask((embeddings) => embeddings.embedQuery(text)),
-		embedPassages: (texts) => ask((embeddings) => embeddings.embedDocuments(texts)),
+		embedQuestion: (text) => ask([text], (embeddings) => embeddings.embedQuery(text)),
+		embedPassages: (texts) => ask(texts, (embeddings) => embeddings.embedDocuments(texts)),
 	};
 }

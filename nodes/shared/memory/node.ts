@@ -2,6 +2,7 @@ import type { INodeTypeDescription, ISupplyDataFunctions, SupplyData } from 'n8n
 
 import { ownNode } from '../host/internals';
 import { credentialsFor } from '../stores/credentials';
+import { VERSIONS } from './options';
 import type { MemoryKind } from './settings';
 
 const WINDOW_SUBTITLE =
@@ -22,8 +23,8 @@ function memoryNode(summarizes: string) {
 	const byMeaning = '$parameter.options?.recall && $parameter.options?.recallByMeaning';
 	return {
 		group: ['transform'],
-		version: [1, 1.1],
-		defaultVersion: 1.1,
+		version: VERSIONS,
+		defaultVersion: Math.max(...VERSIONS),
 		subtitle: `={{ ${summarizes} ? ${SUMMARY_SUBTITLE} : ${WINDOW_SUBTITLE} }}`,
 		inputs: `={{ ${models}.concat(${byMeaning} ? ${input('ai_embedding', 'Embeddings')} : []) }}`,
 		outputs: ['ai_memory'],

@@ -1,40 +1,252 @@
-import type { INodeProperties } from 'n8n-workflow';
+// The options of the four memory nodes. n8n drops an option that is not shown when it opens a workflow,
+// so one may be hidden only where it has no effect.
+import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
 import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
-import { factOptions } from './fact-options';
-import { onlyFor } from './properties';
-import { turnOptions } from './turn-options';
+import { MAX_SECONDS, type NumberField, wholeNumbers } from '../number-field';
 
-const common: INodeProperties[] = [
-	{
+type Conditions = NonNullable<IDisplayOptions['show']>;
+type Strategy = 'window' | 'summary';
+
+export const VERSIONS = [1, 1.1, 1.2];
+
+const withRecall = { show: { recall: [true] } };
+const withFacts = { show: { facts: [true] } };
+
+/** Less leaves no room beside the instructions and the answer. */
+export const LEAST_MODEL_CONTEXT = 1024;
+
+export const NUMBER_OPTIONS = {
+	recallTokens: {
+		displayName: 'Max Size of Recalled Turns',
+		name: 'recallTokens',
+		type: 'number',
+		typeOptions: wholeNumbers(0),
+		default: 1500,
+		hint: 'In tokens. 1500 are about 1100 English words.',
+		description: 'Under a token limit, recalled turns never take more than half of it',
+		displayOptions: withRecall,
+	},
+	factTokens: {
+		displayName: 'Max Size of Facts',
+		name: 'factTokens',
+		type: 'number',
+		typeOptions: wholeNumbers(0),
+		default: 400,
+		hint: 'In tokens. 400 are about 300 English words.',
+		description: 'Under a token limit, facts never take more than a quarter of it',
+		displayOptions: withFacts,
+	},
+	userTTL: {
+		displayName: 'User Time to Live',
+		name: 'userTTL',
+		type: 'number',
+		typeOptions: wholeNumbers(0, MAX_SECONDS),
+		default: 0,
+		hint: 'In seconds. 2592000 is 30 days, and 0 is never.',
+		description:
+			"How long after their last message a user's facts are deleted, and Recall stops searching their earlier conversations",
+		displayOptions: withFacts,
+	},
+	maxTokens: {
+		displayName: 'Max Size of What the Model Sees',
+		name: 'maxTokens',
+		type: 'number',
+		typeOptions: wholeNumbers(0),
+		default: 0,
+		hint: 'In tokens. 2000 are about 1500 English words, and 0 is no limit.',
+		description:
+			'Keeps a few long messages from making every reply costly. The oldest turns are left out first.',
+	},
+	windowStep: {
+		displayName: 'Leave Out Old Turns in Groups Of',
+		name: 'windowStep',
+		type: 'number',
+		typeOptions: wholeNumbers(1),
+		default: 1,
+		hint: 'Can save money. With 10 and a window of 20, the model sees 20 to 29 turns.',
+		description:
+			'The history then starts with the same text for many replies, and providers charge less for text that they have just seen',
+	},
+	summaryTimeout: {
+		displayName: 'Summary Timeout',
+		name: 'summaryTimeout',
+		type: 'number',
+		typeOptions: wholeNumbers(1, 3600),
+		default: 60,
+		hint: 'In seconds, up to 3600',
+		description: 'When to give up on the Summary Model. Replies do not wait this long.',
+	},
+	modelContextTokens: {
+		displayName: "Reading Limit of the Memory's Model",
+		name: 'modelContextTokens',
+		type: 'number',
+		typeOptions: wholeNumbers(0),
+		default: 0,
+		hint: 'In tokens, such as 4096. Only for a small local model, which would silently skip the rest.',
+		description:
+			"How much the Summary Model or Facts Model can read at once. Without it, the memory takes Ollama's Context Length, or else assumes a large model.",
+	},
+	toolResultTokens: {
+		displayName: 'Max Size of a Past Tool Result',
+		name: 'toolResultTokens',
+		type: 'number',
+		typeOptions: wholeNumbers(10),
+		default: 500,
+		hint: 'In tokens. Of a longer one, such as a web page, the model sees the start and the end.',
+		displayOptions: { hide: { toolMessages: ['keep', 'drop'] } },
+	},
+	maxStoredTurns: {
 		displayName: 'Max Stored Turns',
 		name: 'maxStoredTurns',
 		type: 'number',
-		typeOptions: { minValue: 0, numberPrecision: 0 },
+		typeOptions: wholeNumbers(0),
 		default: 0,
-		hint: '0 keeps them all',
+		hint: 'With 100, all but the last 100 are deleted for good. 0 keeps them all.',
+		description: 'Under a summary, a turn is deleted only once it is part of it',
+	},
+} satisfies Record<string, NumberField>;
+
+/** n8n shows a field at the first condition that meets an expression, so these new ones go first. */
+function shownIf(conditions: Conditions, option: INodeProperties): INodeProperties {
+	const show = { ...conditions, ...option.displayOptions?.show };
+	return { ...option, displayOptions: { ...option.displayOptions, show } };
+}
+
+/** The option as it is before this version of the node, and with `changes` from it on. */
+function changedIn(
+	version: number,
+	option: INodeProperties,
+	changes: Partial<INodeProperties>,
+): INodeProperties[] {
+	return [
+		shownIf({ '@version': VERSIONS.filter((each) => each < version) }, option),
+		shownIf({ '@version': VERSIONS.filter((each) => each >= version) }, { ...option, ...changes }),
+	];
+}
+
+/** From version 1.2 on, adding a switch turns it on. One that was not added is off. */
+function feature(option: INodeProperties): INodeProperties[] {
+	return changedIn(1.2, option, { default: true });
+}
+
+const whose: INodeProperties[] = [
+	{
+		displayName: 'User Key',
+		name: 'userKey',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {{ $json.customerId }}',
+		hint: 'Who is speaking, in all their conversations',
 		description:
-			'Older turns are deleted for good. Under a summary, only once they are part of it.',
+			'Lets Recall and Learn Facts know a person in a new chat. An empty value is an anonymous visitor.',
 	},
 	{
-		displayName: 'Model Context Size',
-		name: 'modelContextTokens',
-		type: 'number',
-		typeOptions: { minValue: 0, numberPrecision: 0 },
-		default: 0,
-		hint: "In tokens, such as 4096. 0 takes Ollama's Context Length, and else assumes a large model.",
-		description:
-			'How much the Summary Model or Facts Model can read at once. Set it for a small local model, which would silently skip the rest.',
+		displayName: 'User Name',
+		name: 'userName',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {{ $json.message.from.first_name }}',
+		hint: 'For your staff. The model is not told it.',
+		description: 'The name under which staff see the conversation, in the Memory Inbox and in List',
 	},
 	{
-		displayName: 'Namespace',
+		displayName: 'Keep Bots Apart (Namespace)',
 		name: 'namespace',
 		type: 'string',
 		default: '',
 		placeholder: 'e.g. support-bot',
+		hint: 'Memories with the same name here share their conversations and facts. Others do not.',
 		description:
-			"Keeps apart agents that share a key and a store. Workflows with the same store and namespace share their conversations, and with a User Key their customers' facts. Without this option, a Chat Trigger's sessions use this node's name, so renaming the node starts them afresh. Leave it empty for no namespace.",
+			"Without this option, a Chat Trigger's conversations are kept under this node's name, so renaming the node starts them afresh. Empty means no namespace.",
 	},
+];
+
+const recall: INodeProperties[] = [
+	...feature({
+		displayName: 'Recall',
+		name: 'recall',
+		type: 'boolean',
+		default: false,
+		hint: '"What was my order number?" finds the old turn that gave it',
+		description:
+			'Whether to also give the model older turns that share words with the question. It needs no extra service or model call.',
+	}),
+	...feature({
+		displayName: 'Recall by Meaning',
+		name: 'recallByMeaning',
+		type: 'boolean',
+		default: false,
+		hint: '"Car" also finds "vehicle". Connect an embeddings model under this node.',
+		description: 'Whether Recall also finds older turns that say the same in other words',
+		displayOptions: withRecall,
+	}),
+	{
+		displayName: 'Recall Query',
+		name: 'recallQuery',
+		type: 'string',
+		default: '',
+		placeholder: 'e.g. {{ $json.subject }}',
+		hint: "What to search for, in place of the user's message",
+		displayOptions: withRecall,
+	},
+	NUMBER_OPTIONS.recallTokens,
+];
+
+const facts: INodeProperties[] = [
+	...feature({
+		displayName: 'Learn Facts',
+		name: 'facts',
+		type: 'boolean',
+		default: false,
+		hint: 'Such as a name or an allergy. Add a User Key, and connect a chat model under this node.',
+		description: 'Whether a model notes lasting facts about the user, for all their conversations',
+	}),
+	{
+		displayName: 'Fact Instructions',
+		name: 'factInstructions',
+		type: 'string',
+		typeOptions: { rows: 3 },
+		default: '',
+		placeholder: 'e.g. Note shoe sizes. Skip anything about health.',
+		description:
+			'What else to note or to skip. Passwords, codes and card numbers are always skipped.',
+		displayOptions: withFacts,
+	},
+	NUMBER_OPTIONS.factTokens,
+	NUMBER_OPTIONS.userTTL,
+];
+
+function modelLimit(conditions: Conditions = {}): INodeProperties[] {
+	return changedIn(1.2, shownIf(conditions, NUMBER_OPTIONS.modelContextTokens), {
+		typeOptions: wholeNumbers(LEAST_MODEL_CONTEXT),
+		default: 4096,
+	});
+}
+
+const BY_STRATEGY: Record<Strategy, INodeProperties[]> = {
+	window: [
+		// A window has a model of its own only for the facts.
+		...modelLimit(withFacts.show),
+		NUMBER_OPTIONS.maxTokens,
+		NUMBER_OPTIONS.windowStep,
+	],
+	summary: [
+		...modelLimit(),
+		{
+			displayName: 'Summary Prompt',
+			name: 'summaryPrompt',
+			type: 'string',
+			typeOptions: { rows: 8 },
+			default: DEFAULT_SUMMARY_PROMPT,
+			description:
+				'Instructions for the Summary Model. The summary so far, the new turns and the length are added for you.',
+		},
+		NUMBER_OPTIONS.summaryTimeout,
+	],
+};
+
+const whatIsShown: INodeProperties[] = [
 	{
 		displayName: 'Past Tool Messages',
 		name: 'toolMessages',
@@ -45,119 +257,94 @@ const common: INodeProperties[] = [
 			{ name: 'Drop', value: 'drop', description: 'Only what the user and the agent said' },
 		],
 		default: 'shorten',
-		description: "What the model sees of earlier turns' tool use. All of it is stored either way.",
+		hint: "What the model sees of earlier turns' tool use. All of it is stored either way.",
 	},
+	NUMBER_OPTIONS.toolResultTokens,
+	...changedIn(
+		1.1,
+		{
+			displayName: 'Timestamps',
+			name: 'timestamps',
+			type: 'options',
+			options: [
+				{ name: 'Off', value: 'off', description: 'The model is told no times' },
+				{
+					name: 'After Pauses',
+					value: 'gaps',
+					description: "Dates the user's messages on both sides of a pause of some hours",
+				},
+				{ name: 'Always', value: 'always', description: "Dates each of the user's messages" },
+			],
+			default: 'off',
+			hint: 'Lets the model see that "tomorrow" was said last week',
+			description: "Tells the model when things were said, in the workflow's time zone",
+		},
+		{ default: 'gaps' },
+	),
+];
+
+const whatIsStored: INodeProperties[] = [
+	NUMBER_OPTIONS.maxStoredTurns,
+	...changedIn(
+		1.1,
+		{
+			displayName: "Store This Agent's Turns",
+			name: 'access',
+			type: 'options',
+			options: [
+				{
+					name: 'Automatic',
+					value: 'auto',
+					description: "Yes, except for a sub-agent in its parent's conversation",
+				},
+				{ name: 'Yes', value: 'readWrite', description: 'They become part of the conversation' },
+				{
+					name: 'No, Only Read',
+					value: 'readOnly',
+					description: 'The agent sees the conversation and adds nothing',
+				},
+			],
+			default: 'readWrite',
+			hint: 'Choose No for an agent that only sorts messages, and answers with a word like "BILLING"',
+		},
+		{ default: 'auto' },
+	),
 	{
-		displayName: 'Recall',
-		name: 'recall',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether to also give the model older turns that share words with the question. It needs no extra service or model call.',
-	},
-	{
-		displayName: 'Recall by Meaning',
-		name: 'recallByMeaning',
-		type: 'boolean',
-		default: false,
-		description:
-			'Whether Recall also finds older turns that say the same in other words. Connect an embeddings model under this node.',
-		displayOptions: { show: { recall: [true] } },
-	},
-	{
-		displayName: 'Recall Query',
-		name: 'recallQuery',
+		displayName: 'User Message',
+		name: 'userMessage',
 		type: 'string',
 		default: '',
-		placeholder: "The user's message",
-		description: 'The question that Recall finds older turns for',
-		displayOptions: { show: { recall: [true] } },
-	},
-	{
-		displayName: 'Recall Tokens',
-		name: 'recallTokens',
-		type: 'number',
-		typeOptions: { minValue: 0, numberPrecision: 0 },
-		default: 1500,
-		description: 'Room for recalled turns. They never take more than half of a token limit.',
-		displayOptions: { show: { recall: [true] } },
-	},
-	{
-		displayName: 'Shorten Tool Results To',
-		name: 'toolResultTokens',
-		type: 'number',
-		typeOptions: { minValue: 10, numberPrecision: 0 },
-		default: 500,
-		hint: 'In tokens',
-		description: 'How much of each past tool result the model sees when they are shortened',
-		displayOptions: { hide: { toolMessages: ['keep', 'drop'] } },
+		placeholder: 'e.g. {{ $json.chatInput }}',
+		hint: "Stored as the user's words, in place of the agent's whole prompt",
+		description: 'Set it when the prompt wraps the message in other text',
 	},
 ];
 
-export const windowOptions: INodeProperties[] = [
-	{
-		displayName: 'Max Tokens',
-		name: 'maxTokens',
-		type: 'number',
-		typeOptions: { minValue: 0, numberPrecision: 0 },
-		default: 0,
-		hint: '0 is no limit',
-		description: 'The most that the memory gives the model. The oldest turns are left out first.',
-	},
-	{
-		displayName: 'Window Step',
-		name: 'windowStep',
-		type: 'number',
-		typeOptions: { minValue: 1, numberPrecision: 0 },
-		default: 1,
-		description:
-			'How many old turns leave the window at a time. With a larger step the history starts the same for longer, which providers bill at less. The window is never shorter than its length.',
-	},
-];
-
-export const summaryOptions: INodeProperties[] = [
-	{
-		displayName: 'Summary Prompt',
-		name: 'summaryPrompt',
-		type: 'string',
-		typeOptions: { rows: 8 },
-		default: DEFAULT_SUMMARY_PROMPT,
-		description:
-			'Instructions for the Summary Model. The summary so far, the new turns and the length are added for you.',
-	},
-	{
-		displayName: 'Summary Timeout',
-		name: 'summaryTimeout',
-		type: 'number',
-		typeOptions: { minValue: 1, numberPrecision: 0 },
-		default: 60,
-		hint: 'In seconds',
-		description: 'When to give up on the Summary Model. Replies do not wait this long.',
-	},
-];
-
-export const strategyOptions = [
-	...windowOptions.map((option) => onlyFor('window', option)),
-	...summaryOptions.map((option) => onlyFor('summary', option)),
-];
-
-/** Alphabetical, except that an option that depends on another stands right after it. */
-function inListOrder(options: INodeProperties[]): INodeProperties[] {
-	const placeOf = ({ displayName, displayOptions }: INodeProperties) => {
-		const conditions = { ...displayOptions?.show, ...displayOptions?.hide };
-		const parent = options.find(({ name }) => name in conditions);
-		return parent ? `${parent.displayName} ${displayName}` : displayName;
-	};
-	return options.sort((a, b) => placeOf(a).localeCompare(placeOf(b), 'en'));
-}
-
-export function optionsWith(...extra: INodeProperties[]): INodeProperties {
+/** In the order of need: whose memory, what it remembers, what the model sees, and what is stored. */
+export function optionsFor(
+	strategy: Strategy | 'either',
+	...extra: INodeProperties[]
+): INodeProperties {
+	const ofStrategy =
+		strategy === 'either'
+			? Object.entries(BY_STRATEGY).flatMap(([name, options]) =>
+					options.map((option) => shownIf({ '/strategy': [name] }, option)),
+				)
+			: BY_STRATEGY[strategy];
 	return {
 		displayName: 'Options',
 		name: 'options',
 		type: 'collection',
 		placeholder: 'Add Option',
 		default: {},
-		options: inListOrder([...common, ...turnOptions, ...factOptions, ...extra]),
+		options: [
+			...whose,
+			...recall,
+			...facts,
+			...ofStrategy,
+			...whatIsShown,
+			...whatIsStored,
+			...extra,
+		],
 	};
 }

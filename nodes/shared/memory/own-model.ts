@@ -4,6 +4,7 @@ import { askChatModel, type AskModel, type ChatModel } from '../../../core/conte
 import { MemoryError } from '../../../core/errors';
 import { asArray, asObject } from '../../../core/json';
 import { modelIdOf, modelNodeOn, withoutKey, withoutRetries } from './model-input';
+import { countUsage, type NoteUsage } from './model-usage';
 import { closable, isTracer } from './model-runs';
 
 /** What Ollama gives a model unless it is told otherwise, in its older releases. Newer ones give more. */
@@ -20,7 +21,11 @@ export interface OwnModel {
 }
 
 /** The memory's own model, set up only in the turns that need it. */
-export function ownModel(ctx: ISupplyDataFunctions, summarizes: boolean): OwnModel {
+export function ownModel(
+	ctx: ISupplyDataFunctions,
+	summarizes: boolean,
+	note: NoteUsage,
+): OwnModel {
 	const node = modelNodeOn(ctx, 'ai_languageModel');
 	if (!node) {
 		throw new MemoryError(
@@ -46,9 +51,13 @@ export function ownModel(ctx: ISupplyDataFunctions, summarizes: boolean): OwnMod
 		contextTokens: /ollama/i.test(node.type) ? context() || OLLAMA_CONTEXT : undefined,
 		async ask(request) {
 			const model = await (supplied ??= setUp());
-			const { text } = await askChatModel(model, request).catch((error: unknown) => {
+			const { text, billed } = await askChatModel(model, request).catch((error: unknown) => {
 				throw withoutKey(error, model);
 			});
+			note(
+				request.purpose,
+				billed ?? (await countUsage([request.instructions, request.input], text)),
+			);
 			return text;
 		},
 		prepare: async () => void (await (supplied ??= setUp())),

@@ -1,5 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { MAX_SECONDS, type NumberField, wholeNumbers } from '../number-field';
+
 export const KEY_EXAMPLES =
 	'Telegram: <code>{{ $json.message.from.id }}</code><br>Slack: <code>{{ $json.user }}</code><br>WhatsApp: <code>{{ $json.messages[0].from }}</code><br>Web chat: <code>{{ $json.userId }}</code>';
 
@@ -32,8 +34,8 @@ export const sessionProperties: INodeProperties[] = [
 		type: 'string',
 		default: '',
 		required: true,
-		placeholder: 'e.g. {{ $json.userId }}',
-		hint: 'Drag in a field that identifies the user. Fixed text is shared by all users.',
+		placeholder: 'e.g. {{ $json.chatId }}',
+		hint: 'Drag in a field that tells one conversation from another. With fixed text, everyone shares one.',
 		description: SESSION_KEY_HELP,
 		displayOptions: { show: { sessionIdType: ['customKey'] } },
 	},
@@ -76,34 +78,34 @@ export const storageProperties: INodeProperties[] = [
 	forStorage('file', fileNotice),
 ];
 
-export const windowLength: INodeProperties = {
+export const windowLength: NumberField = {
 	displayName: 'Context Window Length',
 	name: 'contextWindowLength',
 	type: 'number',
-	typeOptions: { minValue: 0, numberPrecision: 0 },
+	typeOptions: wholeNumbers(0),
 	default: 5,
 	hint: 'How many past turns the model sees',
 	description:
 		'A turn is a user message with its tool calls and its reply. With 0 the model sees none, and turns are still stored.',
 };
 
-export const tokenLimit: INodeProperties = {
+export const tokenLimit: NumberField = {
 	displayName: 'Max Token Limit',
 	name: 'maxTokenLimit',
 	type: 'number',
-	typeOptions: { minValue: 50, numberPrecision: 0 },
+	typeOptions: wholeNumbers(50),
 	default: 2000,
 	hint: '2000 tokens are about 1500 English words',
 	description:
-		'The most that the memory gives the model, summary included. Near this limit, the Summary Model folds the older turns into the summary.',
+		'The most that the memory gives the model, summary included. Near this limit, the Summary Model adds the older turns to the summary.',
 };
 
-export function sessionTtl(seconds: number): INodeProperties {
+export function sessionTtl(seconds: number): NumberField {
 	return {
 		displayName: 'Session Time to Live',
 		name: 'sessionTTL',
 		type: 'number',
-		typeOptions: { minValue: 0, numberPrecision: 0 },
+		typeOptions: wholeNumbers(0, MAX_SECONDS),
 		default: seconds,
 		hint: 'In seconds. 86400 is a day, and 0 is never.',
 		description: 'How long after its last turn a conversation is deleted',
@@ -131,11 +133,6 @@ export function authentication(store: string, urlIsFor: string): INodeProperties
 		],
 		default: 'standard',
 	};
-}
-
-export function onlyFor(strategy: string, property: INodeProperties): INodeProperties {
-	const show = { ...property.displayOptions?.show, '/strategy': [strategy] };
-	return { ...property, displayOptions: { ...property.displayOptions, show } };
 }
 
 export const strategyProperties: INodeProperties[] = [

@@ -40,7 +40,7 @@ export function readRecording(
 	const { typeVersion, credentials = {} } = ownNode(ctx);
 	const byDefault = typeVersion >= 1.1 ? 'auto' : 'readWrite';
 	const given = readParameter(ctx, 'options.access', itemIndex, byDefault);
-	const access = oneOf(given, 'Access', ['auto', 'readWrite', 'readOnly']);
+	const access = oneOf(given, "Store This Agent's Turns", ['auto', 'readWrite', 'readOnly']);
 	const logins = Object.values(credentials).map(({ id }) => id);
 	const session = JSON.stringify([store, logins, place, withNamespace(key, namespace)]);
 	const isSubAgent = sharesParentSession(ctx, session);

@@ -15,16 +15,21 @@ import { callerOf, ownNode } from '../host/internals';
 import { agentPrompt, asWords } from '../host/prompt';
 import type { Recording } from '../host/run';
 import { refusesToolHistory } from '../host/wiring';
-import { MAX_SECONDS, numberWithin, oneOf, readNumber, sizedParameter } from '../parameters';
+import type { NumberField } from '../number-field';
+import { numberWithin, oneOf, readField, sizedParameter } from '../parameters';
 import {
 	type Address,
 	addressOfItem,
 	addressOfRun,
 	type AddressSpec,
 } from '../session-key/address';
+import { unevaluatedCodeIn } from '../session-key/fixed-text';
 import { addressRepliedTo } from '../session-key/replied-to';
 import { placeSpec, type StoreName } from '../stores/descriptors';
+import { LEAST_MODEL_CONTEXT, NUMBER_OPTIONS } from './options';
+import { sessionTtl, tokenLimit, windowLength } from './properties';
 import { readRecording } from './recording';
+import { checkTyping } from './typing-mistakes';
 import { readUserName } from './user-name';
 
 export interface MemoryKind {
@@ -38,9 +43,11 @@ export interface MemorySettings {
 	recording: Recording;
 	userName?: string;
 	core: Settings;
+	warnings?: string[];
 	recallByMeaning?: boolean;
-	/** What recall and facts take for the question: the first before the agent's input, the second after. */
+	/** The question for recall and facts, where the node's options give one. */
 	query?: string;
+	/** The question, where neither the options nor the agent give one. */
 	agentPrompt?: string;
 }
 
@@ -83,11 +90,9 @@ function asQuestion(value: unknown): string | undefined {
 	return asWords(value)?.slice(0, MAX_QUESTION_CHARS);
 }
 
-/** Less leaves no room beside the instructions and the answer. */
-const LEAST_MODEL_CONTEXT = 1024;
-
 function modelContext(tokens: number): number {
-	return tokens && numberWithin(tokens, { label: 'Model Context Size', min: LEAST_MODEL_CONTEXT });
+	const label = NUMBER_OPTIONS.modelContextTokens.displayName;
+	return tokens && numberWithin(tokens, { label, min: LEAST_MODEL_CONTEXT });
 }
 
 export function readSettings(
@@ -101,10 +106,12 @@ export function readSettings(
 	const address =
 		addressRepliedTo(ctx, itemIndex) ??
 		(perItem ? addressOfItem(ctx, spec, itemIndex) : addressOfRun(ctx, spec));
+	const warnings = checkTyping(ownNode(ctx));
 	const option = (name: string, fallback: unknown): unknown =>
 		sizedParameter(ctx, `options.${name}`, itemIndex, fallback);
-	const number = (name: string, label: string, fallback: number, min?: number, max?: number) =>
-		readNumber(ctx, itemIndex, { name, label, fallback, min, max });
+	const field = (described: NumberField) => readField(ctx, itemIndex, described);
+	const number = (name: keyof typeof NUMBER_OPTIONS) =>
+		readField(ctx, itemIndex, NUMBER_OPTIONS[name], 'options');
 	const toolMessages = oneOf(option('toolMessages', 'shorten'), 'Past Tool Messages', [
 		'keep',
 		'shorten',
@@ -118,45 +125,39 @@ export function readSettings(
 	const summaryPrompt = isWindow ? '' : text('summaryPrompt');
 
 	const core: Settings = {
-		window: isWindow
-			? {
-					turns: number('contextWindowLength', 'Context Window Length', 5),
-					step: number('options.windowStep', 'Window Step', 1, 1),
-				}
-			: undefined,
-		maxTokens: isWindow
-			? number('options.maxTokens', 'Max Tokens', 0)
-			: number('maxTokenLimit', 'Max Token Limit', 2000, 50),
+		window: isWindow ? { turns: field(windowLength), step: number('windowStep') } : undefined,
+		maxTokens: isWindow ? number('maxTokens') : field(tokenLimit),
 		summaryPrompt: summaryPrompt === DEFAULT_SUMMARY_PROMPT ? '' : summaryPrompt,
-		modelTimeoutMs: number('options.summaryTimeout', 'Summary Timeout', 60, 1, 3600) * 1000,
-		modelContextTokens: modelContext(number('options.modelContextTokens', 'Model Context Size', 0)),
-		ttlSeconds: number('sessionTTL', 'Session Time to Live', 0, 0, MAX_SECONDS),
-		maxStoredTurns: number('options.maxStoredTurns', 'Max Stored Turns', 0),
+		modelTimeoutMs: number('summaryTimeout') * 1000,
+		modelContextTokens: modelContext(number('modelContextTokens')),
+		ttlSeconds: field(sessionTtl(0)),
+		maxStoredTurns: number('maxStoredTurns'),
 		policy: {
 			toolMessages: refusesToolHistory(ctx) ? 'drop' : toolMessages,
-			toolResultTokens: number('options.toolResultTokens', 'Shorten Tool Results To', 500, 10),
+			toolResultTokens: number('toolResultTokens'),
 		},
 		timestamps: oneOf(timestamps, 'Timestamps', ['off', 'gaps', 'always']),
 		timeZone: ctx.getTimezone(),
 	};
 	// A gate or an inbox may stand before the nodes that these expressions name.
 	const answers = holdsConversation(caller);
-	const settings: MemorySettings = { address, recording, core };
+	const settings: MemorySettings = { address, recording, core, warnings };
 	settings.userName = readUserName(ctx, itemIndex);
 	if (option('recall', false) === true) {
-		core.recall = { tokens: answers ? number('options.recallTokens', 'Recall Tokens', 1500) : 0 };
+		core.recall = { tokens: answers ? number('recallTokens') : 0 };
 		settings.recallByMeaning = option('recallByMeaning', false) === true;
 	}
 	if (option('facts', false) === true) {
 		core.facts = {
-			tokens: answers ? number('options.factTokens', 'Fact Tokens', 400) : 0,
+			tokens: answers ? number('factTokens') : 0,
 			instructions: answers ? text('factInstructions') : '',
-			ttlSeconds: number('options.userTTL', 'User Time to Live', 0, 0, MAX_SECONDS),
+			ttlSeconds: number('userTTL'),
 		};
 	}
 	if (answers && (core.recall ?? core.facts)) {
-		settings.query =
-			asQuestion(option('recallQuery', '')) ?? asQuestion(recording.userMessages[itemIndex]);
+		const isMistyped = unevaluatedCodeIn('', asObject(ownNode(ctx).parameters.options).recallQuery);
+		const query = isMistyped ? '' : option('recallQuery', '');
+		settings.query = asQuestion(query) ?? asQuestion(recording.userMessages[itemIndex]);
 		settings.agentPrompt = asQuestion(agentPrompt(ctx, itemIndex));
 	}
 	return settings;

@@ -5,7 +5,7 @@ import { takeUnseenReplies } from '../../../core/gate/unseen';
 import { asObject } from '../../../core/json';
 import { sessionOf } from '../../../core/keys';
 import { burstsFor, takeUpTurn } from '../gate-turn';
-import { keysOfCaller, managerEdit } from '../host/caller';
+import { asksPerItem, keysOfCaller, managerEdit } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { memoryToolsOf } from '../host/memory-tool';
 import { joinRun } from '../host/run';
@@ -16,6 +16,7 @@ import { STORES } from '../stores/descriptors';
 import { EditorLog } from './editor-log';
 import { embedderOf } from './embeddings';
 import { lookAlikeAdvice } from './look-alike';
+import { type NoteUsage, noteUsage } from './model-usage';
 import { ownModel } from './own-model';
 import { templateWarning } from './prompt-template';
 import { offerToMainFlow } from './scope-input';
@@ -60,7 +61,8 @@ async function assemble(
 		Object.values(keysOfCaller(callerOf(ctx))).every((key) => key === undefined) &&
 		sharedKeyHint(spec);
 	if (hint) log.warn(hint, 'info');
-	for (const warning of [backend.warning, store.notice?.(), address.userWarning])
+	const { warnings = [] } = settings;
+	for (const warning of [...warnings, backend.warning, store.notice?.(), address.userWarning])
 		if (warning) log.warn(warning);
 	const template = core.facts && !settings.recording.isSubAgent && templateWarning(ctx);
 	if (template) log.warn(template);
@@ -71,8 +73,13 @@ async function assemble(
 		);
 	}
 
-	const model = !core.window || core.facts ? ownModel(ctx, !core.window) : undefined;
-	const embedder = settings.recallByMeaning ? embedderOf(ctx) : undefined;
+	const note: NoteUsage = (purpose, tokens) => noteUsage(scope, purpose, tokens);
+	const model = !core.window || core.facts ? ownModel(ctx, !core.window, note) : undefined;
+	// Conversations writes no log entry, so what its Import embeds is not counted.
+	const isLogged = !asksPerItem(callerOf(ctx));
+	const embedder = settings.recallByMeaning
+		? embedderOf(ctx, isLogged ? note : undefined)
+		: undefined;
 	const session = sessionOf(store, address.key, address.namespace);
 	const memory = openMemory({
 		store,
@@ -95,12 +102,12 @@ async function assemble(
 		question: questionOf(settings, log),
 		structuredOutput: callerOf(ctx).parameters.hasOutputParser === true,
 		async onEmpty() {
-			const advice = !run.isResumed && (await lookAlikeAdvice(store, address, node.name));
+			const advice = !run.isResumed && (await lookAlikeAdvice(ctx, kind.store, store, address));
 			if (advice) log.warn(advice);
 		},
 	});
 	const scope = SessionMemory.scopeOf(memory);
-	log.storedKey = () => (store.prefix ?? '') + scope.session.storedKey();
+	log.subject = { scope, keyPrefix: store.prefix ?? '', hasUserKey: spec.user !== undefined };
 	const ownNamespace =
 		asObject(node.parameters.options).namespace === undefined ? '' : address.namespace;
 	offerToMainFlow(memory, { scope, store: kind.store, backend, ownNamespace });

@@ -4,6 +4,7 @@ import { asObject } from '../../../core/json';
 import { holdsConversation, isGate, isReplyGate } from '../host/caller';
 import { inputItemsOf } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
+import { unevaluatedCodeIn } from '../session-key/fixed-text';
 
 /** What an expression leaves of a part that is missing, such as a last name. */
 const MISSING_PART = /\b(?:undefined|null)\b|\[object Object\]/g;
@@ -13,7 +14,8 @@ export function readUserName(ctx: ISupplyDataFunctions, itemIndex: number): stri
 	const raw = asObject(ownNode(ctx).parameters.options).userName;
 	const caller = callerOf(ctx);
 	const isCustomers = holdsConversation(caller) || (isGate(caller) && !isReplyGate(caller));
-	if (typeof raw !== 'string' || !isCustomers) return undefined;
+	if (typeof raw !== 'string' || !isCustomers || unevaluatedCodeIn('User Name', raw))
+		return undefined;
 	try {
 		const name = raw.startsWith('=') ? inputItemsOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
 		if (typeof name !== 'string' && typeof name !== 'number') return undefined;

@@ -40,7 +40,7 @@ export interface AddressSpec {
 const SESSION_ID = '={{ $json.sessionId }}';
 
 /** As n8n's own nodes spell it, except that other scripts' letters and digits are kept. */
-function namespaceFromName(name: string): string {
+export function namespaceFromName(name: string): string {
 	return name.replace(/[^\p{L}\p{N}\p{M}_-]|[\uFE0F\u20E3]/gu, (other) => '_'.repeat(other.length));
 }
 
@@ -53,7 +53,7 @@ function chatSessionId(ctx: NodeContext, input: InputItem): string {
 	if (!trigger) {
 		throw refusal('Session ID', SESSION_ID, {
 			gave: `${given === '' ? 'empty text' : given === null ? 'null' : 'undefined'}, and the workflow has no Chat Trigger`,
-			fix: `Set Session ID to "Define Below", and enter a Session Key that identifies the user. ${fieldsAdvice(input.json)}`,
+			fix: `Set Session ID to "Define Below", and enter a Session Key that tells one conversation from another. ${fieldsAdvice(input.json)}`,
 		});
 	}
 	const name = JSON.stringify(trigger.name).replaceAll('}', '\\u007d');

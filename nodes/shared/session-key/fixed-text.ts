@@ -13,20 +13,43 @@ export function isFixed(raw: unknown): boolean {
 	return !isExpression(raw) || !raw.includes('{{');
 }
 
-/** Refuses text that is plainly meant to be evaluated, and that n8n would take letter for letter. */
-export function refuseUnevaluatedCode(label: string, raw: unknown): void {
-	if (typeof raw !== 'string') return;
-	const typed = isExpression(raw) ? raw.slice(1) : raw;
-	const literals = isExpression(raw)
-		? ExpressionParser.splitExpression(typed).filter(({ type }) => type === 'text')
-		: [{ text: typed }];
-	if (!literals.some(({ text }) => EXPRESSION_CODE.test(text))) return;
+/** What n8n takes letter for letter: all of a fixed value, and what is outside an expression's braces. */
+function plainTextOf(raw: string): string[] {
+	if (!isExpression(raw)) return [raw];
+	const chunks = ExpressionParser.splitExpression(raw.replace(/^=/, ''));
+	return chunks.filter(({ type }) => type === 'text').map(({ text }) => text);
+}
+
+const asTyped = (raw: string) => raw.replace(/^=/, '').slice(0, 200);
+
+/** Finds text that is plainly meant to be evaluated, and that n8n would not evaluate. */
+export function unevaluatedCodeIn(label: string, raw: unknown): MemoryError | undefined {
+	if (typeof raw !== 'string') return undefined;
+	if (!plainTextOf(raw).some((text) => EXPRESSION_CODE.test(text))) return undefined;
+	const isInFixedMode = !raw.startsWith('=');
 	const steps = [
-		...(isExpression(raw) ? [] : ['switch it from "Fixed" to "Expression"']),
-		...(isExpression(raw) || !typed.includes('{{') ? ['put the code between {{ and }}'] : []),
+		...(isInFixedMode ? ['switch it from "Fixed" to "Expression"'] : []),
+		...(isInFixedMode && raw.includes('{{') ? [] : ['put the code between {{ and }}']),
 	];
-	throw new MemoryError(
-		`${label} ${typed.slice(0, 200)} is plain text, not an expression`,
+	return new MemoryError(
+		`${label} ${asTyped(raw)} is plain text, not an expression`,
 		`It would be the same for every user. Hover over the ${label} field and ${steps.join(', and ')}.`,
+	);
+}
+
+export function refuseUnevaluatedCode(label: string, raw: unknown): void {
+	const mistake = unevaluatedCodeIn(label, raw);
+	if (mistake) throw mistake;
+}
+
+/** The editor closes {{ by itself, so someone who types }} as well ends up with too many. */
+export function strayBraceIn(label: string, raw: unknown): MemoryError | undefined {
+	if (typeof raw !== 'string' || !/\{\{|\}\}/.test(raw)) return undefined;
+	const text = plainTextOf(raw).join('');
+	const unclosed = text.split('{').length - text.split('}').length;
+	if (unclosed === 0) return undefined;
+	return new MemoryError(
+		`${label} ${asTyped(raw)} has a stray "${unclosed > 0 ? '{' : '}'}"`,
+		'It would be stored as part of the key. Delete it. Anything that is already stored under that key is then no longer found.',
 	);
 }

@@ -97,7 +97,7 @@ export interface Rules {
 	nodeUsesModel?: boolean;
 	/** What counts as "nobody" and is no error: an empty value, or a failing expression as well. */
 	optional?: 'ifEmpty' | 'ifEmptyOrFailing';
-	/** So does text with a part missing. */
+	/** Text with a part missing counts as "nobody" too. */
 	allowsAbsentPart?: boolean;
 }
 
@@ -132,16 +132,16 @@ export function resolveText(
 	return resolve(label, raw, input, rules).text;
 }
 
-/** As `resolveText`, with what the text was made of, or what was absent from it. */
+/** As `resolveText`, with the values that the text was made of, or why it is empty. */
 export function resolve(
 	label: string,
 	raw: unknown,
 	input: InputItem,
 	rules: Rules,
-): { text: string; parts?: unknown[]; absent?: Flaw } {
+): { text: string; parts?: unknown[]; absent?: Flaw; isUndefined?: boolean } {
 	refuseUnevaluatedCode(label, raw);
 	const { value, parts, flaw: found } = verdictOn(raw, input, rules);
-	if (rules.optional && isBlank(value ?? '')) return { text: '' };
+	if (rules.optional && isBlank(value ?? '')) return { text: '', isUndefined: value === undefined };
 	if (!found) return { text: String(value), parts };
 	if (rules.allowsAbsentPart && found.isAbsence) return { text: '', absent: found };
 	const fix = found.needsField ? `${found.fix} ${fieldsAdvice(input.json)}` : found.fix;

@@ -1,5 +1,7 @@
 // A User Key that names nobody is an anonymous visitor. Taken as a key, it would pool all of them.
 import type { InputItem } from '../host/input-items';
+import { fieldsAdvice } from './advice';
+import { isExpression } from './fixed-text';
 import { resolve, type Rules } from './template';
 import { isBlank } from './values';
 
@@ -34,9 +36,9 @@ export interface UserKeyRules extends Rules {
 	label?: string;
 }
 
-function anonymous(gave: string) {
+function anonymous(cause: string, advice = '') {
 	return {
-		userWarning: `User Key gave ${gave}, so this visitor is anonymous: nothing is learned, and no other conversation is shared. For visitors who are not signed in, have it give nothing at all.`,
+		userWarning: `User Key ${cause}, so this visitor is anonymous: nothing is learned, and no other conversation is shared. ${advice}For visitors who are not signed in, have it give null, as {{ $json.userId ?? null }} does.`,
 	};
 }
 
@@ -49,13 +51,19 @@ export function resolveUserKey(
 		text,
 		parts = [text],
 		absent,
+		isUndefined,
 	} = resolve(rules.label ?? 'User Key', raw, input, { ...rules, allowsAbsentPart: true });
-	if (absent) return anonymous(absent.gave);
+	if (absent) return anonymous(`gave ${absent.gave}`);
+	// A misspelt field gives undefined. Null and empty text are taken to be meant.
+	if (isUndefined && isExpression(raw) && rules.optional === 'ifEmpty') {
+		const advice = `If the user should be known, check the field's name. ${fieldsAdvice(input.json)} `;
+		return anonymous(`${raw.slice(1, 200)} found nothing`, advice);
+	}
 	if (!text) return {};
 	if (rules.isLiteral) return { user: text };
 	const given = parts.filter((part) => !isBlank(part));
 	if (meansNobody(text) || given.every(meansNobody))
-		return anonymous(`"${text.slice(0, 60)}", which names nobody`);
+		return anonymous(`gave "${text.slice(0, 60)}", which names nobody`);
 	if (!given.every((part) => String(part).trim() === '0')) return { user: text };
 	return {
 		user: text,
