@@ -3,13 +3,13 @@ import { messageOf } from './errors';
 import type { CacheKind } from './runtime';
 import type { StoreScope } from './scope';
 
-/** The pause after the second failure in a row. The first costs none, and each later one three times more. */
+/** The pause after the second failure in a row. The first has none, and each later one triples it. */
 const FIRST_PAUSE_MS = 20_000;
 const LONGEST_PAUSE_MS = 600_000;
 
 export interface Failures {
 	count: number;
-	/** Of the latest. */
+	/** The latest failure's message. */
 	cause: string;
 	error: unknown;
 	/** The conversation or user for which it happened. */
@@ -46,7 +46,7 @@ export class Backoff {
 		this.keys = model === undefined ? [subject] : [subject, model];
 	}
 
-	/** Those that concern this subject, if the latest call failed. One other subject's do not. */
+	/** The failures in a row that concern this subject. A single failure of another subject does not. */
 	failures(): Failures | undefined {
 		const all = this.keys.flatMap((key) => this.cache.get(key) ?? []);
 		return all

@@ -39,7 +39,8 @@ export function everyString(value: unknown, test: (text: string) => boolean): bo
 	return Object.keys(value).every((key) => test(key) && everyString(value[key], test));
 }
 
-const MAX_DEPTH = 100;
+/** Deeper values are cut off before they are stored. */
+export const MAX_DEPTH = 100;
 
 function isDeeperThan(value: unknown, levels: number): boolean {
 	if (typeof value !== 'object' || value === null) return false;

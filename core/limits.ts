@@ -1,5 +1,6 @@
 // How large a parameter may be. docs/production.md lists the limits for users.
 import { MemoryError } from './errors';
+import { MAX_DEPTH } from './json';
 
 export interface SizeLimit {
 	megabytes: number;
@@ -25,9 +26,6 @@ export class TooLargeError extends MemoryError {
 		super(`${label} is over the limit of ${megabytes} MB`, `${fix} Nothing was changed.`);
 	}
 }
-
-/** Deeper values are cut off before they are stored. */
-const MAX_DEPTH = 100;
 
 /** Counts no more than the value's JSON would have, copies nothing, and stops when the room is used up. */
 function roomAfter(value: unknown, room: number, depth: number): number {

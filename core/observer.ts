@@ -19,7 +19,7 @@ export interface Report {
 	recalledTurns?: number;
 	/** The facts that the model was shown. */
 	facts?: string[];
-	/** Those that did not fit, and the model's proposals that were not stored. */
+	/** The facts that did not fit, and the model's proposals that were not stored. */
 	factsLeftOut?: LeftOut[];
 	dropped?: LeftOut[];
 	learned?: string[];

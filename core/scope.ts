@@ -19,7 +19,7 @@ export interface Retention {
 	maxTurns: number;
 	/** Only turns that the summary covers may be deleted. */
 	summarizedOnly: boolean;
-	/** Of the user's facts. Missing when the memory learns none. */
+	/** How long the user's facts last. Missing when the memory learns none. */
 	userTtlSeconds?: number;
 }
 

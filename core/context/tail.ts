@@ -22,7 +22,7 @@ export interface TailPlan extends TextLimits {
 	wanted(sofar: Tail): Promise<number | undefined>;
 }
 
-/** For turns that other workers add while none leaves the view. */
+/** Read beyond the last load's entries, since other workers may have added turns. */
 const SPARE_ENTRIES = 6;
 /** The most text that one load holds, whatever the window. */
 const MAX_HELD_CHARS = 64 * 2 ** 20;

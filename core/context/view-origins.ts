@@ -19,7 +19,7 @@ export interface Shown {
 	facts: Fact[];
 	/** The position of the first entry that the summary in view does not cover. */
 	summaryNext?: Position;
-	/** Of the conversation and of the user's shelf. */
+	/** When the conversation and the user's shelf expire. */
 	deadlines: Array<number | undefined>;
 }
 

@@ -21,7 +21,7 @@ import {
 	commitUnlessErased,
 	listUnder,
 	type Loaded,
-	needsNote,
+	mustBeListedAsWaiting,
 	type TurnStart,
 } from './turn-start';
 
@@ -165,7 +165,7 @@ export async function appendMessages(scope: Scope, given: NewMessage[], how: App
 	const isPlain =
 		messages.every(({ user, users }) => user === undefined && !users) &&
 		moreStarts.length === 0 &&
-		!(start && (start.users.length > 0 || needsNote(scope, start)));
+		!(start && (start.users.length > 0 || mustBeListedAsWaiting(scope, start)));
 	const unlessDeleted = { expect: { generation: start?.generation } };
 	const stored = isPlain
 		? await session.commit({

@@ -13,7 +13,7 @@ const ONLY_ROLES = { ...NO_TEXT, firstPage: 20 };
 const MAX_LATER_TURNS = 200;
 
 /** `entries` is oldest first. */
-function deleting(entries: ReadEntry[]): Edit<'edited'> | undefined {
+function deletionOf(entries: ReadEntry[]): Edit<'edited'> | undefined {
 	const positions = new Set(entries.map(({ position }) => position));
 	return (
 		entries[0] && {
@@ -68,7 +68,7 @@ export async function undoTurns(scope: Scope, count: number) {
 	let turns: ReadEntry[][] = [];
 	const result = await rewrite(scope, 'edited', async () => {
 		turns = await lastTurns(scope, count);
-		return deleting(turns.flat());
+		return deletionOf(turns.flat());
 	});
 	return {
 		turns: turns.length,
@@ -95,7 +95,7 @@ export async function deleteLastMessages(
 	scope: Scope,
 	count: number,
 ): Promise<Rewritten | undefined> {
-	return await rewrite(scope, 'edited', async () => deleting(await lastMessages(scope, count)));
+	return await rewrite(scope, 'edited', async () => deletionOf(await lastMessages(scope, count)));
 }
 
 function isAgentsReply({ message }: ReadEntry): boolean {
@@ -115,7 +115,7 @@ export async function withdrawReply(scope: Scope, since: number): Promise<boolea
 		execution !== undefined && execution === scope.execution && at >= since;
 	const result = await rewrite(scope, 'edited', async () => {
 		const { entries } = await firstPage(scope.session, 'newest', { ...NO_TEXT, firstPage: 200 });
-		return deleting(entries.filter(isOwn).filter(isAgentsReply).slice(-1));
+		return deletionOf(entries.filter(isOwn).filter(isAgentsReply).slice(-1));
 	});
 	return result !== undefined;
 }

@@ -14,7 +14,7 @@ async function readFor(scope: Scope, event: 'deleted' | 'overridden') {
 	const documents = [...new Set([AUTHORS, ...documentsFor(scope, event)])];
 	const read = await session.read({ documents });
 	// Only a store that evicts can have a user's messages without the record of them. It forgets its
-	// evictions when it restarts, so a deletion does not take its word.
+	// evictions when it restarts, so a deletion always reads the stamps.
 	const isInDoubt = async () =>
 		!!store.mayHaveEvicted && (event === 'deleted' || (await store.mayHaveEvicted()));
 	const authors =
@@ -66,7 +66,7 @@ export async function overrideMessages(scope: Scope, records: MessageRecord[]): 
 	});
 }
 
-/** Takes back what already names a turn that was not stored after all. */
+/** Removes the facts whose source is a turn that was not stored after all. */
 export async function takeBackTurn(scope: Scope, user: User, turn: string): Promise<void> {
 	const turns = new Set([turn]);
 	const takenBack = new Map([[user.id, turns]]);

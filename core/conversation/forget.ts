@@ -1,4 +1,4 @@
-// Forgetting marks the turns that a fact came from. They stay in the record, and no model gets them.
+// Forgetting flags the turns that a fact came from. They stay in the record, and no model gets them.
 import { applyToUser, Counts } from '../lifecycle/apply';
 import type { Events, Origin } from '../lifecycle/events';
 import { NO_TEXT, turnsBackward } from '../log';
@@ -13,7 +13,7 @@ import type { User } from '../users';
 import { type Edit, rewrite } from './rewrite';
 
 /** Chooses the user's messages of some saves, with the tool calls and replies that follow them. */
-async function marking(
+async function forgettingEdit(
 	scope: Scope,
 	user: User,
 	saves: Set<string | undefined>,
@@ -81,7 +81,7 @@ export async function forgetFacts(
 	for (const storedKey of new Set(origins.map(({ conversation }) => conversation))) {
 		const there = origins.filter(({ conversation }) => conversation === storedKey);
 		const [within, saves] = [scopeAt(scope, storedKey), new Set(there.map(({ turn }) => turn))];
-		await rewrite(within, 'forgotten', () => marking(within, user, saves, event));
+		await rewrite(within, 'forgotten', () => forgettingEdit(within, user, saves, event));
 	}
 	await applyToUser(scope, user, { name: 'forgotten', event, removed: new Counts() });
 }

@@ -41,7 +41,7 @@ interface Kept {
 export type Home = 'conversation' | 'user';
 
 const ROUNDS = 'rounds';
-const HELD: CacheKind<Record<string, Message[][]>> = { maxBytes: 64 * 2 ** 20 };
+const IN_PROCESS: CacheKind<Record<string, Message[][]>> = { maxBytes: 64 * 2 ** 20 };
 const MAX_RUNS_HELD = 50;
 const MAX_RUNS_STORED = 5;
 const MAX_STORED_BYTES = 2 * 2 ** 20;
@@ -53,7 +53,7 @@ function withRun<Run>(all: Record<string, Run> | undefined, id: string, most: nu
 }
 
 function hold({ runtime, session }: Scope, runId: string, own?: Message[][]): void {
-	const cache = runtime.cache(HELD);
+	const cache = runtime.cache(IN_PROCESS);
 	const all = withRun(cache.get(session.id), runId, MAX_RUNS_HELD, own);
 	if (Object.keys(all).length === 0) cache.delete(session.id);
 	else cache.set(session.id, all, JSON.stringify(all).length * 2);
@@ -161,7 +161,7 @@ export async function keptHistories(
 	{ runtime, session, user }: Scope,
 	{ runId, home, mayWait }: RunOfRounds,
 ): Promise<Message[][] | undefined> {
-	const held = home ? undefined : runtime.cache(HELD).get(session.id)?.[runId];
+	const held = home ? undefined : runtime.cache(IN_PROCESS).get(session.id)?.[runId];
 	if (held || !mayWait) return held;
 	const holder = home === 'user' && user ? user.shelf : session;
 	return runsIn(await holder.read({ documents: [ROUNDS] }))[runId]?.histories;
@@ -176,8 +176,8 @@ export async function releaseHistories(scope: Scope, run: RunOfRounds): Promise<
 }
 
 /** A history that shows something which has gone is dropped whole. Its run then gets a new one. */
-function dropping<Event extends object>(
-	isSpoiled: (contents: ViewOrigins, event: Event, userId: string) => boolean,
+function droppingWhere<Event extends object>(
+	isOutdated: (contents: ViewOrigins, event: Event, userId: string) => boolean,
 ) {
 	return {
 		fate: 'part goes',
@@ -185,7 +185,7 @@ function dropping<Event extends object>(
 			without(read, ({ contents }, runId) => {
 				// A run that forgets something itself must keep its history until it ends.
 				if ('byRun' in event && event.byRun === runId) return false;
-				return contents?.some((each) => isSpoiled(each, event, user?.id ?? '')) ?? true;
+				return contents?.some((each) => isOutdated(each, event, user?.id ?? '')) ?? true;
 			}),
 	} as const;
 }
@@ -205,25 +205,25 @@ function showsChanged(contents: ViewOrigins, event: Events['deleted'] | Rewrite,
 const COMMON = {
 	documents: [ROUNDS],
 	on: {
-		trimmed: dropping<Events['trimmed']>(({ turns }, event) =>
+		trimmed: droppingWhere<Events['trimmed']>(({ turns }, event) =>
 			turns.some((turn) => touches(event, turn)),
 		),
-		edited: dropping<Rewrite>(showsChanged),
-		overridden: dropping<Events['overridden']>(showsChanged),
-		forgotten: dropping<Events['forgotten']>((contents, { facts, rewrite }, userId) =>
+		edited: droppingWhere<Rewrite>(showsChanged),
+		overridden: droppingWhere<Events['overridden']>(showsChanged),
+		forgotten: droppingWhere<Events['forgotten']>((contents, { facts, rewrite }, userId) =>
 			rewrite
 				? showsChanged(contents, rewrite, userId) ||
 					(rewrite.someAreNotStored && contents.summary?.conversation === rewrite.conversation)
 				: contents.facts.some(({ id }) => facts.some((fact) => fact.id === id)),
 		),
 		// A summary may hold turns of theirs that are no longer stored.
-		userErased: dropping<Events['userErased']>(
+		userErased: droppingWhere<Events['userErased']>(
 			(contents, event, userId) =>
 				showsChanged(contents, event, userId) ||
 				(event.hasWritten && contents.summary?.conversation === event.conversation),
 		),
-		conversationLinked: dropping<Rewrite>(showsChanged),
-		userMerged: dropping<Rewrite>(showsChanged),
+		conversationLinked: droppingWhere<Rewrite>(showsChanged),
+		userMerged: droppingWhere<Rewrite>(showsChanged),
 	},
 	// It only repeats what the export has from its origins.
 	exported: null,
@@ -245,7 +245,7 @@ export const KEPT_ON_SHELF: UserKind = {
 	on: {
 		...COMMON.on,
 		expired: GOES,
-		deleted: dropping<Events['deleted']>(showsChanged),
+		deleted: droppingWhere<Events['deleted']>(showsChanged),
 		userErased: { ...COMMON.on.userErased, fate: 'goes' },
 	},
 };

@@ -22,7 +22,7 @@ interface TurnCount {
 }
 
 /** This process's latest. It says where to read on, and serves a store that cannot keep the count. */
-const HELD: CacheKind<TurnCount> = { maxBytes: 4 * 2 ** 20 };
+const LATEST_COUNT: CacheKind<TurnCount> = { maxBytes: 4 * 2 ** 20 };
 /** Enough entries for the turn or two that a save adds, and that a trim deletes. */
 const FEW_TURNS = { end: 'oldest', limit: 12, maxBytes: PAGE_BYTES / 2, brief: true } as const;
 
@@ -43,7 +43,7 @@ export function storedTurnsIn(read: Pick<Snapshot, 'documents'>): number | undef
 
 /** Reads the log's start and, in the same round trip, the entries from the last counted turn on. */
 async function readBothEnds({ store, session, runtime }: Scope, documents: string[]) {
-	const held = runtime.cache(HELD).get(session.id);
+	const held = runtime.cache(LATEST_COUNT).get(session.id);
 	const ranges = held ? [FEW_TURNS, { ...FEW_TURNS, from: BigInt(held.newest) }] : [FEW_TURNS];
 	const storedKey = session.storedKey();
 	const reads = ranges.map((entries) => ({ storedKey, query: { entries, documents } }));
@@ -92,7 +92,7 @@ function knownCount({ runtime, session }: Scope, read: Snapshot, oldest: Positio
 	};
 	const counted = hasFullRights(read)
 		? jsonIn<TurnCount>(read, TURN_COUNT)
-		: runtime.cache(HELD).get(session.id);
+		: runtime.cache(LATEST_COUNT).get(session.id);
 	return counted?.revision === fresh.revision && counted.oldest === fresh.oldest ? counted : fresh;
 }
 
@@ -129,7 +129,7 @@ async function tryToTrim(scope: Scope): Promise<boolean> {
 		);
 	};
 	const isDone = cut?.dropped ? await trimTo(cut) : !keepCount || (await commit());
-	if (isDone) runtime.cache(HELD).set(session.id, counted);
+	if (isDone) runtime.cache(LATEST_COUNT).set(session.id, counted);
 	return isDone;
 }
 

@@ -94,7 +94,7 @@ function afterForgetting(context: InConversation, { facts, rewrite }: Events['fo
 	return commitOf(changes, { put: { [TO_FORGET]: document } });
 }
 
-/** Its turns may get other positions. So it is kept, and they are merged into it once more. */
+/** Linking or merging gives turns new positions. The summary is kept, and takes those turns in again. */
 const AFTER_REASSIGNING = {
 	fate: 'stays',
 	changes({ read }: InConversation, { from }: { from: Position }) {

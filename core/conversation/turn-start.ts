@@ -26,7 +26,7 @@ export interface TurnStart {
 	users: Array<{ id: string; generation?: string }>;
 	/** Its ID among the waiting runs, should it have to wait. */
 	runId?: string;
-	/** It has been noted among them for certain. */
+	/** It was stored among the waiting runs. */
 	isNoted?: boolean;
 }
 
@@ -34,13 +34,19 @@ export interface TurnStart {
 export interface Loaded {
 	/** With the documents that the commit depends on. */
 	head?: Page;
-	/** That of the scope's user. */
+	/** The shelf of the scope's user. */
 	shelf?: DocumentsRead;
 }
 
-/** Whether the store may have forgotten an erasure, so that only the run's note proves there was none. */
-export function needsNote({ now, retention }: Scope, { at, isNoted }: TurnStart): boolean {
-	// Where the conversation can expire, a missing note alone says nothing of an erasure.
+/**
+ * A store forgets an erasure after a day. An older run must therefore still be listed among the
+ * conversation's waiting runs, since an erasure removes it from there.
+ */
+export function mustBeListedAsWaiting(
+	{ now, retention }: Scope,
+	{ at, isNoted }: TurnStart,
+): boolean {
+	// Where the conversation can expire, a missing run may have expired with it, and proves no erasure.
 	return (at !== undefined && now() - at >= MARKS_LAST_MS) || (!!isNoted && !retention.ttlSeconds);
 }
 
@@ -53,22 +59,22 @@ export async function erasedSince(
 ): Promise<string[] | 'all'> {
 	const { store, namespace, session } = scope;
 	if (wasErasedSince(start.generation, head)) return 'all';
-	let vouchedFor: string[] | undefined;
-	if (needsNote(scope, start) && hasFullRights(head)) {
+	let listedUsers: string[] | undefined;
+	if (mustBeListedAsWaiting(scope, start) && hasFullRights(head)) {
 		const runs = waitingRunsIn(await session.read({ documents: [WAITING] }));
-		vouchedFor = runs.find(({ id }) => id === start.runId)?.users;
-		if (!vouchedFor) return 'all';
+		listedUsers = runs.find(({ id }) => id === start.runId)?.users;
+		if (!listedUsers) return 'all';
 	}
 	const erased: string[] = [];
 	for (const { id, generation } of start.users) {
 		const known = id === scope.user?.id ? ownShelf : undefined;
 		const user = userWithId(store, namespace, id);
 		const shelf = known ?? (await user.shelf.read({ documents: [MERGED_INTO] }));
-		// A merge since then has put the person's other key into the note.
-		const isVouchedFor = vouchedFor?.some(
+		// A merge since then has put the person's other key into that list.
+		const isListed = listedUsers?.some(
 			(other) => other === id || other === mergedIntoIn(shelf)?.id,
 		);
-		if (wasErasedSince(generation, shelf) || isVouchedFor === false) erased.push(id);
+		if (wasErasedSince(generation, shelf) || isListed === false) erased.push(id);
 	}
 	return erased;
 }
@@ -102,9 +108,9 @@ export async function commitUnlessErased(
 		const head =
 			known.head ?? (await firstPage(session, 'newest', { ...NO_TEXT, firstPage: 1, documents }));
 		const { generation, revision } = head;
-		const standing = JSON.stringify([revision, versionsIn(head, ...documents)]);
-		if (standing === tried) return false;
-		tried = standing;
+		const versions = JSON.stringify([revision, versionsIn(head, ...documents)]);
+		if (versions === tried) return false;
+		tried = versions;
 		const { commit, newcomers } = await plan(head);
 		// In this order, an erasure either finds the conversation or is seen here.
 		await listUnder(scope, newcomers, commit.listing?.at ?? Math.round(scope.now()));

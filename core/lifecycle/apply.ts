@@ -45,7 +45,7 @@ export function documentsFor(scope: StoreScope, name: EventName): string[] {
 		.flatMap(({ documents }) => documents);
 }
 
-/** Those whose words are on their way into the conversation's history. */
+/** The users whose words are on their way into the conversation's history. */
 export function pendingUsersIn(scope: StoreScope, read: Read): string[] {
 	return kindsAt(scope, 'conversation').flatMap((kind) => kind.pendingUsers?.(read) ?? []);
 }
@@ -127,7 +127,7 @@ async function changesIn<Name extends EventName>(
 }
 
 export interface Step {
-	/** Of the documents that `documentsFor` names. */
+	/** A read of the documents that `documentsFor` names. */
 	read: Read;
 	/** The users who have words among the messages concerned. */
 	users: Iterable<string>;

@@ -81,13 +81,13 @@ export interface OnShelf {
 	read: Read;
 }
 
-/** Lies on a user's shelf, and so goes when that user is erased. Its effects are for other users' erasures. */
+/** Lies on a user's shelf, and so goes when that user is erased. Its `userErased` effect runs when someone else is. */
 export interface UserKind extends Described {
 	home: 'user';
 	on: Effects<OnShelf>;
 	/** The document that it keeps for each conversation, if any. */
 	documentFor?: (conversation: string) => string;
-	/** Adds what the shelf of a key that is merged into this one has. Without this, that goes. */
+	/** At a merge, takes over this kind's data from the old key's shelf. Without this, that data is deleted. */
 	moved?: (into: OnShelf, from: Read) => Changes | undefined;
 	/** How many items it has, for Erase User's output. */
 	count?: (read: Read) => number;

@@ -16,7 +16,7 @@ export interface VariableQuery {
 export interface VariableSnapshot {
 	/** Changes with every commit; '' when the store knows nothing of the owner. */
 	version: string;
-	/** Of all the owner's variables, not only of those asked for. */
+	/** Counts all the owner's variables, not only those asked for. */
 	count: number;
 	/** The store's clock. */
 	now: number;

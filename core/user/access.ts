@@ -14,7 +14,7 @@ export function authorOf({ message, user }: Stamped): string | undefined {
 	return message?.type === 'human' ? user : undefined;
 }
 
-/** Everyone whose words an entry may hold or repeat. Erasing any of them takes it. */
+/** Everyone whose words an entry may hold or repeat. Erasing any of them deletes the entry. */
 export function usersOf({ user, users = [] }: Pick<Stamped, 'user' | 'users'>): string[] {
 	return user === undefined ? users : [user, ...users];
 }

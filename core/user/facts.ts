@@ -46,7 +46,7 @@ export interface Fact {
 	sources: Source[];
 	/** Older ones, and those of wordings that were replaced. Forgetting the fact reaches them too. */
 	earlier?: EarlierSource[];
-	/** The wordings whose content the text has. Each needs a source. The first alone when missing. */
+	/** The wordings that the present text draws on, by number. Each needs a source. `[0]` when missing. */
 	restsOn?: number[];
 	setByOwner?: boolean;
 	/** The agent noted it with its tool, so it is not the user's own words. */
@@ -77,7 +77,7 @@ export function isOver(fact: Fact, today: string): boolean {
 	return isDone(fact) || (fact.until ?? today) < today;
 }
 
-/** Those that a user may have, in their order. Matters that are over go first, and the owner's last. */
+/** Cuts facts down to the limit, in their order. Matters that are over go first, and the owner's facts last. */
 export function withinCeiling(facts: Fact[]): Fact[] {
 	if (facts.length <= MAX_FACTS) return facts;
 	const latestDay = dayOf(Math.max(...facts.map(({ at }) => at)), 'UTC');
@@ -109,7 +109,7 @@ export function withSources(fact: Fact, quoted: Source[]): Fact {
 	return { ...fact, sources, earlier: earlier.length > 0 ? earlier : undefined };
 }
 
-/** What is left of a fact. When its text needed a source that went, the other sources' own words stand in. */
+/** A fact without some sources. If its text drew on one of them, the remaining quotes replace the text. */
 function without(fact: Fact, isGone: (origin: Origin) => boolean): Fact | undefined {
 	const sources = fact.sources.filter((source) => !isGone(source));
 	const left = { ...fact, sources, earlier: fact.earlier?.filter((source) => !isGone(source)) };

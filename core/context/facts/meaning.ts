@@ -25,7 +25,7 @@ import { hashOf } from '../recall/language/hash';
 import { BATCH_WAIT_MS, passageVectors } from '../recall/meaning';
 
 interface Stored {
-	/** Of the fact's text, which an earlier release may have changed without removing this. */
+	/** A hash of the fact's text. An earlier release may have changed the text and left this vector. */
 	hash: number;
 	at: number;
 	model: Model;
@@ -35,17 +35,17 @@ interface Stored {
 }
 
 /** By the ID of their fact. */
-type Held = Map<string, Omit<Stored, 'values'> & Vector>;
+type VectorsById = Map<string, Omit<Stored, 'values'> & Vector>;
 
-const HELD: CacheKind<Held> = { maxBytes: 2 ** 25 };
+const CACHED_VECTORS: CacheKind<VectorsById> = { maxBytes: 2 ** 25 };
 const EMBED: JobKind<void> = { name: 'embed facts' };
 const EMBEDDING_FACTS = modelJob('embeddings');
 
 /** The facts' vectors of the newest model with this name. Only what the process lacks is read. */
 async function vectorsFor({ runtime }: StoreScope, { shelf }: User, facts: Fact[], name: number) {
-	const cached = runtime.cache(HELD).get(shelf.id);
-	const held: Held = new Map();
-	const hold = ({ id, text }: Fact, vector: ReturnType<Held['get']>) =>
+	const cached = runtime.cache(CACHED_VECTORS).get(shelf.id);
+	const held: VectorsById = new Map();
+	const hold = ({ id, text }: Fact, vector: ReturnType<VectorsById['get']>) =>
 		vector?.hash === hashOf(text) && vector.model.name === name && held.set(id, vector);
 	const missing = facts.filter((fact) => !hold(fact, cached?.get(fact.id)));
 	if (missing.length > 0) {
@@ -60,7 +60,9 @@ async function vectorsFor({ runtime }: StoreScope, { shelf }: User, facts: Fact[
 	}
 	const [newest] = [...held.values()].sort((a, b) => b.at - a.at);
 	for (const [id, { model }] of held) if (!isSameModel(newest?.model, model)) held.delete(id);
-	runtime.cache(HELD).set(shelf.id, held, held.size * ((newest?.values.length ?? 0) + 300));
+	runtime
+		.cache(CACHED_VECTORS)
+		.set(shelf.id, held, held.size * ((newest?.values.length ?? 0) + 300));
 	return { held, model: newest?.model };
 }
 

@@ -68,7 +68,7 @@ export function proposalsIn(answer: string): JsonObject[] {
 }
 
 export interface FactsBatch {
-	/** Those that the model is told of. */
+	/** The known facts that the model is told of. */
 	facts: Fact[];
 	words: Words[];
 	timeZone: string;

@@ -43,7 +43,7 @@ interface Failure {
 interface Measured extends Recent, Fit {
 	stored?: Summary;
 	summarySize: number;
-	/** One update would bring back all that does not fit. */
+	/** One update would take all the turns that do not fit into the summary. */
 	oneUpdateBehind: boolean;
 }
 

@@ -192,7 +192,8 @@ export async function updateSummary(
 	);
 	const text = await cutToTokens(escapeNotices(answer), tokens);
 
-	// A trim, or an edit of later turns, need not cost this summary its call.
+	// After a trim, or an edit of later turns, the new summary is still right. So it is stored if the
+	// batch reads the same again.
 	let [current, revision, batch] = [previous, plan.revision, summarized];
 	const stored = await untilCommitted(async () => {
 		const written = { text, next: batch.next, irreplaceable: current?.irreplaceable ?? false };

@@ -62,7 +62,7 @@ export class FileDatabase {
 		return await sweepFile(this);
 	}
 
-	/** For what goes as a matter of routine, where waiting for the disk each time would cost too much. */
+	/** Routine deletions share one truncation, because each would otherwise wait for the disk. */
 	truncateWalSoon(): void {
 		this.truncateTimer ??= setTimeout(() => void this.truncateWal(), TRUNCATE_DELAY_MS).unref();
 	}

@@ -13,7 +13,7 @@ const SWEEP_AFTER_MS = 60_000;
 const SLICE_MS = 4;
 const ROWS_AT_ONCE = 8;
 
-/** For erasures only, which never drop less than all entries. */
+/** Discards the whole record in place of deleting entries, so it suits only an erasure. */
 class DiscardingRecord extends FileRecord {
 	override dropEntries(): void {
 		if (!this.row) return;

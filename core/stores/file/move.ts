@@ -8,7 +8,7 @@ import { type Connection, versionOf, withConnection } from './sqlite';
 
 export interface FormerPlace {
 	path: string;
-	/** Those that were made for the file, innermost first. */
+	/** The folders that were made for the file, innermost first. */
 	folders: string[];
 }
 
@@ -21,7 +21,7 @@ function setRetired(connection: Connection, isRetired: boolean): void {
 	connection.exec(`PRAGMA user_version = ${version}; COMMIT`);
 }
 
-/** For a file that has arrived, whether as a copy or moved by hand after a copy was cut off. */
+/** Makes a retired file writable in its new place, whether it was copied there or moved by hand. */
 export function putIntoService(connection: Connection): void {
 	if (versionOf(connection) > RETIRED) setRetired(connection, false);
 }

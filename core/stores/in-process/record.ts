@@ -4,7 +4,7 @@ import { isExpired, type LocalRecord, type State } from '../local/record';
 import { bytesOfText, type CacheItem } from './cache';
 
 const DOCUMENT_OVERHEAD_BYTES = 400;
-/** Of a record's state and its place in a directory. */
+/** What a record's state and its place in a directory take on the heap. */
 const STATE_OVERHEAD_BYTES = 500;
 
 export interface Listings {

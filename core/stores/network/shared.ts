@@ -26,10 +26,4 @@ export class SharedByConfig<Config, Connection extends Closable> {
 		}
 		return connection;
 	}
-
-	async closeAll(): Promise<void> {
-		const all = [...this.connections.values()];
-		this.connections.clear();
-		await Promise.all(all.map((connection) => connection.close()));
-	}
 }

@@ -29,7 +29,7 @@ async function tidyEach<Item>(items: Item[], tidyOne: (item: Item) => Promise<vo
 export class Sweeper {
 	/** Undefined once this pass has seen all keys. */
 	private cursor: string | undefined = '';
-	/** Those that this pass has found and not finished, each with its cursor. */
+	/** The directories that this pass has found and not finished, each with its cursor. */
 	private readonly directories = new Map<string, string>();
 	private nextDue = Infinity;
 

@@ -132,7 +132,7 @@ export function traceLoggedCalls(ctx: NodeContext, log: CallLog, questions: Ques
 		call.askedAt = answers.findLast(({ order }) => order < orderOf(ctx, call))?.order;
 	}
 
-	// Where items take turns and none is skipped, the calls so far belong to the next item that is saved.
+	// Where items are answered one by one and none is skipped, the calls so far belong to the next item that is saved.
 	const needsItem = overlap || (itemCount(ctx) > 1 && continuesOnFail(caller));
 	for (const run of answers.filter(({ order }) => open.some((call) => call.askedAt === order))) {
 		const calls = log.calls.filter((call) => call.askedAt === run.order && !call.isStored);

@@ -48,7 +48,7 @@ export function mainRunId(ctx: NodeContext): string {
 	return idOf(agent.node.name, agent.runIndex ?? runIndexOf(ctx), agent);
 }
 
-/** For a memory under a tool: the settings that it worked out for the agent's run, if it is that one's too. */
+/** Where one memory node serves both a tool and its agent, gives the settings of the agent's run. */
 export function settingsOfMainRun<Settings>(ctx: NodeContext): Settings | undefined {
 	const id = mainRunId(ctx);
 	return (asArray(executionState(ctx).runs) as Array<RunState<Settings>>).find(

@@ -3,7 +3,7 @@ import { simplified } from '../../recall/language/languages';
 
 const LOCALES = 'en es pt fr de it nl ru uk pl tr id vi ar he hi th zh zh-TW ja ko'.split(' ');
 const UNSPACED = /[\p{sc=Han}\p{sc=Hangul}\p{sc=Thai}\p{sc=Hiragana}\p{sc=Arabic}\p{sc=Hebrew}]/u;
-/** Of a simplified text. With Unicode's class of letters, the patterns take seconds to compile. */
+/** A letter of a simplified text. With Unicode's class of letters, the patterns take seconds to compile. */
 const LETTER = '[a-z\u0400-\u04ff\u0900-\u0963]';
 const UNIT_DAYS = { day: 1, week: 7, month: 31, year: 366 };
 /** These name a time within a year. The runtime has no words for them. */

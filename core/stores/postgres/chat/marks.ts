@@ -67,7 +67,7 @@ export function recentAfter(recent: string[], commit: Commit, now: number, isRet
 	return all.filter(Boolean).slice(0, RECENT_COMMITS);
 }
 
-/** Likewise for the row `state`, after a first attempt that is no edit. `added` is a list of its ID. */
+/** `recentAfter` in SQL, for a commit that is neither an edit nor a retry. `added` is an array of its ID. */
 export function recentAfterSql(added: string): string {
 	return `(CASE WHEN ${lowestMarkSql('pinned')} > ALL (state.recent_turns)
       THEN ${added} || state.recent_turns

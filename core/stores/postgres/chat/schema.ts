@@ -9,7 +9,7 @@ import { migrate } from './migrations';
 
 export interface ChatSchema extends KeyColumn, Rights {
 	schema: string;
-	/** These four are for SQL. The last two need full rights. */
+	/** These four table names are quoted for SQL. The last two need full rights. */
 	messages: string;
 	state: string;
 	documents: string;

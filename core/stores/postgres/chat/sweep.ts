@@ -52,7 +52,7 @@ function hasNoMessagesSql({ messages, keyType }: ChatSchema, table: string): str
 	return `NOT EXISTS (SELECT FROM ${messages} WHERE session_id = ${key})`;
 }
 
-/** Of sessions without messages, deletes what needs them, and then the state if nothing needs it. */
+/** Where a session has no messages, deletes the documents that depend on them, and then an unused state row. */
 async function sweepEmptied(query: Query, schema: ChatSchema, keys: string[]): Promise<void> {
 	const { state, documents } = schema;
 	const isEmptied = `state.session_id = ANY ($1) AND ${hasNoMessagesSql(schema, 'state')}`;

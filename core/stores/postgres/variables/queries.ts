@@ -137,7 +137,7 @@ SELECT FROM won`;
 
 /** The owners in $1 and $2, each with its `place` from 1. */
 const GIVEN_OWNERS = 'unnest($1::text[], $2::text[]) WITH ORDINALITY AS given (scope, key, place)';
-/** Of the rows `owner` and `own` in scope. */
+/** Whether the statement's variable `own` belongs to its row `owner`, and has not expired. */
 const IS_LIVE =
 	'(own.scope, own.key) = (owner.scope, owner.key) AND coalesce(own.expires_at, owner.expires_at) > now()';
 
