@@ -80,6 +80,14 @@ test('the walk-through: from an empty canvas to a bot that remembers', async () 
 	await editor.showAll();
 	await expect.poll(() => page.getByText('Workflow executed successfully').count()).toBe(0);
 	await screenshot('editor');
+
+	await editor.openNode('When chat message received');
+	await editor.toggle('Make Chat Publicly Available');
+	await page.getByPlaceholder('Add Field').click();
+	await page.getByRole('option').getByText('Load Previous Session').click();
+	await editor.choose('loadPreviousSession', 'From Memory');
+	await editor.closeNode();
+	await expect.poll(() => editor.inputsOf('When chat message received')).toEqual(['Memory']);
 });
 
 test('Postgres Memory takes a pasted URL, and shows an input when it needs one', async () => {

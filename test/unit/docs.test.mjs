@@ -72,18 +72,20 @@ test.each(NODES)('the reference has every field and operation of $name', ({ name
 const N8N_LABELS = [
 	...['Add first step', 'On chat message', 'Add to workflow', 'Open chat', 'Options'],
 	...['AI Agent', 'Source for Prompt', 'OpenAI Chat Model', 'If'],
-	...['Make Chat Publicly Available', 'Load Previous Session'],
+	...['Make Chat Publicly Available', 'Load Previous Session', 'Add Field', 'Add Option'],
 	...['Telegram', 'Telegram Trigger', 'Trigger On', 'Chat ID'],
 ];
 
 test.each([
 	'getting-started',
-	'telegram',
 	'long-chats',
 	'returning-customers',
 	'bursts-and-hand-off',
 	'inbox',
 	'erasing',
+	'memory-tool',
+	'session-keys',
+	'switching',
 ])('the labels in %s are those of the editor', (page) => {
 	// A label such as "Keep Bots Apart (Namespace)" also goes by the word in its brackets.
 	const ours = NODES.flatMap((node) => [node, ...node.fields]).flatMap(({ displayName }) => [
