@@ -15,9 +15,12 @@ module.exports = {
 	rules: { eqeqeq: 'error', 'prefer-const': 'error', 'no-constant-condition': 'off' },
 	overrides: [
 		{
-			files: ['*.ts'],
+			files: ['*.ts', '*.tsx'],
 			parser: '@typescript-eslint/parser',
-			parserOptions: { project: './tsconfig.json', tsconfigRootDir: __dirname },
+			parserOptions: {
+				project: ['./tsconfig.json', './page/tsconfig.json'],
+				tsconfigRootDir: __dirname,
+			},
 			extends: ['plugin:@typescript-eslint/recommended-type-checked'],
 			rules: {
 				'@typescript-eslint/no-non-null-assertion': 'error',

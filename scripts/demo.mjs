@@ -6,6 +6,7 @@ import { ROOT, run } from './lib/processes.mjs';
 
 const { OPENAI_BASE_URL, OPENAI_API_KEY, OPENAI_MODEL } = process.env;
 const [GREETING, QUESTION] = ['My name is Alice', 'What did I say my name was?'];
+const STAFF = { user: 'staff', password: randomUUID().slice(0, 13) };
 const STAND_IN = 'Scripted stand-in';
 
 if (!existsSync(join(ROOT, 'node_modules'))) {
@@ -48,6 +49,16 @@ async function addCredentialsFor({ url }, api) {
 	await api.credential('googlePalmApi', { apiKey: 'none', host: url }, `${STAND_IN} for Gemini`);
 }
 
+/** A web chat whose first visitor has asked for a person. Gives where to find it and its inbox. */
+async function withSomeoneWaiting(n8n, example) {
+	example.nodes.find(({ name }) => name === 'Tell the team').disabled = true;
+	const { say } = await publish(n8n, example);
+	await say('Where is order 4711?');
+	await say('Can I talk to a person?');
+	const { path } = example.nodes.find(({ type }) => type.endsWith('.memoryInbox')).parameters;
+	return { inbox: `${n8n.url}/webhook/${path}`, chat: `${n8n.url}/webhook/${chatPath(example)}` };
+}
+
 const standIn = OPENAI_MODEL ? undefined : await startModel();
 let n8n;
 const stop = async () => {
@@ -65,15 +76,16 @@ try {
 		? 'a scripted stand-in that answers only from the messages it is sent'
 		: OPENAI_MODEL;
 	console.log(`\nModel: ${label}`);
-	const example = loadExample(
-		'web-chat-window',
-		await n8n.api.credential('openAiApi', endpoint, standIn ? STAND_IN : OPENAI_MODEL),
-	);
-	example.nodes.find(({ type }) => type.endsWith('OpenAi')).parameters.model = {
-		__rl: true,
-		mode: 'id',
-		value: OPENAI_MODEL ?? 'scripted',
+	const credentials = {
+		...(await n8n.api.credential('openAiApi', endpoint, standIn ? STAND_IN : OPENAI_MODEL)),
+		...(await n8n.api.credential('httpBasicAuth', STAFF, 'Staff')),
 	};
+	const [example, handOff] = ['web-chat-window', 'web-chat-hand-off'].map((name) => {
+		const loaded = loadExample(name, credentials);
+		const { parameters } = loaded.nodes.find(({ type }) => type.endsWith('OpenAi'));
+		parameters.model = { __rl: true, mode: 'id', value: OPENAI_MODEL ?? 'scripted' };
+		return loaded;
+	});
 
 	if (standIn) await addCredentialsFor(standIn, n8n.api);
 
@@ -90,6 +102,12 @@ try {
 	console.log('\nThe same chat, after a restart of n8n (which takes a moment)');
 	await n8n.restart();
 	await say(QUESTION);
+
+	console.log('\nA visitor who wants a person');
+	const { inbox, chat } = await withSomeoneWaiting(n8n, handOff);
+	console.log(`\nThat chat is waiting in the inbox at ${inbox}`);
+	console.log(`Its user is ${STAFF.user}, and its password ${STAFF.password}`);
+	console.log(`To be a visitor yourself, open ${chat}`);
 
 	if (process.argv.includes('--exit')) {
 		await stop();

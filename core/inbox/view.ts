@@ -2,13 +2,17 @@
 import { SUMMARY, summaryIn } from '../conversation/summary';
 import { runsWaitSince, WAITING } from '../conversation/waiting-runs';
 import { GATE, gateIn, messagesIn } from '../gate/state';
+import { isDerived } from '../keys';
 import { pagesOf } from '../log';
 import { isoOf } from '../messages/time';
 import type { Scope } from '../scope';
+import { type User, userWithId } from '../users';
 import { seemsWithin } from './namespace';
 import { glanceAt, type Overview } from './overview';
 import { type PlainMessage, plainMessagesOf } from './transcript';
+import { factsOf } from './user-facts';
 
+const MAX_CHATS = 20;
 const PAGE_ENTRIES = 50;
 const SHOWN = { textChars: 20_000, resultChars: 4000, textOnly: true };
 
@@ -47,6 +51,30 @@ export async function viewConversation(scope: Scope): Promise<ConversationView |
 		hasLapsedMessages: gate.leases.some(
 			({ until, messages }) => until <= page.now && messages.length > 0,
 		),
+	};
+}
+
+/** The one user who has written in it, if there is one. */
+export function userOfView(
+	{ store, namespace }: Scope,
+	{ userKey: id }: Overview,
+): User | undefined {
+	if (id === null) return undefined;
+	return { ...userWithId(store, namespace, id), key: isDerived(id) ? undefined : id };
+}
+
+export interface Person {
+	facts: Awaited<ReturnType<typeof factsOf>>;
+	/** Their latest conversations. */
+	conversations: Overview[];
+}
+
+export async function personOf(scope: Scope, user: User): Promise<Person> {
+	const latest = await glanceAt(scope, await user.conversations.page({ limit: MAX_CHATS }));
+	const theirs = latest.filter(({ userIds }) => userIds.includes(user.id));
+	return {
+		facts: await factsOf(scope, user),
+		conversations: theirs.flatMap(({ overview }) => overview ?? []),
 	};
 }
 

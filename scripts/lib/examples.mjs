@@ -7,6 +7,7 @@ const CREDENTIAL_OF = {
 	lmChatOpenAi: 'openAiApi',
 	postgresMemory: 'postgres',
 	memoryVariables: 'postgres',
+	memoryInbox: 'httpBasicAuth',
 	redisMemory: 'redis',
 	telegram: 'telegramApi',
 	telegramTrigger: 'telegramApi',

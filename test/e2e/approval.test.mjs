@@ -5,9 +5,13 @@ import { json } from 'node:stream/consumers';
 
 import { beforeAll, expect, inject, test } from 'vitest';
 
+import { appendMessages } from '#core/conversation/append';
+import { viewConversation } from '#core/inbox/view';
+import { openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
+import { human } from '../../scripts/lib/turns.mjs';
 import { aiNode, baseNode } from '../../scripts/lib/workflows.mjs';
 import { closing, postgres } from '../support/backends.mjs';
 import { conversations, publishDesk } from '../support/desk.mjs';
@@ -36,7 +40,7 @@ function talkative(request) {
 /** Starts a turn, and comes back once it waits for the approval. */
 async function waitingForApproval(text, reply = talkative) {
 	n8n.model.reply = reply;
-	const { table: tableName, dump } = closing(postgres(inject('postgres')));
+	const { table: tableName, dump, chats } = closing(postgres(inject('postgres')));
 	const options = { userKey: '={{ $json.person }}', recall: true };
 	const memory = n8n.memory('postgresMemory', { tableName, options });
 	const approval = baseNode(
@@ -54,6 +58,7 @@ async function waitingForApproval(text, reply = talkative) {
 	return {
 		memory,
 		dump,
+		chats,
 		async press(label) {
 			const { url } = buttonRows.pop().find((button) => button.text.includes(label));
 			const { pathname, search } = new URL(url);
@@ -101,6 +106,15 @@ test.each([
 			result,
 		]),
 	);
+});
+
+test('the inbox shows that a run waits, until it is decided', async () => {
+	const run = await waitingForApproval(GUARDED);
+	const { scope } = openMemory(run.chats, 'chat');
+	await appendMessages(scope, [{ record: human('earlier') }]);
+	expect((await viewConversation(scope)).runWaitingSince).not.toBe(null);
+	await run.press('Approve');
+	expect((await viewConversation(scope)).runWaitingSince).toBe(null);
 });
 
 test('a denial after which the model fails is stored as a denial', async () => {

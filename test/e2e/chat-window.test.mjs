@@ -6,8 +6,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { chatPath } from '../../scripts/lib/examples.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { openChatWindow } from '../support/browser.mjs';
+import { inboxClient } from '../support/inbox.mjs';
 import { useN8n } from '../support/n8n.mjs';
-import { exampleWithOutside, WITH_KEY } from '../support/outside.mjs';
+import { exampleWithOutside } from '../support/outside.mjs';
 
 const n8n = useN8n();
 const NOTICE =
@@ -16,20 +17,12 @@ const NOTICE =
 async function openExample({ responseMode, enableStreaming }) {
 	const { example, outside } = await exampleWithOutside(n8n, 'web-chat-hand-off');
 	const node = (title) => example.nodes.find(({ name }) => name === title);
-	const [trigger, webhook] = [node('When chat message received'), node('Team')];
-	[trigger.webhookId, webhook.webhookId, webhook.parameters.path] = [1, 2, 3].map(() =>
-		randomUUID(),
-	);
+	const [trigger, inbox] = [node('When chat message received'), node('Memory Inbox')];
+	[trigger.webhookId, inbox.parameters.path] = [randomUUID(), randomUUID()];
 	Object.assign(trigger.parameters.options, { responseMode });
 	Object.assign(node('AI Agent').parameters.options, { enableStreaming });
 	await n8n.api.publish(example);
-	async function team(body) {
-		const { status, text } = await n8n.api.webhook(webhook.parameters.path, body, WITH_KEY);
-		expect(status).toBe(200);
-		return JSON.parse(text);
-	}
-	expect((await n8n.api.webhook(webhook.parameters.path, { action: 'list' })).status).toBe(403);
-	expect(await team({ action: 'list' })).toEqual([]);
+	const team = await inboxClient(`${n8n.api.url}/webhook/${inbox.parameters.path}`);
 	const window = await openChatWindow(`${n8n.api.url}/webhook/${chatPath(example)}`);
 	onTestFinished(() => window.close());
 	return { window, team, outside };
@@ -51,7 +44,7 @@ test.each([
 		await window.say(text);
 		await expect.poll(answer).toEqual(expected);
 	}
-	const reply = (text) => team({ action: 'answer', key, author: 'Support', text });
+	const reply = async (text) => expect(await team.reply(key, text)).toBe('sent');
 	n8n.model.reply = async (request) => {
 		const { role, text } = request.messages.at(-1);
 		if (text === 'Refund?') await reply('Approved');
@@ -63,10 +56,10 @@ test.each([
 	await exchange('Hello', 'Re: Hello');
 	await exchange('A person, please', 'I have called a colleague.');
 	await exchange('It is order 5', NOTICE);
-	const [{ key }] = await team({ action: 'list' });
+	const [{ key }] = (await team.ask('waiting')).conversations;
 	expect(outside.forwarded).toEqual([{ key, text: 'It is order 5' }]);
 
-	expect(await reply('It ships today')).toMatchObject([{ existed: true, seenByGate: true }]);
+	await reply('It ships today');
 	await exchange('Anyone there?', 'It ships today');
 	await exchange('Thanks', NOTICE);
 
@@ -86,13 +79,12 @@ test.each([
 	await exchange('Bye', NOTICE);
 
 	await reply('Back to the bot');
-	await team({ action: 'resume', key });
+	await team.ask('handBack', { key });
 	await exchange('One more thing', 'Back to the bot', 'Re: One more thing');
 
 	const isSeen = settings.responseMode && settings.enableStreaming !== false;
 	await exchange('Refund?', ...(isSeen ? ['Re: Refund?'] : []), 'Approved');
-	const [{ messages }] = await team({ action: 'read', key });
-	const texts = messages.map(({ text }) => text);
+	const texts = await team.texts(key);
 	expect(texts.slice(texts.indexOf('Refund?'))).toEqual([
 		'Refund?',
 		'Approved',

@@ -166,39 +166,3 @@ test('a customer who comes back in a new chat is known, and another is not', asy
 		'My name is Alice',
 	);
 });
-
-test('an inbox lists, reads, answers, exports and erases', async () => {
-	const post = await publish('inbox');
-	const headers = { [KEY.name]: KEY.value };
-	const chat = (customerId, text) =>
-		n8n.api.webhook('inbox-chat', { customerId, sessionId: 's', text }, { headers });
-	expect(await post.sample()).toEqual([]);
-	await chat('c1', 'Where is my order?');
-	await chat('c2', 'Hello');
-	const listed = await post.sample();
-	expect(listed).toMatchObject([
-		{ userKey: 'c2' },
-		{ userKey: 'c1', lastMessage: 'Re: Where is my order?' },
-	]);
-
-	const { key } = listed[1];
-	await post({ action: 'answer', key, author: 'Support', text: 'It ships today' });
-	await chat('c1', 'Thanks');
-	expect(questions(n8n.asked().at(-1))[1]).toContain(
-		'colleague "Support" told the customer]\n\nIt ships today',
-	);
-	for (const action of ['read', 'export']) {
-		const [{ messages }] = await post({ action, key });
-		expect(messages.map(({ role }) => role)).toEqual([
-			'user',
-			'assistant',
-			'operator',
-			'user',
-			'assistant',
-		]);
-	}
-	expect(await post({ action: 'erase', customerId: 'c1' })).toMatchObject([
-		{ conversations: 1, messages: 5 },
-	]);
-	expect(await post.sample()).toMatchObject([{ userKey: 'c2' }]);
-});

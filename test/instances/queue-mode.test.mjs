@@ -6,6 +6,7 @@ import { ourNode } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { botWithCheckpoints, startCheckpoint } from '../support/checkpoints.mjs';
 import { gatedBot } from '../support/gate.mjs';
+import { inboxClient, publishInbox } from '../support/inbox.mjs';
 import { lines, logOf, questions, useN8n } from '../support/n8n.mjs';
 import { NO_EDITOR, startQuickN8n } from '../support/quick-n8n.mjs';
 
@@ -64,6 +65,21 @@ test.each(['postgres', 'redis'])('their increments on %s all count', async (stor
 		Array.from({ length: 20 }, async () => (await flow.run({}))[0].value),
 	);
 	expect(counts.sort((a, b) => a - b)).toEqual(Array.from({ length: 20 }, (_, n) => n + 1));
+});
+
+test("the inbox's reply is stored by the worker that sent it, and only then", async () => {
+	const { url, write, outside } = await publishInbox(n8n);
+	await write('a', 'Can I talk to a person?');
+	const inbox = await inboxClient(url);
+	outside.onSend = ({ text }) => (text === 'lost' ? 500 : 200);
+	expect([await inbox.reply('a', 'lost'), await inbox.reply('a', 'Here I am')]).toEqual([
+		'failed',
+		'sent',
+	]);
+	expect((await inbox.texts('a')).slice(-2)).toEqual([
+		expect.stringContaining('handed'),
+		'Here I am',
+	]);
 });
 
 test('the in-process store warns that workers do not share it', async () => {

@@ -9,7 +9,7 @@ import { requireProgram } from '../../scripts/lib/programs.mjs';
 selectors.setTestIdAttribute('data-test-id');
 
 /** A Chromium that can reach nothing but loopback. */
-async function launch() {
+export async function launch() {
 	return await chromium.launch({
 		executablePath: await requireProgram('chromium'),
 		args: ['--disable-quic', `--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`],

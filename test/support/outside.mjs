@@ -7,10 +7,11 @@ import { loadExample } from '../../scripts/lib/examples.mjs';
 import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
 
 const KEY = { name: 'X-Key', value: 'secret' };
+export const STAFF = { user: 'staff', password: 'pass wörd:1' };
 export const WITH_KEY = { headers: { [KEY.name]: KEY.value } };
 
 /**
- * An example whose requests go to a stand-in for the provider and the team's inbox. That keeps what each
+ * An example whose requests go to a stand-in for the provider and for what alerts the team. That keeps what each
  * is sent, and the provider answers with the status that `onSend` gives.
  */
 export async function exampleWithOutside(n8n, name) {
@@ -24,7 +25,8 @@ export async function exampleWithOutside(n8n, name) {
 	onTestFinished(() => server.close().closeAllConnections());
 	const url = `http://${LOOPBACK}:${await listen(server)}`;
 	const header = await n8n.api.credential('httpHeaderAuth', KEY);
-	const example = loadExample(name, { ...n8n.credentials, ...header });
+	const login = await n8n.api.credential('httpBasicAuth', STAFF);
+	const example = loadExample(name, { ...n8n.credentials, ...header, ...login });
 	for (const { parameters } of example.nodes)
 		parameters.url &&= url + new URL(parameters.url).pathname;
 	return { example, outside };

@@ -38,6 +38,7 @@ test.each(['README.md', ...filesIn('docs', '.md')])('the links of %s lead somewh
 const REFERENCE = {
 	memoryVariables: 'variables',
 	memoryConversations: 'conversations',
+	memoryInbox: 'inbox',
 	messageGate: 'message-gate',
 	toolMemory: 'memory-tool',
 };

@@ -31,6 +31,7 @@ test("n8n's loader finds the nodes and credentials, with icons and codex", async
 		['redisMemory', ['Memory']],
 		['memoryVariables', undefined],
 		['memoryConversations', undefined],
+		['memoryInbox', undefined],
 		['messageGate', undefined],
 		['toolMemory', ['Tools']],
 	]);
@@ -38,7 +39,7 @@ test("n8n's loader finds the nodes and credentials, with icons and codex", async
 	expect(icons.filter((url) => !existsSync(url.replace(`icons/${manifest.name}`, ROOT)))).toEqual(
 		[],
 	);
-	expect(new Set(icons).size).toBe(16);
+	expect(new Set(icons).size).toBe(18);
 });
 
 test('saved workflows keep their parameters and defaults', async () => {
@@ -87,7 +88,7 @@ test('the package holds the build and the manual, and runs nothing on install', 
 	const { files } = await pack(folder);
 	rmSync(folder, { recursive: true });
 	const wanted =
-		/^(dist\/.*\.(js|svg|node\.json)|docs\/[\w-]+\.md|README\.md|LICENSE|package\.json)$/;
+		/^(dist\/.*\.(js|css|svg|node\.json)|docs\/[\w-]+\.md|README\.md|LICENSE|package\.json)$/;
 	expect(files.filter((file) => !wanted.test(file))).toEqual([]);
 	expect(files).toEqual(expect.arrayContaining(manifest.n8n.nodes));
 	expect(Object.keys(manifest.scripts).filter((name) => name.includes('install'))).toEqual([]);

@@ -36,16 +36,19 @@ function observerOf(ctx: NodeContext): Observer {
 	};
 }
 
+/** For what n8n gave a node on its Memory input. */
+export function wiringOf(memory: unknown): Wired {
+	const wired = memory instanceof Object ? wiring.get(memory) : undefined;
+	if (wired) return wired;
+	throw new MemoryError(
+		'The connected memory is not one of this package',
+		"Connect the agent's Window Buffer Memory, Summary Buffer Memory, Postgres Memory or Redis Memory. n8n's own memory nodes do not work here.",
+	);
+}
+
 /** Asks the memory on the node's input for one item. */
 export async function wiredMemory(ctx: NodeContext, itemIndex: number): Promise<Wired> {
-	const memory = await ctx.getInputConnectionData('ai_memory', itemIndex);
-	const wired = memory instanceof Object ? wiring.get(memory) : undefined;
-	if (!wired) {
-		throw new MemoryError(
-			'The connected memory is not one of this package',
-			"Connect the agent's Window Buffer Memory, Summary Buffer Memory, Postgres Memory or Redis Memory. n8n's own memory nodes do not work here.",
-		);
-	}
+	const wired = wiringOf(await ctx.getInputConnectionData('ai_memory', itemIndex));
 	const observer = observerOf(ctx);
 	if (wired.backend.warning) observer.warn(wired.backend.warning);
 	return { ...wired, scope: { ...wired.scope, observer } };

@@ -50,6 +50,10 @@ export function scriptedReply({ model, messages, tools }) {
 	if (tools.includes('format_final_json_response')) {
 		return { calls: [toolCall('format_final_json_response', { output: { answer: question } })] };
 	}
+	if (/talk to a person/i.test(question) && tools.includes('Memory_Tool')) {
+		const handOff = toolCall('Memory_Tool', { action: 'handOff', text: 'Asked for a person' });
+		return results.length > 0 ? { text: 'A colleague will be with you.' } : { calls: [handOff] };
+	}
 	if (results.length > 0) return { text: `Result: ${results.map(({ text }) => text).join(' ')}` };
 	if (/my name was|what is my name/i.test(question)) {
 		return { text: name ? `You said your name is ${name}.` : 'You have not told me your name.' };

@@ -1,0 +1,177 @@
+// What the page can ask for. Each action is made of the operations behind the Conversations node.
+import { setDetails } from '../../core/conversation/details';
+import { FOR_EVER } from '../../core/documents';
+import { recordNow } from '../../core/gate/colleague';
+import { recordLapsed } from '../../core/gate/commit';
+import { pause, resume } from '../../core/gate/take-over';
+import { positionIn } from '../../core/inbox/cursor';
+import { deleteConversation } from '../../core/inbox/delete';
+import { eraseUser } from '../../core/inbox/erase-user';
+import { exportUser } from '../../core/inbox/export-user';
+import { getConversation } from '../../core/inbox/get';
+import { listConversations, STATES } from '../../core/inbox/list';
+import { beginReply, deliveryOf } from '../../core/inbox/reply';
+import { mentioning } from '../../core/inbox/search';
+import { recordOf } from '../../core/inbox/transcript';
+import { deleteFact, setFact } from '../../core/inbox/user-facts';
+import { personOf, transcriptOf } from '../../core/inbox/view';
+import { asObject } from '../../core/json';
+import { isoOf } from '../../core/messages/time';
+import type { User } from '../../core/users';
+import type { Actions, Changing, Looking } from './protocol';
+import { type Chat, Refusal, type StaffRequest } from './request';
+
+const PAGE = 30;
+const MAX_WAITING = 99;
+/** How many conversations a search or a filter reads before staff must ask it to go on. */
+const MAX_READ = 2000;
+
+type Handlers<Names extends keyof Actions> = {
+	[Name in Names]: (request: StaffRequest) => Promise<Actions[Name]['result']>;
+};
+
+const LOOKING: Handlers<keyof Looking> = {
+	async waiting(request) {
+		const { conversations, nextCursor } = await listConversations(request.scope(), {
+			state: 'waiting',
+			limit: MAX_WAITING,
+			isRefresh: request.given.isRefresh === true,
+		});
+		return { conversations, hasMore: nextCursor !== null };
+	},
+
+	async list(request) {
+		const [scope, text] = [request.scope(), request.text('text')?.trim()];
+		const { state, assignee, isRefresh } = request.given;
+		return await listConversations(scope, {
+			limit: PAGE,
+			maxRead: MAX_READ,
+			cursor: request.text('cursor'),
+			state: STATES.find((known) => known === state),
+			tags: request.text('tags'),
+			status: request.text('status'),
+			assignee: assignee === null ? null : request.text('assignee'),
+			isRefresh: isRefresh === true,
+			narrow: text ? mentioning(scope, text) : undefined,
+		});
+	},
+
+	async conversation(request) {
+		const { scope, view, user } = await request.chat();
+		if (view.hasLapsedMessages) await recordLapsed(scope);
+		const range = { from: positionIn(request.text('from')), older: request.given.older === true };
+		const isKnown = !range.older && request.text('knownVersion') === view.version;
+		return {
+			view,
+			person: user && (await personOf(scope, user)),
+			transcript: isKnown ? undefined : await transcriptOf(scope, range),
+		};
+	},
+};
+
+async function takeOver({ scope, view }: Chat, author: string): Promise<void> {
+	if (view.assignee !== author) await setDetails(scope, { assignee: author });
+	await pause(scope, 0);
+}
+
+function requiredUser({ user }: Chat): User {
+	if (user) return user;
+	throw new Refusal(
+		400,
+		'This conversation has no one person',
+		'Facts need a User Key on the memory node.',
+	);
+}
+
+/** Staff confirm what the page showed them, which a sign-in or a second writer may have outdated. */
+async function confirmedChat(request: StaffRequest): Promise<Chat> {
+	const chat = await request.chat();
+	if (request.given.userKey === chat.view.userKey) return chat;
+	throw new Refusal(
+		409,
+		'This conversation is no longer the same person’s',
+		'Look at it again first.',
+	);
+}
+
+const CHANGING: Handlers<keyof Changing> = {
+	async takeOver(request) {
+		await takeOver(await request.chat(), request.requiredText('author'));
+	},
+
+	async handBack(request) {
+		await resume((await request.chat()).scope);
+	},
+
+	async reply(request) {
+		const [text, author] = [request.requiredText('text'), request.requiredText('author')];
+		const [chat, replyId] = [await request.chat(), request.requiredText('id').slice(0, 64)];
+		const { key, userKey, name, assignee, pausedUntil } = chat.view;
+		if (await deliveryOf(chat.scope, replyId)) return;
+		// First, so that the bot cannot speak while the reply is on its way.
+		const holder = pausedUntil && assignee;
+		if (!holder || pausedUntil !== isoOf(FOR_EVER)) await takeOver(chat, holder || author);
+		if (await beginReply(chat.scope, replyId))
+			request.item = { key, text, author, userKey, name, replyId };
+	},
+
+	async delivery(request) {
+		return await deliveryOf((await request.chat()).scope, request.requiredText('id'));
+	},
+
+	async note(request) {
+		const [text, author] = [request.requiredText('text'), request.requiredText('author')];
+		await recordNow((await request.chat()).scope, recordOf({ role: 'note', author, text }));
+	},
+
+	async setDetails(request) {
+		await setDetails((await request.chat()).scope, asObject(request.given.details));
+	},
+
+	async setFact(request) {
+		const chat = await request.chat();
+		await setFact(chat.scope, requiredUser(chat), request.requiredText('text'), request.text('id'));
+	},
+
+	async deleteFact(request) {
+		const chat = await request.chat();
+		await deleteFact(chat.scope, requiredUser(chat), request.requiredText('id'));
+	},
+
+	async export(request) {
+		const { scope, view, user } = await confirmedChat(request);
+		const { key, userKey, name, tags, status, assignee } = view;
+		if (user) return { userKey, ...(await exportUser(scope, user, request.variablesPlace())) };
+		const whole = { limit: Infinity, end: 'oldest', withTools: true } as const;
+		const { nextCursor, ...conversation } = await getConversation(scope, whole);
+		if (!nextCursor) return { key, details: { name, tags, status, assignee }, ...conversation };
+		throw new Refusal(
+			400,
+			'This conversation is over the limit of 16 MB for one file',
+			'Have a workflow read it with Get, a page at a time.',
+		);
+	},
+
+	async erase(request) {
+		const { scope, user } = await confirmedChat(request);
+		const variables = request.variablesPlace();
+		await (user ? eraseUser(scope, user, variables) : deleteConversation(scope, variables));
+	},
+};
+
+export async function perform(request: StaffRequest, readOnly: boolean): Promise<unknown> {
+	const named = ([name]: [string, unknown]) => name === request.given.action;
+	const [looking, changing] = [
+		Object.entries(LOOKING).find(named),
+		Object.entries(CHANGING).find(named),
+	];
+	if (changing && readOnly)
+		throw new Refusal(
+			403,
+			'This inbox is read-only',
+			'Its owner can change that in the node’s options.',
+		);
+	const [, handler] = looking ?? changing ?? [];
+	if (!handler) throw new Refusal(400, 'The inbox does not know this request', 'Reload the page.');
+	return await handler(request);
+}

@@ -1,0 +1,51 @@
+// The page's HTML. It holds no text of any user's: the page's code asks for that, and shows it as text.
+import { hash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+import type { Setup } from './protocol';
+
+/** Stricter than the sandbox that n8n gives a webhook's HTML. Without allow-same-origin, n8n's login is out of reach. */
+const SANDBOX = 'sandbox allow-scripts allow-forms allow-downloads';
+const NOTHING_ELSE =
+	"default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+export const SAFETY_HEADERS = {
+	'Content-Security-Policy': `${SANDBOX}; ${NOTHING_ELSE}`,
+	'Cache-Control': 'no-store',
+	'X-Frame-Options': 'DENY',
+	'X-Content-Type-Options': 'nosniff',
+	'Referrer-Policy': 'no-referrer',
+	'X-Robots-Tag': 'noindex',
+};
+
+const built = (name: string) => readFile(join(__dirname, '..', '..', 'page', name), 'utf8');
+const allowing = (code: string) => `'sha256-${hash('sha256', code, 'base64')}'`;
+
+export async function inboxDocument(setup: Setup, host = '') {
+	const [script, style] = await Promise.all([built('inbox.js'), built('inbox.css')]);
+	const policy = [
+		SAFETY_HEADERS['Content-Security-Policy'],
+		`script-src ${allowing(script)}`,
+		`style-src ${allowing(style)}`,
+		// In a sandbox, not every browser takes 'self' for the page's own address.
+		`connect-src 'self' ${/^[\w.-]+(:\d+)?$/.test(host) ? host : ''}`.trim(),
+		'img-src data:',
+		"require-trusted-types-for 'script'",
+	].join('; ');
+	const html = `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content">
+<title>Inbox</title>
+<link rel="icon" href="data:,">
+<style>${style}</style>
+</head>
+<body data-setup="${encodeURIComponent(JSON.stringify(setup))}">
+<noscript>The inbox needs JavaScript. Turn it on for this page, and reload.</noscript>
+<script>${script}</script>
+</body>
+</html>`;
+	return { html, policy };
+}

@@ -1,0 +1,98 @@
+// Who may use the inbox. The password opens the page, and only the token inside the page opens its data.
+// So a request that another site makes with the browser's stored password gets nothing.
+import { createHmac, hash, timingSafeEqual } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import type { IWebhookFunctions } from 'n8n-workflow';
+
+import type { CacheKind, Runtime } from '../../core/runtime';
+
+const TOKEN_LASTS_MS = 12 * 3_600_000;
+const FREE_TRIES = 3;
+const FIRST_DELAY_MS = 250;
+const LONGEST_DELAY_MS = 8000;
+const FORGIVEN_AFTER_MS = 15 * 60_000;
+const MAX_QUEUED = 20;
+
+function isSame(given: string, expected: string): boolean {
+	return timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', expected, 'buffer'));
+}
+
+export class Login {
+	constructor(
+		private readonly userAndPassword: string,
+		private readonly salt: string,
+	) {}
+
+	/** Undefined when the node has no credential, or one with an empty password. */
+	static async of(ctx: IWebhookFunctions): Promise<Login | undefined> {
+		const { user, password } = await ctx
+			.getCredentials<{ user?: string; password?: string }>('httpBasicAuth')
+			.catch(() => ({ user: '', password: '' }));
+		if (!password) return undefined;
+		const { id, credentials } = ctx.getNode();
+		// Outsiders do not know these, so they cannot try passwords by making tokens.
+		const salt = [ctx.getInstanceId(), ctx.getWorkflow().id, id, credentials?.httpBasicAuth?.id];
+		return new Login(`${user ?? ''}:${password}`, JSON.stringify(salt));
+	}
+
+	acceptsHeader(authorization: string): boolean {
+		const [, encoded = ''] = /^basic +(\S+)$/i.exec(authorization) ?? [];
+		const given = Buffer.from(encoded, 'base64').toString();
+		return isSame(given.normalize(), this.userAndPassword.normalize());
+	}
+
+	token(expiresAt = Date.now() + TOKEN_LASTS_MS): string {
+		const signer = createHmac('sha256', this.salt + this.userAndPassword);
+		return `${expiresAt}.${signer.update(String(expiresAt)).digest('base64url')}`;
+	}
+
+	acceptsToken(token: unknown): boolean {
+		if (typeof token !== 'string') return false;
+		const expiresAt = Number.parseInt(token);
+		return expiresAt > Date.now() && isSame(token, this.token(expiresAt));
+	}
+}
+
+interface Tries {
+	failures: number;
+	lastFailureAt: number;
+	queued: number;
+	latest: Promise<unknown>;
+}
+
+const TRIES: CacheKind<Tries> = { maxBytes: 2 ** 22 };
+
+/**
+ * Takes a client's tries one after another, and after some failures waits before each. A right password
+ * waits too, or a quick answer would give it away.
+ */
+export async function slowingGuesses(
+	runtime: Runtime,
+	client: string,
+	isRight: () => boolean,
+	wait: (ms: number) => Promise<unknown> = sleep,
+): Promise<boolean | 'tooMany'> {
+	const cache = runtime.cache(TRIES);
+	const tries = cache.get(client) ?? {
+		failures: 0,
+		lastFailureAt: 0,
+		queued: 0,
+		latest: Promise.resolve(),
+	};
+	cache.set(client, tries);
+	if (tries.queued >= MAX_QUEUED) return 'tooMany';
+	tries.queued++;
+	const outcome = tries.latest.then(async () => {
+		if (runtime.now() - tries.lastFailureAt > FORGIVEN_AFTER_MS) tries.failures = 0;
+		const delay = Math.min(FIRST_DELAY_MS * 2 ** (tries.failures - FREE_TRIES), LONGEST_DELAY_MS);
+		const remaining = tries.lastFailureAt + delay - runtime.now();
+		if (tries.failures >= FREE_TRIES && remaining > 0) await wait(remaining);
+		tries.queued--;
+		if (isRight()) return true;
+		Object.assign(tries, { failures: tries.failures + 1, lastFailureAt: runtime.now() });
+		return false;
+	});
+	tries.latest = outcome;
+	return await outcome;
+}

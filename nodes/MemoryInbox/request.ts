@@ -1,0 +1,99 @@
+import { MemoryError } from '../../core/errors';
+import { type ConversationView, userOfView, viewConversation } from '../../core/inbox/view';
+import type { JsonObject } from '../../core/json';
+import { sessionOf } from '../../core/keys';
+import type { Observer } from '../../core/observer';
+import type { Scope, VariablesPlace } from '../../core/scope';
+import type { User } from '../../core/users';
+import type { Wired } from '../shared/memory/scope-input';
+import { variablesPlaceOf } from '../shared/stores/variables-place';
+
+export const MAX_TEXT_CHARS = 16_000;
+
+/** What leaves the trigger, for the workflow to send. */
+export interface ReplyItem {
+	key: string;
+	text: string;
+	author: string;
+	userKey: string | null;
+	name: string | null;
+	replyId: string | null;
+}
+
+/** A request that is wrong, as opposed to a store that fails. */
+export class Refusal extends MemoryError {
+	constructor(
+		readonly status: number,
+		message: string,
+		fix: string,
+	) {
+		super(message, fix);
+	}
+}
+
+/** Staff are no user of the bot's, whatever the memory node's User Key gives. */
+export function staffScope({ scope }: Wired, key: string, observer: Observer): Scope {
+	const session = sessionOf(scope.store, key, scope.namespace);
+	return { ...scope, key, session, observer, user: undefined };
+}
+
+export interface Chat {
+	scope: Scope;
+	view: ConversationView;
+	/** Missing for a visitor without a User Key, and for a group. */
+	user?: User;
+}
+
+/** One request of the page, with its fields checked as they are asked for. */
+export class StaffRequest {
+	readonly warnings = new Set<string>();
+	/** Set by an action that starts the workflow. */
+	item?: ReplyItem;
+
+	constructor(
+		readonly given: JsonObject,
+		private readonly wired: Wired,
+		private readonly options: JsonObject,
+	) {}
+
+	scope(key = ''): Scope {
+		return staffScope(this.wired, key, {
+			step: (_action, work) => work(() => {}),
+			warn: (message) => void this.warnings.add(message),
+		});
+	}
+
+	/** The one way to a conversation and its person, so that no request reaches outside the namespace. */
+	async chat(): Promise<Chat> {
+		const key = this.given.key;
+		const scope = typeof key === 'string' && key ? this.scope(key) : undefined;
+		const view = scope && (await viewConversation(scope));
+		if (scope && view) return { scope, view, user: userOfView(scope, view) };
+		throw new Refusal(
+			404,
+			'This conversation is not there',
+			'It may have been erased, or have expired.',
+		);
+	}
+
+	text(field: string): string | undefined {
+		const value = this.given[field];
+		if (typeof value !== 'string') return undefined;
+		if (value.length <= MAX_TEXT_CHARS) return value;
+		throw new Refusal(
+			400,
+			`The ${field} is over the limit of ${MAX_TEXT_CHARS} characters`,
+			'Shorten it.',
+		);
+	}
+
+	requiredText(field: string): string {
+		const text = this.text(field)?.trim();
+		if (text) return text;
+		throw new Refusal(400, `The ${field} is empty`, 'Fill it in, and try again.');
+	}
+
+	variablesPlace(): VariablesPlace {
+		return variablesPlaceOf(this.wired, this.options);
+	}
+}

@@ -1,0 +1,111 @@
+// Answers a request at the inbox's URL. Only a reply starts an execution.
+import type { IWebhookFunctions, IWebhookResponseData } from 'n8n-workflow';
+
+import { asObject, tryParse } from '../../core/json';
+import { toNodeError } from '../shared/errors';
+import { wiringOf } from '../shared/memory/scope-input';
+import { runtime } from '../shared/runtime';
+import { perform } from './actions';
+import { inboxDocument, SAFETY_HEADERS } from './document';
+import { Login, slowingGuesses } from './login';
+import type { Answer } from './protocol';
+import { MAX_TEXT_CHARS, Refusal, type ReplyItem, StaffRequest } from './request';
+
+const MAX_BODY_CHARS = 200_000;
+
+const SAMPLE: ReplyItem = {
+	key: 'sample',
+	text: 'A sample reply',
+	author: 'Support',
+	userKey: null,
+	name: null,
+	replyId: null,
+};
+
+interface Response {
+	status: number;
+	type?: 'text' | 'html' | 'json';
+	body: string;
+	headers?: Record<string, string>;
+	item?: ReplyItem;
+}
+
+function json(status: number, answer: Answer<unknown>): Response {
+	return { status, type: 'json', body: JSON.stringify(answer) };
+}
+
+async function page(ctx: IWebhookFunctions, login: Login, readOnly: boolean): Promise<Response> {
+	const { ip = '', headers } = ctx.getRequestObject();
+	const { authorization, host } = headers;
+	const client = JSON.stringify([ctx.getWorkflow().id, ip]);
+	const isRight =
+		authorization !== undefined &&
+		(await slowingGuesses(runtime, client, () => login.acceptsHeader(authorization)));
+	if (isRight === 'tooMany')
+		return { status: 429, body: 'Too many tries. Wait a minute, and reload.' };
+	if (!isRight) {
+		const challenge = { 'WWW-Authenticate': 'Basic realm="Inbox", charset="UTF-8"' };
+		return { status: 401, body: 'Reload, and give the user and password.', headers: challenge };
+	}
+	// A test URL takes one request, and the page needs many.
+	if (ctx.getMode() === 'manual') {
+		const body =
+			'The editor now has a sample reply. For the inbox itself, publish the workflow and open the Production URL.';
+		return { status: 200, body, item: SAMPLE };
+	}
+	const [token, title, timeZone] = [login.token(), ctx.getNode().name, ctx.getTimezone()];
+	const setup = { token, title, timeZone, readOnly, maxTextChars: MAX_TEXT_CHARS };
+	const { html, policy } = await inboxDocument(setup, host);
+	return { status: 200, type: 'html', body: html, headers: { 'Content-Security-Policy': policy } };
+}
+
+async function action(ctx: IWebhookFunctions, login: Login, readOnly: boolean): Promise<Response> {
+	// The page sends JSON as plain text, which spares the browser a preflight for each request.
+	const body: unknown = ctx.getRequestObject().body;
+	const given = asObject(
+		typeof body === 'string' && body.length <= MAX_BODY_CHARS && tryParse(body),
+	);
+	if (!login.acceptsToken(given.token))
+		return json(403, { error: 'This page is signed out. Reload it.' });
+	// With no input, nothing in a request can choose the memory's table or namespace.
+	const memory = await ctx.getInputConnectionData('ai_memory', 0, { inputData: {} });
+	const request = new StaffRequest(given, wiringOf(memory), optionsOf(ctx));
+	const result = await perform(request, readOnly);
+	const { warnings, item } = request;
+	return { ...json(200, { result, warnings: [...warnings], token: login.token() }), item };
+}
+
+function optionsOf(ctx: IWebhookFunctions) {
+	// As typed, because an expression here would read the request.
+	return asObject(ctx.getNode().parameters.options);
+}
+
+async function responseTo(ctx: IWebhookFunctions): Promise<Response> {
+	const login = await Login.of(ctx);
+	if (!login) {
+		const body =
+			'This inbox is closed. Its owner must give it a Basic Auth credential with a password.';
+		return { status: 403, body };
+	}
+	const readOnly = Boolean(optionsOf(ctx).readOnly);
+	return await (ctx.getRequestObject().method === 'GET' ? page : action)(ctx, login, readOnly);
+}
+
+export async function serve(ctx: IWebhookFunctions): Promise<IWebhookResponseData> {
+	// n8n would make a failed execution of anything that is thrown.
+	const response = await responseTo(ctx).catch((error: unknown) => {
+		const { message, description } = toNodeError(ctx.getNode(), error, {});
+		const status = error instanceof Refusal ? error.status : 500;
+		return json(status, { error: description ? `${message}. ${description}` : message });
+	});
+	const { status, type = 'text', body, headers, item } = response;
+	const out = ctx.getResponseObject();
+	// n8n lets every site read a webhook's answer, and the page has the token in it.
+	if (type !== 'json') out.removeHeader('Access-Control-Allow-Origin');
+	out
+		.status(status)
+		.type(type)
+		.set({ ...SAFETY_HEADERS, ...headers })
+		.end(body);
+	return { noWebhookResponse: true, workflowData: item && [[{ json: { ...item } }]] };
+}

@@ -1,0 +1,74 @@
+// The inbox's page. Preact puts every text into the document as text, and nothing here builds markup.
+import { render } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+
+import { Conversation } from './conversation';
+import { useDrafts } from './drafts';
+import './inbox.css';
+import { List } from './list';
+import { events, setup } from './server';
+
+/** The sandbox allows no storage, but a tab's name outlasts a reload. */
+const NAME_IN_TAB = 'staff:';
+
+function keyInAddress(): string | undefined {
+	try {
+		const key: unknown = JSON.parse(decodeURIComponent(location.hash.slice(1)));
+		return typeof key === 'string' ? key : undefined;
+	} catch {
+		return undefined;
+	}
+}
+
+function Inbox() {
+	const [key, setKey] = useState(keyInAddress);
+	const [author, setAuthor] = useState(
+		window.name.startsWith(NAME_IN_TAB) ? window.name.slice(NAME_IN_TAB.length) : '',
+	);
+	const [warning, setWarning] = useState<string>();
+	const drafts = useDrafts();
+	useEffect(() => {
+		window.addEventListener('hashchange', () => setKey(keyInAddress()));
+		events.addEventListener('warning', (event) =>
+			setWarning((event as CustomEvent<string>).detail),
+		);
+	}, []);
+	useEffect(() => void (window.name = NAME_IN_TAB + author), [author]);
+
+	return (
+		<div class={key === undefined ? 'inbox' : 'inbox has-open'}>
+			<header class="top">
+				<h1 dir="auto">{setup.title}</h1>
+				{setup.readOnly ? (
+					<span class="badge">Read-only</span>
+				) : (
+					<input
+						id="author"
+						aria-label="Your name"
+						placeholder="Your name"
+						autocomplete="name"
+						dir="auto"
+						maxLength={80}
+						value={author}
+						onInput={(event) => setAuthor(event.currentTarget.value)}
+					/>
+				)}
+			</header>
+			{warning && (
+				<p class="warning" role="status">
+					{warning} <button onClick={() => setWarning(undefined)}>Dismiss</button>
+				</p>
+			)}
+			<List openKey={key} author={author.trim()} drafts={drafts} />
+			{key === undefined ? (
+				<main class="chat">
+					<p class="empty">Choose a conversation from the list.</p>
+				</main>
+			) : (
+				<Conversation key={key} chat={key} author={author.trim()} drafts={drafts} />
+			)}
+		</div>
+	);
+}
+
+render(<Inbox />, document.body.appendChild(document.createElement('div')));
