@@ -33,14 +33,14 @@ function useConversations(filters: Filters) {
 	const [shown, setShown] = useState<Shown>();
 	const [more, setMore] = useState<{ isBusy?: boolean; problem?: string }>({});
 	// A search reads every message, which is too much to repeat every few seconds.
-	const isOnce = Boolean(filters.text);
+	const rhythm = filters.text ? 'once' : 'whileSeen';
 	const error = useRefresh(
 		subject,
 		async (isCurrent, isRefresh) => {
 			const fresh = { subject, ...(await ask('list', { ...filters, isRefresh })) };
 			if (isCurrent()) setShown((before) => refreshed(before, fresh, filters));
 		},
-		isOnce,
+		rhythm,
 	);
 	useEffect(() => {
 		// What was erased may be anywhere among the further pages.
@@ -70,7 +70,12 @@ function useConversations(filters: Filters) {
 
 function useWaiting() {
 	const [waiting, setWaiting] = useState<Looking['waiting']['result']>();
-	useRefresh('', async (_isCurrent, isRefresh) => setWaiting(await ask('waiting', { isRefresh })));
+	// The title counts them for a colleague who is in another tab.
+	useRefresh(
+		'',
+		async (_isCurrent, isRefresh) => setWaiting(await ask('waiting', { isRefresh })),
+		'always',
+	);
 	const count = `${waiting?.conversations.length ?? 0}${waiting?.hasMore ? '+' : ''}`;
 	useEffect(() => {
 		document.title = count === '0' ? setup.title : `(${count}) ${setup.title}`;

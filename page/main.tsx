@@ -29,9 +29,13 @@ function Inbox() {
 	const drafts = useDrafts();
 	useEffect(() => {
 		window.addEventListener('hashchange', () => setKey(keyInAddress()));
-		events.addEventListener('warning', (event) =>
-			setWarning((event as CustomEvent<string>).detail),
-		);
+		// Each is shown once, though every refresh may bring it again.
+		const shown = new Set<string>();
+		events.addEventListener('warning', (event) => {
+			const { detail } = event as CustomEvent<string>;
+			if (!shown.has(detail)) setWarning(detail);
+			shown.add(detail);
+		});
 	}, []);
 	useEffect(() => void (window.name = NAME_IN_TAB + author), [author]);
 

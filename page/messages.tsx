@@ -123,8 +123,8 @@ export function Messages({ view, transcript, onOlder }: Props) {
 			{messages.length + view.pending.length === 0 && <p class="empty">No messages yet.</p>}
 			{view.runWaitingSince && (
 				<p class="warning">
-					The bot has been waiting for an approval since <Time at={view.runWaitingSince} />. The
-					customer’s message and the answer appear once someone has decided.
+					The bot’s run has been waiting since <Time at={view.runWaitingSince} />, as for an
+					approval. Its messages appear once it goes on.
 				</p>
 			)}
 		</div>

@@ -54,14 +54,19 @@ export function announceChange(): void {
 	events.dispatchEvent(new Event('changed'));
 }
 
+document.addEventListener('visibilitychange', () => document.hidden || announceChange());
+
+/** How often something is read again without a change: never, while the tab is in view, or always. */
+type Rhythm = 'once' | 'whileSeen' | 'always';
+
 /**
- * Runs `load` now, after every change, and unless `isOnce` every few seconds, never twice at a time.
- * It starts afresh when `subject` changes. Gives the last run's error.
+ * Runs `load` now, after every change, and every few seconds, but never twice at a time. It starts afresh
+ * when `subject` changes. Gives the last run's error.
  */
 export function useRefresh(
 	subject: string,
 	load: (isCurrent: () => boolean, isRefresh: boolean) => Promise<void>,
-	isOnce = false,
+	rhythm: Rhythm = 'whileSeen',
 ) {
 	const [error, setError] = useState<RequestError>();
 	const latest = useRef(load);
@@ -81,8 +86,8 @@ export function useRefresh(
 			isRunning = false;
 			if (!isCurrent) return;
 			setError(failure ?? undefined);
-			if (isWanted || failure || !isOnce)
-				timer = window.setTimeout(soon, isWanted ? 0 : REFRESH_MS);
+			const repeats = rhythm === 'always' || (!document.hidden && (failure || rhythm !== 'once'));
+			if (isWanted || repeats) timer = window.setTimeout(soon, isWanted ? 0 : REFRESH_MS);
 		};
 		const soon = () => void run();
 		setError(undefined);

@@ -54,7 +54,9 @@ export class StaffRequest {
 		readonly given: JsonObject,
 		private readonly wired: Wired,
 		private readonly options: JsonObject,
-	) {}
+	) {
+		if (wired.backend.warning) this.warnings.add(wired.backend.warning);
+	}
 
 	scope(key = ''): Scope {
 		return staffScope(this.wired, key, {

@@ -1,7 +1,7 @@
 // Answers a request at the inbox's URL. Only a reply starts an execution.
 import type { IWebhookFunctions, IWebhookResponseData } from 'n8n-workflow';
 
-import { asObject, tryParse } from '../../core/json';
+import { asObject, type JsonObject, tryParse } from '../../core/json';
 import { toNodeError } from '../shared/errors';
 import { wiringOf } from '../shared/memory/scope-input';
 import { runtime } from '../shared/runtime';
@@ -34,7 +34,7 @@ function json(status: number, answer: Answer<unknown>): Response {
 	return { status, type: 'json', body: JSON.stringify(answer) };
 }
 
-async function page(ctx: IWebhookFunctions, login: Login, readOnly: boolean): Promise<Response> {
+async function page(ctx: IWebhookFunctions, login: Login, options: JsonObject): Promise<Response> {
 	const { ip = '', headers } = ctx.getRequestObject();
 	const { authorization, host } = headers;
 	const client = JSON.stringify([ctx.getWorkflow().id, ip]);
@@ -54,12 +54,22 @@ async function page(ctx: IWebhookFunctions, login: Login, readOnly: boolean): Pr
 		return { status: 200, body, item: SAMPLE };
 	}
 	const [token, title, timeZone] = [login.token(), ctx.getNode().name, ctx.getTimezone()];
-	const setup = { token, title, timeZone, readOnly, maxTextChars: MAX_TEXT_CHARS };
+	const setup = {
+		token,
+		title,
+		timeZone,
+		readOnly: Boolean(options.readOnly),
+		maxTextChars: MAX_TEXT_CHARS,
+	};
 	const { html, policy } = await inboxDocument(setup, host);
 	return { status: 200, type: 'html', body: html, headers: { 'Content-Security-Policy': policy } };
 }
 
-async function action(ctx: IWebhookFunctions, login: Login, readOnly: boolean): Promise<Response> {
+async function action(
+	ctx: IWebhookFunctions,
+	login: Login,
+	options: JsonObject,
+): Promise<Response> {
 	// The page sends JSON as plain text, which spares the browser a preflight for each request.
 	const body: unknown = ctx.getRequestObject().body;
 	const given = asObject(
@@ -69,15 +79,10 @@ async function action(ctx: IWebhookFunctions, login: Login, readOnly: boolean): 
 		return json(403, { error: 'This page is signed out. Reload it.' });
 	// With no input, nothing in a request can choose the memory's table or namespace.
 	const memory = await ctx.getInputConnectionData('ai_memory', 0, { inputData: {} });
-	const request = new StaffRequest(given, wiringOf(memory), optionsOf(ctx));
-	const result = await perform(request, readOnly);
+	const request = new StaffRequest(given, wiringOf(memory), options);
+	const result = await perform(request, Boolean(options.readOnly));
 	const { warnings, item } = request;
 	return { ...json(200, { result, warnings: [...warnings], token: login.token() }), item };
-}
-
-function optionsOf(ctx: IWebhookFunctions) {
-	// As typed, because an expression here would read the request.
-	return asObject(ctx.getNode().parameters.options);
 }
 
 async function responseTo(ctx: IWebhookFunctions): Promise<Response> {
@@ -87,8 +92,8 @@ async function responseTo(ctx: IWebhookFunctions): Promise<Response> {
 			'This inbox is closed. Its owner must give it a Basic Auth credential with a password.';
 		return { status: 403, body };
 	}
-	const readOnly = Boolean(optionsOf(ctx).readOnly);
-	return await (ctx.getRequestObject().method === 'GET' ? page : action)(ctx, login, readOnly);
+	const options = asObject(ctx.getNodeParameter('options', {}));
+	return await (ctx.getRequestObject().method === 'GET' ? page : action)(ctx, login, options);
 }
 
 export async function serve(ctx: IWebhookFunctions): Promise<IWebhookResponseData> {
