@@ -212,3 +212,12 @@ describe.each([2.2, 3.1])('as a tool of Agent %s', (version) => {
 		expect(await factsOf(victim, user)).toEqual([null, refused ? null : victim]);
 	});
 });
+
+test('a key with a stray brace still works, and warns', async () => {
+	const parameters = { store: 'inProcess', key: '={{ $json.user }}}}', name: 'a', value: 'b' };
+	const flow = await n8n.flow(variables('Set', parameters));
+	expect(await flow.run({ user: 'ann' })).toMatchObject([{ value: 'b' }]);
+	expect((await flow.execution()).runData.Set[0].hints).toMatchObject([
+		{ message: expect.stringContaining('has a stray "}"') },
+	]);
+});

@@ -6,7 +6,7 @@ import type { Action, Observer, Report } from '../../../core/observer';
 import type { Scope } from '../../../core/scope';
 import { addHint, toNodeError } from '../errors';
 import { type Purpose, takeUsage, type Usage } from './model-usage';
-import { overviewOf } from './overview';
+import { whatHappened } from './what-happened';
 
 /** The log is saved with every execution, so one huge message must not be copied into each. */
 const MAX_LOGGED_CHARS = 10_000;
@@ -96,7 +96,7 @@ export class EditorLog implements Observer {
 	async step<T>(action: Action, work: (report: (done: Report) => void) => Promise<T>): Promise<T> {
 		const index = this.begin(ACTIONS[action]);
 		try {
-			// A summary that the last reply did not wait for has had no entry.
+			// A summary call that ended after the last reply has not been logged yet.
 			const earlier = action === 'load' && this.takeUsage('summary');
 			let report: Report = {};
 			const result = await work((done) => (report = done));
@@ -106,7 +106,7 @@ export class EditorLog implements Observer {
 			const userKey = this.userKey();
 			// The editor's table shows only the first columns, and the input pane has the last three.
 			const json = {
-				whatHappened: overviewOf(action, report, { tokens: detail.tokens, userKey, usage }),
+				whatHappened: whatHappened(action, report, { tokens: detail.tokens, userKey, usage }),
 				...(warnings.length > 0 && { warnings }),
 				...detail,
 				...(Object.keys(usage).length > 0 && { modelTokens: usage }),

@@ -12,7 +12,7 @@ interface Embeddings {
 	embedDocuments(texts: string[]): Promise<unknown>;
 }
 
-/** Where LangChain's clients keep what chooses their model. */
+/** The fields in which LangChain's clients name their model. */
 const MODEL_FIELDS = [
 	'model',
 	'modelName',
@@ -29,7 +29,7 @@ const MODEL_FIELDS = [
 function unlogged(supplied: object): Embeddings {
 	const fields = Object.getOwnPropertyDescriptors(supplied);
 	const copy = Object.create(Object.getPrototypeOf(supplied) as object, fields) as Embeddings;
-	// A later turn is our retry.
+	// No retries here, because a later turn tries again.
 	return Object.assign(copy, { caller: new AsyncCaller({ maxRetries: 0, maxConcurrency: 4 }) });
 }
 

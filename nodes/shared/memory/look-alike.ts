@@ -22,7 +22,7 @@ export async function lookAlikeAdvice(
 	store: Store,
 	{ key, namespace, place }: Address,
 ): Promise<string | undefined> {
-	// In process, the search goes through every session. A node is renamed and tried in the editor.
+	// The in-process store would go through all its sessions, so it is searched only in an editor test.
 	if (storeName === 'inProcess' && ctx.getMode() !== 'manual') return undefined;
 	const node = ownNode(ctx);
 	// A computed Namespace differs from run to run on purpose.

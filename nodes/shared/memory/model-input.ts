@@ -15,7 +15,7 @@ export function modelNodeOn(
 	return nodesBehind(ctx, ownNode(ctx).name, input, 1)[0];
 }
 
-/** Changes with the node's settings, so that a corrected one is asked at once. */
+/** The ID changes with the node's settings, so that a corrected model is tried without a pause. */
 export function modelIdOf(ctx: ISupplyDataFunctions, node: NodeTypeAndVersion): string {
 	return hash(
 		'sha1',
@@ -23,9 +23,9 @@ export function modelIdOf(ctx: ISupplyDataFunctions, node: NodeTypeAndVersion): 
 	);
 }
 
-/** LangChain retries for over a minute, and hides the cause meanwhile. A later turn is our retry. */
+/** LangChain retries for over a minute, and hides the cause meanwhile. A later turn tries again. */
 export function withoutRetries<Model extends object>(model: Model): Model {
-	// OpenAI's chat client has one of its own for each of that provider's two APIs.
+	// OpenAI's chat client has an inner client for each of that provider's two APIs.
 	const { completions, responses } = asObject(model);
 	for (const client of [model, completions, responses]) {
 		const { caller } = asObject(client);
@@ -34,7 +34,7 @@ export function withoutRetries<Model extends object>(model: Model): Model {
 	return model;
 }
 
-/** Some servers repeat the key that they refuse. The status tells an outage from a refused text. */
+/** Takes out the API key, which some servers quote. The HTTP status stays, to tell an outage from a refused text. */
 export function withoutKey(error: unknown, model: object): Error {
 	const fields = asObject(model);
 	const key = fields.apiKey ?? asObject(fields.clientConfig).apiKey;

@@ -9,7 +9,7 @@ const WINDOW_SUBTITLE =
 	'($parameter.contextWindowLength == 1 ? "last turn" : "last " + $parameter.contextWindowLength + " turns")';
 const SUMMARY_SUBTITLE = '"max " + $parameter.maxTokenLimit + " tokens"';
 
-/** The editor sets only an optional input far enough from the model's for both labels to be read. */
+/** The Embeddings input is optional, because the editor draws two required inputs so close that their labels overlap. */
 function input(type: 'ai_languageModel' | 'ai_embedding', displayName: string): string {
 	const required = type === 'ai_languageModel';
 	return JSON.stringify([{ type, displayName, required, maxConnections: 1 }]);

@@ -16,7 +16,7 @@ export interface OwnModel {
 	contextTokens?: number;
 	ask: AskModel;
 	prepare: () => Promise<void>;
-	/** For when the execution goes on without it. */
+	/** Ends its runs in the editor's log, for a call that outlasts the execution. */
 	detach: () => Promise<void>;
 }
 

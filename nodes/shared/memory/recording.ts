@@ -47,7 +47,7 @@ export function readRecording(
 	return {
 		readOnly: access === 'readOnly' || (access === 'auto' && isSubAgent),
 		isSubAgent,
-		// The customer's words are the parent's question, not the task that it gave.
+		// A sub-agent's prompt is a task from its parent, so User Message does not replace it.
 		userMessages: isSubAgent
 			? []
 			: userMessages(ctx).map((text) => withinLimit('User Message', text, SIZE_LIMITS.message)),

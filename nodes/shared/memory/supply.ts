@@ -56,7 +56,7 @@ async function assemble(
 	const store = backend.chatStore(address.place);
 
 	const spec = addressSpecOf(ctx, itemIndex, kind.store);
-	// A fixed key on a Conversations node names one chat, and pools nobody.
+	// A fixed key on a Conversations node picks one chat on purpose, so it needs no hint.
 	const hint =
 		Object.values(keysOfCaller(callerOf(ctx))).every((key) => key === undefined) &&
 		sharedKeyHint(spec);
@@ -111,7 +111,7 @@ async function assemble(
 	const ownNamespace =
 		asObject(node.parameters.options).namespace === undefined ? '' : address.namespace;
 	offerToMainFlow(memory, { scope, store: kind.store, backend, ownNamespace });
-	// The trigger asks only to fill a window that was reloaded, which then shows every reply.
+	// The trigger asks when a chat window is reloaded. That shows all replies, so none is unseen any more.
 	if (callerOf(ctx).type.endsWith('.chatTrigger')) await takeUnseenReplies(scope);
 	const leaveTurn = await takeUpTurn(ctx, scope, run, settings.recording.readOnly);
 	const closeFunction = () => memory.close().finally(model?.detach).finally(leaveTurn);

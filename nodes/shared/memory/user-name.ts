@@ -9,7 +9,7 @@ import { unevaluatedCodeIn } from '../session-key/fixed-text';
 /** What an expression leaves of a part that is missing, such as a last name. */
 const MISSING_PART = /\b(?:undefined|null)\b|\[object Object\]/g;
 
-/** Only where the customer is the one who writes. On a colleague's node the item is the colleague's. */
+/** Read only where the item comes from the customer. Elsewhere it could give a colleague's name. */
 export function readUserName(ctx: ISupplyDataFunctions, itemIndex: number): string | undefined {
 	const raw = asObject(ownNode(ctx).parameters.options).userName;
 	const caller = callerOf(ctx);

@@ -31,7 +31,7 @@ export interface AddressSpec {
 	callersKey?: { raw: unknown };
 	/** The caller works on no single conversation, so the key is not evaluated. */
 	needsNoKey?: boolean;
-	/** A model's arguments that are named like the item's fields are no reason to refuse. They never count. */
+	/** Keys are read from the item without the model's arguments, also where those have a field's name. */
 	ignoresArguments?: boolean;
 	place?: { label: string; raw: unknown };
 	user?: { raw: unknown } & Pick<UserKeyRules, 'optional' | 'isLiteral' | 'label'>;
@@ -102,7 +102,7 @@ export function addressOfItem(ctx: NodeContext, spec: AddressSpec, itemIndex: nu
 	return addressIn(ctx, ownNode(ctx), spec, inputItemsOf(ctx).at(itemIndex));
 }
 
-/** A tool is asked again for each call, and each check covers all items. */
+/** The nodes whose keys were compared across a run's items, so that a tool's later calls skip that. */
 const checkedRuns = new WeakMap<object, Set<string>>();
 
 /** For callers that ask once and use the answer for every item, as agents do. */

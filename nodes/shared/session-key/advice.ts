@@ -42,7 +42,7 @@ export function fieldsAdvice(json: unknown): string {
 		: "This item has no ID-like field. Take one from the trigger, as in {{ $('Trigger name').first().json.userId }}.";
 }
 
-/** By the words of n8n's own errors. */
+/** Each pattern matches the text of one of n8n's expression errors. */
 const FIXES_FOR_ERRORS: Array<[RegExp, string]> = [
 	[/syntax|unexpected/i, 'The expression is not valid. Check its brackets, quotes and dots.'],
 	[

@@ -1,4 +1,4 @@
-// A User Key that names nobody is an anonymous visitor. Taken as a key, it would pool all of them.
+// A User Key that names nobody is an anonymous visitor. Taken as a key, it would give them all one memory.
 import type { InputItem } from '../host/input-items';
 import { fieldsAdvice } from './advice';
 import { isExpression } from './fixed-text';

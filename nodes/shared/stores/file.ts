@@ -12,7 +12,7 @@ import { inQueueMode, ownerOf } from './local';
 const FOLDER = 'n8n-nodes-session-memory';
 const FILE = 'memory.sqlite';
 
-/** By n8n's own rule. No helper gives it, and n8n's storage folder may be set to lie elsewhere. */
+/** n8n's user folder, worked out as n8n does, because no helper of n8n gives it. */
 function n8nFolder(): string {
 	const home = process.env[process.platform === 'win32' ? 'USERPROFILE' : 'HOME'];
 	return join(process.env.N8N_USER_FOLDER ?? home ?? process.cwd(), '.n8n');

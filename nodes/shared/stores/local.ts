@@ -1,7 +1,7 @@
 // What the two stores without a server have in common.
 import type { NodeContext } from '../parameters';
 
-/** They are private to a workflow. */
+/** The workflow, to which the data of these stores is private. */
 export function ownerOf(ctx: NodeContext): string {
 	const { id, name } = ctx.getWorkflow();
 	return id ?? `unsaved ${name}`;

@@ -31,7 +31,7 @@ function explain(error: unknown, server: string): MemoryError {
 	);
 }
 
-/** Goes through n8n's own SSH clients. It keeps two helpers, and not the execution they came from. */
+/** Goes through n8n's own SSH clients. The helpers are unbound, so that a pool keeps no execution alive. */
 export function sshTunnel(helpers: SSHTunnelFunctions, fields: SSHCredentials): Tunnel {
 	const getSSHClient = helpers.getSSHClient.bind(undefined);
 	const updateLastUsed = helpers.updateLastUsed.bind(undefined);

@@ -62,7 +62,7 @@ export interface Extras {
 	usage: Usage;
 }
 
-export function overviewOf(action: Action, report: Report, extras: Extras): string {
+export function whatHappened(action: Action, report: Report, extras: Extras): string {
 	const { tokens, userKey, usage } = extras;
 	const size = typeof tokens === 'string' ? `${tokens} tokens` : some(tokens, 'token');
 	const user = userKey === null ? 'anonymous' : `"${userKey}"`;
