@@ -22,12 +22,11 @@ import { SIZE_LIMITS } from '../../core/limits';
 import { isoOf } from '../../core/messages/time';
 import { MAX_SECONDS, oneOf } from '../shared/parameters';
 import type { OperationName } from './operation-property';
+import { MAX_UNDONE_TURNS } from './properties';
 import type { Request } from './request';
 
 /** Gives one output item, or any number of them. */
 type Operation = (request: Request) => Promise<object | object[]>;
-
-const MAX_UNDONE_TURNS = 10_000;
 
 export const OPERATIONS: Record<OperationName, Operation> = {
 	async list(request) {

@@ -1,7 +1,11 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { MAX_SECONDS, wholeNumbers } from '../shared/number-field';
 import { shownFor } from './operation-property';
 import { detail } from './options';
+
+export const MAX_LIMIT = 10_000;
+export const MAX_UNDONE_TURNS = 10_000;
 
 function notice(name: string, displayName: string): INodeProperties {
 	return { displayName, name, type: 'notice', default: '' };
@@ -19,7 +23,7 @@ const duration: INodeProperties = {
 	displayName: 'Duration',
 	name: 'duration',
 	type: 'number',
-	typeOptions: { minValue: 0, numberPrecision: 0 },
+	typeOptions: wholeNumbers(0, MAX_SECONDS),
 	default: 3600,
 	hint: 'In seconds. 3600 is an hour, and 0 is until Resume.',
 	description: 'How long the Message Gate sends messages to Paused, and not to the agent',
@@ -138,7 +142,7 @@ export const properties: INodeProperties[] = [
 			displayName: 'Idle For',
 			name: 'idleFor',
 			type: 'number',
-			typeOptions: { minValue: 1, numberPrecision: 0 },
+			typeOptions: wholeNumbers(1, MAX_SECONDS),
 			default: 600,
 			required: true,
 			hint: 'In seconds. 600 is ten minutes. Run this from a Schedule Trigger.',
@@ -214,7 +218,7 @@ export const properties: INodeProperties[] = [
 			displayName: 'Limit',
 			name: 'limit',
 			type: 'number',
-			typeOptions: { minValue: 1 },
+			typeOptions: { minValue: 1, maxValue: MAX_LIMIT },
 			default: 50,
 			description: 'Max number of results to return',
 		},
@@ -228,7 +232,7 @@ export const properties: INodeProperties[] = [
 			displayName: 'Turns',
 			name: 'turns',
 			type: 'number',
-			typeOptions: { minValue: 1, numberPrecision: 0 },
+			typeOptions: wholeNumbers(1, MAX_UNDONE_TURNS),
 			default: 1,
 			description:
 				'How many turns to delete, from the newest back. A turn is a message with its reply.',

@@ -15,8 +15,7 @@ import { MAX_SECONDS, readNumber, sizedParameter } from '../shared/parameters';
 import { resolveText } from '../shared/session-key/template';
 import { resolveUserKey } from '../shared/session-key/user-key';
 import { variablesPlaceOf } from '../shared/stores/variables-place';
-
-const MAX_LIMIT = 10_000;
+import { MAX_LIMIT } from './properties';
 
 /** One item's parameters, checked, with the memory that it works on. */
 export class Request {

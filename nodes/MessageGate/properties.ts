@@ -1,5 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
+import { MAX_SECONDS } from '../shared/number-field';
+
 export const MAX_WAIT_SECONDS = 300;
 
 export const TAKE_OVER_SECONDS = 3600;
@@ -153,7 +155,7 @@ export const properties: INodeProperties[] = [
 				displayName: 'Take Over For',
 				name: 'takeOverFor',
 				type: 'number',
-				typeOptions: { minValue: 0 },
+				typeOptions: { minValue: 0, maxValue: MAX_SECONDS },
 				default: TAKE_OVER_SECONDS,
 				hint: 'In seconds. With 0, until Resume.',
 				description:

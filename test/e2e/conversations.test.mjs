@@ -95,6 +95,8 @@ describe.each([
 				lastAt: expect.any(String),
 				lastMessage: 'Hello',
 				pausedUntil: expect.any(String),
+				waitingSince: expect.any(String),
+				...{ name: null, tags: [], status: null, assignee: null },
 			},
 		]);
 		await run('resume', b);

@@ -69,6 +69,11 @@ test.each(NODES)('the reference has every field and operation of $name', ({ name
 	expect(pairs.filter((pair) => !isListed(pair))).toEqual([]);
 });
 
+test.each(NODES)('a number of $name with a least value has a greatest', ({ fields }) => {
+	const unbounded = fields.filter(({ typeOptions: it }) => it?.minValue >= 0 && !it.maxValue);
+	expect(unbounded.map(({ name }) => name)).toEqual([]);
+});
+
 /** What the task pages name of n8n's own editor. */
 const N8N_LABELS = [
 	...['Add first step', 'On chat message', 'Add to workflow', 'Open chat', 'Options'],
