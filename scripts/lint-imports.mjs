@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { importFaults, layersIn } from './lib/imports.mjs';
@@ -6,13 +6,11 @@ import { ROOT } from './lib/processes.mjs';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 
-const files = ['core', 'credentials', 'nodes', 'page']
-	.filter((folder) => existsSync(join(ROOT, folder)))
-	.flatMap((folder) =>
-		readdirSync(join(ROOT, folder), { recursive: true })
-			.filter((name) => /\.tsx?$/.test(name))
-			.map((name) => `${folder}/${name.replaceAll('\\', '/')}`),
-	);
+const files = ['core', 'credentials', 'nodes', 'page'].flatMap((folder) =>
+	readdirSync(join(ROOT, folder), { recursive: true })
+		.filter((name) => /\.tsx?$/.test(name))
+		.map((name) => `${folder}/${name.replaceAll('\\', '/')}`),
+);
 const sources = new Map(files.map((file) => [file, read(file)]));
 const faults = importFaults(sources, layersIn(read('docs/architecture.md')));
 if (faults.length > 0) {
