@@ -73,7 +73,10 @@ export class FileDatabase {
 		await this.inTurn(async () => this.disconnect());
 	}
 
-	/** SQLite zeroes what it deletes, but its log still has the pages as they were. */
+	/**
+	 * SQLite zeroes what it deletes, but its log still has the pages as they were. This does not clear the
+	 * rare old copy of a row that SQLite leaves in a page's unused space. Only VACUUM does.
+	 */
 	async truncateWal(): Promise<void> {
 		clearTimeout(this.truncateTimer);
 		this.truncateTimer = undefined;

@@ -68,7 +68,12 @@ async function burst(world) {
 			if (world.random() < 0.2) return await endLease(opened.scope, ticket, 'failed');
 			await beginAnswer(opened.scope, ticket);
 			await world.load(opened, chat, person, world.isPrivate(chat, person, secrets));
-			if (world.random() < 0.7) await world.answer(opened, secrets);
+			if (world.random() < 0.7) {
+				// Messages that were stored before their answer may be trimmed by now. The answer repeats them.
+				const trimmed = secrets.filter(({ state }) => state === 'trimmed');
+				await world.answer(opened, secrets);
+				if (ticket.isAnswered) world.ledger.become('stored', trimmed);
+			}
 			const reply = { texts: secrets.map(({ text }) => text), tickets: [ticket] };
 			if (ticket.isAnswered && world.random() < 0.7) await passReply(opened.scope, reply);
 			else await endLease(opened.scope, ticket);
