@@ -95,7 +95,7 @@ describe.each([
 				lastAt: expect.any(String),
 				lastMessage: 'Hello',
 				pausedUntil: expect.any(String),
-				waitingSince: expect.any(String),
+				waitingSince: null,
 				...{ name: null, tags: [], status: null, assignee: null },
 			},
 		]);
