@@ -3,16 +3,16 @@ import { DETAILS_KIND } from './conversation/details';
 import { KEPT_IN_CONVERSATION, KEPT_ON_SHELF } from './conversation/kept-histories';
 import { TURN_COUNT_KIND } from './conversation/retention';
 import { SUMMARY_KIND } from './conversation/summary';
-import { WAITING_RUNS } from './conversation/waiting-runs';
+import { WAITING_RUNS_KIND } from './conversation/waiting-runs';
 import { OUTGOING_KIND } from './gate/outgoing';
 import { PAUSE_KIND } from './gate/pause';
 import { SEEN_KIND } from './gate/seen';
-import { WAITING_MESSAGES } from './gate/state';
+import { GATE_KIND } from './gate/state';
 import { SHOWN_KIND } from './gate/unseen';
 import { SCAN_PROGRESS } from './inbox/catch-up';
 import { IDLE_PROGRESS, TAKEN_KIND } from './inbox/idle';
-import { MESSAGES } from './inbox/messages';
 import { REPLIES_KIND } from './inbox/reply';
+import { MESSAGES } from './inbox/transcript';
 import type { DataKind } from './lifecycle/registry';
 import { RECALL_INDEX } from './recall-index/changes';
 import { RECALL_COPIES } from './recall-index/copy';
@@ -27,8 +27,8 @@ export const KINDS: readonly DataKind[] = [
 	SUMMARY_KIND,
 	RECALL_INDEX,
 	KEPT_IN_CONVERSATION,
-	WAITING_MESSAGES,
-	WAITING_RUNS,
+	GATE_KIND,
+	WAITING_RUNS_KIND,
 	AUTHORS_KIND,
 	DETAILS_KIND,
 	PAUSE_KIND,

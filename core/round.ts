@@ -14,7 +14,7 @@ import {
 } from './conversation/kept-histories';
 import type { TurnStart } from './conversation/turn-start';
 import { messageOf } from './errors';
-import { startOf, type Ticket, withAuthors } from './gate/ticket';
+import { startOf, type Ticket, attributedMessages } from './gate/ticket';
 import { appendAnswer, burstsAnsweredBy } from './gate/turn';
 import { withoutOutputWrapper } from './messages/agent-text';
 import { type MessageRecord, shallowRecord } from './messages/codec';
@@ -116,7 +116,7 @@ export class Round {
 		const givenId = scope.user?.id;
 		// An anonymous writer beside a known one is someone else.
 		const otherWriters = bursts
-			.flatMap((ticket) => withAuthors(scope, ticket))
+			.flatMap((ticket) => attributedMessages(scope, ticket))
 			.flatMap(({ user = '' }) => (user === givenId ? [] : user));
 		const composed = await compose(
 			scope,

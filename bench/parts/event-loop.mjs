@@ -4,8 +4,7 @@ import { randomBytes } from 'node:crypto';
 
 import { appendMessages } from '#core/conversation/append';
 import { rewrite } from '#core/conversation/rewrite';
-import { deleteConversation } from '#core/inbox/delete';
-import { eraseUser } from '#core/inbox/erase-user';
+import { deleteConversation, eraseUser } from '#core/inbox/erase';
 import { exportUser } from '#core/inbox/export-user';
 import { importMessages } from '#core/inbox/import';
 import { listConversations } from '#core/inbox/list';

@@ -49,7 +49,7 @@ export function detailsIn(read: Read): Details {
 	return { name: name ?? userName ?? null, tags, status, assignee };
 }
 
-function changing(read: Read, change: StoredDetails): DocumentChanges {
+function detailsChanges(read: Read, change: StoredDetails): DocumentChanges {
 	const details = { ...storedIn(read), ...change };
 	return {
 		expect: { documents: versionsIn(read, DETAILS) },
@@ -63,7 +63,7 @@ function oneLine(text: string): string {
 }
 
 /** For comparing details, so that "VIP" and "vip" are one tag. */
-export function folded(text: string): string {
+export function comparableText(text: string): string {
 	return oneLine(text).normalize('NFKC').toLowerCase();
 }
 
@@ -84,7 +84,7 @@ export function asTags(given: unknown): string[] {
 	const tags = new Map<string, string>();
 	for (const part of parts) {
 		const tag = asText(part, 'A tag');
-		if (tag && !tags.has(folded(tag))) tags.set(folded(tag), tag);
+		if (tag && !tags.has(comparableText(tag))) tags.set(comparableText(tag), tag);
 		if (tags.size <= MAX_TAGS) continue;
 		throw new MemoryError(
 			`There are more tags than the limit of ${MAX_TAGS}`,
@@ -115,7 +115,7 @@ export async function setDetails(scope: Scope, given: GivenDetails): Promise<Det
 		const isEmpty = read.entries.length === 0;
 		// Without a message, nothing else would lead Erase User here, or make the details expire.
 		if (isEmpty && user) await listUnder(scope, [user.id], Math.round(scope.now()));
-		const changes = changing(read, isEmpty && user ? { ...change, user: user.id } : change);
+		const changes = detailsChanges(read, isEmpty && user ? { ...change, user: user.id } : change);
 		const commit = commitOf(changes, {
 			expect: { generation: read.generation },
 			ttlSeconds: (isEmpty && retention.ttlSeconds) || undefined,
@@ -137,7 +137,7 @@ export async function noteUserName(scope: Scope, loaded?: Read): Promise<void> {
 		const wasErased =
 			read.entries.length === 0 || (user !== undefined && !authorsIn(read)?.ids.includes(user));
 		if (wasErased || isNoted(read)) return;
-		const commit = commitOf(changing(read, { userName, user }), {
+		const commit = commitOf(detailsChanges(read, { userName, user }), {
 			expect: { generation: read.generation, revision: read.revision },
 		});
 		return (await scope.session.commit(commit)) || CONFLICT;
@@ -165,14 +165,14 @@ export const DETAILS_KIND: ConversationKind = {
 				// Nobody knows whom staff meant by a group's name, so that goes too.
 				const isAnothers = user !== undefined && user !== userId;
 				const theirs = isAnothers ? {} : { userName: undefined, user: undefined };
-				return changing(read, { name: null, ...theirs });
+				return detailsChanges(read, { name: null, ...theirs });
 			},
 		},
 		conversationLinked: STAYS,
 		userMerged: {
 			fate: 'follows',
 			changes: ({ read }, { fromId, into }) =>
-				storedIn(read).user === fromId ? changing(read, { user: into.id }) : undefined,
+				storedIn(read).user === fromId ? detailsChanges(read, { user: into.id }) : undefined,
 		},
 	},
 	async exported({ read, user, isTheirs }) {

@@ -1,8 +1,8 @@
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import { firstPage, NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../log';
-import { encodeEntry, storable } from '../messages/codec';
+import { storable } from '../messages/codec';
 import { isToolTraffic, kindOf, replyRecord } from '../messages/message';
-import type { ReadEntry, Turn } from '../messages/turns';
+import { inPlaceOf, type ReadEntry, type Turn } from '../messages/turns';
 import type { Scope } from '../scope';
 import { FACTS_KIND } from '../user/facts';
 import { type Edit, rewrite, type Rewritten } from './rewrite';
@@ -124,8 +124,7 @@ export async function replaceReply(scope: Scope, text: string): Promise<Rewritte
 	return await rewrite(scope, 'edited', async () => {
 		const reply = await findReply(scope);
 		if (!reply) return undefined;
-		const { position: _position, raw: _raw, message: _message, ...stamp } = reply;
-		const entry = encodeEntry(scope.store.layout, replyRecord(text), stamp);
+		const entry = inPlaceOf(reply, replyRecord(text), scope.store.layout);
 		return {
 			from: reply.position,
 			change: ({ position }) => (position === reply.position ? entry : undefined),

@@ -17,7 +17,7 @@ import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import type { Shelf, Snapshot } from '../stores/contract';
 import { commitUnlessErased, type TurnStart } from './turn-start';
-import { noteEnded, noteWaiting, WAITING } from './waiting-runs';
+import { noteEnded, noteWaiting, WAITING_RUNS } from './waiting-runs';
 
 /** Where all that a view shows came from. */
 export interface ViewOrigins {
@@ -86,7 +86,7 @@ async function change(
 	changesFor: (read: Snapshot) => Array<DocumentChanges | undefined>,
 ): Promise<void> {
 	await untilCommitted(async () => {
-		const read = await holder.read({ documents: [ROUNDS, WAITING] });
+		const read = await holder.read({ documents: [ROUNDS, WAITING_RUNS] });
 		const changes = changesFor(read);
 		if (!changes.some(Boolean)) return true;
 		const commit = commitOf({ expect: { generation: read.generation } }, ...changes);
@@ -135,7 +135,7 @@ export async function keepHistories(
 		return changesTo(read, withRun(runs, run.runId, MAX_RUNS_STORED, own));
 	};
 	const users = run.users.map(({ id }) => id);
-	const reading = { starts: [run], documents: [ROUNDS, WAITING] };
+	const reading = { starts: [run], documents: [ROUNDS, WAITING_RUNS] };
 	const isNoted = await commitUnlessErased(scope, reading, async (head) => ({
 		commit: commitOf(
 			{ ttlSeconds: retention.ttlSeconds || undefined },

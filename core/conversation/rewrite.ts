@@ -1,8 +1,9 @@
 // The one way to change stored entries: those from the first changed one on are written again, atomically.
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
+import { applyToConversation, Counts, documentsFor } from '../lifecycle/apply';
 import type { EventName, Events, Rewrite } from '../lifecycle/events';
-import { OLDEST_ENTRY, pagesOf } from '../log';
+import { firstMatching, OLDEST_ENTRY, pagesOf } from '../log';
+import { restamped, type Stamp } from '../messages/codec';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import { LAST_POSITION, type NewEntry, type Position, type Snapshot } from '../stores/contract';
@@ -100,4 +101,38 @@ export async function rewrite<Name extends RewritingEvent>(
 		const { edit } = chosen;
 		return edit && (await tryEdit(scope, { name, edit, removed }, read));
 	});
+}
+
+// Gives stored messages to another user. Their stamps change, so that no record elsewhere has to explain them.
+
+export interface Reassignment<Name extends 'conversationLinked' | 'userMerged'> {
+	name: Name;
+	/** The users whose shelves it concerns. */
+	users: string[];
+	/** An entry's new users, or undefined when it keeps its own. */
+	usersFor(entry: ReadEntry): Pick<Stamp, 'user' | 'users'> | undefined;
+	event(rewritten: Rewrite, changed: ReadEntry[]): Events[Name];
+}
+
+/** Gives how many messages changed hands. */
+export async function reassign<Name extends 'conversationLinked' | 'userMerged'>(
+	scope: Scope,
+	how: Reassignment<Name>,
+): Promise<number> {
+	let changed = new Map<bigint, ReadEntry>();
+	await rewrite(scope, how.name, async () => {
+		changed = new Map();
+		return {
+			from: await firstMatching(scope.session, (entry) => how.usersFor(entry) !== undefined),
+			users: how.users,
+			change(entry) {
+				const users = how.usersFor(entry);
+				if (!users) return undefined;
+				changed.set(entry.position, entry);
+				return restamped(scope.store.layout, entry, users);
+			},
+			event: (rewritten) => how.event(rewritten, [...changed.values()]),
+		};
+	});
+	return changed.size;
 }

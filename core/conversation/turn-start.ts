@@ -14,7 +14,7 @@ import { hasFullRights } from '../stores/rights';
 import { MARKS_LAST_MS } from '../stores/rules';
 import { MERGED_INTO, mergedIntoIn } from '../user/merged-keys';
 import { userWithId } from '../users';
-import { WAITING, waitingRunsIn } from './waiting-runs';
+import { WAITING_RUNS, waitingRunsIn } from './waiting-runs';
 
 /** What a writer saw when it took up someone's words. Plain JSON. */
 export interface TurnStart {
@@ -61,7 +61,7 @@ export async function erasedSince(
 	if (wasErasedSince(start.generation, head)) return 'all';
 	let listedUsers: string[] | undefined;
 	if (mustBeListedAsWaiting(scope, start) && hasFullRights(head)) {
-		const runs = waitingRunsIn(await session.read({ documents: [WAITING] }));
+		const runs = waitingRunsIn(await session.read({ documents: [WAITING_RUNS] }));
 		listedUsers = runs.find(({ id }) => id === start.runId)?.users;
 		if (!listedUsers) return 'all';
 	}

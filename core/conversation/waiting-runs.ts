@@ -3,7 +3,7 @@
 import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
 import { type ConversationKind, GOES, type Read, STAYS } from '../lifecycle/registry';
 
-export const WAITING = 'waitingRuns';
+export const WAITING_RUNS = 'waitingRuns';
 
 const KEPT_MS = 366 * 86_400_000;
 const MAX_RUNS = 1000;
@@ -15,20 +15,20 @@ export interface WaitingRun {
 }
 
 export function waitingRunsIn(read: Read): WaitingRun[] {
-	return jsonIn<WaitingRun[]>(read, WAITING) ?? [];
+	return jsonIn<WaitingRun[]>(read, WAITING_RUNS) ?? [];
 }
 
 /** When a run last began or ceased to wait. Undefined when none waits. */
 export function runsWaitSince({ documents }: Read): number | undefined {
-	const expiresAt = documents.get(WAITING)?.expiresAt;
+	const expiresAt = documents.get(WAITING_RUNS)?.expiresAt;
 	return expiresAt && expiresAt - KEPT_MS;
 }
 
 function changesTo(read: Read, runs: WaitingRun[]): DocumentChanges {
-	const expect = { documents: versionsIn(read, WAITING) };
-	if (runs.length === 0) return { expect, remove: [WAITING] };
+	const expect = { documents: versionsIn(read, WAITING_RUNS) };
+	if (runs.length === 0) return { expect, remove: [WAITING_RUNS] };
 	const document = jsonDocument(runs.slice(-MAX_RUNS), { expiresAt: read.now + KEPT_MS });
-	return { expect, put: { [WAITING]: document } };
+	return { expect, put: { [WAITING_RUNS]: document } };
 }
 
 export function noteWaiting(read: Read, run: WaitingRun): DocumentChanges {
@@ -47,11 +47,11 @@ function changingUsers(read: Read, change: (id: string) => string | string[]): D
 	return changesTo(read, runs);
 }
 
-export const WAITING_RUNS: ConversationKind = {
+export const WAITING_RUNS_KIND: ConversationKind = {
 	name: 'Waiting runs',
 	home: 'conversation',
 	holds: 'nobody',
-	documents: [WAITING],
+	documents: [WAITING_RUNS],
 	on: {
 		trimmed: STAYS,
 		expired: GOES,

@@ -8,14 +8,13 @@ import type { CacheKind } from '../runtime';
 import type { Scope } from '../scope';
 import { AUTHORS, authorsIn } from '../user/authors';
 import { followMerge } from '../user/merged-keys';
-import { isFull } from './burst';
-import { commitWith, takeLapsed } from './commit';
+import { type Departure, isFull, release } from './burst';
+import { commitGate, takeLapsed } from './commit';
 import { storableFields } from './fields';
 import { PAUSE } from './pause';
-import { type Departure, release } from './release';
 import { idDigest, Seen, SEEN } from './seen';
 import { checkSize } from './size';
-import { type Arrival, GATE, gateChanges, gateIn, type GateState, type Said } from './state';
+import { type Arrival, GATE, gateChanges, gateIn, type GateMessage, type GateState } from './state';
 import { wake } from './wake';
 
 export interface Incoming extends Pick<
@@ -46,8 +45,11 @@ const EDITED = '[Changed an earlier message to:]';
 
 const QUEUES: CacheKind<Queued[]> = { maxBytes: 2 ** 22 };
 
-/** An edit takes the place of a text that waits, is answered if that one is being answered, or is only stored. */
-function place(state: GateState, message: Arrival, isEdit: boolean): Said | undefined {
+/**
+ * Puts a message into the burst. An edit replaces its original if that still waits, and joins the burst
+ * if that is being answered. Any other edit is given back, to be stored without an answer.
+ */
+function place(state: GateState, message: Arrival, isEdit: boolean): GateMessage | undefined {
 	const isOriginal = ({ id, user, isRecorded }: Arrival) =>
 		id === message.id && user === message.user && !isRecorded;
 	const original = isEdit ? state.burst.find(isOriginal) : undefined;
@@ -69,7 +71,7 @@ async function admit(scope: Scope, queue: Queued[]) {
 	const snapshot = await scope.session.read({ documents: [GATE, PAUSE, SEEN, AUTHORS] });
 	const { now, generation } = snapshot;
 	const [state, seen] = [gateIn(snapshot), new Seen(snapshot)];
-	const authors = new Map<string | undefined, Pick<Said, 'user' | 'userGeneration'>>();
+	const authors = new Map<string | undefined, Pick<GateMessage, 'user' | 'userGeneration'>>();
 	async function authorOf(own: Scope) {
 		const { user } = own;
 		const given = user?.id;
@@ -88,15 +90,14 @@ async function admit(scope: Scope, queue: Queued[]) {
 	for (const { scope: own, message } of queue) {
 		const { token, id, text } = message;
 		const isRetry = state.burst.some((waiting) => waiting.token === token);
-		const sighting = isRetry ? undefined : seen.add(id, text);
-		if (sighting === 'duplicate') {
+		const status = isRetry ? undefined : seen.add(id, text);
+		if (status === 'duplicate') {
 			entries.push({ exit: 'skipped', reason: 'duplicate' });
 			continue;
 		}
 		hasNews ||= !isRetry;
 		const correction =
-			sighting &&
-			place(state, { ...message, at: now, ...(await authorOf(own)) }, sighting === 'edit');
+			status && place(state, { ...message, at: now, ...(await authorOf(own)) }, status === 'edit');
 		if (correction) {
 			forHistory.push(correction);
 			entries.push({ exit: 'skipped', reason: 'edited' });
@@ -111,7 +112,7 @@ async function admit(scope: Scope, queue: Queued[]) {
 		}
 	}
 	const changes = commitOf(gateChanges(snapshot, state), seen.changes());
-	return !hasNews || (await commitWith(scope, forHistory, changes)) ? entries : CONFLICT;
+	return !hasNews || (await commitGate(scope, forHistory, changes)) ? entries : CONFLICT;
 }
 
 async function drain(queue: Queued[]): Promise<void> {

@@ -4,37 +4,41 @@ import { appendMessages } from '../conversation/append';
 import { rewrite } from '../conversation/rewrite';
 import { commitOf, CONFLICT, type DocumentChanges, untilCommitted } from '../documents';
 import type { Page } from '../log';
-import { encodeEntry, type MessageRecord } from '../messages/codec';
+import type { MessageRecord } from '../messages/codec';
 import { KIND, replyRecord, textOf } from '../messages/message';
-import type { ReadEntry } from '../messages/turns';
+import { inPlaceOf, type ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import type { Incoming } from './arrive';
-import { commitWith, takeUnanswered } from './commit';
-import { FROM_PHONE, isEcho, isFromPhone, noting, OUTGOING, readRecent } from './outgoing';
+import { commitGate, takeUnanswered } from './commit';
+import { FROM_PHONE, isEcho, isFromPhone, noteOutgoing, OUTGOING, readRecent } from './outgoing';
 import { endOfPause, PAUSE, pauseChanges, pausedUntil, pauseIn, pausingUntil } from './pause';
+import { listTimesIn, updatePausedLists } from './paused-lists';
 import { idDigest, Seen, SEEN } from './seen';
 import { checkSize } from './size';
 import { GATE, gateChanges, gateIn } from './state';
 import { afterPausing } from './take-over';
 import type { Ticket } from './ticket';
-import { relist, standingIn } from './waiting';
 import { wake } from './wake';
 import { DISTINCTIVE_LETTERS, lettersOf, timesSent, waysToRead } from './wording';
 
-/** From sending a message to recording it. */
+/** How long a workflow may take between sending a message and recording it. */
 const RECORDED_WITHIN_MS = 120_000;
 
-interface Interjection {
+interface ColleagueMessage {
 	record: MessageRecord;
 	at: number;
 	takesOver: boolean;
 	changes?: DocumentChanges;
-	/** The execution's own bursts, which are its to store. */
+	/** The bursts that this execution holds. It stores their messages itself. */
 	own?: Ticket[];
 }
 
-async function interject(scope: Scope, page: Page, interjection: Interjection): Promise<boolean> {
-	const { record, at, takesOver, changes, own = [] } = interjection;
+async function appendColleagueMessage(
+	scope: Scope,
+	page: Page,
+	colleagues: ColleagueMessage,
+): Promise<boolean> {
+	const { record, at, takesOver, changes, own = [] } = colleagues;
 	const snapshot = { ...page, entries: [] };
 	const state = gateIn(snapshot);
 	const leases = state.leases.filter((lease) => !own.some(({ token }) => token === lease.token));
@@ -47,7 +51,7 @@ async function interject(scope: Scope, page: Page, interjection: Interjection): 
 	for (const waiting of state.burst) waiting.isRecorded = true;
 	if (takesOver) for (const lease of leases) lease.isTakenOver = true;
 	const all = commitOf(gateChanges(snapshot, state), changes);
-	return await commitWith(scope, before, all, [{ record, at }]).finally(() => wake(scope));
+	return await commitGate(scope, before, all, [{ record, at }]).finally(() => wake(scope));
 }
 
 /** The messages from the phone that were really this text, sent before it was recorded. */
@@ -67,7 +71,7 @@ async function replaceEchoes(scope: Scope, text: string, record: MessageRecord):
 		const page = await readRecent(scope, [PAUSE]);
 		const echoes = earlyEchoesOf(text, page);
 		if (!echoes[0]) return undefined;
-		const { position: from, raw: _raw, message, ...stamp } = echoes[0];
+		const { position: from, message } = echoes[0];
 		const isEchoAt = (position: bigint) => echoes.some((echo) => echo.position === position);
 		const hasOwnerWritten = page.entries.some(
 			(entry) => entry.position > from && isFromPhone(entry) && !isEchoAt(entry.position),
@@ -80,7 +84,7 @@ async function replaceEchoes(scope: Scope, text: string, record: MessageRecord):
 				...(before > page.now ? pausingUntil(page, before) : { remove: [PAUSE] }),
 			};
 		}
-		const entry = encodeEntry(scope.store.layout, record, stamp);
+		const entry = inPlaceOf(echoes[0], record, scope.store.layout);
 		return {
 			from,
 			change: ({ position }) => (position === from ? entry : isEchoAt(position) ? null : undefined),
@@ -95,7 +99,7 @@ async function replaceEchoes(scope: Scope, text: string, record: MessageRecord):
 export async function recordNow(scope: Scope, record: MessageRecord): Promise<number> {
 	const at = Math.round(scope.now());
 	await appendMessages(scope, [{ record, at }]);
-	await relist(scope);
+	await updatePausedLists(scope);
 	return at;
 }
 
@@ -116,18 +120,18 @@ export async function recordSent(scope: Scope, sent: Sent) {
 		const at = Math.round(scope.now());
 		const changes = seconds === undefined ? undefined : pauseChanges(scope, page, seconds);
 		if (earlyEchoesOf(text, page).length > 0 && (await replaceEchoes(scope, text, record))) {
-			if (changes) await commitWith(scope, [], changes);
+			if (changes) await commitGate(scope, [], changes);
 			return { page, at };
 		}
 		const takesOver = changes !== undefined || pausedUntil(page) !== undefined;
 		const isStored = isColleague
-			? await interject(scope, page, { record, at, takesOver, changes, own })
+			? await appendColleagueMessage(scope, page, { record, at, takesOver, changes, own })
 			: await appendMessages(scope, [{ record, at }]);
 		return isStored ? { page, at } : CONFLICT;
 	});
 	const { page, at } = result;
 	if (seconds !== undefined) return { at, until: await afterPausing(scope, page, seconds) };
-	if (pauseIn(page)) await relist(scope, await standingIn(scope.session, page));
+	if (pauseIn(page)) await updatePausedLists(scope, await listTimesIn(scope.session, page));
 	return { at, until: undefined };
 }
 
@@ -147,8 +151,8 @@ export async function arriveFromBusiness(
 		const id = messageId ? idDigest(messageId) : undefined;
 		if (seen.add(id, text) === 'duplicate') return 'duplicate';
 		if (isEcho(page, words, id !== undefined)) {
-			const noted = commitOf(seen.changes(), noting(page, 'echoed', [words]));
-			return (await commitWith(scope, [], noted)) ? 'echo' : CONFLICT;
+			const noted = commitOf(seen.changes(), noteOutgoing(page, 'echoed', [words]));
+			return (await commitGate(scope, [], noted)) ? 'echo' : CONFLICT;
 		}
 		const before = pausedUntil(page) ?? 0;
 		const until = endOfPause(page.now, pauseSeconds);
@@ -157,7 +161,7 @@ export async function arriveFromBusiness(
 		const pausing = pausingUntil(page, Math.max(until, before), { byPhone });
 		// An Append of this very text may have come since the read.
 		const unchanged = { expect: { newest: page.entries.at(-1)?.position ?? null } };
-		const isStored = await interject(scope, page, {
+		const isStored = await appendColleagueMessage(scope, page, {
 			record: { ...replyRecord(text), additional_kwargs },
 			at: Math.round(scope.now()),
 			takesOver: true,

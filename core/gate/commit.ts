@@ -4,16 +4,16 @@ import { commitOf, CONFLICT, type DocumentChanges, untilCommitted } from '../doc
 import { firstPage } from '../log';
 import { textOf } from '../messages/message';
 import type { Scope } from '../scope';
+import { updatePausedLists } from './paused-lists';
 import { fittedToHistory } from './size';
-import { GATE, gateChanges, gateIn, type GateState, type Lease, type Said } from './state';
+import { GATE, gateChanges, gateIn, type GateMessage, type GateState, type Lease } from './state';
 import { asNewMessage } from './ticket';
-import { relist } from './waiting';
 
-/** More runs than this do not overlap in one conversation. */
+/** Far more runs than ever overlap in one conversation. */
 const MAX_RECORDED = 100;
 
 /** Whether a branch of the workflow has stored them itself, as with Append or a sub-workflow's agent. */
-async function wereStoredByOthers({ session }: Scope, messages: Said[]): Promise<boolean> {
+async function wereStoredByOthers({ session }: Scope, messages: GateMessage[]): Promise<boolean> {
 	const { entries } = await firstPage(session, 'newest', { firstPage: 20, resultChars: 0 });
 	return messages.every((said) =>
 		entries.some(
@@ -25,7 +25,7 @@ async function wereStoredByOthers({ session }: Scope, messages: Said[]): Promise
 
 /** Takes the messages out of these leases, for the history. An answer that still comes is stored without them. */
 export async function takeUnanswered(scope: Scope, state: GateState, leases: Lease[]) {
-	const unanswered: Said[] = [];
+	const unanswered: GateMessage[] = [];
 	for (const lease of leases.filter(({ messages }) => messages.length > 0)) {
 		if (lease.isTakenUp ?? !(await wereStoredByOthers(scope, lease.messages)))
 			unanswered.push(...lease.messages);
@@ -36,16 +36,20 @@ export async function takeUnanswered(scope: Scope, state: GateState, leases: Lea
 }
 
 /** Removes the leases that nobody renews any more, and gives their messages. */
-export async function takeLapsed(scope: Scope, state: GateState, now: number): Promise<Said[]> {
+export async function takeLapsed(
+	scope: Scope,
+	state: GateState,
+	now: number,
+): Promise<GateMessage[]> {
 	const lapsed = state.leases.filter(({ until }) => until <= now);
 	state.leases = state.leases.filter(({ until }) => until > now);
 	return await takeUnanswered(scope, state, lapsed);
 }
 
 /** Changes the gate's documents, and in the same step adds the users' messages and others to the history. */
-export async function commitWith(
+export async function commitGate(
 	scope: Scope,
-	messages: Said[],
+	messages: GateMessage[],
 	changes: DocumentChanges,
 	others: NewMessage[] = [],
 ): Promise<boolean> {
@@ -63,7 +67,7 @@ export async function recordLapsed(scope: Scope): Promise<void> {
 		const state = gateIn(snapshot);
 		const unanswered = await takeLapsed(scope, state, snapshot.now);
 		if (unanswered.length === 0) return false;
-		return (await commitWith(scope, unanswered, gateChanges(snapshot, state))) || CONFLICT;
+		return (await commitGate(scope, unanswered, gateChanges(snapshot, state))) || CONFLICT;
 	});
-	if (hasRecorded) await relist(scope);
+	if (hasRecorded) await updatePausedLists(scope);
 }

@@ -1,13 +1,13 @@
 // One turn at a time: a burst that leaves Ready holds a lease, which its execution renews and then ends.
-import { noteEnded, noteWaiting, WAITING } from '../conversation/waiting-runs';
+import { noteEnded, noteWaiting, WAITING_RUNS } from '../conversation/waiting-runs';
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import type { Scope } from '../scope';
-import { commitWith, takeUnanswered } from './commit';
-import { GATE, gateChanges, gateIn, type Lease, type Said } from './state';
-import { notErased, type Ticket, unrecorded, withAuthors } from './ticket';
+import { commitGate, takeUnanswered } from './commit';
+import { GATE, gateChanges, gateIn, type Lease, type GateMessage } from './state';
+import { notErased, type Ticket, unrecorded, attributedMessages } from './ticket';
 import { wake } from './wake';
 
-/** With a poll on top, an execution that has died holds up the next message for under 15 s. */
+/** With the polling interval added, an execution that has died holds up the next message for under 15 s. */
 export const LEASE_MS = 12_000;
 export const RENEW_MS = 3000;
 
@@ -15,7 +15,7 @@ function without(leases: Lease[], { token }: Ticket): Lease[] {
 	return leases.filter((lease) => lease.token !== token);
 }
 
-function usersAmong(messages: Said[]): string[] {
+function usersAmong(messages: GateMessage[]): string[] {
 	return [...new Set(messages.flatMap(({ user }) => user ?? []))];
 }
 
@@ -23,7 +23,7 @@ function usersAmong(messages: Said[]): string[] {
 export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
 	await untilCommitted(async () => {
 		const snapshot = await scope.session.read({ documents: [GATE] });
-		const messages = withAuthors(scope, ticket, await notErased(scope, ticket, snapshot));
+		const messages = attributedMessages(scope, ticket, await notErased(scope, ticket, snapshot));
 		if (messages.length === 0) return true;
 		const state = gateIn(snapshot);
 		const lease: Lease = {
@@ -34,7 +34,7 @@ export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
 			isTakenUp: true,
 		};
 		const leases = [...without(state.leases, ticket), lease];
-		return (await commitWith(scope, [], gateChanges(snapshot, { ...state, leases }))) || CONFLICT;
+		return (await commitGate(scope, [], gateChanges(snapshot, { ...state, leases }))) || CONFLICT;
 	});
 }
 
@@ -45,7 +45,7 @@ export async function renewLease(scope: Scope, ticket: Ticket): Promise<void> {
 		const lease = state.leases.find(({ token }) => token === ticket.token);
 		if (!lease) return true;
 		lease.until = snapshot.now + LEASE_MS;
-		return (await commitWith(scope, [], gateChanges(snapshot, state))) || CONFLICT;
+		return (await commitGate(scope, [], gateChanges(snapshot, state))) || CONFLICT;
 	});
 }
 
@@ -59,7 +59,7 @@ export async function endLease(
 	run: 'over' | 'failed' | 'suspended' = 'over',
 ): Promise<void> {
 	await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE, WAITING] });
+		const snapshot = await scope.session.read({ documents: [GATE, WAITING_RUNS] });
 		const state = gateIn(snapshot);
 		const lease = state.leases.find(({ token }) => token === ticket.token);
 		const waiting =
@@ -72,7 +72,7 @@ export async function endLease(
 		const isOwed = run === 'failed' || (run === 'over' && lease?.isTakenUp);
 		const unanswered = await takeUnanswered(scope, state, lease && isOwed ? [lease] : []);
 		const changes = gateChanges(snapshot, { ...state, leases: without(state.leases, ticket) });
-		return (await commitWith(scope, unanswered, commitOf(changes, note))) || CONFLICT;
+		return (await commitGate(scope, unanswered, commitOf(changes, note))) || CONFLICT;
 	});
 	wake(scope);
 }

@@ -41,7 +41,7 @@ function outgoingIn(read: Read): Outgoing {
 	return jsonIn<Outgoing>(read, OUTGOING) ?? { given: [], echoed: [] };
 }
 
-export function noting(
+export function noteOutgoing(
 	read: Read,
 	list: keyof Outgoing,
 	texts: string[],

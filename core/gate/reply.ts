@@ -1,15 +1,15 @@
 // The second gate: whether a reply may still be sent, now that the model has finished.
 import { withdrawReply } from '../conversation/edit';
-import { noteEnded, WAITING } from '../conversation/waiting-runs';
+import { noteEnded, WAITING_RUNS } from '../conversation/waiting-runs';
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import type { Page } from '../log';
 import type { Scope } from '../scope';
-import { commitWith, takeUnanswered } from './commit';
-import { noting, OUTGOING, readRecent, sentAmong } from './outgoing';
+import { commitGate, takeUnanswered } from './commit';
+import { noteOutgoing, OUTGOING, readRecent, sentAmong } from './outgoing';
 import { PAUSE, pausedUntil, pauseIn } from './pause';
+import { updatePausedLists } from './paused-lists';
 import { GATE, gateChanges, gateIn, type GateState } from './state';
 import type { Ticket } from './ticket';
-import { relist } from './waiting';
 import { wake } from './wake';
 import { lettersOf } from './wording';
 
@@ -59,7 +59,7 @@ function verdictOn({ execution }: Scope, page: Page, { tickets, sendsSuperseded 
 /** Decides, takes a reply that is held back out of the history, and only then lets the next burst through. */
 export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
 	const { texts, tickets, wasStreamed, since = 0 } = reply;
-	const read = () => readRecent(scope, [GATE, PAUSE, OUTGOING, WAITING]);
+	const read = () => readRecent(scope, [GATE, PAUSE, OUTGOING, WAITING_RUNS]);
 	let held: Verdict | undefined;
 	const verdict = await untilCommitted(async () => {
 		let page = await read();
@@ -81,19 +81,21 @@ export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
 		const changes = commitOf(
 			tickets.length > 0 ? gateChanges({ ...page, entries: [] }, state, PAUSE) : undefined,
 			tickets[0] && noteEnded(page, tickets[0].token),
-			noting(page, 'given', held ? [] : texts.filter((text) => !isStored(text))),
+			noteOutgoing(page, 'given', held ? [] : texts.filter((text) => !isStored(text))),
 		);
-		return !changes.put || (await commitWith(scope, unanswered, changes)) ? decided : CONFLICT;
+		return !changes.put || (await commitGate(scope, unanswered, changes)) ? decided : CONFLICT;
 	});
 	wake(scope);
-	if (verdict.exit === 'paused') await relist(scope);
+	if (verdict.exit === 'paused') await updatePausedLists(scope);
 	return verdict;
 }
 
 /** Notes words that a gate gives the workflow to send, so that their echo is known. */
 export async function noteGiven(scope: Scope, text: string): Promise<void> {
 	await untilCommitted(async () => {
-		const changes = noting(await scope.session.read({ documents: [OUTGOING] }), 'given', [text]);
-		return (await commitWith(scope, [], commitOf(changes))) || CONFLICT;
+		const changes = noteOutgoing(await scope.session.read({ documents: [OUTGOING] }), 'given', [
+			text,
+		]);
+		return (await commitGate(scope, [], commitOf(changes))) || CONFLICT;
 	});
 }

@@ -9,7 +9,7 @@ const SEEN_MS = 86_400_000;
 const MAX_SEEN = 1000;
 
 /** Format 2 has no check of the text. */
-type Sighting = [id: string, at: number, textCheck?: string];
+type SeenId = [id: string, at: number, textCheck?: string];
 
 export function idDigest(messageId: string): string {
 	return keyDigest(messageId).toString('base64url', 0, 12);
@@ -22,20 +22,20 @@ function checkOf(id: string, text: string): string {
 
 /** The message IDs that a conversation has had. */
 export class Seen {
-	private readonly sightings: Sighting[];
+	private readonly ids: SeenId[];
 	private hasGrown = false;
 
 	constructor(private readonly snapshot: Snapshot) {
-		const stored = jsonIn<Sighting[]>(snapshot, SEEN) ?? [];
-		this.sightings = stored.filter(([, at]) => snapshot.now - at < SEEN_MS);
+		const stored = jsonIn<SeenId[]>(snapshot, SEEN) ?? [];
+		this.ids = stored.filter(([, at]) => snapshot.now - at < SEEN_MS);
 	}
 
 	/** Notes a message, and says what it is. */
 	add(id: string | undefined, text: string): 'new' | 'duplicate' | 'edit' {
 		if (id === undefined) return 'new';
-		const [earlier, check] = [this.sightings.filter(([other]) => other === id), checkOf(id, text)];
+		const [earlier, check] = [this.ids.filter(([other]) => other === id), checkOf(id, text)];
 		if (earlier.some(([, , other = check]) => other === check)) return 'duplicate';
-		this.sightings.push([id, this.snapshot.now, check]);
+		this.ids.push([id, this.snapshot.now, check]);
 		this.hasGrown = true;
 		return earlier.length > 0 ? 'edit' : 'new';
 	}
@@ -45,7 +45,7 @@ export class Seen {
 		const expiresAt = this.snapshot.now + SEEN_MS;
 		return {
 			expect: { documents: versionsIn(this.snapshot, SEEN) },
-			put: { [SEEN]: jsonDocument(this.sightings.slice(-MAX_SEEN), { expiresAt }) },
+			put: { [SEEN]: jsonDocument(this.ids.slice(-MAX_SEEN), { expiresAt }) },
 		};
 	}
 }

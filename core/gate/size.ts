@@ -3,7 +3,7 @@ import { isOver, SIZE_LIMITS, TooLargeError, withinLimit } from '../limits';
 import { MAX_MESSAGE_BYTES } from '../messages/codec';
 import { plainMessage } from '../messages/message';
 import { cutToChars } from '../messages/tokens';
-import type { Arrival, Said } from './state';
+import type { Arrival, GateMessage } from './state';
 
 const KEPT_CHARS = 10_000;
 
@@ -20,6 +20,6 @@ export function checkSize({ text, fields }: Pick<Arrival, 'text' | 'fields'>): v
 }
 
 /** An earlier release let a message of any size in. The history gets both ends of such a one. */
-export function fittedToHistory(said: Said): Said {
+export function fittedToHistory(said: GateMessage): GateMessage {
 	return fitsHistory(said.text) ? said : { ...said, text: cutToChars(said.text, KEPT_CHARS) };
 }

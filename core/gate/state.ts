@@ -13,12 +13,12 @@ export const GATE = 'gate';
 const KEPT_MS = 30 * 86_400_000;
 
 /** What the history needs of a message. */
-export interface Said {
+export interface GateMessage {
 	text: string;
 	/** When it arrived, on the store's clock. */
 	at: number;
 	user?: string;
-	/** That of the user's shelf when it arrived, which shows a later erasure. */
+	/** The generation of the user's shelf when it arrived. A different one later shows an erasure. */
 	userGeneration?: string;
 	/** What came with it, such as "photo". `text` names it too. */
 	attachment?: string;
@@ -26,7 +26,7 @@ export interface Said {
 	isRecorded?: true;
 }
 
-export interface Arrival extends Said {
+export interface Arrival extends GateMessage {
 	token: string;
 	/** The sender's own time for it. */
 	sentAt?: number;
@@ -45,8 +45,8 @@ export interface Lease {
 	users?: string[];
 	/** The digests of their IDs. */
 	ids?: string[];
-	/** Those that the history lacks. The commit that stores them takes them from here. */
-	messages: Said[];
+	/** Its messages that are not in the history yet. The commit that stores them removes them here. */
+	messages: GateMessage[];
 	/** An agent is answering them, so no other branch has handled them. */
 	isTakenUp?: true;
 	/** A colleague has answered meanwhile, under a pause. */
@@ -71,7 +71,9 @@ export interface GateState {
 
 /** Format 2 gave a lease its messages only once an agent had taken it up. */
 interface StoredState extends Omit<GateState, 'leases' | 'recorded'> {
-	leases: Array<Omit<Lease, 'messages'> & { messages?: Said[]; answering?: { messages: Said[] } }>;
+	leases: Array<
+		Omit<Lease, 'messages'> & { messages?: GateMessage[]; answering?: { messages: GateMessage[] } }
+	>;
 	recorded?: string[];
 }
 
@@ -92,7 +94,7 @@ export function waiterOf({ burst, waiter }: GateState): string | undefined {
 	return (burst.find(({ token }) => token === waiter) ?? burst.at(-1))?.token;
 }
 
-function putting({ now }: Read, state: GateState): DocumentChanges {
+function gateDocument({ now }: Read, state: GateState): DocumentChanges {
 	return { put: { [GATE]: jsonDocument(state, { expiresAt: now + KEPT_MS }) } };
 }
 
@@ -104,15 +106,15 @@ export function gateChanges(
 ): DocumentChanges {
 	const { generation, revision } = snapshot;
 	const expect = { generation, revision, documents: versionsIn(snapshot, GATE, ...others) };
-	return { expect, ...putting(snapshot, state) };
+	return { expect, ...gateDocument(snapshot, state) };
 }
 
 /** All that the gate holds: what waits, and what an agent is answering. */
-export function messagesIn({ burst, leases }: GateState): Array<Said | Arrival> {
+export function messagesIn({ burst, leases }: GateState): Array<GateMessage | Arrival> {
 	return [...leases.flatMap(({ messages }) => messages), ...burst];
 }
 
-export const WAITING_MESSAGES: ConversationKind = {
+export const GATE_KIND: ConversationKind = {
 	name: 'Messages at the gate',
 	home: 'conversation',
 	holds: 'anyone',
@@ -129,12 +131,12 @@ export const WAITING_MESSAGES: ConversationKind = {
 			changes({ read }, { userId }) {
 				if (!read.documents.has(GATE)) return undefined;
 				const state = gateIn(read);
-				const isKept = ({ user }: Said) => user !== userId;
+				const isKept = ({ user }: GateMessage) => user !== userId;
 				for (const lease of state.leases) {
 					lease.users = lease.users?.filter((id) => id !== userId);
 					lease.messages = lease.messages.filter(isKept);
 				}
-				return putting(read, { ...state, burst: state.burst.filter(isKept) });
+				return gateDocument(read, { ...state, burst: state.burst.filter(isKept) });
 			},
 		},
 		conversationLinked: STAYS,
@@ -147,7 +149,7 @@ export const WAITING_MESSAGES: ConversationKind = {
 					Object.assign(said, { user: into.id, userGeneration: into.generation });
 				for (const lease of state.leases)
 					lease.users = lease.users?.map((id) => (id === fromId ? into.id : id));
-				return putting(read, state);
+				return gateDocument(read, state);
 			},
 		},
 	},

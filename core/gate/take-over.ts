@@ -4,12 +4,12 @@ import type { Page } from '../log';
 import { isoOf } from '../messages/time';
 import type { Scope } from '../scope';
 import { endOfPause, PAUSE, type Pause, pauseChanges } from './pause';
-import { readForStanding, relist, standingIn } from './waiting';
+import { listTimesIn, readHeadWithPause, updatePausedLists } from './paused-lists';
 
 /** Follows a commit that has paused. `before` is the conversation as it was read for that. */
 export async function afterPausing(scope: Scope, before: Page, seconds: number): Promise<number> {
 	const { session, retention, observer } = scope;
-	await relist(scope, await standingIn(session, before));
+	await updatePausedLists(scope, await listTimesIn(session, before));
 	const until = endOfPause(before.now, seconds);
 	const expiresAt = retention.ttlSeconds
 		? before.now + retention.ttlSeconds * 1000
@@ -25,7 +25,7 @@ export async function afterPausing(scope: Scope, before: Page, seconds: number):
 /** Replaces any earlier pause, and gives the time at which this one ends. 0 seconds is until resumed. */
 export async function pause(scope: Scope, seconds: number, about?: Pause): Promise<number> {
 	const { session, retention } = scope;
-	const before = await readForStanding(session);
+	const before = await readHeadWithPause(session);
 	// A conversation that is about to expire would take its pause with it.
 	const lifetime = { ttlSeconds: retention.ttlSeconds || undefined };
 	await session.commit(commitOf(pauseChanges(scope, before, seconds, about), lifetime));
@@ -34,7 +34,7 @@ export async function pause(scope: Scope, seconds: number, about?: Pause): Promi
 
 export async function resume(scope: Scope): Promise<void> {
 	const { session } = scope;
-	const before = await standingIn(session, await readForStanding(session));
+	const before = await listTimesIn(session, await readHeadWithPause(session));
 	await session.commit(commitOf({ remove: [PAUSE] }));
-	if (before.paused !== undefined) await relist(scope, before);
+	if (before.paused !== undefined) await updatePausedLists(scope, before);
 }

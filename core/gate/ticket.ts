@@ -4,13 +4,13 @@ import { erasedSince, type TurnStart } from '../conversation/turn-start';
 import { plainMessage } from '../messages/message';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
-import type { GateState, Said } from './state';
+import type { GateState, GateMessage } from './state';
 
 /** Plain JSON. */
 export interface Ticket {
 	token: string;
 	generation: string;
-	messages: Said[];
+	messages: GateMessage[];
 	/** When it left the gate. */
 	at?: number;
 	/** The user of the item that it left with, or null for an anonymous one. */
@@ -31,7 +31,7 @@ export function startOf({ token, generation, messages, at }: Ticket): TurnStart 
 }
 
 /** Those of a ticket's messages whose conversation and author have not been erased since. */
-export async function notErased<Message extends Said>(
+export async function notErased<Message extends GateMessage>(
 	scope: Scope,
 	ticket: Ticket & { messages: Message[] },
 	read: Snapshot,
@@ -46,17 +46,25 @@ export async function notErased<Message extends Said>(
  * The messages with their authors as the agent's memory knows them. A node after the gate may have
  * looked up who the speaker is.
  */
-export function withAuthors({ user }: Scope, ticket: Ticket, messages = ticket.messages): Said[] {
+export function attributedMessages(
+	{ user }: Scope,
+	ticket: Ticket,
+	messages = ticket.messages,
+): GateMessage[] {
 	const { speaker = ticket.messages.at(-1)?.user } = ticket;
-	const isSpeakers = (said: Said) => (said.user ?? null) === (speaker ?? null);
+	const isSpeakers = (said: GateMessage) => (said.user ?? null) === (speaker ?? null);
 	return messages.map((said) => (user && isSpeakers(said) ? { ...said, user: user.id } : said));
 }
 
-export function asNewMessage({ text, at, user }: Said): NewMessage {
+export function asNewMessage({ text, at, user }: GateMessage): NewMessage {
 	return { record: plainMessage('human', text), at, user: user ?? null };
 }
 
 /** Those of a ticket's messages that the history lacks. */
-export function unrecorded({ recorded }: GateState, { token }: Ticket, messages: Said[]): Said[] {
+export function unrecorded(
+	{ recorded }: GateState,
+	{ token }: Ticket,
+	messages: GateMessage[],
+): GateMessage[] {
 	return recorded.includes(token) ? [] : messages.filter(({ isRecorded }) => !isRecorded);
 }

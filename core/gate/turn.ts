@@ -4,12 +4,12 @@ import { type Appending, appendMessages, type NewMessage } from '../conversation
 import { rewrite } from '../conversation/rewrite';
 import { CONFLICT, untilCommitted, versionsIn } from '../documents';
 import { firstPage } from '../log';
-import { encodeEntry, type MessageRecord } from '../messages/codec';
+import type { MessageRecord } from '../messages/codec';
 import { textOf } from '../messages/message';
-import type { ReadEntry } from '../messages/turns';
+import { inPlaceOf, type ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
-import { GATE, gateChanges, gateIn, type Said } from './state';
-import { asNewMessage, type Ticket, unrecorded, withAuthors } from './ticket';
+import { GATE, gateChanges, gateIn, type GateMessage } from './state';
+import { asNewMessage, attributedMessages, type Ticket, unrecorded } from './ticket';
 
 /** An agent with several items does not say which one it saves. Its question does. */
 export function burstsAnsweredBy([question]: MessageRecord[], bursts: Ticket[]): Ticket[] {
@@ -25,7 +25,11 @@ export function burstsAnsweredBy([question]: MessageRecord[], bursts: Ticket[]):
  * The turn with its authors. Where it answers several people, or some of its messages are stored
  * already, the `missing` ones take the place of its prompt.
  */
-function attributed(turn: MessageRecord[], messages: Said[], missing: Said[]): NewMessage[] {
+function attributed(
+	turn: MessageRecord[],
+	messages: GateMessage[],
+	missing: GateMessage[],
+): NewMessage[] {
 	const authors = [...new Set(messages.map(({ user }) => user))];
 	const whose =
 		authors.length === 1
@@ -39,8 +43,12 @@ function attributed(turn: MessageRecord[], messages: Said[], missing: Said[]): N
 	);
 }
 
-/** A voice note that was stored as its label becomes what the agent was asked. */
-async function putQuestion(scope: Scope, messages: Said[], question: MessageRecord): Promise<void> {
+/** Replaces a message that was stored as only a label, such as a voice note, with what the agent was asked. */
+async function replaceWithQuestion(
+	scope: Scope,
+	messages: GateMessage[],
+	question: MessageRecord,
+): Promise<void> {
 	const isOne = ({ message, at }: ReadEntry) =>
 		message?.type === 'human' &&
 		messages.some((said) => said.at === at && said.text === textOf(message.content));
@@ -48,8 +56,8 @@ async function putQuestion(scope: Scope, messages: Said[], question: MessageReco
 		const { entries } = await firstPage(scope.session, 'newest', { firstPage: 100 });
 		const first = entries.find(isOne);
 		if (!first) return undefined;
-		const { position: from, raw: _raw, message: _message, ...stamp } = first;
-		const entry = encodeEntry(scope.store.layout, question, stamp);
+		const from = first.position;
+		const entry = inPlaceOf(first, question, scope.store.layout);
 		return {
 			from,
 			change: (other) => (other.position === from ? entry : isOne(other) ? null : undefined),
@@ -68,7 +76,7 @@ export async function appendAnswer(
 	turn: MessageRecord[],
 	finish: (messages: NewMessage[]) => [NewMessage[], Appending],
 ): Promise<boolean> {
-	const messages = tickets.flatMap((ticket) => withAuthors(scope, ticket));
+	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
 	let missing = messages;
 	let tried: string | undefined;
 	const isStored = await untilCommitted(async () => {
@@ -78,7 +86,9 @@ export async function appendAnswer(
 		if (documents[GATE] === tried) return false;
 		tried = documents[GATE];
 		const state = gateIn(snapshot);
-		missing = tickets.flatMap((ticket) => unrecorded(state, ticket, withAuthors(scope, ticket)));
+		missing = tickets.flatMap((ticket) =>
+			unrecorded(state, ticket, attributedMessages(scope, ticket)),
+		);
 		const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
 		for (const lease of state.leases) if (isOwn(lease.token)) lease.messages = [];
 		state.recorded = state.recorded.filter((token) => !isOwn(token));
@@ -92,6 +102,6 @@ export async function appendAnswer(
 	const hasOneAuthor = new Set(messages.map(({ user }) => user)).size === 1;
 	const wasStoredRaw = missing.length === 0 && messages.some(({ attachment }) => attachment);
 	if (wasStoredRaw && hasOneAuthor && turn[0]?.type === 'human')
-		await putQuestion(scope, messages, turn[0]);
+		await replaceWithQuestion(scope, messages, turn[0]);
 	return true;
 }

@@ -4,23 +4,22 @@ import { CONFLICT, untilCommitted, wasErasedSince } from '../documents';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
 import type { Waiter } from './arrive';
-import { dueAt, type Patience } from './burst';
-import { commitWith } from './commit';
+import { type Departure, dueAt, release, type WaitTimes } from './burst';
+import { commitGate } from './commit';
 import { PAUSE, pausedUntil } from './pause';
-import { type Departure, release } from './release';
 import { GATE, gateChanges, gateIn, type GateState, waiterOf } from './state';
 import { notErased, type Ticket } from './ticket';
 import { wakeableSleep } from './wake';
 
 const POLL_MS = 300;
 
-export interface Waiting extends Patience {
+export interface WaitOptions extends WaitTimes {
 	/** The bursts that this execution holds. They cannot end while it waits. */
 	own?: () => Ticket[];
 }
 
-/** When the burst may leave. A pause waits only for a turn that is yet to be stored, to keep the order. */
-function leavesAt(snapshot: Snapshot, { burst, leases }: GateState, waiting: Waiting): number {
+/** When the burst may leave. In a pause it waits only for unstored turns, to keep the history in order. */
+function leavesAt(snapshot: Snapshot, { burst, leases }: GateState, waiting: WaitOptions): number {
 	const isPaused = pausedUntil(snapshot) !== undefined;
 	const own = waiting.own?.().map(({ token }) => token) ?? [];
 	const holding = leases.filter(
@@ -29,7 +28,7 @@ function leavesAt(snapshot: Snapshot, { burst, leases }: GateState, waiting: Wai
 	return Math.max(isPaused ? 0 : dueAt(burst, waiting), ...holding.map(({ until }) => until));
 }
 
-/** For when the conversation expired meanwhile, which is no reason to lose a message. */
+/** Restores the waiting messages if the conversation expired while they waited. */
 async function putBack(scope: Scope, snapshot: Snapshot, state: GateState, waiter: Waiter) {
 	const present = new Set(state.burst.map(({ token }) => token));
 	const lost = waiter.burst.filter(({ token }) => !present.has(token));
@@ -38,7 +37,7 @@ async function putBack(scope: Scope, snapshot: Snapshot, state: GateState, waite
 		...state.burst,
 	];
 	const restored = { ...state, burst, waiter: waiterOf(state) ?? waiter.token };
-	const isBack = await commitWith(scope, [], gateChanges(snapshot, restored));
+	const isBack = await commitGate(scope, [], gateChanges(snapshot, restored));
 	if (isBack) waiter.epoch = state.epoch;
 }
 
@@ -46,7 +45,7 @@ async function putBack(scope: Scope, snapshot: Snapshot, state: GateState, waite
 export async function awaitDeparture(
 	scope: Scope,
 	waiter: Waiter,
-	waiting: Waiting,
+	waiting: WaitOptions,
 	cancelled?: AbortSignal,
 ): Promise<Departure> {
 	for (;;) {

@@ -1,5 +1,5 @@
 // Whether a message that came back from a platform is, or is a part of, a text that went out. On the
-// way, workflows split replies, turn Markdown into the platform's marks, and sign them.
+// way, workflows split replies, turn Markdown into the platform's markup, and sign them.
 import { asSeen } from '../messages/notices';
 import { keyDigest } from '../stores/keys';
 

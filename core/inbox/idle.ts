@@ -1,6 +1,6 @@
 // Take Idle. Each call looks at the conversations that have changed since the last one, and lists them by
 // the start of their silence. So its cost does not grow with the conversations that have long been over.
-import { runsWaitSince, WAITING } from '../conversation/waiting-runs';
+import { runsWaitSince, WAITING_RUNS } from '../conversation/waiting-runs';
 import { commitOf, jsonDocument, jsonIn, versionsIn } from '../documents';
 import { PAUSE } from '../gate/pause';
 import { GATE, gateIn } from '../gate/state';
@@ -17,10 +17,10 @@ import { activeDirectory, type StoreScope } from '../scope';
 import type { Listed } from '../stores/contract';
 import { requireFullRights } from '../stores/rights';
 import {
-	type Glance,
-	glanceAt,
-	GLANCES_AT_ONCE,
-	glancesInBatches,
+	type Preview,
+	previewsOf,
+	PREVIEWS_AT_ONCE,
+	previewsInBatches,
 	type Overview,
 } from './overview';
 import { allIn } from './walk';
@@ -32,7 +32,7 @@ const IDLE = 'idle ';
 /** A message is stored a little after the time that it carries. */
 const OVERLAP_MS = 120_000;
 const MAX_NOTED = 20;
-const DOCUMENTS = [TAKEN, GATE, WAITING];
+const DOCUMENTS = [TAKEN, GATE, WAITING_RUNS];
 
 interface Taken {
 	/** The start of the silence. */
@@ -50,7 +50,7 @@ interface Progress {
 }
 
 /** When the customer's or a colleague's last words were stored, with the bot's answer to them. */
-async function silentSince({ store }: StoreScope, { listed, page }: Glance) {
+async function silentSince({ store }: StoreScope, { listed, page }: Preview) {
 	const followUps = jsonIn<Taken>(page, TAKEN)?.executions ?? [];
 	let endOfSave: ReadEntry | undefined;
 	for await (const entry of entriesBackFrom(store.sessionAt(listed.storedKey), page)) {
@@ -63,10 +63,10 @@ async function silentSince({ store }: StoreScope, { listed, page }: Glance) {
 }
 
 /** Paused, or with a customer's message that is not stored yet. */
-function isBusy({ page, standing }: Glance, since: number): boolean {
+function isBusy({ page, listTimes }: Preview, since: number): boolean {
 	const { burst, leases } = gateIn(page);
 	return (
-		standing.paused !== undefined ||
+		listTimes.paused !== undefined ||
 		burst.some(({ isRecorded }) => !isRecorded) ||
 		leases.some(({ until }) => until > page.now) ||
 		(runsWaitSince(page) ?? 0) > since
@@ -74,7 +74,7 @@ function isBusy({ page, standing }: Glance, since: number): boolean {
 }
 
 /** Of all the callers that try this for one silence, one succeeds. */
-async function take(scope: StoreScope, { listed, page }: Glance, since: number, idleFor: number) {
+async function take(scope: StoreScope, { listed, page }: Preview, since: number, idleFor: number) {
 	const earlier = jsonIn<Taken>(page, TAKEN);
 	const taken: Taken = {
 		since,
@@ -108,20 +108,20 @@ export async function takeIdle(scope: StoreScope, { idleFor, limit }: IdleQuery)
 	const { firstCall = now, seenUpTo = dueIfSince } = jsonIn<Progress>(read, PROGRESS) ?? {};
 
 	/** The start of a silence that is still to be given out. */
-	const openSilence = async (glance: Glance) => {
-		const since = glance.overview && (await silentSince(scope, glance));
+	const openSilence = async (preview: Preview) => {
+		const since = preview.overview && (await silentSince(scope, preview));
 		if (since === undefined || since + idleFor * 1000 < firstCall) return undefined;
-		const taken = jsonIn<Taken>(glance.page, TAKEN);
+		const taken = jsonIn<Taken>(preview.page, TAKEN);
 		return taken && taken.since >= since && taken.idleFor.includes(idleFor) ? undefined : since;
 	};
 
 	const active = store.directory(activeDirectory(namespace));
 	const changed = await allIn(active, { since: seenUpTo - OVERLAP_MS });
-	for await (const glances of glancesInBatches(scope, changed, DOCUMENTS)) {
+	for await (const previews of previewsInBatches(scope, changed, DOCUMENTS)) {
 		const open: Listed[] = [];
-		for (const glance of glances) {
-			const at = await openSilence(glance);
-			if (at !== undefined) open.push({ ...glance.listed, at });
+		for (const preview of previews) {
+			const at = await openSilence(preview);
+			if (at !== undefined) open.push({ ...preview.listed, at });
 		}
 		if (open.length > 0) await silences.raise(open);
 	}
@@ -132,19 +132,19 @@ export async function takeIdle(scope: StoreScope, { idleFor, limit }: IdleQuery)
 	const conversations: Overview[] = [];
 	let after: Listed | undefined = { at: dueIfSince + 1, storedKey: '' };
 	while (after && conversations.length < limit) {
-		const due: Listed[] = await silences.page({ after, limit: GLANCES_AT_ONCE });
+		const due: Listed[] = await silences.page({ after, limit: PREVIEWS_AT_ONCE });
 		const over: Listed[] = [];
-		for (const glance of await glanceAt(scope, due, DOCUMENTS)) {
-			const since = await openSilence(glance);
+		for (const preview of await previewsOf(scope, due, DOCUMENTS)) {
+			const since = await openSilence(preview);
 			// One that has been given out leaves the directory here, at the next call.
-			if (since === undefined || !glance.overview) over.push(glance.listed);
-			else if (since > dueIfSince || isBusy(glance, since) || conversations.length >= limit)
+			if (since === undefined || !preview.overview) over.push(preview.listed);
+			else if (since > dueIfSince || isBusy(preview, since) || conversations.length >= limit)
 				continue;
-			else if (await take(scope, glance, since, idleFor)) conversations.push(glance.overview);
+			else if (await take(scope, preview, since, idleFor)) conversations.push(preview.overview);
 		}
 		// A failure here must not lose what has been taken. The next call tries again.
 		if (over.length > 0) await silences.remove(over).catch(() => {});
-		after = due[GLANCES_AT_ONCE - 1];
+		after = due[PREVIEWS_AT_ONCE - 1];
 	}
 	return conversations;
 }

@@ -1,5 +1,5 @@
 // Gives a visitor's conversation to the user that they turn out to be.
-import { reassign } from '../conversation/reassign';
+import { reassign } from '../conversation/rewrite';
 import { listUnder } from '../conversation/turn-start';
 import { MemoryError } from '../errors';
 import { Counts, moveBetweenKeys } from '../lifecycle/apply';
@@ -11,7 +11,7 @@ import { authorsAmong } from '../user/access';
 import { followMerge } from '../user/merged-keys';
 import type { User } from '../users';
 import { VARIABLES_KIND } from '../variables/lifecycle';
-import { judge } from './users-conversations';
+import { ownershipOf } from './users-conversations';
 
 function someoneElses(): MemoryError {
 	return new MemoryError(
@@ -24,7 +24,7 @@ function someoneElses(): MemoryError {
 export async function linkConversation(scope: Scope, user: User, variables?: VariablesPlace) {
 	const { session, key } = scope;
 	await followMerge(scope, user);
-	if (!(await judge(scope, user)).isNobodyElses) throw someoneElses();
+	if (!(await ownershipOf(scope, user)).isNobodyElses) throw someoneElses();
 	const usersFor = (entry: ReadEntry) => {
 		if (authorsAmong([entry]).some((id) => id !== user.id)) throw someoneElses();
 		return entry.message && entry.user !== user.id

@@ -1,14 +1,52 @@
-import { asTags, folded } from '../conversation/details';
-import { directoryName } from '../gate/waiting';
-import { activeDirectory, type StoreScope } from '../scope';
+import { asTags, comparableText } from '../conversation/details';
+import { PAUSED_DIRECTORIES } from '../gate/pause';
+import { directoryName, type ListName, putInDirectories } from '../gate/paused-lists';
+import { activeDirectory, scopeAt, type StoreScope } from '../scope';
 import type { Listed } from '../stores/contract';
 import { followMerge } from '../user/merged-keys';
 import { type User, userWithKey } from '../users';
 import { catchUp } from './catch-up';
 import { fromCursor, toCursor } from './cursor';
-import { type Glance, glanceAt, GLANCES_AT_ONCE, type Overview } from './overview';
-import { adoptOlderPauses, mendListings } from './paused';
-import { beginWalk, nextOfWalk, type WalkPlace } from './walk';
+import {
+	type Overview,
+	type Preview,
+	PREVIEWS_AT_ONCE,
+	previewsInBatches,
+	previewsOf,
+} from './overview';
+import { allIn, beginWalk, nextOfWalk, type WalkPlace } from './walk';
+
+// Keeps the directories of paused and waiting conversations true, as a list comes across their faults.
+
+async function putEachInDirectories(scope: StoreScope, previews: Preview[]): Promise<void> {
+	for (const { listed, listTimes } of previews)
+		if (listTimes.paused !== undefined)
+			await putInDirectories(scopeAt(scope, listed.storedKey), {});
+}
+
+/** Format 2 had one directory, in order of pausing. This empties it into today's. */
+async function adoptOlderPauses(scope: StoreScope): Promise<void> {
+	const older = scope.store.directory(PAUSED_DIRECTORIES + JSON.stringify(scope.namespace));
+	for await (const previews of previewsInBatches(scope, await allIn(older))) {
+		await putEachInDirectories(scope, previews);
+		await older.remove(previews.map(({ listed }) => listed));
+	}
+}
+
+/** No code runs when a pause ends by itself, so its conversation stays listed until a list meets it. */
+async function repairList(scope: StoreScope, list: ListName, previews: Preview[]) {
+	const wrong = previews.filter(({ listed, listTimes }) => listTimes[list] !== listed.at);
+	const ended = wrong.filter(({ listTimes }) => listTimes[list] === undefined);
+	if (ended.length > 0) {
+		const sessions = ended.map(({ listed }) => listed);
+		await scope.store.directory(directoryName(list, scope.namespace)).remove(sessions);
+		// One of them may have been paused again since it was read.
+		const again = await previewsOf(scope, sessions);
+		wrong.push(...again);
+	}
+	const belonging = wrong.filter(({ listTimes }) => listTimes[list] !== undefined);
+	await putEachInDirectories(scope, belonging);
+}
 
 export const STATES = ['any', 'waiting', 'paused', 'notPaused'] as const;
 
@@ -35,16 +73,16 @@ export interface ListQuery extends DetailFilters {
 	/** For a list that is asked again every few seconds. It does not look for what others have stored. */
 	isRefresh?: boolean;
 	/** A last filter, for what takes further reading. It may change what it lets through. */
-	narrow?: (glances: Glance[]) => Promise<Glance[]>;
+	narrow?: (previews: Preview[]) => Promise<Preview[]>;
 }
 
 function detailsFilter({ name, status, assignee, ...rest }: DetailFilters) {
-	const tags = asTags(rest.tags).map(folded);
+	const tags = asTags(rest.tags).map(comparableText);
 	const isSame = (wanted: string | undefined, value: string | null) =>
-		!wanted?.trim() || folded(wanted) === folded(value ?? '');
+		!wanted?.trim() || comparableText(wanted) === comparableText(value ?? '');
 	return (overview: Overview) =>
-		folded(overview.name ?? '').includes(folded(name ?? '')) &&
-		tags.every((tag) => overview.tags.some((own) => folded(own) === tag)) &&
+		comparableText(overview.name ?? '').includes(comparableText(name ?? '')) &&
+		tags.every((tag) => overview.tags.some((own) => comparableText(own) === tag)) &&
 		isSame(status, overview.status) &&
 		(assignee === null ? overview.assignee === null : isSame(assignee, overview.assignee));
 }
@@ -52,14 +90,14 @@ function detailsFilter({ name, status, assignee, ...rest }: DetailFilters) {
 function filterOf(query: ListQuery, user: User | undefined) {
 	const { state = 'any', activeAfter = -Infinity, activeBefore = Infinity } = query;
 	const hasDetails = detailsFilter(query);
-	return ({ overview, standing, userIds, listed }: Glance) => {
+	return ({ overview, listTimes, userIds, listed }: Preview) => {
 		const isInState = {
 			any: true,
-			waiting: standing.waiting !== undefined,
-			paused: standing.paused !== undefined,
-			notPaused: standing.paused === undefined,
+			waiting: listTimes.waiting !== undefined,
+			paused: listTimes.paused !== undefined,
+			notPaused: listTimes.paused === undefined,
 		}[state];
-		const activeAt = standing.paused ?? listed.at;
+		const activeAt = listTimes.paused ?? listed.at;
 		const isInTime = activeAt >= activeAfter && activeAt < activeBefore;
 		const isTheirs = !user || userIds.includes(user.id);
 		return overview !== undefined && isInState && isInTime && isTheirs && hasDetails(overview);
@@ -70,38 +108,38 @@ function filterOf(query: ListQuery, user: User | undefined) {
 interface Source {
 	place: WalkPlace;
 	next(size: number): Promise<Listed[]>;
-	mend(glances: Glance[]): Promise<void>;
+	repair(previews: Preview[]): Promise<void>;
 }
 
 async function sourceOf(scope: StoreScope, query: ListQuery, user?: User): Promise<Source> {
 	const { store, namespace } = scope;
 	const { state, activeAfter = -Infinity, activeBefore, isRefresh } = query;
-	const listing = state === 'waiting' || (state === 'paused' && !user) ? state : undefined;
+	const list = state === 'waiting' || (state === 'paused' && !user) ? state : undefined;
 	const active = store.directory(activeDirectory(namespace));
-	const directory = listing
-		? store.directory(directoryName(listing, namespace))
+	const directory = list
+		? store.directory(directoryName(list, namespace))
 		: (user?.conversations ?? active);
 	const shape = { began: 'number', at: 'number', storedKey: 'string' } as const;
 	const resumed = fromCursor<Listed & { began: number }>(cursorKindOf(query), query.cursor, shape);
-	if (!resumed && !isRefresh && listing) await adoptOlderPauses(scope);
+	if (!resumed && !isRefresh && list) await adoptOlderPauses(scope);
 	if (!resumed && !isRefresh && directory === active) await catchUp(scope);
 
 	const after = resumed && { at: resumed.at, storedKey: resumed.storedKey };
-	const mend = async (glances: Glance[]) => {
-		if (listing) return await mendListings(scope, listing, glances);
-		const gone = glances.filter(({ page, overview }) => !overview && page.entries.length === 0);
+	const repair = async (previews: Preview[]) => {
+		if (list) return await repairList(scope, list, previews);
+		const gone = previews.filter(({ page, overview }) => !overview && page.entries.length === 0);
 		if (gone.length > 0) await active.remove(gone.map(({ listed }) => listed));
 	};
-	if (listing === 'waiting') {
+	if (list === 'waiting') {
 		// A conversation keeps its place for as long as it waits, so plain pages miss none.
 		const place = { began: 0, after };
-		return { place, mend, next: (limit) => directory.page({ after: place.after, limit }) };
+		return { place, repair, next: (limit) => directory.page({ after: place.after, limit }) };
 	}
 	const place = resumed ? { began: resumed.began, after } : await beginWalk(directory);
 	if (activeBefore !== undefined) place.after ??= { at: activeBefore, storedKey: '' };
 	const next = async (size: number) =>
 		(await nextOfWalk(scope, directory, place, size)).filter(({ at }) => at >= activeAfter);
-	return { place, mend, next };
+	return { place, repair, next };
 }
 
 function cursorKindOf({ state }: ListQuery): string {
@@ -118,7 +156,7 @@ export async function listConversations(scope: StoreScope, query: ListQuery) {
 	const source = await sourceOf(scope, query, user);
 	const { place } = source;
 
-	// By stored key, because one whose place is mended may be met again.
+	// By stored key, because one whose place is repaired may be met again.
 	const found = new Map<string, Overview>();
 	const page = (hasMore: boolean) => ({
 		conversations: [...found.values()],
@@ -128,18 +166,18 @@ export async function listConversations(scope: StoreScope, query: ListQuery) {
 	});
 	for (let read = 0; read < maxRead;) {
 		// A first step that did not fill the page shows that a filter lets few through.
-		const size = read === 0 ? Math.min(limit + 1, GLANCES_AT_ONCE) : GLANCES_AT_ONCE;
-		const glances = await glanceAt(scope, await source.next(size));
-		await source.mend(glances);
-		const passing = glances.filter(isWanted);
+		const size = read === 0 ? Math.min(limit + 1, PREVIEWS_AT_ONCE) : PREVIEWS_AT_ONCE;
+		const previews = await previewsOf(scope, await source.next(size));
+		await source.repair(previews);
+		const passing = previews.filter(isWanted);
 		const wanted = new Map((narrow ? await narrow(passing) : passing).map((it) => [it.listed, it]));
-		for (const { listed } of glances) {
+		for (const { listed } of previews) {
 			const overview = wanted.get(listed)?.overview;
 			if (overview && found.size >= limit) return page(true);
 			if (overview) found.set(listed.storedKey, overview);
 			place.after = listed;
 		}
-		if (glances.length < size) return page(false);
+		if (previews.length < size) return page(false);
 		read += size;
 	}
 	return page(true);

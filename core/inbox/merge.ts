@@ -1,7 +1,7 @@
 // Moves one user into another. The old key then leads to the new one, for good.
-import { reassign } from '../conversation/reassign';
+import { reassign } from '../conversation/rewrite';
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { moveBetweenKeys, moveShelf, Counts } from '../lifecycle/apply';
+import { Counts, moveBetweenKeys, moveShelf } from '../lifecycle/apply';
 import type { ReadEntry } from '../messages/turns';
 import type { StoreScope, VariablesPlace } from '../scope';
 import { requireFullRights } from '../stores/rights';
@@ -10,10 +10,10 @@ import { FACTS_KIND } from '../user/facts';
 import {
 	changeMergedKeys,
 	followMerge,
-	redirectTo,
 	MERGED_INTO,
 	mergedKeysOf,
 	readPerson,
+	redirectTo,
 	userOf,
 } from '../user/merged-keys';
 import type { User } from '../users';
@@ -33,7 +33,7 @@ async function redirect(scope: StoreScope, from: User, into: User): Promise<User
 		await changeMergedKeys(scope, into, (known) => [...known, ...keys]);
 		if (person.id !== into.id) await person.shelf.commit(commitOf(redirectTo(into)));
 		if (!(await readPerson(scope, into)).isCircle) return keys.map((each) => userOf(scope, each));
-		// The opposite merge is under way. Whichever sees that steps back.
+		// The opposite merge is under way. Whichever merge sees that undoes its redirect and tries again.
 		await person.shelf.commit(commitOf({ remove: [MERGED_INTO] }));
 		await changeMergedKeys(scope, into, (known) =>
 			known.filter(({ id }) => !keys.some((each) => each.id === id)),

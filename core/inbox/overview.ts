@@ -1,7 +1,7 @@
 // A conversation as a list shows it.
 import { DETAILS, type Details, detailsIn } from '../conversation/details';
 import { PAUSE, pausedUntil } from '../gate/pause';
-import { type Standing, standingIn, waitingSinceOf } from '../gate/waiting';
+import { type ListTimes, listTimesIn, waitingSinceOf } from '../gate/paused-lists';
 import { keyOf } from '../keys';
 import { type Page, readEntries } from '../log';
 import { isoOf } from '../messages/time';
@@ -24,11 +24,11 @@ export interface Overview extends Details {
 	waitingSince: string | null;
 }
 
-export interface Glance {
+export interface Preview {
 	listed: Listed;
 	/** Its newest entries, with shortened texts. */
 	page: Page;
-	standing: Standing;
+	listTimes: ListTimes;
 	userIds: string[];
 	/** Missing for what is gone, or is no conversation of this namespace. */
 	overview?: Overview;
@@ -36,25 +36,25 @@ export interface Glance {
 
 export const PREVIEW_CHARS = 500;
 /** How many conversations one round trip reads. */
-export const GLANCES_AT_ONCE = 200;
+export const PREVIEWS_AT_ONCE = 200;
 
-async function glanceOf(scope: StoreScope, listed: Listed, page: Page): Promise<Glance> {
+async function previewOf(scope: StoreScope, listed: Listed, page: Page): Promise<Preview> {
 	const { entries } = page;
 	const paused = pausedUntil(page);
 	// Redis may hold lists that are no conversations.
 	const isConversation = paused !== undefined || entries.some(({ message }) => message);
 	if (!isConversation || !isOfNamespace(entries, scope.namespace))
-		return { listed, page, standing: {}, userIds: [] };
+		return { listed, page, listTimes: {}, userIds: [] };
 	const authors =
 		authorsIn(page) ??
 		withAuthors(
 			{ ids: [], shared: false, key: keyOf(listed.storedKey, scope.namespace) },
 			authorsAmong(entries),
 		);
-	const standing = await standingIn(scope.store.sessionAt(listed.storedKey), page);
+	const listTimes = await listTimesIn(scope.store.sessionAt(listed.storedKey), page);
 	const said = entries.flatMap((entry) => plainMessagesOf(entry, false));
 	const last = said.findLast(({ role, hidden }) => role !== 'note' && !hidden) ?? said.at(-1);
-	const lastAt = entries.at(-1)?.at ?? standing.paused ?? listed.at;
+	const lastAt = entries.at(-1)?.at ?? listTimes.paused ?? listed.at;
 	const overview = {
 		key: authors.key,
 		userKey: authors.shared ? null : (authors.ids[0] ?? null),
@@ -62,17 +62,17 @@ async function glanceOf(scope: StoreScope, listed: Listed, page: Page): Promise<
 		lastAt: lastAt < UNDATED_BELOW ? null : isoOf(lastAt),
 		lastMessage: last ? cutToChars(last.text, PREVIEW_CHARS) : null,
 		pausedUntil: isoOf(paused),
-		waitingSince: isoOf(waitingSinceOf(standing)),
+		waitingSince: isoOf(waitingSinceOf(listTimes)),
 	};
-	return { listed, page, standing, userIds: authors.ids, overview };
+	return { listed, page, listTimes, userIds: authors.ids, overview };
 }
 
-/** Reads up to `GLANCES_AT_ONCE` conversations in one round trip, with any further documents. */
-export async function glanceAt(
+/** Reads up to `PREVIEWS_AT_ONCE` conversations in one round trip, with any further documents. */
+export async function previewsOf(
 	scope: StoreScope,
 	sessions: Listed[],
 	documents: string[] = [],
-): Promise<Glance[]> {
+): Promise<Preview[]> {
 	if (sessions.length === 0) return [];
 	const query = {
 		entries: { end: 'newest', limit: 4, maxBytes: 2 ** 15, brief: true } as const,
@@ -81,12 +81,12 @@ export async function glanceAt(
 	const reads = await scope.store.readMany(sessions.map(({ storedKey }) => ({ storedKey, query })));
 	return await pacedMap(reads, async (read, index) => {
 		const entries = await readEntries(read.entries, { textChars: PREVIEW_CHARS });
-		return await glanceOf(scope, sessions[index] as Listed, { ...read, entries });
+		return await previewOf(scope, sessions[index] as Listed, { ...read, entries });
 	});
 }
 
 /** Likewise for any number. */
-export async function* glancesInBatches(scope: StoreScope, all: Listed[], documents?: string[]) {
-	for (let from = 0; from < all.length; from += GLANCES_AT_ONCE)
-		yield await glanceAt(scope, all.slice(from, from + GLANCES_AT_ONCE), documents);
+export async function* previewsInBatches(scope: StoreScope, all: Listed[], documents?: string[]) {
+	for (let from = 0; from < all.length; from += PREVIEWS_AT_ONCE)
+		yield await previewsOf(scope, all.slice(from, from + PREVIEWS_AT_ONCE), documents);
 }

@@ -7,7 +7,7 @@ import { pacedMap } from '../stores/batches';
 import type { Listed, Position } from '../stores/contract';
 import { catchUp } from './catch-up';
 import { isOfNamespace } from './namespace';
-import { type Glance, PREVIEW_CHARS } from './overview';
+import { type Preview, PREVIEW_CHARS } from './overview';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 import { beginWalk, nextOfWalk } from './walk';
 
@@ -143,19 +143,19 @@ function excerptOf({ message }: ReadEntry, wanted: string): string | undefined {
  */
 export function mentioning(scope: StoreScope, text: string) {
 	const query = caseless(text);
-	const isNamed = ({ overview: it }: Glance) =>
+	const isNamed = ({ overview: it }: Preview) =>
 		[it?.key, it?.userKey, it?.name, it?.tags]
 			.flat()
 			.some((own) => caseless(own ?? '').includes(query));
-	return async (glances: Glance[]): Promise<Glance[]> => {
-		const others = glances.filter((glance) => !isNamed(glance)).map(({ listed }) => listed);
+	return async (previews: Preview[]): Promise<Preview[]> => {
+		const others = previews.filter((preview) => !isNamed(preview)).map(({ listed }) => listed);
 		const hits = await hitsIn(scope, others, { query, limit: 1 });
 		const entries = new Map(hits.map(({ storedKey, entry }) => [storedKey, entry]));
-		return glances.flatMap((glance) => {
-			const [entry, { overview }] = [entries.get(glance.listed.storedKey), glance];
-			if (!entry || !overview) return isNamed(glance) ? glance : [];
+		return previews.flatMap((preview) => {
+			const [entry, { overview }] = [entries.get(preview.listed.storedKey), preview];
+			if (!entry || !overview) return isNamed(preview) ? preview : [];
 			const lastMessage = excerptOf(entry, query) ?? overview.lastMessage;
-			return { ...glance, overview: { ...overview, lastMessage } };
+			return { ...preview, overview: { ...overview, lastMessage } };
 		});
 	};
 }

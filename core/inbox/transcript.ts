@@ -1,5 +1,7 @@
 // Messages as the Conversations node gives and takes them.
 import type { JsonObject } from '../json';
+import { type ConversationKind, GOES, NOT_SHOWN } from '../lifecycle/registry';
+import { pagesOf } from '../log';
 import { withUsedToolsApart } from '../messages/agent-text';
 import type { MessageRecord } from '../messages/codec';
 import {
@@ -17,6 +19,7 @@ import {
 import { NOTE_PREFIX } from '../messages/notices';
 import { isoOf } from '../messages/time';
 import type { ReadEntry } from '../messages/turns';
+import { ACTIVE_DIRECTORY } from '../scope';
 
 export const SPEAKING_ROLES = ['user', 'assistant', 'operator', 'note'] as const;
 
@@ -94,3 +97,33 @@ export function recordOf(plain: Omit<PlainMessage, 'at'>): MessageRecord {
 	}[role];
 	return { ...record, additional_kwargs };
 }
+
+// The messages themselves, as a kind of data. The operation behind an event changes them.
+
+export const MESSAGES: ConversationKind = {
+	name: 'Messages',
+	home: 'conversation',
+	holds: 'anyone',
+	documents: [],
+	directory: ACTIVE_DIRECTORY,
+	on: {
+		trimmed: { fate: 'part goes' },
+		expired: GOES,
+		edited: { fate: 'part goes' },
+		overridden: GOES,
+		deleted: GOES,
+		forgotten: NOT_SHOWN,
+		userErased: { fate: 'part goes' },
+		conversationLinked: { fate: 'follows' },
+		userMerged: { fate: 'follows' },
+	},
+	async exported({ scope, user, isTheirs }) {
+		const messages: PlainMessage[] = [];
+		for await (const { entries } of pagesOf(scope.session, 'oldest')) {
+			// A reply to several people at once would give the others' words away.
+			const own = entries.filter((entry) => isTheirs || entry.user === user.id);
+			messages.push(...own.flatMap((entry) => plainMessagesOf(entry, true)));
+		}
+		return { messages };
+	},
+};

@@ -17,7 +17,7 @@ const BATCH = 200;
 export interface UsersConversation {
 	scope: Scope;
 	listed: Listed;
-	/** Of the documents that tell who is writing in it. */
+	/** The versions of the documents that tell who is writing in it. */
 	versions: Record<string, string>;
 	hasWritten: boolean;
 	/** They have written in it, and no other user has or is about to. */
@@ -87,7 +87,7 @@ async function scanFor(scope: StoreScope, user: User): Promise<Listed[]> {
 }
 
 /** Whose a conversation is. Without `known`, it is read for that. */
-export async function judge(
+export async function ownershipOf(
 	scope: Scope,
 	user: User,
 	known?: Page,
@@ -119,7 +119,7 @@ export async function* conversationsOf(scope: StoreScope, user: User) {
 		yield await Promise.all(
 			batch.map(async ({ read, ...found }) => ({
 				...found,
-				...(await judge(found.scope, user, read)),
+				...(await ownershipOf(found.scope, user, read)),
 			})),
 		);
 }

@@ -1,6 +1,6 @@
 // One conversation as the Memory Inbox shows it.
 import { SUMMARY, summaryIn } from '../conversation/summary';
-import { runsWaitSince, WAITING } from '../conversation/waiting-runs';
+import { runsWaitSince, WAITING_RUNS } from '../conversation/waiting-runs';
 import { GATE, gateIn, messagesIn } from '../gate/state';
 import { isDerived } from '../keys';
 import { pagesOf } from '../log';
@@ -8,7 +8,7 @@ import { isoOf } from '../messages/time';
 import type { Scope } from '../scope';
 import { type User, userWithId } from '../users';
 import { seemsWithin } from './namespace';
-import { glanceAt, type Overview } from './overview';
+import { previewsOf, type Overview } from './overview';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 import { factsOf } from './user-facts';
 
@@ -33,9 +33,9 @@ export async function viewConversation(scope: Scope): Promise<ConversationView |
 	// Only a read makes the stored key exact.
 	await session.read({});
 	const storedKey = session.storedKey();
-	const [glance] = await glanceAt(scope, [{ storedKey, at: 0 }], [SUMMARY, GATE, WAITING]);
-	if (!glance?.overview) return undefined;
-	const { page, overview } = glance;
+	const [preview] = await previewsOf(scope, [{ storedKey, at: 0 }], [SUMMARY, GATE, WAITING_RUNS]);
+	if (!preview?.overview) return undefined;
+	const { page, overview } = preview;
 	const isStamped = page.entries.some(({ turn }) => turn !== undefined);
 	if (!isStamped && !seemsWithin(storedKey, namespace)) return undefined;
 	const gate = gateIn(page);
@@ -70,7 +70,7 @@ export interface Person {
 }
 
 export async function personOf(scope: Scope, user: User): Promise<Person> {
-	const latest = await glanceAt(scope, await user.conversations.page({ limit: MAX_CHATS }));
+	const latest = await previewsOf(scope, await user.conversations.page({ limit: MAX_CHATS }));
 	const theirs = latest.filter(({ userIds }) => userIds.includes(user.id));
 	return {
 		facts: await factsOf(scope, user),

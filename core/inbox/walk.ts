@@ -39,7 +39,7 @@ async function timeThen(
 	return undefined;
 }
 
-/** Those that have moved to the front since, and whose old place is still to come, latest first. */
+/** The sessions that got a message since the walk began, and whose old place it has yet to reach. */
 async function moved(
 	scope: StoreScope,
 	directory: Pages,

@@ -1,5 +1,5 @@
-import type { Entry, Position } from '../stores/contract';
-import { decodeEntry, type Stamp } from './codec';
+import type { Entry, NewEntry, Position, Store } from '../stores/contract';
+import { decodeEntry, encodeEntry, type MessageRecord, type Stamp } from './codec';
 import { isToolTraffic, type Message } from './message';
 import { normalize } from './normalize';
 
@@ -30,6 +30,16 @@ export function readEntry(entry: Entry): ReadEntry {
 		at: stamp.at ?? entry.at,
 		message: normalize(record),
 	});
+}
+
+/** Another message under an entry's stamp, to be stored in its place. */
+export function inPlaceOf(
+	entry: ReadEntry,
+	record: MessageRecord,
+	layout: Store['layout'],
+): NewEntry {
+	const { position: _position, raw: _raw, message: _message, ...stamp } = entry;
+	return encodeEntry(layout, record, stamp);
 }
 
 /** The one definition of a turn. It takes a session's entries in order. */

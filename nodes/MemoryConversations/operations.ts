@@ -2,10 +2,9 @@ import { setDetails } from '../../core/conversation/details';
 import { replaceReply, setSummary, undoTurns } from '../../core/conversation/edit';
 import { recordNow, recordSent } from '../../core/gate/colleague';
 import { recordLapsed } from '../../core/gate/commit';
+import { updatePausedLists } from '../../core/gate/paused-lists';
 import { pause, resume } from '../../core/gate/take-over';
-import { relist } from '../../core/gate/waiting';
-import { deleteConversation } from '../../core/inbox/delete';
-import { eraseUser } from '../../core/inbox/erase-user';
+import { deleteConversation, eraseUser } from '../../core/inbox/erase';
 import { exportUser } from '../../core/inbox/export-user';
 import { getConversation } from '../../core/inbox/get';
 import { takeIdle } from '../../core/inbox/idle';
@@ -116,7 +115,7 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 				request.log(`Import has embedded ${embedded} of a conversation's ${total} passages`);
 			},
 		});
-		await relist(scope);
+		await updatePausedLists(scope);
 		return { key: scope.key, imported, ...progress };
 	},
 

@@ -1,8 +1,8 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { arrive } from '../../core/gate/arrive';
+import type { Departure } from '../../core/gate/burst';
 import { arriveFromBusiness } from '../../core/gate/colleague';
-import type { Departure } from '../../core/gate/release';
 import type { Arrival } from '../../core/gate/state';
 import { awaitDeparture } from '../../core/gate/wait';
 import { TooLargeError } from '../../core/limits';

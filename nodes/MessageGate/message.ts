@@ -4,7 +4,7 @@ import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-wor
 
 import { MemoryError } from '../../core/errors';
 import type { Incoming } from '../../core/gate/arrive';
-import type { Patience } from '../../core/gate/burst';
+import type { WaitTimes } from '../../core/gate/burst';
 import type { Arrival } from '../../core/gate/state';
 import { asArray, asObject, type JsonObject } from '../../core/json';
 import { escapeNotices } from '../../core/messages/notices';
@@ -111,7 +111,7 @@ export function takeOverSecondsOf(ctx: IExecuteFunctions, itemIndex: number): nu
 	return readNumber(ctx, itemIndex, { name: 'options.takeOverFor', ...rule });
 }
 
-export function patienceOf(ctx: IExecuteFunctions, itemIndex: number): Patience {
+export function patienceOf(ctx: IExecuteFunctions, itemIndex: number): WaitTimes {
 	const ms = (name: string, label: string) =>
 		1000 * numberWithin(sizedParameter(ctx, name, itemIndex), { label, max: MAX_WAIT_SECONDS });
 	return { quietMs: ms('quietPeriod', 'Quiet Period'), maxWaitMs: ms('maxWait', 'Max Wait') };

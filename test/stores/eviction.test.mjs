@@ -2,7 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 
 import { arrive } from '#core/gate/arrive';
-import { deleteConversation } from '#core/inbox/delete';
+import { deleteConversation } from '#core/inbox/erase';
 import { startRedis } from '../../scripts/lib/servers.mjs';
 import { closing, redis } from '../support/backends.mjs';
 import { usePeople } from '../support/people.mjs';

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 
 import { beforeAll, beforeEach, describe, expect, inject, test, vi } from 'vitest';
 
-import { listConversations } from '#core/inbox/list';
 import { arrive } from '#core/gate/arrive';
-import { Runtime } from '#core/index';
-import { eraseUser } from '#core/inbox/erase-user';
+import { eraseUser } from '#core/inbox/erase';
+import { listConversations } from '#core/inbox/list';
 import { factsOf } from '#core/inbox/user-facts';
+import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ROOT, scratchFolder } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';

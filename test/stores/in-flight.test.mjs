@@ -2,10 +2,10 @@
 import { describe, expect, test } from 'vitest';
 
 import { arrive } from '#core/gate/arrive';
-import { awaitDeparture } from '#core/gate/wait';
 import { beginAnswer, endLease } from '#core/gate/lease';
 import { pause } from '#core/gate/take-over';
-import { deleteConversation } from '#core/inbox/delete';
+import { awaitDeparture } from '#core/gate/wait';
+import { deleteConversation } from '#core/inbox/erase';
 import { Runtime } from '#core/index';
 import { plainRun } from '#core/run';
 import { textOf } from '../../scripts/lib/validity.mjs';

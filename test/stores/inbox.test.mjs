@@ -3,23 +3,22 @@ import { beforeEach, describe, expect, inject, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { setSummary } from '#core/conversation/edit';
-import { deleteConversation } from '#core/inbox/delete';
+import { pause } from '#core/gate/take-over';
+import { deleteConversation, eraseUser } from '#core/inbox/erase';
 import { getConversation } from '#core/inbox/get';
 import { importMessages } from '#core/inbox/import';
 import { listConversations } from '#core/inbox/list';
 import { searchAll, searchConversation, searchConversationsOfUser } from '#core/inbox/search';
 import { recordOf } from '#core/inbox/transcript';
-import { pause } from '#core/gate/take-over';
 import { Runtime } from '#core/index';
-import { eraseUser } from '#core/inbox/erase-user';
-import { startProxy } from '../../scripts/lib/proxy.mjs';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
+import { startProxy } from '../../scripts/lib/proxy.mjs';
 import { ai, append, calls, fill, human, result, words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, closing, postgres, SERVER_BACKENDS } from '../support/backends.mjs';
 import { transcript } from '../support/entries.mjs';
-import { beforeCommits, watched } from '../support/watching.mjs';
 import { variablesIn } from '../support/variables.mjs';
+import { beforeCommits, watched } from '../support/watching.mjs';
 
 let backend, store, runtime;
 

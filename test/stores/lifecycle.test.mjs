@@ -4,20 +4,20 @@ import { describe, expect, test } from 'vitest';
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply } from '#core/conversation/edit';
 import { commitOf, jsonDocument } from '#core/documents';
+import { arrive } from '#core/gate/arrive';
 import { pause } from '#core/gate/take-over';
-import { deleteConversation } from '#core/inbox/delete';
+import { deleteConversation } from '#core/inbox/erase';
 import { exportUser } from '#core/inbox/export-user';
 import { importMessages } from '#core/inbox/import';
 import { repairAuthors } from '#core/inbox/repair-authors';
 import { recordOf } from '#core/inbox/transcript';
 import { deleteFact, setFact } from '#core/inbox/user-facts';
-import { arrive } from '#core/gate/arrive';
 import { encodeEntry } from '#core/messages/codec';
 import { ai, fill, human, words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS } from '../support/backends.mjs';
 import { DAY, usePeople } from '../support/people.mjs';
-import { beforeCommits, watched } from '../support/watching.mjs';
 import { variablesIn } from '../support/variables.mjs';
+import { beforeCommits, watched } from '../support/watching.mjs';
 
 describe.each(BACKENDS)('%s', (_name, open) => {
 	const bot = usePeople(open);

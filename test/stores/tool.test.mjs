@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { undoTurns } from '#core/conversation/edit';
-import { deleteConversation } from '#core/inbox/delete';
+import { deleteConversation } from '#core/inbox/erase';
 import { importMessages } from '#core/inbox/import';
 import { deleteFact, setFact } from '#core/inbox/user-facts';
 import { toLangChain } from '#core/messages/langchain';

@@ -3,10 +3,10 @@ import { beforeEach } from 'vitest';
 
 import { arrive } from '#core/gate/arrive';
 import { awaitDeparture } from '#core/gate/wait';
-import { Runtime } from '#core/index';
-import { eraseUser } from '#core/inbox/erase-user';
+import { eraseUser } from '#core/inbox/erase';
 import { getConversation } from '#core/inbox/get';
 import { factsOf } from '#core/inbox/user-facts';
+import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
 import { textOf } from '../../scripts/lib/validity.mjs';

@@ -2,13 +2,12 @@
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply, undoTurns } from '#core/conversation/edit';
 import { arrive } from '#core/gate/arrive';
-import { passReply } from '#core/gate/reply';
-import { awaitDeparture } from '#core/gate/wait';
 import { arriveFromBusiness } from '#core/gate/colleague';
 import { beginAnswer, endLease } from '#core/gate/lease';
+import { passReply } from '#core/gate/reply';
 import { pause, resume } from '#core/gate/take-over';
-import { deleteConversation } from '#core/inbox/delete';
-import { eraseUser } from '#core/inbox/erase-user';
+import { awaitDeparture } from '#core/gate/wait';
+import { deleteConversation, eraseUser } from '#core/inbox/erase';
 import { importMessages } from '#core/inbox/import';
 import { linkConversation } from '#core/inbox/link';
 import { mergeUser } from '#core/inbox/merge';

@@ -1,14 +1,44 @@
+// Deleting a conversation, and erasing a user.
+import { eraseConversation } from '../conversation/erase';
 import { rewrite } from '../conversation/rewrite';
 import { CONFLICT, untilCommitted } from '../documents';
-import { applyToKeys, eraseShelf, Counts } from '../lifecycle/apply';
+import { applyToKeys, Counts, eraseShelf } from '../lifecycle/apply';
 import { firstMatching } from '../log';
 import type { ReadEntry } from '../messages/turns';
-import type { StoreScope, VariablesPlace } from '../scope';
+import type { Scope, StoreScope, VariablesPlace } from '../scope';
 import { usersOf } from '../user/access';
+import { FACTS_KIND } from '../user/facts';
 import { changeMergedKeys, mergedKeysOf, readPerson, userOf } from '../user/merged-keys';
 import type { User } from '../users';
-import { type Erased, erasedOf } from './delete';
-import { conversationsOf, judge, type UsersConversation } from './users-conversations';
+import { VARIABLES_KIND } from '../variables/lifecycle';
+import { conversationsOf, ownershipOf, type UsersConversation } from './users-conversations';
+
+export interface Erased {
+	conversations: number;
+	messages: number;
+	facts: number;
+	variables: number;
+}
+
+/** What an erasure reports, given the messages that went from each conversation. */
+function erasedOf(messageCounts: number[], removed: Counts): Erased {
+	return {
+		conversations: messageCounts.filter((count) => count > 0).length,
+		messages: messageCounts.reduce((sum, count) => sum + count, 0),
+		facts: removed.of(FACTS_KIND),
+		variables: removed.of(VARIABLES_KIND),
+	};
+}
+
+/** Deletes one conversation with its variables, and says how much went. */
+export async function deleteConversation(
+	scope: Scope,
+	variables?: VariablesPlace,
+): Promise<Erased> {
+	const removed = new Counts();
+	await applyToKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
+	return erasedOf([await eraseConversation(scope, removed)], removed);
+}
 
 /** In a conversation that others have written in, only the user's own turns go. */
 async function eraseOwnTurns({ scope, hasWritten }: UsersConversation, user: User) {
@@ -35,9 +65,11 @@ function eraseWhole({ store }: StoreScope, conversations: UsersConversation[]) {
 }
 
 /** For a conversation that could not be erased whole as it was read. */
-async function eraseCarefully(given: UsersConversation, user: User): Promise<number> {
+async function eraseAfterRereading(given: UsersConversation, user: User): Promise<number> {
 	return await untilCommitted(async () => {
-		const conversation = given.isTheirs ? { ...given, ...(await judge(given.scope, user)) } : given;
+		const conversation = given.isTheirs
+			? { ...given, ...(await ownershipOf(given.scope, user)) }
+			: given;
 		if (!conversation.isTheirs) return await eraseOwnTurns(conversation, user);
 		const [count] = await eraseWhole(conversation.scope, [conversation]);
 		return count ?? CONFLICT;
@@ -56,7 +88,7 @@ async function eraseKey(scope: StoreScope, user: User, removed: Counts): Promise
 		const counts = await eraseWhole(scope, theirs);
 		for (const conversation of batch) {
 			const count = counts[theirs.indexOf(conversation)];
-			messageCounts.push(count ?? (await eraseCarefully(conversation, user)));
+			messageCounts.push(count ?? (await eraseAfterRereading(conversation, user)));
 			scope.runtime.forget(conversation.scope.session.id);
 		}
 		// Last, so that a second run still finds what this one did not finish.

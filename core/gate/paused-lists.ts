@@ -8,25 +8,25 @@ import type { Scope } from '../scope';
 import type { Session } from '../stores/contract';
 import { PAUSE, PAUSED_DIRECTORIES, pauseIn } from './pause';
 
-/** A directory gives its latest time first. Counted back from this one, that is the longest wait. */
+/** A directory gives the latest time first. Times are subtracted from this, so the longest wait is first. */
 const FAR_FUTURE = 8e12;
 
 const ORDERS = { paused: 'by activity', waiting: 'and waiting' };
 
-export type Listing = keyof typeof ORDERS;
+export type ListName = keyof typeof ORDERS;
 
 /** The time that a conversation should have in each directory, if it belongs there. */
-export type Standing = Partial<Record<Listing, number>>;
+export type ListTimes = Partial<Record<ListName, number>>;
 
-export function directoryName(listing: Listing, namespace: string): string {
-	return `${PAUSED_DIRECTORIES}${ORDERS[listing]} ${JSON.stringify(namespace)}`;
+export function directoryName(list: ListName, namespace: string): string {
+	return `${PAUSED_DIRECTORIES}${ORDERS[list]} ${JSON.stringify(namespace)}`;
 }
 
-export function waitingSinceOf({ waiting }: Standing): number | undefined {
+export function waitingSinceOf({ waiting }: ListTimes): number | undefined {
 	return waiting === undefined ? undefined : FAR_FUTURE - waiting;
 }
 
-export function readForStanding(session: Session): Promise<Page> {
+export function readHeadWithPause(session: Session): Promise<Page> {
 	return firstPage(session, 'newest', { ...NO_TEXT, firstPage: 8, documents: [PAUSE] });
 }
 
@@ -34,7 +34,7 @@ export function readForStanding(session: Session): Promise<Page> {
  * A wait begins with the hand-off, or with the first message that no colleague has answered, and never
  * before the pause. `page` has the newest entries and `PAUSE`.
  */
-export async function standingIn(session: Session, page: Page): Promise<Standing> {
+export async function listTimesIn(session: Session, page: Page): Promise<ListTimes> {
 	const pause = pauseIn(page);
 	if (!pause) return {};
 	const { since = 0 } = pause;
@@ -58,17 +58,13 @@ export async function standingIn(session: Session, page: Page): Promise<Standing
 }
 
 /** `listed` has the times under which it may stand in the directories now. */
-export async function putInDirectories(scope: Scope, listed: Standing): Promise<void> {
+export async function putInDirectories(scope: Scope, listed: ListTimes): Promise<void> {
 	const { store, session, namespace } = scope;
-	const page = await readForStanding(session);
-	const standing = await standingIn(session, page);
+	const page = await readHeadWithPause(session);
+	const listTimes = await listTimesIn(session, page);
 	let hasRemoved = false;
-	for (const listing of ['paused', 'waiting'] as const) {
-		const [directory, at, old] = [
-			directoryName(listing, namespace),
-			standing[listing],
-			listed[listing],
-		];
+	for (const list of ['paused', 'waiting'] as const) {
+		const [directory, at, old] = [directoryName(list, namespace), listTimes[list], listed[list]];
 		if (at !== undefined) {
 			const expect = { generation: page.generation };
 			await session.commit(commitOf({ expect, listing: { directory, at } }));
@@ -82,7 +78,7 @@ export async function putInDirectories(scope: Scope, listed: Standing): Promise<
 }
 
 /** Follows a change to a conversation that may be paused. That change stands even if this fails. */
-export async function relist(scope: Scope, before: Standing = {}): Promise<void> {
+export async function updatePausedLists(scope: Scope, before: ListTimes = {}): Promise<void> {
 	await putInDirectories(scope, before).catch((error: unknown) =>
 		scope.observer.warn(
 			`This conversation may be missing from the paused and waiting ones until its next message: ${messageOf(error)}`,
