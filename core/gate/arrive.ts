@@ -12,7 +12,7 @@ import { type Departure, isFull, release } from './burst';
 import { commitGate, takeLapsed } from './commit';
 import { storableFields } from './fields';
 import { PAUSE } from './pause';
-import { idDigest, Seen, SEEN } from './seen';
+import { idDigest, Seen, SEEN_DOCUMENTS } from './seen';
 import { checkSize } from './size';
 import { type Arrival, GATE, gateChanges, gateIn, type GateMessage, type GateState } from './state';
 import { wake } from './wake';
@@ -68,7 +68,9 @@ function place(state: GateState, message: Arrival, isEdit: boolean): GateMessage
 
 /** Takes in as many as fit into the burst, with one commit, and gives what became of each. */
 async function admit(scope: Scope, queue: Queued[]) {
-	const snapshot = await scope.session.read({ documents: [GATE, PAUSE, SEEN, AUTHORS] });
+	const snapshot = await scope.session.read({
+		documents: [GATE, PAUSE, ...SEEN_DOCUMENTS, AUTHORS],
+	});
 	const { now, generation } = snapshot;
 	const [state, seen] = [gateIn(snapshot), new Seen(snapshot)];
 	const authors = new Map<string | undefined, Pick<GateMessage, 'user' | 'userGeneration'>>();

@@ -13,7 +13,7 @@ import { commitGate, takeUnanswered } from './commit';
 import { FROM_PHONE, isEcho, isFromPhone, noteOutgoing, OUTGOING, readRecent } from './outgoing';
 import { endOfPause, PAUSE, pauseChanges, pausedUntil, pauseIn, pausingUntil } from './pause';
 import { listTimesIn, updatePausedLists } from './paused-lists';
-import { idDigest, Seen, SEEN } from './seen';
+import { idDigest, Seen, SEEN_DOCUMENTS } from './seen';
 import { checkSize } from './size';
 import { GATE, gateChanges, gateIn } from './state';
 import { afterPausing } from './take-over';
@@ -145,7 +145,7 @@ export async function arriveFromBusiness(
 	// A picture that was sent with a reply as its caption is known by that.
 	const words = (attachment && text.slice(text.indexOf('\n') + 1)) || text;
 	return await untilCommitted(async () => {
-		const page = await readRecent(scope, [GATE, PAUSE, SEEN, OUTGOING]);
+		const page = await readRecent(scope, [GATE, PAUSE, ...SEEN_DOCUMENTS, OUTGOING]);
 		const snapshot = { ...page, entries: [] };
 		const seen = new Seen(snapshot);
 		const id = messageId ? idDigest(messageId) : undefined;

@@ -137,6 +137,15 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		expect((await worker(key).pass('hi', copy)).exit).toBe('ready');
 	});
 
+	test('older IDs are still known, though a message writes only the latest again', async () => {
+		const a = worker();
+		const ids = Array.from({ length: 48 }, (_, n) => ({ messageId: `m${n}` }));
+		for (const id of ids) await a.enter('hi', id);
+		for (const id of ids) expect((await a.enter('hi', id)).reason).toBe('duplicate');
+		const { documents } = await a.scope.session.read({ documents: ['gateSeen'] });
+		expect(JSON.parse(documents.get('gateSeen').value).length).toBeLessThanOrEqual(24);
+	});
+
 	test('a second try of one execution takes up its own waiting message', async () => {
 		const [a, same] = [worker(), { messageId: 'm1', token: 'item 1' }];
 		await a.enter('hi', same);
