@@ -1,8 +1,5 @@
 // The fixtures are what format 2 wrote. They never change, and every release must open them.
-import { copyFileSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-
-import { beforeAll, beforeEach, describe, expect, inject, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 
 import { arrive } from '#core/gate/arrive';
 import { eraseUser } from '#core/inbox/erase';
@@ -10,61 +7,17 @@ import { listConversations } from '#core/inbox/list';
 import { factsOf } from '#core/inbox/user-facts';
 import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
-import { ROOT, scratchFolder } from '../../scripts/lib/processes.mjs';
-import { sql } from '../../scripts/lib/servers.mjs';
-import { file, postgres, redis } from '../support/backends.mjs';
 import { append } from '../support/entries.mjs';
 import { embedder } from '../support/fixed-embedder.mjs';
+import { dumpsOf } from '../support/format-fixtures.mjs';
 import { variablesIn } from '../support/variables.mjs';
 
-const FOLDER = join(ROOT, 'test', 'fixtures', 'format-2');
-const fixture = (name) => readFileSync(join(FOLDER, name), 'utf8');
-const WRITTEN_AT = Date.parse(fixture('written-at.txt').trim());
-
-function restoreFile() {
-	const folder = scratchFolder('format-2');
-	copyFileSync(join(FOLDER, 'memory.sqlite'), join(folder, 'memory.sqlite'));
-	return file(folder);
-}
-
-async function restorePostgres() {
-	const config = { ...inject('postgres'), database: 'format_2' };
-	await sql(inject('postgres'), 'CREATE DATABASE format_2');
-	await sql(config, fixture('postgres.sql'));
-	return postgres(config, 'n8n_chat_histories', { variables: 'n8n_memory_variables' });
-}
-
-async function restoreRedis() {
-	const store = redis({ ...inject('redis'), database: 10 }, 'chat:', { variables: 'vars:' });
-	const { client } = store;
-	const bytes = ([field, data]) => [field, data.base64 ? Buffer.from(data.base64, 'base64') : data];
-	for (const [key, { list, zset, hash, ms }] of Object.entries(JSON.parse(fixture('redis.json')))) {
-		if (list) await client.rpush(key, list);
-		if (zset) await client.zadd(key, zset.toReversed());
-		if (hash) await client.hset(key, Object.entries(hash).flatMap(bytes));
-		if (ms) await client.pexpire(key, ms);
-	}
-	return store;
-}
-
-describe.each([
-	['a file', restoreFile],
-	['Postgres', restorePostgres],
-	['Redis', restoreRedis],
-])('format 2 in %s', (_name, restore) => {
-	let store;
+describe.each(dumpsOf(2))('format 2 in %s', (_name, restore) => {
+	const store = restore();
 	const runtime = new Runtime();
 	const open = (key, options) =>
 		openMemory(store.chats, key, { runtime, namespace: 'Support', ...options });
 	const textOf = (messages) => messages.map(({ content }) => content).join('\n');
-
-	beforeAll(async () => {
-		store = await restore();
-		await store.age((WRITTEN_AT - Date.now()) / 1000);
-		return store.close;
-	});
-	// The fixtures hold deadlines, so they are read at the time when they were written.
-	beforeEach(() => void vi.useFakeTimers({ toFake: ['Date'], now: WRITTEN_AT }));
 
 	test('the list has its conversations in order, with their users and pauses', async () => {
 		const { conversations } = await listConversations(open('any').scope, { limit: 10 });
@@ -73,6 +26,8 @@ describe.each([
 			{ key: 'trimmed' },
 			{ key: 'known', userKey: 'u1' },
 		]);
+		const paused = await listConversations(open('any').scope, { limit: 10, state: 'paused' });
+		expect(paused.conversations).toEqual([conversations[0]]);
 		expect(textOf(await open(conversations[0].key).memory.chatHistory.getMessages())).toBe(
 			'nul \0 and lone \ud800\n好的 👍',
 		);
