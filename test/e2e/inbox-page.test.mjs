@@ -169,16 +169,18 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 
 test('a long list and a long chat are paged, searched and read by keyboard, in peace', async () => {
 	const { url, write, memory } = await publishInbox(n8n, { options: { readOnly: true } });
-	const importing = conversations('import', { operation: 'import' });
+	const desk = await publishDesk(n8n, memory, [
+		conversations('import', { operation: 'import' }),
+		conversations('summary', { operation: 'setSummary', text: 'Counts lines' }),
+	]);
 	const said = (texts) => texts.map((text) => ({ role: 'user', text }));
 	const long = Array.from({ length: 120 }, (_, n) => `line ${n}`);
-	await (
-		await publishDesk(n8n, memory, [importing])
-	).run(
+	await desk.run(
 		'import',
 		{ body: { chat: 'long' }, messages: said(long) },
 		...Array.from({ length: 35 }, (_, n) => ({ body: { chat: `k${n}` }, messages: said(['hi']) })),
 	);
+	await desk.run('summary', { body: { chat: 'long' } });
 	const { page, names, press, said: shown, sees } = await openInbox(url);
 	await expect.poll(async () => (await names()).length).toBe(30);
 	await press('Show more');
@@ -190,6 +192,7 @@ test('a long list and a long chat are paged, searched and read by keyboard, in p
 		await page.keyboard.press('Tab');
 	await page.keyboard.press('Enter');
 
+	await sees('Counts lines');
 	const top = (text) => page.locator('.message').getByText(text, { exact: true }).boundingBox();
 	await page.getByRole('button', { name: 'Show older messages' }).focus();
 	const before = await top('line 70');
