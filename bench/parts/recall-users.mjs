@@ -2,9 +2,8 @@
 import assert from 'node:assert/strict';
 
 import { passagesIn } from '#core/recall-index/block';
-import { saveIndex } from '#core/context/recall/saving';
 import { segmentsOf } from '#core/recall-index/segments';
-import { blocksOf, openIndex } from '#core/context/recall/session-index';
+import { blocksOf, openIndex, saveIndex } from '#core/context/recall/session-index';
 import { Runtime } from '#core/runtime';
 import { BY_USER } from '../../scripts/lib/bot.mjs';
 import { sql, startPostgres } from '../../scripts/lib/servers.mjs';

@@ -1,4 +1,4 @@
-import type { Watching } from '../context/recall/imported';
+import type { ImportWatcher } from '../context/recall/embedding';
 import { appendMessages, type NewMessage } from '../conversation/append';
 import { setSummary } from '../conversation/edit';
 import { SUMMARY, summaryIn } from '../conversation/summary';
@@ -142,7 +142,7 @@ async function readImport(
 export async function importMessages(
 	scope: Scope,
 	given: unknown,
-	watching: Watching = {},
+	watcher: ImportWatcher = {},
 ): Promise<number> {
 	const { messages, summary } = await readImport(given, scope.timeZone);
 	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
@@ -151,8 +151,8 @@ export async function importMessages(
 		await setSummary(scope, summary);
 	if (scope.embedder && messages.length > 0) {
 		// The search libraries load only for those who use them.
-		const { embedImported } = await import('../context/recall/imported');
-		await embedImported(scope, scope.embedder, watching);
+		const { embedImported } = await import('../context/recall/embedding');
+		await embedImported(scope, scope.embedder, watcher);
 	}
 	return messages.length;
 }

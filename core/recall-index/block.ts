@@ -17,7 +17,7 @@ export interface Passage {
 	source: (typeof SOURCES)[number];
 	/** It is a question and nothing else. */
 	onlyAsks: boolean;
-	/** Of the entry, as it was read. */
+	/** A hash of the entry, which shows whether it has changed since. */
 	fingerprint: number;
 	/** Since 1970, or 0 when that is not known. */
 	minute: number;
@@ -40,6 +40,7 @@ export interface Block {
 	vectors?: Vectors;
 }
 
+/** A row's numbers. `low` and `high` hold the position. `shape` and `lengths` each pack several fields. */
 export const COLUMN = { low: 0, high: 1, fingerprint: 2, minute: 3, user: 4, shape: 5, lengths: 6 };
 export const ROW = 7;
 
@@ -107,4 +108,35 @@ export function passagesIn(block: Block): Passage[] {
 export function bytesOf({ table, terms, vectors }: Block): number {
 	const vectorBytes = vectors ? vectors.values.byteLength + vectors.scales.byteLength : 0;
 	return table.byteLength + terms.byteLength + vectorBytes;
+}
+
+/** As bytes, a block is so many numbers, then its table, its terms, and its vectors' scales and values. */
+const HEADER = 4;
+
+export function encodeBlock({ table, terms, vectors }: Block): Buffer {
+	const { name = 0, signature = 0 } = vectors?.model ?? {};
+	const header = Uint32Array.of(table.length / ROW, terms.length, name, signature);
+	const arrays = [header, table, terms, ...(vectors ? [vectors.scales, vectors.values] : [])];
+	return Buffer.concat(
+		arrays.map(({ buffer, byteOffset, byteLength }) => Buffer.from(buffer, byteOffset, byteLength)),
+	);
+}
+
+/** Gives undefined for bytes that are no block. */
+export function decodeBlock(bytes: Buffer): Block | undefined {
+	if (bytes.length < HEADER * 4) return undefined;
+	// A copy, because a driver's buffer may be unaligned, or part of a far larger one.
+	const { buffer } = new Uint8Array(bytes);
+	const [rows = 0, termCount = 0, name = 0, signature = 0] = new Uint32Array(buffer, 0, HEADER);
+	const termsStart = (HEADER + rows * ROW) * 4;
+	const scalesStart = termsStart + termCount * 4;
+	if (rows === 0 || scalesStart > bytes.length) return undefined;
+	const table = new Uint32Array(buffer, HEADER * 4, rows * ROW);
+	const terms = new Uint32Array(buffer, termsStart, termCount);
+	if (scalesStart === bytes.length) return { table, terms };
+	const valuesStart = scalesStart + rows * 4;
+	if (valuesStart >= bytes.length || (bytes.length - valuesStart) % rows !== 0) return undefined;
+	const scales = new Float32Array(buffer, scalesStart, rows);
+	const values = new Int8Array(buffer, valuesStart);
+	return { table, terms, vectors: { model: { name, signature }, scales, values } };
 }

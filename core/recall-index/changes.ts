@@ -1,4 +1,4 @@
-// The part of recall that every trim and edit needs. It loads no stemmer.
+// What trims and edits do to the index. It is apart from recall, so that they load no search library.
 import type { DocumentChanges } from '../documents';
 import { type ConversationKind, GOES, type InConversation } from '../lifecycle/registry';
 import { FIRST_POSITION, type Position } from '../stores/contract';

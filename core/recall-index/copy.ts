@@ -4,8 +4,7 @@ import { hash } from 'node:crypto';
 
 import { GOES, type OnShelf, type UserKind } from '../lifecycle/registry';
 import type { CacheKind } from '../runtime';
-import type { Block } from './block';
-import { decodeBlock, encodeBlock } from './encoding';
+import { type Block, decodeBlock, encodeBlock } from './block';
 import { INDEX_FORMAT } from './segments';
 
 export interface Copy {
@@ -20,7 +19,7 @@ export interface Copy {
 /** By stored key. */
 export type Copies = Map<string, Copy>;
 
-/** By shelf. */
+/** The cache, with one entry for each user. */
 export const COPIES: CacheKind<Copies> = { maxBytes: 32 * 2 ** 20 };
 
 const HEADER_BYTES = 12;
@@ -44,7 +43,7 @@ export function decodeCopy(bytes: Buffer): Copy | undefined {
 	return { at: bytes.readDoubleLE(4), block, isPartial: bytes.readUInt16LE(2) === 1 };
 }
 
-/** The next load makes it again from what is left. A copy that is stored later checks for that itself. */
+/** The next load makes the copy again. A load that is making it now checks the conversation afterwards. */
 function drop({ scope, user, read }: OnShelf, { conversation }: { conversation: string }) {
 	scope.runtime.cache(COPIES).get(user.shelf.id)?.delete(conversation);
 	const name = copyName(conversation);

@@ -4,8 +4,16 @@ import { randomBytes } from 'node:crypto';
 import { jsonDocument, jsonIn } from '../documents';
 import { asArray } from '../json';
 import type { Document, Position, Snapshot } from '../stores/contract';
-import { type Block, blockOf, bytesOf, type Passage, positionAt, rowsIn } from './block';
-import { decodeBlock, encodeBlock } from './encoding';
+import {
+	type Block,
+	blockOf,
+	bytesOf,
+	decodeBlock,
+	encodeBlock,
+	type Passage,
+	positionAt,
+	rowsIn,
+} from './block';
 
 export const MANIFEST = 'recall';
 /** Goes up when pieces, terms or blocks are made differently. An index of another format is rebuilt. */

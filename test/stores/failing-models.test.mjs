@@ -1,7 +1,7 @@
 // The memory's own models fail, hang, reason aloud and have little room. What that costs stays bounded.
 import { describe, expect, test, vi } from 'vitest';
 
-import { PROBE } from '#core/context/recall/meaning';
+import { PROBE } from '#core/context/recall/embeddings-model';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
 import { ai, fill, human, words } from '../../scripts/lib/turns.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';

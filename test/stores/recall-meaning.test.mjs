@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 
 import { upkeepDone } from '#core/context/recall/index';
-import { PROBE } from '#core/context/recall/meaning';
+import { PROBE } from '#core/context/recall/embeddings-model';
 import { undoTurns } from '#core/conversation/edit';
 import { Runtime } from '#core/runtime';
 import { fill } from '../../scripts/lib/turns.mjs';

@@ -1,7 +1,7 @@
 // A person with many short chats, in which things are added, changed and taken back.
 import { describe, expect, test, vi } from 'vitest';
 
-import { PROBE } from '#core/context/recall/meaning';
+import { PROBE } from '#core/context/recall/embeddings-model';
 import { importMessages } from '#core/inbox/import';
 import { Runtime } from '#core/runtime';
 import { words } from '../../scripts/lib/turns.mjs';

@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 
 import { BLOCK_ROWS, MANIFEST, manifestIn } from '#core/recall-index/segments';
-import { decodeBlock } from '#core/recall-index/encoding';
+import { decodeBlock } from '#core/recall-index/block';
 import { BACKENDS } from '../support/backends.mjs';
 import { entriesOf } from '../support/entries.mjs';
 import { scriptedEmbedder, useRecall } from '../support/recall.mjs';

@@ -22,7 +22,7 @@ import { type Fact, FACTS, factsIn, vectorDocumentOf } from '../../user/facts';
 import type { User } from '../../users';
 import { BATCH } from '../recall/embedding';
 import { hashOf } from '../recall/language/hash';
-import { BATCH_WAIT_MS, passageVectors } from '../recall/meaning';
+import { BATCH_WAIT_MS, passageVectors } from '../recall/embeddings-model';
 
 interface Stored {
 	/** A hash of the fact's text. An earlier release may have changed the text and left this vector. */

@@ -5,10 +5,9 @@ import type { Vector } from '../../recall-index/vectors';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position, Session } from '../../stores/contract';
 import type { User } from '../../users';
-import type { Candidate } from './hits';
+import { latestModel } from './embeddings-model';
 import { isOnlyCourtesy, withoutCourtesies } from './language/courtesies';
 import { type Period, periodsIn } from './language/dates';
-import { latestModel } from './meaning';
 import { userHash } from './passages';
 import { Corpus } from './ranking/corpus';
 import { type Question, rank, type Wanted } from './ranking/rank';
@@ -34,6 +33,16 @@ export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	withoutTools?: boolean;
 	/** Hits are read up to so many characters. */
 	maxSize?: number;
+}
+
+/** A passage that ranked well. */
+export interface Candidate {
+	session: Session;
+	position: Position;
+	piece: number;
+	fingerprint: number;
+	/** The same for passages of one exchange. */
+	exchange: number;
 }
 
 export interface OtherConversation {

@@ -1,12 +1,32 @@
-// The copies of all a user's conversations: from the cache, the shelf or the conversation itself.
-import { bytesOf } from '../../recall-index/block';
-import { type Copies, COPIES, type Copy, copyName, decodeCopy } from '../../recall-index/copy';
+// Gets the index of each of a user's conversations as a copy: from the cache, from the user's shelf, or
+// by making it from the conversation's own index.
+import { randomUUID } from 'node:crypto';
+
+import { commitOf } from '../../documents';
+import { OLDEST_ENTRY } from '../../log';
+import {
+	blockOf,
+	bytesOf,
+	type Passage,
+	passagesIn,
+	positionAt,
+	ROW,
+} from '../../recall-index/block';
+import {
+	type Copies,
+	COPIES,
+	type Copy,
+	copyName,
+	decodeCopy,
+	encodeCopy,
+} from '../../recall-index/copy';
+import type { Segment } from '../../recall-index/segments';
 import type { StoreScope } from '../../scope';
 import type { Listed, Position } from '../../stores/contract';
 import { TimeoutError, withTimeout } from '../../timing';
 import type { User } from '../../users';
-import { makeCopy } from './copying';
-import { SEGMENT_OVERHEAD } from './session-index';
+import { userHash } from './passages';
+import { openIndex, saveIndex, SEGMENT_OVERHEAD } from './session-index';
 
 /** A user's newest conversations are searched, up to either limit. */
 const MAX_CONVERSATIONS = 1000;
@@ -14,8 +34,62 @@ const MAX_USER_BYTES = 20 * 2 ** 20;
 const READ_TOGETHER = 32;
 const MADE_TOGETHER = 4;
 const CATCH_UP_WAIT_MS = 2000;
-/** A conversation is listed before its first turn is stored, so an empty one may only be early. */
+/** A conversation is listed before its first turn is stored, so an empty one is checked for this long. */
 const ARRIVAL_MS = 60_000;
+const MAX_COPY_BYTES = 256 * 2 ** 10;
+
+interface Copying {
+	scope: StoreScope;
+	user: User;
+	/** The shelf's generation, so that nothing is stored after the user was erased. */
+	generation: string;
+}
+
+function newestOwn(segments: Segment[], user: User, from: Position) {
+	const own = userHash(user.id);
+	const newestFirst: Passage[] = [];
+	let bytes = 0;
+	for (const { block } of segments.toReversed()) {
+		for (const passage of passagesIn(block).reverse()) {
+			if (passage.user !== own || passage.position < from) continue;
+			bytes += ROW * 4 + passage.terms.byteLength + (passage.vector?.values.length ?? 0);
+			if (bytes > MAX_COPY_BYTES) return { passages: newestFirst.reverse(), isPartial: true };
+			newestFirst.push(passage);
+		}
+	}
+	return { passages: newestFirst.reverse(), isPartial: false };
+}
+
+async function makeCopy(
+	{ scope, user, generation }: Copying,
+	{ storedKey, at }: Listed,
+	wrong?: Position[],
+): Promise<Copy> {
+	const other = { session: scope.store.sessionAt(storedKey), runtime: scope.runtime };
+	const readStart = () => other.session.read({ entries: OLDEST_ENTRY });
+	const name = copyName(storedKey);
+	const start = await readStart();
+	const from = start.entries[0]?.position;
+	const index = from === undefined ? undefined : await openIndex(other, wrong);
+	const { passages, isPartial } = newestOwn(index?.segments ?? [], user, from ?? 0n);
+	const block = passages.length > 0 ? blockOf(passages) : undefined;
+	const copy = { at, block, isPartial };
+	// A partial copy sends searches to the conversation's own index, so that is stored too.
+	if (index?.unsaved && (isPartial || wrong)) await saveIndex(other, index);
+
+	if (block) {
+		const { expiresAt } = start;
+		const put = { [name]: { value: encodeCopy(copy, block), version: randomUUID(), expiresAt } };
+		await user.shelf.commit(commitOf({ expect: { generation }, put }));
+		const { revision, entries } = await readStart();
+		const [oldest] = entries;
+		const isIntact = oldest && oldest.position <= positionAt(block.table, 0);
+		if (isIntact && revision === index?.revision) return copy;
+	}
+	await user.shelf.commit(commitOf({ remove: [name] }));
+	// The conversation changed meanwhile. A time that matches none has the next load copy it again.
+	return block ? { ...copy, at: -1 } : copy;
+}
 
 const sizeOfCopy = (copy?: Copy) => (copy?.block ? bytesOf(copy.block) + SEGMENT_OVERHEAD : 200);
 
@@ -32,10 +106,10 @@ function heldCopies({ runtime }: StoreScope, user: User): Copies {
 	return empty;
 }
 
-function weigh({ runtime }: StoreScope, user: User, copies: Copies): void {
+function updateCacheSize({ runtime }: StoreScope, user: User, copies: Copies): void {
 	const cache = runtime.cache(COPIES);
 	const bytes = [...copies.values()].reduce((sum, copy) => sum + sizeOfCopy(copy), 0);
-	// Copies that were forgotten meanwhile stay forgotten.
+	// If an erasure has emptied the cache meanwhile, they must not be put back.
 	if (cache.get(user.shelf.id) === copies) cache.set(user.shelf.id, copies, bytes);
 }
 
@@ -71,10 +145,10 @@ async function refreshCopies(scope: StoreScope, user: User, listed: Listed[], co
 		}
 	}
 	for (const storedKey of copies.keys()) if (!reached.has(storedKey)) copies.delete(storedKey);
-	weigh(scope, user, copies);
+	updateCacheSize(scope, user, copies);
 }
 
-/** Of all conversations but one, last active first, back to a time. */
+/** The copies of the user's conversations that were active since a time, newest first. */
 export async function copiesOf(
 	scope: StoreScope,
 	user: User,
@@ -104,5 +178,5 @@ export async function renewCopy(scope: StoreScope, user: User, listed: Listed, w
 	const copies = heldCopies(scope, user);
 	const { generation } = await user.shelf.read({});
 	copies.set(listed.storedKey, await makeCopy({ scope, user, generation }, listed, wrong));
-	weigh(scope, user, copies);
+	updateCacheSize(scope, user, copies);
 }

@@ -1,8 +1,9 @@
 // Gives a session's passages their vectors, a bounded batch at a time.
-import type { Backoff } from '../../backoff';
-import { type Page, pageAt } from '../../log';
+import { Backoff, modelJob } from '../../backoff';
 import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../documents';
 import type { Embedder } from '../../embedder';
+import { messageOf } from '../../errors';
+import { type Page, pageAt } from '../../log';
 import {
 	type Block,
 	COLUMN,
@@ -16,15 +17,16 @@ import {
 } from '../../recall-index/block';
 import { MANIFEST, type Segment, segmentOf } from '../../recall-index/segments';
 import { isSameModel, type Model, type Vector } from '../../recall-index/vectors';
+import type { Scope } from '../../scope';
 import type { Session } from '../../stores/contract';
-import { BATCH_WAIT_MS, latestModel, passageVectors } from './meaning';
+import { BATCH_WAIT_MS, latestModel, passageVectors, probeModel } from './embeddings-model';
 import { fingerprintOf, piecesIn, SEARCHED } from './passages';
-import { saveIndex } from './saving';
 import {
 	blocksOf,
 	type IndexScope,
 	openIndex,
 	openIndexAndHead,
+	saveIndex,
 	type SessionIndex,
 } from './session-index';
 
@@ -33,19 +35,26 @@ export const BATCH = 63;
 const BATCHES_IN_A_TURN = 8;
 /** A session's oldest vectors go when all of them are larger than this. */
 const MAX_VECTOR_BYTES = 32 * 2 ** 20;
-/** Held by the worker that is embedding, so that no other pays for the same passages. */
+/** A document that is held by the worker that is embedding, so that no other pays for the same passages. */
 const CLAIM = 'recall-claim';
 const CLAIM_MS = 60_000;
 
-/** The model as far as it is known. */
-export interface Target {
+const EMBEDDING_PASSAGES = modelJob('embeddings');
+
+/** The connected model. A question gives its name and dimensions, and only a batch gives `model`. */
+export interface CurrentModel {
 	name: number;
 	model?: Model;
 	dimensions: number;
 }
 
+export function backoffOf(scope: Scope): Backoff {
+	return new Backoff(scope, EMBEDDING_PASSAGES, scope.session.id);
+}
+
 const keyOf = ({ position, fingerprint, piece }: Row) => `${position} ${fingerprint} ${piece}`;
 
+/** The oldest block whose vectors still fit in the session's limit. */
 function firstWithVectors(blocks: Block[], dimensions: number): number {
 	let bytes = 0;
 	const isBeyond = (block: Block) => (bytes += rowsIn(block) * dimensions) > MAX_VECTOR_BYTES;
@@ -56,7 +65,7 @@ function firstWithVectors(blocks: Block[], dimensions: number): number {
  * How many passages should have a vector, how many lack one, and how many of those are a user's words.
  * The next batch has these first, since they are few and answer most questions. Newer go before older.
  */
-export function backlogOf(blocks: Block[], { model, dimensions }: Target) {
+export function backlogOf(blocks: Block[], { model, dimensions }: CurrentModel) {
 	const counts = { total: 0, missing: 0, missingOfUsers: 0 };
 	const [ofUsers, ofOthers]: [Row[], Row[]] = [[], []];
 	for (const block of blocks.slice(firstWithVectors(blocks, dimensions)).reverse()) {
@@ -131,22 +140,22 @@ async function claim({ session }: IndexScope, { stored, revision }: SessionIndex
 export async function embedBacklog(
 	scope: IndexScope & { now(): number },
 	embedder: Embedder,
-	given: Target,
+	given: CurrentModel,
 	backoff: Backoff,
 	maxBatches = BATCHES_IN_A_TURN,
 ): Promise<void> {
 	const { session } = scope;
 	const release = { remove: [CLAIM] };
-	let target = given;
+	let current = given;
 	for (let batches = 0; batches < maxBatches; batches++) {
 		const { index, head } = await openIndexAndHead(scope);
 		// Another worker may have made the first vectors since the question was asked.
-		target = { ...target, model: target.model ?? latestModel(blocksOf(index), target.name) };
-		const { batch, missing } = backlogOf(blocksOf(index), target);
+		current = { ...current, model: current.model ?? latestModel(blocksOf(index), current.name) };
+		const { batch, missing } = backlogOf(blocksOf(index), current);
 		if (missing === 0 || !(await claim(scope, index, scope.now()))) return;
 		try {
 			const { rows, texts, wrong } = await textsOf(session, head, batch);
-			const past = { hasFailed: !backoff.isWorthWaiting(), known: target.model };
+			const past = { hasFailed: !backoff.isWorthWaiting(), known: current.model };
 			const embed = () => passageVectors(embedder, texts, past);
 			const made = texts.length > 0 ? await backoff.attempt(embed, BATCH_WAIT_MS) : undefined;
 			// The commit is refused if the index has changed, so the first try need not read it again.
@@ -158,13 +167,49 @@ export async function embedBacklog(
 				if (segments.length === 0) return await session.commit(commitOf(release));
 				return (await saveIndex(scope, { ...latest, segments }, release)) || CONFLICT;
 			});
-			const isSame = made && isSameModel(target.model, made.model);
-			// A model that fails off and on gets a rest until the next turn.
+			const isSame = made && isSameModel(current.model, made.model);
+			// It stops when all is done, or when the model left some out, which the next turn tries again.
 			if ((isSame && missing <= BATCH) || made?.vectors.includes(undefined)) return;
-			target = { ...target, model: made?.model ?? target.model };
+			current = { ...current, model: made?.model ?? current.model };
 		} catch (error) {
 			await session.commit(commitOf(release));
 			throw error;
 		}
 	}
+}
+
+export interface ImportWatcher {
+	signal?: AbortSignal;
+	/** Told, now and then, how many of the conversation's passages have a vector. */
+	onProgress?: (embedded: number, total: number) => void;
+}
+
+/** Gives the reason if some passages are left. */
+async function embedAll(scope: Scope, embedder: Embedder, { signal, onProgress }: ImportWatcher) {
+	const backoff = backoffOf(scope);
+	if (backoff.isPausing()) return backoff.failures()?.cause;
+	const { unstorable } = await openIndex(scope);
+	if (unstorable) return unstorable;
+	// Only a failed probe is reported to the backoff. A good one would clear the failures of real batches.
+	const probed = await probeModel(embedder).catch((error: Error) =>
+		backoff.attempt(() => Promise.reject(error), BATCH_WAIT_MS),
+	);
+	const current = { ...probed, name: probed.model.name };
+	for (let before = Infinity; ;) {
+		const { total, missing } = backlogOf(blocksOf(await openIndex(scope)), current);
+		onProgress?.(total - missing, total);
+		if (missing === 0 || signal?.aborted) return undefined;
+		if (missing >= before) return 'the model left some out, or another run is embedding them';
+		before = missing;
+		await embedBacklog(scope, embedder, current, backoff);
+	}
+}
+
+/** Embeds an imported history at once. Its messages are stored already, so a failure is only a warning. */
+export async function embedImported(scope: Scope, embedder: Embedder, watcher: ImportWatcher) {
+	const cause = await embedAll(scope, embedder, watcher).catch(messageOf);
+	if (cause === undefined) return;
+	scope.observer.warn(
+		`The messages were imported, but not all were embedded: ${cause}. They are found by their words, and later turns embed the rest.`,
+	);
 }

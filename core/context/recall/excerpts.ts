@@ -5,10 +5,10 @@ import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
 import { asQuotation, speakerOf } from '../../messages/transcript';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope';
-import type { Hit } from './hits';
 import { piecesOf } from './language/pieces';
 import { askedTerms, familyOf, termsOf } from './language/terms';
 import { type Piece, piecesIn } from './passages';
+import type { Hit } from './searching';
 
 export interface Excerpt extends Hit, Piece {
 	day: string;
@@ -21,8 +21,8 @@ export interface Excerpt extends Hit, Piece {
 const HEADING = '[Excerpts from earlier in this conversation, oldest first]';
 const HEADING_WITH_OTHERS = '[Excerpts from earlier conversations with this user, oldest first]';
 const SENTENCE = 120;
-/** The room counts as full when so many passages did not fit. */
-const MAX_MISFITS = 8;
+/** It stops looking for a passage that fits once so many did not. */
+const MAX_SKIPPED = 8;
 const MIN_TOKENS = 8;
 
 function originOf({ session, timeZone }: Scope, hit: Hit) {
@@ -109,9 +109,9 @@ export async function quote(scope: Scope, hits: Hit[], question: string, tokens:
 	const pieces = new Map<ReadEntry, Piece[]>();
 	const headings = new Set<string>();
 	let room = tokens - (await countMessages(acknowledged(HEADING)));
-	let misfits = 0;
+	let skipped = 0;
 	for (const hit of hits) {
-		if (room < MIN_TOKENS || misfits > MAX_MISFITS) break;
+		if (room < MIN_TOKENS || skipped > MAX_SKIPPED) break;
 		const all = pieces.get(hit.entry) ?? piecesIn(hit.entry);
 		pieces.set(hit.entry, all);
 		const piece = all[hit.piece];
@@ -126,14 +126,14 @@ export async function quote(scope: Scope, hits: Hit[], question: string, tokens:
 			cost = await countTokens(`${excerptLine(excerpt)}\n`);
 		}
 		if (cost > left) {
-			misfits++;
+			skipped++;
 			continue;
 		}
 		room = left - cost;
 		headings.add(heading);
 		chosen.push(excerpt);
 	}
-	// Joined pieces and blank lines can count differently, so the final lines are counted too.
+	// Joined pieces and blank lines can have other token counts, so the finished text is counted too.
 	for (; chosen.length > 0; chosen.pop()) {
 		const lines = excerptLines(chosen);
 		let total = await countMessages(acknowledged(''));

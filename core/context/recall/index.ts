@@ -7,9 +7,8 @@ import type { Scope, StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
 import type { Quoted } from '../view-origins';
 import { quote } from './excerpts';
-import type { Hit } from './hits';
 import type { Period } from './language/dates';
-import { find } from './searching';
+import { find, type Hit } from './searching';
 import { startUpkeep } from './upkeep';
 
 export { settle, upkeepDone } from './upkeep';
@@ -31,7 +30,7 @@ export interface Recalled {
 	messages: Message[];
 	turns: number;
 	quoted: Quoted[];
-	/** The question's, so that nothing else needs to have it made. */
+	/** The question's vector, which the facts use too. */
 	vector?: Vector;
 }
 
@@ -40,11 +39,11 @@ export interface SearchRequest {
 	limit: number;
 }
 
-/** Prose has about 4.5. More is read, as the last of the room takes only short passages. */
+/** Prose has about 4.5 characters to a token. More is read, as only short passages fit at the end. */
 const READ_CHARS_PER_TOKEN = 6;
 const LEAST_PASSAGES = 30;
 
-/** As one exchange within a number of tokens. */
+/** The excerpts, as a user message and its acknowledgement, within a number of tokens. */
 export async function recall(
 	scope: Scope,
 	{ question, head, before, tokens, elsewhere, within }: RecallRequest,
@@ -73,7 +72,7 @@ export async function recall(
 	return { messages, turns, quoted, vector: found.vector };
 }
 
-/** The first hit of each entry. */
+/** One hit for each entry. */
 function distinct(hits: Hit[], limit: number): Hit[] {
 	return [...new Map(hits.map((hit) => [hit.entry, hit])).values()].slice(0, limit);
 }

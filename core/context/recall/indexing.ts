@@ -12,13 +12,13 @@ import type { Position, Session } from '../../stores/contract';
 import { fingerprintOf, passagesOf, SEARCHED } from './passages';
 
 /** Recall searches so many of a session's newest passages. */
-const REACH = 40_000;
-/** When the end of an index is not the log's, so many segments are given up before all are. */
+const MAX_PASSAGES = 40_000;
+/** If the log's end was changed by hand, up to so many segments are made again before the whole index is. */
 const MAX_STEPS_BACK = 2;
 
-function withinReach(segments: Segment[]): Segment[] {
+function withinLimit(segments: Segment[]): Segment[] {
 	let rows = 0;
-	const oldest = segments.findLastIndex(({ block }) => (rows += rowsIn(block)) >= REACH);
+	const oldest = segments.findLastIndex(({ block }) => (rows += rowsIn(block)) >= MAX_PASSAGES);
 	return oldest > 0 ? segments.slice(oldest) : segments;
 }
 
@@ -31,7 +31,7 @@ function withVectorsOf(old: Segment[], passages: Passage[]): Passage[] {
 	return passages;
 }
 
-/** Whether a read of the newest entries has all from a position on, or all there are, each one whole. */
+/** Whether a read of the newest entries has every entry from a position on, and none of them shortened. */
 function reaches({ entries, more }: Page, from?: Position): boolean {
 	const start = from === undefined ? 0 : entries.findIndex(({ position }) => position === from);
 	if (from === undefined ? more : start < 0) return false;
@@ -50,7 +50,7 @@ async function passagesAfter(session: Session, head: Page, last?: Segment) {
 				return fingerprintOf(entry) === anchor.fingerprint ? newestFirst.reverse() : undefined;
 			}
 			newestFirst.push(...(await passagesOf(entry)).reverse());
-			if (newestFirst.length >= REACH) return newestFirst.reverse();
+			if (newestFirst.length >= MAX_PASSAGES) return newestFirst.reverse();
 		}
 	}
 	return anchor ? undefined : newestFirst.reverse();
@@ -67,14 +67,14 @@ export async function extended(session: Session, segments: Segment[], head: Page
 		const found = await passagesAfter(session, head, kept.at(-1));
 		if (!found) continue;
 		if (found.length === 0) return { segments: kept, added: back * BLOCK_ROWS };
-		const open = found.length < REACH ? segmentsToExtend(kept) : [];
+		const open = found.length < MAX_PASSAGES ? segmentsToExtend(kept) : [];
 		const passages = [
 			...open.flatMap(({ block }) => passagesIn(block)),
 			...withVectorsOf(segments.slice(kept.length), found),
 		];
-		const closed = found.length < REACH ? kept.slice(0, kept.length - open.length) : [];
+		const closed = found.length < MAX_PASSAGES ? kept.slice(0, kept.length - open.length) : [];
 		return {
-			segments: withinReach([...closed, ...segmentsOf(passages)]),
+			segments: withinLimit([...closed, ...segmentsOf(passages)]),
 			added: found.length + back * BLOCK_ROWS,
 		};
 	}

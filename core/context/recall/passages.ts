@@ -11,7 +11,7 @@ import { hashOf } from './language/hash';
 import { piecesOf, sizeOf } from './language/pieces';
 import { termsOf } from './language/terms';
 
-/** Of a longer text, both ends are searched. */
+/** How much of a message is searched. Of a longer one, its start and its end are. */
 export const SEARCHED = {
 	resultChars: BRIEF_CHARS,
 	textChars: 40_000,
@@ -61,7 +61,7 @@ export function userHash(user: string | undefined): number {
 	return user === undefined ? 0 : hashOf(user) || 1;
 }
 
-/** At least one, so that the index knows of every entry that it has read. */
+/** An entry without text gets an empty passage, so that the index shows that it has been read. */
 export async function passagesOf(entry: ReadEntry): Promise<Passage[]> {
 	const { message, position } = entry;
 	const found = await paced(() => piecesIn(entry));

@@ -1,14 +1,31 @@
-// Puts a question to a conversation, to a user's other conversations, or to both.
+// Puts a question to a conversation, to a user's other conversations, or to both. The index is only a
+// hint: whatever is shown has been read from the store again, and checked.
 import { Backoff, modelJob } from '../../backoff';
 import { messageOf } from '../../errors';
+import { type Page, pageAt, pagesAt } from '../../log';
+import type { ReadEntry } from '../../messages/turns';
 import type { StoreScope } from '../../scope';
-import type { Position } from '../../stores/contract';
+import type { Position, Session, Store } from '../../stores/contract';
 import { mayQuoteElsewhere } from '../../user/access';
+import { AUTHORS } from '../../user/authors';
+import {
+	type Candidate,
+	candidatesOf,
+	type OtherConversation,
+	type Search,
+	type Searched,
+} from './candidates';
 import { copiesOf, renewCopy } from './copies';
-import { readHits, type Hit } from './hits';
-import { candidatesOf, type OtherConversation, type Search, type Searched } from './candidates';
-import { QUESTION_WAIT_MS, questionVector } from './meaning';
+import { QUESTION_WAIT_MS, questionVector } from './embeddings-model';
+import { fingerprintOf, SEARCHED } from './passages';
 import { blocksOf, openIndex } from './session-index';
+
+/** A candidate that the store still has. */
+export interface Hit extends Candidate {
+	entry: ReadEntry;
+	/** What was read of its conversation together with it. */
+	origin: Pick<Page, 'documents' | 'expiresAt'>;
+}
 
 export interface Found extends Searched {
 	hits: Hit[];
@@ -20,6 +37,39 @@ const MAX_QUESTION_CHARS = 2000;
 const MAX_ATTEMPTS = 3;
 /** For so many conversations that are too long for their copy, their own index is searched instead. */
 const MAX_WHOLE = 4;
+
+const READING = { ...SEARCHED, documents: [AUTHORS] };
+
+/** Reads the candidates' entries. Those whose entry has changed or gone come back as `wrong`. */
+async function readHits<Given extends Candidate>(store: Store, candidates: Given[], own?: Session) {
+	const wanted = new Map<Session, Position[]>();
+	for (const { session, position } of candidates) {
+		const positions = wanted.get(session) ?? [];
+		if (!positions.includes(position)) positions.push(position);
+		wanted.set(session, positions);
+	}
+	const here = own && wanted.get(own);
+	const elsewhere = [...wanted].filter(([session]) => session !== own);
+	const [ownPage, pages] = await Promise.all([
+		here && pageAt(own, here, READING),
+		pagesAt(store, elsewhere, READING),
+	]);
+	if (own && ownPage) pages.set(own, ownPage);
+	const found = new Map<string, Pick<Hit, 'entry' | 'origin'>>();
+	for (const [session, origin] of pages) {
+		for (const entry of origin.entries) {
+			found.set(`${entry.position} ${fingerprintOf(entry)} ${session.id}`, { entry, origin });
+		}
+	}
+	const hits: Hit[] = [];
+	const wrong: Given[] = [];
+	for (const candidate of candidates) {
+		const hit = found.get(`${candidate.position} ${candidate.fingerprint} ${candidate.session.id}`);
+		if (hit) hits.push({ ...candidate, ...hit });
+		else wrong.push(candidate);
+	}
+	return { hits, wrong };
+}
 
 /** Oldest first. */
 async function othersOf(

@@ -1,16 +1,20 @@
-// A session's index: stored in its documents, with this process's cache in front.
+// Opens and saves a session's index. It is stored in the session's documents, and cached in this process.
+import { commitOf } from '../../documents';
 import { firstPage, type Page, PAGE_BYTES } from '../../log';
-import { type Block, bytesOf } from '../../recall-index/block';
+import { type Block, bytesOf, passagesIn, positionAt } from '../../recall-index/block';
 import {
+	listingOf,
 	type Manifest,
 	MANIFEST,
 	manifestIn,
+	replacing,
 	type Segment,
 	segmentIn,
+	segmentsOf,
 } from '../../recall-index/segments';
 import type { CacheKind } from '../../runtime';
 import type { Scope } from '../../scope';
-import type { Position, Session } from '../../stores/contract';
+import type { Commit, Position, Session, Span } from '../../stores/contract';
 import { whatToGrant } from '../../stores/rights';
 import { extended, repaired } from './indexing';
 import { SEARCHED } from './passages';
@@ -28,19 +32,19 @@ export interface SessionIndex {
 	unstorable?: string;
 }
 
-/** With the cache of users' other conversations, 128 MB. */
+/** Together with the cache of copies, this makes 128 MB. */
 const INDEXES: CacheKind<SessionIndex> = { maxBytes: 96 * 2 ** 20 };
 /** What the objects around a block's bytes take on the heap. */
 export const SEGMENT_OVERHEAD = 1200;
 const MAX_READINGS = 3;
-/** With the manifest come enough entries for a turn or two that the index may lack. */
+/** The manifest is read with the newest entries, as the index may lack the last turn or two. */
 const HEAD = { ...SEARCHED, firstPage: 8, documents: [MANIFEST] };
 
 export function blocksOf(index: SessionIndex | undefined): Block[] {
 	return index?.segments.map(({ block }) => block) ?? [];
 }
 
-export function remember({ session, runtime }: IndexScope, index: SessionIndex): SessionIndex {
+function remember({ session, runtime }: IndexScope, index: SessionIndex): SessionIndex {
 	const bytes = index.segments.reduce(
 		(sum, { block }) => sum + bytesOf(block) + SEGMENT_OVERHEAD,
 		0,
@@ -104,10 +108,62 @@ export function openIndexAndHead(
 	const { session, runtime } = scope;
 	return runtime.oneAtATime(session.id, 'indexing', async () => {
 		const { known, head } = await lastKnown(scope, wrong.length > 0 ? undefined : loaded);
-		const sound =
+		const checked =
 			wrong.length > 0 ? await repaired(session, known.segments, wrong) : known.segments;
-		const { segments, added } = await extended(session, sound, head);
+		const { segments, added } = await extended(session, checked, head);
 		const unsaved = wrong.length > 0 ? Infinity : known.unsaved + added;
 		return { index: remember(scope, { ...known, segments, unsaved }), head };
 	});
+}
+
+/**
+ * A trim stops a stale save by changing the manifest. Before the first save there is none, so that save
+ * leaves out what was trimmed, and expects the log's first entry to be still there.
+ */
+async function untrimmed(session: Session, segments: Segment[]) {
+	const { entries } = await session.read({ entries: { end: 'oldest', limit: 1, maxBytes: 1 } });
+	const [anchor] = entries;
+	if (!anchor) return undefined;
+	const span: Span = { from: anchor.position, count: 0, anchor };
+	const left = segments.flatMap((segment) =>
+		positionAt(segment.block.table, 0) >= anchor.position
+			? segment
+			: segmentsOf(passagesIn(segment.block).filter(({ position }) => position >= anchor.position)),
+	);
+	return { segments: left, span };
+}
+
+/** Stores what the store lacks, in steps of bounded size. Gives false when another writer was first. */
+export async function saveIndex(
+	scope: IndexScope,
+	index: SessionIndex,
+	withLastStep?: Omit<Commit, 'id'>,
+): Promise<boolean> {
+	const { session } = scope;
+	let { stored } = index;
+	const start = stored.version
+		? { segments: index.segments, span: undefined }
+		: await untrimmed(session, index.segments);
+	if (!start) return false;
+	const { segments, span } = start;
+	for (let done = false; !done;) {
+		const names = new Set(stored.listings.map(({ name }) => name));
+		const isNew = ({ name }: Segment) => !names.has(name);
+		// An index is only ever extended at its end, so no step may stop before a segment that is stored.
+		const stopsFrom = segments.findLastIndex((segment) => !isNew(segment)) + 1;
+		let bytes = 0;
+		const last = segments.findIndex((segment, at) => {
+			bytes += isNew(segment) ? bytesOf(segment.block) : 0;
+			return bytes > PAGE_BYTES && at >= stopsFrom;
+		});
+		const step = last < 0 ? segments : segments.slice(0, last + 1);
+		done = step.length === segments.length;
+		const { changes, manifest } = replacing(stored, step.map(listingOf), step.filter(isNew));
+		const expect = { revision: index.revision, span: stored.version ? undefined : span };
+		const commit = commitOf(changes, { expect }, done ? withLastStep : undefined);
+		if (!(await session.commit(commit))) return false;
+		stored = manifest;
+	}
+	remember(scope, { ...index, segments, stored, unsaved: 0 });
+	return true;
 }

@@ -1,42 +1,34 @@
 // The work on indexes that no reply waits for.
-import { Backoff, modelJob } from '../../backoff';
 import type { Block } from '../../recall-index/block';
 import { type AttachmentKind, type Job, type JobKind, outcomeWithin } from '../../runtime';
 import type { Scope } from '../../scope';
 import { renewCopy } from './copies';
-import { backlogOf, BATCH, embedBacklog, type Target } from './embedding';
-import { latestModel } from './meaning';
-import { saveIndex } from './saving';
+import { backlogOf, backoffOf, BATCH, type CurrentModel, embedBacklog } from './embedding';
+import { latestModel } from './embeddings-model';
 import type { Found } from './searching';
-import { blocksOf } from './session-index';
+import { blocksOf, saveIndex } from './session-index';
 
 const SAVING: JobKind<void> = { name: 'saving the index' };
 const EMBEDDING: JobKind<void> = { name: 'embedding' };
 const EMBEDDING_OTHERS: JobKind<void> = { name: 'embedding other conversations' };
 
-const EMBEDDING_PASSAGES = modelJob('embeddings');
-
-/** Fewer passages than this cost the next worker less to read again than they cost to store. */
+/** Fewer new passages are not saved: indexing them again is cheaper than a write. */
 const WORTH_SAVING = 12;
-/** In one turn. A short conversation takes one. */
+/** Requests in one turn for the user's other conversations. A short conversation takes one. */
 const BATCHES_FOR_OTHERS = 64;
-/** So many conversations without vectors are worth no warning. */
+/** Up to so many conversations may lack vectors without a warning. */
 const FEW_OTHERS = 8;
-/** From a job's start, so that one that runs beside the agent's call holds up no reply. */
+/** Closing waits for a job until it is this old, so one that began with the load delays no reply. */
 const SETTLE_MS = 50;
 
-/** What the loads of each memory have learned of its model. */
-const TARGETS: AttachmentKind<Target> = {};
+/** Noted by a memory's load, for the embedding that starts when it closes. */
+const CURRENT_MODEL: AttachmentKind<CurrentModel> = {};
 
-export function backoffOf(scope: Scope): Backoff {
-	return new Backoff(scope, EMBEDDING_PASSAGES, scope.session.id);
-}
-
-function embedOwn(scope: Scope, blocks: Block[], target: Target, saving?: Job<void>): void {
+function embedOwn(scope: Scope, blocks: Block[], current: CurrentModel, saving?: Job<void>): void {
 	const { session, runtime, embedder, observer } = scope;
-	const { total, missing } = backlogOf(blocks, target);
+	const { total, missing } = backlogOf(blocks, current);
 	if (!embedder || missing === 0) return;
-	if (blocks.some(({ vectors }) => vectors && vectors.model.name !== target.name)) {
+	if (blocks.some(({ vectors }) => vectors && vectors.model.name !== current.name)) {
 		observer.warn(
 			'The embeddings model has changed, so this conversation is being embedded again.',
 		);
@@ -49,14 +41,14 @@ function embedOwn(scope: Scope, blocks: Block[], target: Target, saving?: Job<vo
 	if (backoffOf(scope).isPausing()) return;
 	runtime.start(session.id, EMBEDDING, async () => {
 		await saving?.outcome;
-		await embedBacklog(scope, embedder, target, backoffOf(scope));
+		await embedBacklog(scope, embedder, current, backoffOf(scope));
 	});
 }
 
-function embedOthers(scope: Scope, { others }: Found, target: Target): void {
+function embedOthers(scope: Scope, { others }: Found, current: CurrentModel): void {
 	const { user, embedder, runtime } = scope;
 	const due = others
-		.map(({ listed, blocks }) => ({ listed, ...backlogOf(blocks, target) }))
+		.map(({ listed, blocks }) => ({ listed, ...backlogOf(blocks, current) }))
 		.filter(({ missing }) => missing > 0)
 		.reverse();
 	if (!user || !embedder || due.length === 0) return;
@@ -86,7 +78,7 @@ function embedOthers(scope: Scope, { others }: Found, target: Target): void {
 			if (allowed === 0) continue;
 			left -= allowed;
 			const session = scope.store.sessionAt(listed.storedKey);
-			await embedBacklog({ ...scope, session }, embedder, target, backoff, allowed);
+			await embedBacklog({ ...scope, session }, embedder, current, backoff, allowed);
 			await renewCopy(scope, user, listed);
 		}
 	});
@@ -109,10 +101,10 @@ export function startUpkeep(scope: Scope, found: Found): void {
 
 	const blocks = [...others.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const { name } = vector.model;
-	const target = { name, model: latestModel(blocks, name), dimensions: vector.values.length };
-	runtime.attached(TARGETS).set(scope, target);
-	embedOwn(scope, blocksOf(index), target, saving);
-	embedOthers(scope, found, target);
+	const current = { name, model: latestModel(blocks, name), dimensions: vector.values.length };
+	runtime.attached(CURRENT_MODEL).set(scope, current);
+	embedOwn(scope, blocksOf(index), current, saving);
+	embedOthers(scope, found, current);
 }
 
 function jobsOf({ runtime, session }: Scope): Array<Job<void>> {
@@ -121,7 +113,7 @@ function jobsOf({ runtime, session }: Scope): Array<Job<void>> {
 	);
 }
 
-/** For when the memory closes. */
+/** As the memory closes: waits briefly for its jobs, warns of failures, and embeds the last turn. */
 export async function settle(scope: Scope): Promise<void> {
 	const { session, runtime, observer, embedder } = scope;
 	const backoff = backoffOf(scope);
@@ -135,8 +127,8 @@ export async function settle(scope: Scope): Promise<void> {
 	const failureOf = (kind: JobKind<void>) => runtime.lastFailure(session.id, kind)?.failure;
 	const unsaved = failureOf(SAVING);
 	if (unsaved) observer.warn(`Recall could not store its index, and will try again: ${unsaved}`);
-	const target = runtime.attached(TARGETS).get(scope);
-	if (!target || !embedder) return;
+	const current = runtime.attached(CURRENT_MODEL).get(scope);
+	if (!current || !embedder) return;
 	const unembedded =
 		backoff.failures()?.cause ?? failureOf(EMBEDDING) ?? failureOf(EMBEDDING_OTHERS);
 	if (unembedded) {
@@ -146,7 +138,7 @@ export async function settle(scope: Scope): Promise<void> {
 	}
 	// This may be the conversation's last turn, which the user's next conversation should find.
 	if (scope.user && !unembedded) {
-		runtime.start(session.id, EMBEDDING, () => embedBacklog(scope, embedder, target, backoff));
+		runtime.start(session.id, EMBEDDING, () => embedBacklog(scope, embedder, current, backoff));
 	}
 }
 

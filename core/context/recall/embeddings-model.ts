@@ -1,6 +1,7 @@
-// Asks the embeddings model, and checks what it answers.
+// Asks the embeddings model for vectors, and checks its answers. It may refuse a text, or find it too long.
 import type { Embedder } from '../../embedder';
-import { asArray } from '../../json';
+import { messageOf } from '../../errors';
+import { asArray, asObject } from '../../json';
 import { storable } from '../../messages/codec';
 import type { Block } from '../../recall-index/block';
 import {
@@ -10,15 +11,91 @@ import {
 	refusedBy,
 	type Vector,
 } from '../../recall-index/vectors';
-import { withTimeout } from '../../timing';
+import { TimeoutError, withTimeout } from '../../timing';
 import { hashOf } from './language/hash';
-import { embedEach, shortenedUntilTaken, UselessAnswer } from './refusals';
 
 export const QUESTION_WAIT_MS = 2000;
 export const BATCH_WAIT_MS = 45_000;
 const MAX_DIMENSIONS = 8192;
-/** Embedded with every batch, so that a vector is marked by the model that really made it. */
+/** A fixed text that goes with every batch. Its vector shows which model really answered. */
 export const PROBE = 'Which model reads this sentence?';
+const TOO_LONG =
+	/too (?:long|large|many (?:input )?tokens)|(?:context|sequence|input|token)s?[ _](?:length|window|size|limit)|must have less than|max(?:imum)?\b.{0,30}\b(?:length|tokens)/i;
+const LEAST_CHARS = 20;
+/** Calls spent on failures of unclear cause. Enough to find one refused text in a full batch. */
+const MAX_CALLS_IN_DOUBT = 20;
+
+/** The model answered, but with nothing that can be used for any text. */
+class UselessAnswer extends Error {}
+
+/** `unclear` may be the text or the service, as when a client hides the failure behind empty vectors. */
+function faultOf(error: unknown): 'length' | 'text' | 'service' | 'unclear' {
+	const { status } = asObject(error);
+	if (status === 429 || error instanceof UselessAnswer) return 'service';
+	if (status === 413 || TOO_LONG.test(messageOf(error))) return 'length';
+	if (status === 400 || status === 422) return 'text';
+	return typeof status === 'number' || error instanceof TimeoutError ? 'service' : 'unclear';
+}
+
+/** Asks again with half the text for as long as the model says that it is too long. */
+async function shortenedUntilTaken<Answer>(
+	text: string,
+	ask: (text: string) => Promise<Answer>,
+): Promise<Answer> {
+	try {
+		return await ask(text);
+	} catch (error) {
+		if (faultOf(error) !== 'length' || text.length <= LEAST_CHARS) throw error;
+		return await shortenedUntilTaken(text.slice(0, text.length / 2).toWellFormed(), ask);
+	}
+}
+
+interface Calls {
+	embed: (texts: string[]) => Promise<number[][]>;
+	/** Fails when the model does not embed even a harmless text. */
+	checkService: () => Promise<unknown>;
+}
+
+/**
+ * For each text a vector, null if the model refuses it, or undefined if that is left for another time.
+ * A batch that fails is halved until the text at fault is found. It throws when the service fails.
+ */
+async function embedEach(
+	texts: string[],
+	{ embed, checkService }: Calls,
+): Promise<Array<number[] | null | undefined>> {
+	let callsInDoubt = 0;
+	let isChecked = false;
+
+	async function alone(text: string, fault: ReturnType<typeof faultOf>) {
+		// A failure may have been a passing one, so a text counts as refused only at the second.
+		if (fault !== 'length') await checkService();
+		const again = fault === 'length' ? text.slice(0, text.length / 2).toWellFormed() : text;
+		return await shortenedUntilTaken(again, (each) => embed([each])).catch((error: unknown) => {
+			if (faultOf(error) === 'service') throw error;
+			return [null];
+		});
+	}
+
+	async function some(part: string[]): Promise<Array<number[] | null | undefined>> {
+		if (callsInDoubt > MAX_CALLS_IN_DOUBT) return part.map(() => undefined);
+		try {
+			return await embed(part);
+		} catch (error) {
+			const fault = faultOf(error);
+			if (fault === 'service') throw error;
+			if (fault === 'unclear') callsInDoubt += 2;
+			if (part.length === 1) return await alone(part[0] ?? '', fault);
+			// Providers answer 400 to a wrong key or an empty account too.
+			if (!isChecked) await checkService();
+			isChecked = true;
+			const half = Math.ceil(part.length / 2);
+			return [...(await some(part.slice(0, half))), ...(await some(part.slice(half)))];
+		}
+	}
+
+	return await some(texts);
+}
 
 function numbersIn(answer: unknown): number[] {
 	const numbers: unknown[] = answer instanceof Float32Array ? [...answer] : asArray(answer);
@@ -55,7 +132,7 @@ async function modelOf(embedder: Embedder, probe: number[]): Promise<Model> {
 	return { name: await nameOf(embedder, probe), signature: signatureOf(probe) };
 }
 
-/** Its model's signature is not known yet. */
+/** The signature is left at 0, as the probe text does not go with a question. */
 export async function questionVector(embedder: Embedder, question: string): Promise<Vector> {
 	const asking = shortenedUntilTaken(storable(question), (text) => embedder.embedQuestion(text));
 	const numbers = numbersIn(await withTimeout(asking, QUESTION_WAIT_MS));
@@ -63,7 +140,7 @@ export async function questionVector(embedder: Embedder, question: string): Prom
 	return quantized(numbers, { name: await nameOf(embedder, numbers), signature: 0 });
 }
 
-/** One request. Gives no vector but the probe's for no texts. */
+/** One request, for the texts and the probe. */
 async function embedWithProbe(embedder: Embedder, texts: string[]) {
 	const asked = [...texts.map(storable), PROBE];
 	const answers = asArray(await withTimeout(embedder.embedPassages(asked), BATCH_WAIT_MS));
