@@ -72,6 +72,13 @@ function filterOf(corpus: Corpus, { before, user, since = 0, within, withoutTool
 	};
 }
 
+/** The first rows, up to and with the one that passes a size. */
+function upToSize(corpus: Corpus, rows: number[], maxSize = Infinity): number[] {
+	let size = 0;
+	const last = rows.findIndex((row) => (size += corpus.sizeAt(row)) > maxSize);
+	return last < 0 ? rows : rows.slice(0, last + 1);
+}
+
 /** Ranks a shortlist of the conversations, and then looks for retractions in all of them. */
 function rowsFor(search: Search, question: Question, others: OtherConversation[], own: Block[]) {
 	const corpusOf = (some: OtherConversation[]) => {
@@ -87,7 +94,9 @@ function rowsFor(search: Search, question: Question, others: OtherConversation[]
 		const first = other ? corpus.firstRowOf(others.indexOf(other)) : corpus.ownFrom;
 		return first + row - few.corpus.firstRowOf(conversation);
 	});
-	return { corpus, rows: search.matchesOnly ? rows : withRetractionsFirst(corpus, rows, mayShow) };
+	if (search.matchesOnly) return { corpus, rows };
+	const fitting = (some: number[]) => upToSize(corpus, some, search.maxSize);
+	return { corpus, rows: fitting(withRetractionsFirst(corpus, fitting(rows), mayShow)) };
 }
 
 export function candidatesOf(
@@ -95,7 +104,7 @@ export function candidatesOf(
 	search: Search,
 	{ index, others: all, vector }: Searched,
 ) {
-	const { question: text, within, matchesOnly, maxSize = Infinity } = search;
+	const { question: text, within, matchesOnly } = search;
 	if (!matchesOnly && isOnlyCourtesy(text)) return [];
 	const blocks = [...all.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const model = vector && latestModel(blocks, vector.model.name);
@@ -108,9 +117,8 @@ export function candidatesOf(
 
 	const sessions = new Map<OtherConversation, Session>();
 	const candidates: Array<Candidate & { other?: OtherConversation }> = [];
-	let size = 0;
 	for (const row of rows) {
-		const { conversation, position, piece, fingerprint, size: more } = corpus.at(row);
+		const { conversation, position, piece, fingerprint } = corpus.at(row);
 		const other = others[conversation];
 		if (other && !sessions.has(other)) {
 			sessions.set(other, scope.store.sessionAt(other.listed.storedKey));
@@ -125,7 +133,6 @@ export function candidatesOf(
 			exchange: corpus.exchanges[row] ?? 0,
 			other,
 		});
-		if ((size += more) > maxSize) break;
 	}
 	return candidates;
 }

@@ -3,7 +3,7 @@
 import type { Corpus } from './corpus';
 import { TermTable, UNKNOWN } from './term-table';
 
-/** Uses of a word that are at most so many exchanges apart count as one occasion. */
+/** The uses of a word within so many exchanges of the first count as one occasion. */
 const OCCASION = 4;
 /** A word is rare if it comes up on so few occasions. It must be rarer to link two passages by itself. */
 const RARE = { inPair: 10, alone: 2 };
@@ -19,7 +19,6 @@ const MAX_SIZE = 300;
 
 interface Word {
 	occasions: number;
-	lastExchange: number;
 	/** The user's short statements that have it, for as long as it is rare. */
 	rows: number[];
 }
@@ -34,25 +33,29 @@ function isStatement(corpus: Corpus, row: number): boolean {
 function wordsOf(corpus: Corpus, rows: number[], mayShow: MayShow): Word[][] {
 	const table = new TermTable();
 	const words: Word[] = [];
-	const wordOf = (term: number) =>
-		(words[table.add(term)] ??= { occasions: 0, lastExchange: -Infinity, rows: [] });
+	const wordOf = (term: number) => (words[table.add(term)] ??= { occasions: 0, rows: [] });
 	const each = rows.map((row) => Array.from(corpus.termsAt(row), wordOf));
+	// Counted in typed arrays, since most terms of the corpus are among these words.
+	const occasions = new Int32Array(words.length);
+	const occasionEnds = new Int32Array(words.length).fill(-1);
+	const { exchanges, termCounts } = corpus;
 	for (const { terms, firstRow } of corpus.blocks) {
 		for (let at = 0, row = firstRow; at < terms.length; row++) {
-			const exchange = corpus.exchanges[row] ?? 0;
-			for (const end = at + (corpus.termCounts[row] ?? terms.length); at < end; at++) {
+			const exchange = exchanges[row] ?? 0;
+			for (const end = at + (termCounts[row] ?? terms.length); at < end; at++) {
 				const number = table.numberOf(terms[at] as number);
 				if (number === UNKNOWN) continue;
-				const word = words[number] as Word;
-				if (exchange - word.lastExchange > OCCASION) {
-					word.occasions++;
-					word.lastExchange = exchange;
+				if (exchange > (occasionEnds[number] as number)) {
+					(occasions[number] as number)++;
+					occasionEnds[number] = exchange + OCCASION;
 				}
-				if (word.occasions > RARE.inPair || word.rows.at(-1) === row) continue;
-				if (isStatement(corpus, row) && mayShow(row)) word.rows.push(row);
+				if ((occasions[number] as number) > RARE.inPair) continue;
+				const found = (words[number] as Word).rows;
+				if (found.at(-1) !== row && isStatement(corpus, row) && mayShow(row)) found.push(row);
 			}
 		}
 	}
+	words.forEach((word, number) => (word.occasions = occasions[number] ?? 0));
 	return each;
 }
 
