@@ -1,6 +1,7 @@
 // Recall over 10,000 messages: warm loads, a worker's first load, and the size of the index.
 import assert from 'node:assert/strict';
 
+import { PROBE } from '#core/context/recall/embeddings-model';
 import { upkeepDone } from '#core/context/recall/index';
 import { MANIFEST, manifestIn } from '#core/recall-index/segments';
 import { Runtime } from '#core/runtime';
@@ -61,11 +62,11 @@ await servers.stop();
 async function storedBytes(characters, dimensions) {
 	const [store, count] = [freshStore(), 100];
 	const vector = () => Array.from({ length: dimensions }, Math.random);
-	const fixed = dimensions && vector();
+	const probe = dimensions && vector();
 	const embedder = dimensions && {
 		describe: async () => 'any',
-		embedQuestion: async () => fixed,
-		embedPassages: async (texts) => texts.map(() => fixed),
+		embedQuestion: async () => vector(),
+		embedPassages: async (texts) => texts.map((text) => (text === PROBE ? probe : vector())),
 	};
 	await fill(store, 'key', count / 2, () => [human(message(characters)), ai(message(characters))]);
 	for (let turn = 0; turn < 2; turn++) {
@@ -74,7 +75,9 @@ async function storedBytes(characters, dimensions) {
 	const read = (documents) => store.session('key').read({ documents });
 	const names = manifestIn(await read([MANIFEST])).listings.map(({ name }) => name);
 	const { documents } = await read([MANIFEST, ...names]);
-	return `${figure(sum([...documents.values()].map(({ value }) => value.length)) / count)} bytes`;
+	const bytes = sum([...documents.values()].map(({ value }) => value.length)) / count;
+	assert.ok(bytes > (dimensions ?? 0));
+	return `${figure(bytes)} bytes`;
 }
 
 const storage = [];
