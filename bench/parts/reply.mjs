@@ -1,11 +1,15 @@
 // Webhook to reply in a real n8n as a session grows, and the execution data that one reply leaves.
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import { lineChart } from '../lib/chart.mjs';
 import { interleave, median, ratiosByRound } from '../lib/measure.mjs';
 import { doNothing, N8N_REDIS, n8nPostgres, OURS, startReplies } from '../lib/replies.mjs';
 import { figure, ms, report, table, times } from '../lib/report.mjs';
 
 const SIZES = [20, 1000, 10_000];
-const ROUNDS = 31;
+const ROUNDS = 81;
+
+const SLOW_MS = 300;
 
 const floor = { name: 'A do-nothing memory', memory: doNothing() };
 const rows = [
@@ -25,6 +29,13 @@ const rows = [
 	{ name: "n8n's Redis node", memory: N8N_REDIS, colour: '#b86a00' },
 ];
 
+/** A slow reply leaves megabytes for n8n to save, and the next contender must not pay for that. */
+async function timeAndRest(bot, size) {
+	const took = await bot.timeReply(size);
+	if (took > SLOW_MS) await sleep(took);
+	return took;
+}
+
 const replies = await startReplies(SIZES);
 const contenders = {};
 for (const row of rows) {
@@ -32,7 +43,8 @@ for (const row of rows) {
 	// Only a session in a file or on a server can be filled from outside n8n.
 	row.sizes = store || parameters?.storage === 'file' ? SIZES : SIZES.map(() => SIZES[0]);
 	row.bot = await replies.publish(row.memory);
-	for (const size of row.sizes) contenders[`${row.name} ${size}`] = () => row.bot.timeReply(size);
+	for (const size of row.sizes)
+		contenders[`${row.name} ${size}`] = () => timeAndRest(row.bot, size);
 }
 
 const samples = await interleave(contenders, { rounds: ROUNDS, warmUp: 5 });
