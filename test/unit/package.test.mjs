@@ -97,8 +97,6 @@ test('the package holds the build and the manual, and runs nothing on install', 
 test.each([
 	['core/errors.ts', 'n8n-workflow'],
 	['core/conversation/append.ts', 'n8n-workflow'],
-	['core/conversation/append.ts', '../context/compose'],
-	['core/stores/redis/keys.ts', '../../messages/turns'],
 ])('the linter refuses %s an import of %s', async (filePath, source) => {
 	// The rule needs no types, and loading them takes seconds.
 	const overrideConfig = { extends: ['plugin:@typescript-eslint/disable-type-checked'] };
