@@ -15,7 +15,7 @@ const SETTINGS = {
 	'A summary of 4,000 tokens': summary,
 	'The same, with 500 tokens of Recall': { ...summary, recall: true, recallTokens: 500 },
 	'A window of 20': { turns: 20 },
-	'The same, with a Window Step of 10': { turns: 20, step: 10 },
+	'The same, left out in groups of 10': { turns: 20, step: 10 },
 };
 
 function commonStart(first, second) {

@@ -114,12 +114,13 @@ describe.each([
 		]);
 
 		const [exported] = await run('get', a);
-		await run('import', { user: 'copy', messages: exported.messages });
+		const messages = exported.messages.slice(0, 2);
+		await run('import', { user: 'copy', messages });
 		await run('setSummary', { user: 'copy', text: 'So far' });
 		expect(await run('get', { user: 'copy' })).toEqual([
-			{ ...exported, key: 'copy', summary: 'So far' },
+			{ key: 'copy', summary: 'So far', messages },
 		]);
-		expect(await run('undo', { user: 'copy' })).toMatchObject([{ turns: 1, messages: 3 }]);
+		expect(await run('undo', { user: 'copy' })).toMatchObject([{ turns: 1, messages: 2 }]);
 		expect(await run('delete', b)).toMatchObject([{ conversations: 1, messages: 1 }]);
 
 		await run('setFact', { person: 'p1', text: 'Likes tea' }, { person: 'p1', text: 'Likes rain' });

@@ -1,9 +1,11 @@
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { ROOT, run } from '../../scripts/lib/processes.mjs';
-import { testInstall } from '../support/by-hand.mjs';
-import { NO_EDITOR } from '../support/quick-n8n.mjs';
+import { expect, onTestFinished, test } from 'vitest';
+
+import { nodesFolder, pack, PACKAGE } from '../../scripts/lib/n8n-install.mjs';
+import { ROOT, run, scratchFolder } from '../../scripts/lib/processes.mjs';
+import { installByHand } from '../support/by-hand.mjs';
 
 async function gitUrl(userFolder) {
 	// A repository of the working tree, so that the test covers what is not committed yet.
@@ -23,4 +25,19 @@ async function gitUrl(userFolder) {
 	return `git+file://${repository}`;
 }
 
-testInstall(gitUrl, NO_EDITOR);
+// restart.test.mjs runs the packed file in n8n, after the same command.
+test(
+	'a git URL installs the very files that the packed file has',
+	{ timeout: 600_000 },
+	async () => {
+		const folder = scratchFolder('git-url');
+		onTestFinished(() => rmSync(folder, { recursive: true }));
+		await installByHand(folder, await gitUrl(folder));
+		const installed = join(nodesFolder(folder), 'node_modules', PACKAGE);
+		const { files } = await pack(folder);
+		const isSame = (file) =>
+			readFileSync(join(installed, file)).equals(readFileSync(join(ROOT, file)));
+		expect(files).toContain('dist/page/inbox.js');
+		expect(files.filter((file) => !isSame(file))).toEqual([]);
+	},
+);

@@ -19,6 +19,8 @@ const n8n = useN8n(async () => {
 		);
 	const env = {
 		EXECUTIONS_MODE: 'queue',
+		// Expressions are not the subject here, and an isolate for each execution is slow.
+		N8N_EXPRESSION_ENGINE: 'legacy',
 		DB_TYPE: 'postgresdb',
 		// On a busy machine n8n's ping would queue behind its own work, and it would answer 503.
 		DB_POSTGRESDB_POOL_SIZE: 10,

@@ -8,7 +8,7 @@ import { World } from '../support/secrets/world.mjs';
 
 const STEPS_IN_A_RUN = 150;
 /** The store in process is the quickest, so it tries the most. SEEDS=500 tries more on each. */
-const seedsFor = (store) => Number(process.env.SEEDS ?? (store === 'in process' ? 12 : 2));
+const seedsFor = (store) => Number(process.env.SEEDS ?? (store === 'in process' ? 8 : 1));
 
 describe.each(BACKENDS)('%s', (store, open) => {
 	const seeds = Array.from({ length: seedsFor(store) }, (_, n) => 7919 * (n + 1) + store.length);

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { Redis } from 'ioredis';
-import { afterAll, afterEach, inject, vi } from 'vitest';
+import { inject, vi } from 'vitest';
 
 import { ProcessCache } from '#core/stores/in-process/cache';
 import { inProcessChatStore } from '#core/stores/in-process/store';
@@ -14,6 +14,7 @@ import { sql } from '../../scripts/lib/servers.mjs';
 import { openFile, openPostgres, openRedis } from '../../scripts/lib/stores.mjs';
 import { contents } from './entries.mjs';
 
+export { closing } from './closing.mjs';
 export { contents, transcript } from './entries.mjs';
 
 export const unique = (start = 't') => `${start}_${randomUUID().slice(0, 8)}`;
@@ -29,18 +30,18 @@ function readable(_key, value) {
 	return typeof value === 'bigint' ? String(value) : value;
 }
 
-afterEach(() => void vi.useRealTimers());
-
 /**
  * What the conformance suites need of a store: `chats` and `variables`, and for the tests' sake
  * `age` (let seconds pass), `sweep`, `dump` (all it holds, as text) and `deleteByHand`.
  */
 function inProcess() {
 	const cache = new ProcessCache(2 ** 28);
-	const chats = inProcessChatStore(cache, 'workflow');
+	// The runtime's caches outlast a test, and tell sessions apart by their workflow.
+	const workflow = unique('workflow');
+	const chats = inProcessChatStore(cache, workflow);
 	return {
 		chats,
-		variables: inProcessVariableStore(cache, 'workflow'),
+		variables: inProcessVariableStore(cache, workflow),
 		age: passTime,
 		sweep: () => cache.sweep(),
 		dump: () => JSON.stringify([...cache.items.entries()], readable),
@@ -174,12 +175,3 @@ export function redis(config = inject('redis'), prefix = `${unique()}:`, names =
 
 export const SERVER_BACKENDS = Object.entries({ postgres, redis });
 export const BACKENDS = [['in process', inProcess], ['file', file], ...SERVER_BACKENDS];
-
-const open = [];
-afterAll(() => Promise.all(open.map((thing) => (thing.close ?? thing.stop)?.())));
-
-/** Closes or stops it when the file's tests are over. */
-export function closing(thing) {
-	open.push(thing);
-	return thing;
-}

@@ -7,13 +7,15 @@ import { run } from '../../scripts/lib/processes.mjs';
 import { unique } from './backends.mjs';
 import { useN8n } from './n8n.mjs';
 
+export async function installByHand(userFolder, source) {
+	const flags = ['--prefer-offline', '--no-audit', '--no-fund'];
+	const args = ['install', ...flags, '--prefix', nodesFolder(userFolder), source];
+	await run('npm', args, { cwd: userFolder });
+}
+
 /** An n8n with what `makeSource(folder)` names installed, and the tests that each memory works there. */
 export function testInstall(makeSource, env) {
-	async function install(userFolder) {
-		const flags = ['--prefer-offline', '--no-audit', '--no-fund'];
-		const args = ['install', ...flags, '--prefix', nodesFolder(userFolder)];
-		await run('npm', [...args, await makeSource(userFolder)], { cwd: userFolder });
-	}
+	const install = async (userFolder) => installByHand(userFolder, await makeSource(userFolder));
 	const n8n = useN8n(() => startN8n({ install, env }));
 
 	test.each(['windowBufferMemory', 'summaryBufferMemory', 'postgresMemory', 'redisMemory'])(

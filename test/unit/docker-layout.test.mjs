@@ -32,7 +32,8 @@ test("every module loads, and a memory works, where none of the host's LangChain
 	link(['n8n-workflow'], host);
 
 	const files = readdirSync(join(installed, 'dist'), { recursive: true })
-		.filter((name) => name.endsWith('.js'))
+		// The page's script runs in the browser.
+		.filter((name) => name.endsWith('.js') && !name.startsWith('page'))
 		.map((name) => `./dist/${name}`);
 	const lazy = files
 		.flatMap((file) => [

@@ -42,8 +42,15 @@ async function claim(scope: Scope, user: User, timeoutMs: number) {
 	return claimed;
 }
 
-async function propose(learner: Learner, batch: FactsBatch): Promise<Proposal[]> {
-	if (batch.words.length === 0) return [];
+interface Proposed {
+	proposals: Proposal[];
+	dropped: Learned['dropped'];
+}
+
+const NOTHING: Proposed = { proposals: [], dropped: [] };
+
+async function propose(learner: Learner, batch: FactsBatch): Promise<Proposed> {
+	if (batch.words.length === 0) return NOTHING;
 	const request = {
 		purpose: 'facts' as const,
 		instructions: factInstructions(learner.instructions),
@@ -51,15 +58,15 @@ async function propose(learner: Learner, batch: FactsBatch): Promise<Proposal[]>
 	};
 	return await learner.backoff.attempt(async () => {
 		const items = proposalsIn(await answerWithin(learner, request));
-		if (items.length === 0) return [];
+		if (items.length === 0) return NOTHING;
 		// The words for numbers and dates load only for those who need them.
 		const { checkedItems } = await import('./proposals');
-		const { proposals, dropped } = checkedItems(items, batch);
-		learner.report({ dropped: dropped.map(({ fact, reason }) => ({ fact, reason })) });
-		if (proposals.length === 0 && dropped.every(({ isUnfounded }) => isUnfounded)) {
-			throw new ModelError("none of its facts was borne out by the user's words");
-		}
-		return proposals;
+		const { proposals, dropped: refused } = checkedItems(items, batch);
+		const dropped = refused.map(({ fact, reason }) => ({ fact, reason }));
+		if (proposals.length > 0 || !refused.every(({ isUnfounded }) => isUnfounded))
+			return { proposals, dropped };
+		learner.report({ dropped });
+		throw new ModelError("none of its facts was borne out by the user's words");
 	}, learner.timeoutMs);
 }
 
@@ -74,7 +81,7 @@ export async function learn(scope: Scope, user: User, learner: Learner): Promise
 	);
 	const { timeZone } = scope;
 	const batch = await batchFor(learner, { facts: known.facts, words: stored, timeZone });
-	const proposals = await propose(learner, batch).catch(async (error: unknown) => {
+	const { proposals, dropped } = await propose(learner, batch).catch(async (error: unknown) => {
 		const failure = messageOf(error).slice(0, 300);
 		await changeKnowledge(scope, user, ({ unread }) => ({
 			unread: unread.busyUntil ? { ...unread, busyUntil: undefined, failure } : undefined,
@@ -107,6 +114,7 @@ export async function learn(scope: Scope, user: User, learner: Learner): Promise
 	if (!revised) return false;
 	const { log, unwanted, requests } = revised;
 	if (requests.length > 0) await forgetFacts(scope, user, unwanted, requests);
-	learner.report(log);
+	// In one piece, or a reply that ends just now would log that nothing was learned.
+	learner.report({ ...log, dropped: [...dropped, ...log.dropped] });
 	return isDueAgain;
 }
