@@ -139,8 +139,8 @@ describe.each([
 				variables: [{ name: 'n', value: 'v' }],
 				conversations: [
 					{ key: 'new' },
-					{ key: 'copy', messages: [], summary: 'So far' },
 					{ key: 'a', messages: { length: 3 } },
+					{ key: 'copy', messages: [], summary: 'So far' },
 				],
 			},
 		]);
