@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
@@ -13,7 +13,7 @@ import { sql } from '../../scripts/lib/servers.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { embeddingsModel } from '../../scripts/lib/workflows.mjs';
-import { closing, unique } from '../support/backends.mjs';
+import { bytesIn, closing, unique } from '../support/backends.mjs';
 import { testInstall } from '../support/by-hand.mjs';
 import { conversations, publishDesk } from '../support/desk.mjs';
 import { questions } from '../support/n8n.mjs';
@@ -105,6 +105,22 @@ test('the memory file leaves `storage`, so that n8n can rename `binaryData`', as
 	expect(
 		[join(PACKAGE, 'memory.sqlite'), 'storage'].map((name) => existsSync(join(folder, name))),
 	).toEqual([true, false]);
+});
+
+test("a long chat that is deleted leaves the memory file's log too", async () => {
+	const { run } = await publishDesk(n8n, n8n.memory('windowBufferMemory', { storage: 'file' }), [
+		conversations('import', { operation: 'import' }),
+		conversations('delete', { operation: 'delete' }),
+	]);
+	const folder = join(n8n.instance.userFolder, '.n8n', PACKAGE);
+	const user = unique();
+	const messages = Array(20).fill({ role: 'user', text: 'confidential '.repeat(8000) });
+	await run('import', { user, messages });
+	expect(bytesIn(folder).includes('confidential')).toBe(true);
+	await run('delete', { user });
+	// After a fault the file would be closed, and have no log at all.
+	expect(statSync(join(folder, 'memory.sqlite-wal')).size).toBeLessThan(100_000);
+	expect(bytesIn(folder).includes('confidential')).toBe(false);
 });
 
 // It is here because only an n8n of one's own lets its log be read.

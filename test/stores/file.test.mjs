@@ -9,7 +9,7 @@ import {
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 
 import { undoTurns } from '#core/conversation/edit';
 import { importMessages } from '#core/inbox/import';
@@ -191,4 +191,38 @@ test('nobody sees a long write half done', async () => {
 		await writing;
 	});
 	expect([...lengths]).toEqual([2000]);
+});
+
+describe('a long write-ahead log', () => {
+	const logBytes = () => statSync(`${path}-wal`).size;
+	const writeMuch = () =>
+		append(backend.chats.session('key'), Array(60).fill('much '.repeat(20_000)));
+
+	beforeEach(() => backend.database.sweepTimer.stop());
+
+	test('is copied into the file after the write, and not within it', async () => {
+		await writeMuch();
+		expect(statSync(path).size).toBeLessThan(1_000_000);
+		await expect.poll(logBytes).toBe(0);
+		expect(await transcript(reopened().session('key'))).toHaveLength(60);
+	});
+
+	test("is emptied before an erasure ends, and not on n8n's thread", async () => {
+		const prepare = vi.spyOn(DatabaseSync.prototype, 'prepare');
+		await writeMuch();
+		await openMemory(backend.chats, 'key').memory.clear();
+		expect(bytesIn(folder).includes('much')).toBe(false);
+		expect(prepare.mock.calls.flat().filter((text) => /checkpoint/.test(text))).toEqual([]);
+	});
+
+	test('is emptied once another program has finished reading', async () => {
+		await writeMuch();
+		const reader = new DatabaseSync(path);
+		reader.exec('BEGIN; SELECT count(*) FROM entries');
+		await openMemory(backend.chats, 'key').memory.clear();
+		expect(logBytes()).toBeGreaterThan(0);
+		reader.close();
+		await expect.poll(logBytes).toBe(0);
+		expect(bytesIn(folder).includes('much')).toBe(false);
+	});
 });

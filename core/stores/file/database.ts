@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { paced } from '../../timing';
 import { SweepTimer } from '../sweep-timer';
+import { checkpoint, isLogFull } from './checkpoint';
 import { explainFailure, isBusy } from './failures';
 import type { FormerPlace } from './move';
 import { checkFormat, openFile } from './schema';
@@ -48,6 +49,7 @@ export class FileDatabase {
 			try {
 				const result = await this.inTurn(() => this.transact(access, work));
 				if (access === 'erase') await this.truncateWal();
+				if (access === 'write' && isLogFull(this.path)) this.truncateWalSoon();
 				return result;
 			} catch (error) {
 				if (!isBusy(error) || performance.now() - start > LOCK_WAIT_MS)
@@ -80,16 +82,14 @@ export class FileDatabase {
 	async truncateWal(): Promise<void> {
 		clearTimeout(this.truncateTimer);
 		this.truncateTimer = undefined;
-		const checkpoint = () => {
+		await this.inTurn(async () => {
 			try {
-				if (this.open?.sql.get<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')?.busy)
-					this.truncateWalSoon();
+				if (this.open && !(await checkpoint(this.open.sql, this.path))) this.truncateWalSoon();
 			} catch {
 				// The change itself is stored. The next step meets the same fault and reports it.
 				this.disconnect();
 			}
-		};
-		await this.inTurn(() => paced(checkpoint));
+		});
 	}
 
 	private inTurn<T>(work: () => Promise<T>): Promise<T> {

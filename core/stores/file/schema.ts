@@ -59,6 +59,8 @@ export function openFile(path: string, formerPlaces: FormerPlace[]): Connection 
 		if (checkFormat(connection, path) < MIGRATIONS.length) migrate(connection);
 		// A commit is with the operating system when it returns, and n8n does not wait for the disk.
 		connection.exec('PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON');
+		// SQLite's own checkpoints would keep n8n waiting for the disk. checkpoint.ts makes them.
+		connection.exec('PRAGMA wal_autocheckpoint = 0');
 		clearFormerPlaces(formerPlaces);
 		return connection;
 	} catch (error) {
