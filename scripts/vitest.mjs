@@ -37,9 +37,10 @@ async function everythingPasses() {
 	await requireAllPrograms();
 	await installN8n();
 	const lanes = await Promise.all([
-		runLane(['stores']),
+		// The linters come last, when the end-to-end tests leave a core free.
+		runLane(['stores', 'lint']),
 		runLane(['e2e']),
-		runLane(['lint', 'unit', 'instances']),
+		runLane(['unit', 'instances']),
 	]);
 	// The lanes' output is interleaved, so a failure may have scrolled away.
 	console.table(lanes.flat());
