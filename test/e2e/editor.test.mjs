@@ -83,6 +83,8 @@ test('the walk-through: from an empty canvas to a bot that remembers', async () 
 
 	await editor.openNode('When chat message received');
 	await editor.toggle('Make Chat Publicly Available');
+	// The fields of a public chat come a moment later, and push Add Field down.
+	await editor.field('initialMessages').waitFor();
 	await page.getByPlaceholder('Add Field').click();
 	await page.getByRole('option').getByText('Load Previous Session').click();
 	await editor.choose('loadPreviousSession', 'From Memory');

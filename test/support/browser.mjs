@@ -60,6 +60,8 @@ export async function openEditor({ url, cookie }, workflow) {
 	context.setDefaultTimeout(60_000);
 	const page = await context.newPage();
 	await page.goto(`${url}/workflow/${workflow.id}`);
+	// On a busy machine a list that slides open can look still, and then move under the click.
+	await page.addStyleTag({ content: '* { transition: none !important; }' });
 
 	const byId = (id) => page.getByTestId(id);
 	// The editor loads its node panel late, and a panel that mounts after a click on a "+" forgets
