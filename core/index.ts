@@ -43,6 +43,8 @@ export interface Settings {
 	timeZone: string;
 	recall?: { tokens: number };
 	facts?: { tokens: number; instructions: string; ttlSeconds: number };
+	/** The agent may use what another workflow's agent has stored about the same user. */
+	shareUsers?: boolean;
 }
 
 export interface Assembly extends Partial<
@@ -58,6 +60,8 @@ export interface Assembly extends Partial<
 	observer: Observer;
 	run?: Run;
 	execution?: string;
+	/** The ID of the workflow that the memory is in. */
+	workflow?: string;
 	/** Needed for a summary and for facts. */
 	askModel?: AskModel;
 	/** Sets that model up, for a call that may begin after the execution has ended. */

@@ -34,7 +34,12 @@ describe.each(MEMORIES)('$name', (description) => {
 	])('in version %s adds its switches as %s', (version, isOn) => {
 		const { options } = open(description, { options: { recall: '={{ true }}' } }, version);
 		const switches = options.filter(({ type }) => type === 'boolean');
-		expect(switches.map((option) => option.default)).toEqual([isOn, isOn, isOn]);
+		expect(Object.fromEntries(switches.map((option) => [option.name, option.default]))).toEqual({
+			recall: isOn,
+			recallByMeaning: isOn,
+			facts: isOn,
+			shareUsers: false,
+		});
 	});
 
 	test('has no feature on that was not added', () => {

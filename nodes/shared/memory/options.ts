@@ -160,6 +160,15 @@ const whose: INodeProperties[] = [
 		description:
 			"Without this option, a Chat Trigger's conversations are kept under this node's name, so renaming the node starts them afresh. Empty means no namespace.",
 	},
+	{
+		displayName: 'Share Users With Other Workflows',
+		name: 'shareUsers',
+		type: 'boolean',
+		default: false,
+		hint: 'Only for workflows in which the same User Key is the same person',
+		description:
+			"Whether this workflow's agent may use the facts, notes and conversations that another workflow's agent has stored about a user in Postgres or Redis",
+	},
 ];
 
 const recall: INodeProperties[] = [

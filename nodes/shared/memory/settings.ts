@@ -138,6 +138,7 @@ export function readSettings(
 		},
 		timestamps: oneOf(timestamps, 'Timestamps', ['off', 'gaps', 'always']),
 		timeZone: ctx.getTimezone(),
+		shareUsers: option('shareUsers', false) === true,
 	};
 	// A gate or an inbox may stand before the nodes that these expressions name.
 	const answers = holdsConversation(caller);

@@ -92,6 +92,7 @@ async function assemble(
 		run,
 		observer: log,
 		execution: ctx.getExecutionId(),
+		workflow: ctx.getWorkflow().id,
 		bursts: burstsFor(ctx, session),
 		memoryTools: memoryToolsOf(ctx, session),
 		askModel: model?.ask,
