@@ -2,6 +2,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { asObject } from '../../core/json';
 import { withNamespace } from '../../core/stores/keys';
+import { ANONYMOUS_BAG } from '../../core/variables/anonymous';
 import { bagFollowingMerges } from '../../core/variables/forwarding';
 import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
 import { Variables } from '../../core/variables/variables';
@@ -19,12 +20,25 @@ import { strayBraceIn } from '../shared/session-key/fixed-text';
 import { placeSpec, STORE_NAMES, STORES } from '../shared/stores/descriptors';
 import { OPERATION_NAMES, OPERATIONS } from './operations';
 
+function anonymousHint(key: string): string {
+	return `Key gave "${key.slice(0, 60)}", which names nobody, so nothing was stored or looked up. For visitors who are not signed in, use the Conversation scope with the session's ID.`;
+}
+
+const NOT_KEPT = 'This visitor is anonymous, so no variables are kept for them.';
+
+const ZERO_HINT =
+	'Key gave 0. If that stands for every visitor who is not signed in, they all share these variables. Have it give "guest" for them, as {{ $json.userId || "guest" }} does.';
+
 async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: Set<string>) {
 	const { parameters } = ctx.getNode();
 	const store = oneOf(parameters.store, 'Store', STORE_NAMES);
 	const scope = oneOf(parameters.scope, 'Scope', ['conversation', 'user']);
 	const place = placeSpec(store, 'variables', asObject(parameters.options));
 	const spec: AddressSpec = { label: 'Key', key: { raw: parameters.key ?? '' }, place };
+	if (scope === 'user') {
+		// Clear takes a key such as "guest" letter for letter, to remove what was once stored under it.
+		spec.user = { raw: parameters.key, label: 'Key', isLiteral: parameters.operation === 'clear' };
+	}
 	// Agents 1 and 2 call a tool themselves, always with their first item.
 	const calledByAgent = isCalledInline(ctx, ctx.getNode());
 	const address = calledByAgent ? addressOfRun(ctx, spec) : addressOfItem(ctx, spec, itemIndex);
@@ -46,12 +60,14 @@ async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: S
 	for (const hint of [backend.warning, sharedKeyHint(spec)]) if (hint) hints.add(hint);
 	const stray = strayBraceIn('Key', parameters.key);
 	if (stray) hints.add(asWarning(stray));
+	const isAnonymous = scope === 'user' && address.user === undefined;
+	if (isAnonymous) hints.add(anonymousHint(address.key));
+	else if (address.userWarning) hints.add(ZERO_HINT);
 	const key = withNamespace(address.key, address.namespace);
-	return new Variables(
-		runtime,
-		bagFollowingMerges(backend.variableStore(address.place), scope, key, idle),
-		maxTtl || {},
-	);
+	const bag = isAnonymous
+		? ANONYMOUS_BAG
+		: bagFollowingMerges(backend.variableStore(address.place), scope, key, idle);
+	return { variables: new Variables(runtime, bag, maxTtl || {}), isAnonymous };
 }
 
 export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
@@ -64,11 +80,10 @@ export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 		const keepInput = ctx.getNodeParameter('options.includeInputFields', itemIndex, false) === true;
 		const kept: Partial<INodeExecutionData> = keepInput ? input : {};
 		try {
-			const { json, binary } = await operate(
-				ctx,
-				itemIndex,
-				await openVariables(ctx, itemIndex, hints),
-			);
+			const { variables, isAnonymous } = await openVariables(ctx, itemIndex, hints);
+			const { json, binary } = await operate(ctx, itemIndex, variables);
+			// An agent sees no hint, and must not take the value for stored.
+			if (isAnonymous) Object.assign(json, { found: false, expiresAt: null, warning: NOT_KEPT });
 			const files = (kept.binary ?? binary) && { binary: { ...kept.binary, ...binary } };
 			results.push({ json: { ...kept.json, ...json }, ...files, pairedItem });
 		} catch (error) {
