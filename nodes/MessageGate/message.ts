@@ -11,7 +11,12 @@ import { escapeNotices } from '../../core/messages/notices';
 import { inputItemsOf } from '../shared/host/input-items';
 import { asWords } from '../shared/host/prompt';
 import { MAX_SECONDS, numberWithin, readNumber, sizedParameter } from '../shared/parameters';
-import { isFixed, refuseUnevaluatedCode } from '../shared/session-key/fixed-text';
+import {
+	fieldNameIn,
+	isFixed,
+	refuseFixedText,
+	refuseUnevaluatedCode,
+} from '../shared/session-key/fixed-text';
 import { resolveText } from '../shared/session-key/template';
 import { burstFiles, filesOf } from './files';
 import { MAX_WAIT_SECONDS, TAKE_OVER_SECONDS } from './properties';
@@ -70,7 +75,12 @@ function attachmentOf(ctx: IExecuteFunctions, itemIndex: number): string | undef
 }
 
 export function textOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
-	refuseUnevaluatedCode('Text', ctx.getNode().parameters.text);
+	const { direction, text } = ctx.getNode().parameters;
+	// A reply may well be a fixed sentence, but a customer's message is not.
+	if (direction === 'reply') refuseUnevaluatedCode('Text', text);
+	else refuseFixedText('Text', text);
+	const mistake = fieldNameIn('Text', text, () => ctx.getInputData()[itemIndex]?.json);
+	if (mistake) throw mistake;
 	return asWords(sizedParameter(ctx, 'text', itemIndex, ''));
 }
 

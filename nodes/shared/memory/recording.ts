@@ -12,13 +12,13 @@ import { type Recording, sharesParentSession } from '../host/run';
 import { oneOf } from '../parameters';
 import type { Address } from '../session-key/address';
 import { flawOfError } from '../session-key/advice';
-import { refuseUnevaluatedCode } from '../session-key/fixed-text';
+import { refuseFixedText } from '../session-key/fixed-text';
 import type { StoreName } from '../stores/descriptors';
 
 function userMessages(ctx: ISupplyDataFunctions): Recording['userMessages'] {
 	const raw = asObject(ownNode(ctx).parameters.options).userMessage;
 	if (!raw) return [];
-	refuseUnevaluatedCode('User Message', raw);
+	refuseFixedText('User Message', raw);
 	try {
 		return Array.from({ length: itemCount(ctx) }, (_, item) => wordsFrom(ctx, raw, item) ?? null);
 	} catch (error) {

@@ -1,6 +1,7 @@
 import { ExpressionParser } from 'n8n-workflow';
 
 import { MemoryError } from '../../../core/errors';
+import { asObject } from '../../../core/json';
 
 const EXPRESSION_CODE =
 	/\{\{.*\}\}|\$(?:json|input|node|vars|env|execution|workflow|binary|today|now|fromAI)(?![a-z])|\$\(\s*['"`]|\$\{.+\}/is;
@@ -40,6 +41,44 @@ export function unevaluatedCodeIn(label: string, raw: unknown): MemoryError | un
 export function refuseUnevaluatedCode(label: string, raw: unknown): void {
 	const mistake = unevaluatedCodeIn(label, raw);
 	if (mistake) throw mistake;
+}
+
+const FIELD_PATH = /^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*$/;
+
+/** The text of a field that has no expression. Empty for any other. */
+function fixedTextOf(raw: unknown): string {
+	return typeof raw === 'string' && isFixed(raw) ? asTyped(raw).trim() : '';
+}
+
+function sameForEveryMessage(label: string, text: string): MemoryError {
+	const field = FIELD_PATH.test(text) ? text.replace(/^json\./, '') : 'chatInput';
+	return new MemoryError(
+		`${label} is the fixed text "${text}", so it would be the same for every message`,
+		`Drag a field into ${label}, or switch it from "Fixed" to "Expression" and enter one, such as {{ $json.${field} }}.`,
+	);
+}
+
+/** For a field that stands for the customer's own words, where no fixed text can be right. */
+export function refuseFixedText(label: string, raw: unknown): void {
+	refuseUnevaluatedCode(label, raw);
+	const text = fixedTextOf(raw);
+	if (text) throw sameForEveryMessage(label, text);
+}
+
+/** Where fixed text may be meant: finds text that only spells the name of one of the item's fields. */
+export function fieldNameIn(
+	label: string,
+	raw: unknown,
+	itemJson: () => unknown,
+): MemoryError | undefined {
+	const text = fixedTextOf(raw);
+	if (!FIELD_PATH.test(text)) return undefined;
+	let value = itemJson();
+	for (const name of text.replace(/^json\./, '').split('.')) {
+		if (!Object.hasOwn(asObject(value), name)) return undefined;
+		value = asObject(value)[name];
+	}
+	return sameForEveryMessage(label, text);
 }
 
 /** The editor closes {{ by itself, so someone who types }} as well ends up with too many. */
