@@ -94,7 +94,7 @@ try {
 	await forgetful.say(GREETING);
 	await forgetful.say(QUESTION);
 
-	console.log('\nWith Window Buffer Memory, kept in a file');
+	console.log('\nWith Window Buffer Memory, as it comes');
 	const { id, say } = await publish(n8n, example);
 	await say(GREETING);
 	await say(QUESTION);

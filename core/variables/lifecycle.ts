@@ -5,7 +5,7 @@ import { CONFLICT, untilCommitted } from '../documents';
 import { type KeyedKind, type KeyPair, STAYS } from '../lifecycle/registry';
 import { isoOf } from '../messages/time';
 import type { Runtime } from '../runtime';
-import type { StoreScope } from '../scope';
+import type { StoreScope, VariablesPlace } from '../scope';
 import { withNamespace } from '../stores/keys';
 import type { VariableOwner, VariableScope, VariableStore } from '../stores/variables';
 import { bagFollowingMerges, FORWARD } from './forwarding';
@@ -16,6 +16,15 @@ import { decodeVariable } from './variables';
 /** A bot with one conversation for each user may well keep either scope under either key. */
 const BOTH_SCOPES: VariableScope[] = ['conversation', 'user'];
 
+export interface VariablesPlaces extends VariablesPlace {
+	/** Beside a memory without a server, the variables may be in the file or in process. */
+	otherStore?: VariableStore;
+}
+
+function storesOf(places: VariablesPlaces | undefined): VariableStore[] {
+	return [places?.store, places?.otherStore].filter((store) => store !== undefined);
+}
+
 function ownersOf({ variables }: StoreScope, keys: string[], scopes: VariableScope[]) {
 	return [...new Set(variables?.namespaces)].flatMap((namespace) =>
 		keys.flatMap((key) =>
@@ -25,8 +34,12 @@ function ownersOf({ variables }: StoreScope, keys: string[], scopes: VariableSco
 }
 
 function erasing(scopes: VariableScope[]) {
-	return async (scope: StoreScope, keys: string[]) =>
-		(await scope.variables?.store.erase(ownersOf(scope, keys, scopes))) ?? 0;
+	return async (scope: StoreScope, keys: string[]) => {
+		const owners = ownersOf(scope, keys, scopes);
+		let count = 0;
+		for (const store of storesOf(scope.variables)) count += await store.erase(owners);
+		return count;
+	};
 }
 
 const FORWARD_LASTS_MS = 100 * 365 * 86_400_000;
@@ -75,7 +88,8 @@ function moving({ leavesForward }: { leavesForward: boolean }) {
 		let count = 0;
 		for (const namespace of new Set(from === into ? [] : variables?.namespaces)) {
 			const keys = { from: withNamespace(from, namespace), into: withNamespace(into, namespace) };
-			if (variables) count += await move(runtime, variables.store, keys, leavesForward);
+			for (const store of storesOf(variables))
+				count += await move(runtime, store, keys, leavesForward);
 		}
 		return count;
 	};
@@ -99,13 +113,16 @@ export const VARIABLES_KIND: KeyedKind = {
 	},
 	async exported(scope, key) {
 		const owners = ownersOf(scope, [key], BOTH_SCOPES);
-		const each = (await scope.variables?.store.inspect(owners)) ?? [];
-		const variables = each.flatMap((stored, index) =>
-			stored
+		const found = await Promise.all(
+			storesOf(scope.variables).map((store) => store.inspect(owners)),
+		);
+		const variables = owners.flatMap((owner, index) =>
+			found
+				.flatMap((byOwner) => byOwner[index] ?? [])
 				.filter(({ name }) => name !== FORWARD)
 				.map(decodeVariable)
 				.map(({ name, value, file, expiresAt }) => ({
-					scope: owners[index]?.scope,
+					scope: owner.scope,
 					name,
 					value,
 					...(file && { base64: file.toString('base64') }),

@@ -50,15 +50,18 @@ function shownFor(property: INodeProperties, ...operations: string[]): INodeProp
 	return { ...property, displayOptions: { show: { operation: operations } } };
 }
 
+const store: INodeProperties = {
+	displayName: 'Store',
+	name: 'store',
+	type: 'options',
+	noDataExpression: true,
+	options: STORE_NAMES.map((value) => ({ name: STORES[value].label, value })),
+	default: 'inProcess',
+};
+
 export const properties: INodeProperties[] = [
-	{
-		displayName: 'Store',
-		name: 'store',
-		type: 'options',
-		noDataExpression: true,
-		options: STORE_NAMES.map((store) => ({ name: STORES[store].label, value: store })),
-		default: 'inProcess',
-	},
+	{ ...store, displayOptions: { show: { '@version': [1] } } },
+	{ ...store, default: 'file', displayOptions: { hide: { '@version': [1] } } },
 	{ ...inProcessNotice, displayOptions: { show: { store: ['inProcess'] } } },
 	{ ...fileNotice, displayOptions: { show: { store: ['file'] } } },
 	// n8n describes a tool to the model by its operation's action only when there is a resource.

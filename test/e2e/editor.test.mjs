@@ -55,7 +55,7 @@ test('the walk-through: from an empty canvas to a bot that remembers', async () 
 	await screenshot('memory-list');
 	await editor.pick('Window Buffer Memory');
 	await page.getByRole('button', { name: 'Add to workflow' }).click();
-	await editor.choose('storage', 'File');
+	await expect.poll(() => editor.field('storage').inputValue()).toBe('File');
 	await expect.poll(() => editor.field('sessionTTL').inputValue()).toBe('0');
 	await editor.settingsScreenshot('window-settings');
 	expect(await page.getByRole('link', { name: 'Docs' }).getAttribute('href')).toContain(

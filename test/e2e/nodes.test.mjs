@@ -4,7 +4,7 @@ import { agentNode } from '../../scripts/lib/bot.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';
-import { openAiModel, ourNode, workflow } from '../../scripts/lib/workflows.mjs';
+import { openAiModel } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { calculate, CALCULATOR, lines, logOf, questions, useN8n } from '../support/n8n.mjs';
 
@@ -62,35 +62,6 @@ test('in-process sessions are private to their workflow', async () => {
 	];
 	await one.say('u', 'secret');
 	expect(questions(await two.say('u', 'q'))).toEqual(['q']);
-});
-
-test('a renamed node with File storage says how to go on, and a second node is no rename', async () => {
-	const memory = n8n.memory('windowBufferMemory', { storage: 'file', sessionIdType: 'fromInput' });
-	const bot = await n8n.bot(memory);
-	const [one, two] = [unique(), unique()];
-	for (const sessionId of [one, two]) await bot.run({ sessionId, text: 'q' });
-	const first = await n8n.api.rest('GET', `workflows/${bot.id}`);
-	async function warningsWith(sessionId, moreNodes, moreConnections) {
-		const { Memory: Brain, ...others } = first.connections;
-		const nodes = first.nodes.map((it) => (it.name === 'Memory' ? { ...it, name: 'Brain' } : it));
-		const { versionId } = await n8n.api.rest('PATCH', `workflows/${bot.id}`, {
-			nodes: [...nodes, ...moreNodes],
-			connections: { ...others, Brain, ...moreConnections },
-		});
-		await n8n.api.rest('POST', `workflows/${bot.id}/activate`, { versionId });
-		await bot.run({ sessionId, text: 'q' });
-		return logOf(await bot.execution(), 'Brain')[0].warnings;
-	}
-
-	expect(await warningsWith(one, [])).toEqual([
-		expect.stringContaining('set Namespace to "Memory"'),
-	]);
-	const { nodes, connections } = workflow(
-		'',
-		[memory, ourNode('Tool', 'toolMemory', {})],
-		[['Memory', 'Tool', 'ai_memory']],
-	);
-	expect(await warningsWith(two, nodes, connections)).toBeUndefined();
 });
 
 test('the options reach the memory, also as text from an expression', async () => {

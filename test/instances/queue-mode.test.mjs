@@ -84,10 +84,21 @@ test("the inbox's reply is stored by the worker that sent it, and only then", as
 	]);
 });
 
-test('the in-process store warns that workers do not share it', async () => {
-	const bot = await n8n.bot(n8n.memory('windowBufferMemory'));
-	await bot.say('u', 'q');
-	expect(logOf(await bot.execution())[0].warnings[0]).toContain('queue mode');
+test.each(['memory', 'file'])(
+	'the storage %s warns that workers may not share it',
+	async (storage) => {
+		const bot = await n8n.bot(n8n.memory('windowBufferMemory', { storage }));
+		await bot.say('u', 'q');
+		expect(logOf(await bot.execution())[0].warnings[0]).toContain('workers may not share');
+	},
+);
+
+test.each(['inProcess', 'file'])('variables in %s warn of the same', async (store) => {
+	const parameters = { store, operation: 'getAll', key: '={{ $json.user }}' };
+	const flow = await n8n.flow(ourNode('Variables', 'memoryVariables', parameters));
+	await flow.run({ user: 'u' });
+	const [{ hints }] = (await flow.execution()).runData.Variables;
+	expect(hints[0].message).toContain('workers may not share');
 });
 
 describe('behind a Message Gate', () => {

@@ -12,7 +12,7 @@ import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
-import { embeddingsModel } from '../../scripts/lib/workflows.mjs';
+import { embeddingsModel, ourNode } from '../../scripts/lib/workflows.mjs';
 import { bytesIn, closing, unique } from '../support/backends.mjs';
 import { testInstall } from '../support/by-hand.mjs';
 import { conversations, publishDesk } from '../support/desk.mjs';
@@ -56,7 +56,7 @@ async function startTelegram() {
 }
 
 test(
-	'Telegram users and summaries outlast a restart of n8n, and in-process sessions do not',
+	'Telegram users, summaries and new nodes with no settings outlast a restart of n8n, and in-process sessions do not',
 	{ timeout: 300_000 },
 	async () => {
 		const telegram = closing(await startTelegram());
@@ -73,8 +73,17 @@ test(
 			bots.push(await n8n.bot(n8n.memory(type, { strategy: 'summary', maxTokenLimit: 300 })));
 			for (let n = 0; n < 5; n++) await bots.at(-1).say(user, words('filler', 50));
 		}
+		const asAdded = await n8n.bot({ ...n8n.memory('windowBufferMemory'), typeVersion: 1.3 });
+		await asAdded.say(user, 'before');
+		const counter = { operation: 'increment', name: 'visits', key: '={{ $json.user }}' };
+		const visits = await n8n.flow(
+			ourNode('Count', 'memoryVariables', counter, { typeVersion: 1.1 }),
+		);
+		await visits.run({ user });
 		await n8n.instance.restart();
 
+		expect(questions(await asAdded.say(user, 'after'))).toEqual(['before', 'after']);
+		expect(await visits.run({ user })).toMatchObject([{ value: 2 }]);
 		expect(await telegram.say(1002, 'What is my name?')).toBe('You said your name is Bob.');
 		expect(await telegram.say(1001, 'What is my name?')).toBe('You said your name is Alice.');
 		expect(await sql(inject('postgres'), 'TABLE telegram_chat_history')).toHaveLength(8);

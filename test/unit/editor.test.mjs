@@ -91,6 +91,24 @@ test.each([
 	}
 });
 
+describe.each([
+	['windowBufferMemory', 'storage', 'memory', [1, 1.1, 1.2]],
+	['summaryBufferMemory', 'storage', 'memory', [1, 1.1, 1.2]],
+	['memoryVariables', 'store', 'inProcess', [1]],
+])('the store of %s', (name, field, inProcess, earlierVersions) => {
+	test('is File in a new node', () => {
+		expect(open(named(name), {}).kept[field]).toBe('file');
+	});
+
+	test('can be In Process in a new node', () => {
+		expect(open(named(name), { [field]: inProcess }).kept[field]).toBe(inProcess);
+	});
+
+	test.each(earlierVersions)('stays In Process in a saved node of version %s', (version) => {
+		expect(open(named(name), {}, version).kept[field]).toBe(inProcess);
+	});
+});
+
 test("every node's Docs link opens this package's page", () => {
 	const links = FILES.map((file) => require(`${file}on`).resources.primaryDocumentation[0].url);
 	expect(new Set(links)).toEqual(

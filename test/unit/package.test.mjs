@@ -88,7 +88,7 @@ test('the package holds the build and the manual, and runs nothing on install', 
 	const { files } = await pack(folder);
 	rmSync(folder, { recursive: true });
 	const wanted =
-		/^(dist\/.*\.(js|css|svg|node\.json)|docs\/[\w-]+\.md|README\.md|LICENSE|package\.json)$/;
+		/^(dist\/.*\.(js|css|svg|node\.json)|docs\/[\w-]+\.md|README\.md|CHANGELOG\.md|LICENSE|package\.json)$/;
 	expect(files.filter((file) => !wanted.test(file))).toEqual([]);
 	expect(files).toEqual(expect.arrayContaining(manifest.n8n.nodes));
 	expect(Object.keys(manifest.scripts).filter((name) => name.includes('install'))).toEqual([]);

@@ -82,6 +82,34 @@ test.each([
 	);
 });
 
+describe("a field's name as fixed text", () => {
+	const items = [{ chatInput: 'Hello', body: { topic: 'lockers' }, name: 'Ann' }];
+	const settingsWith = (options) => settingsIn(contextFor('k', { items, options }));
+
+	test.each([
+		[{ userMessage: 'chatInput' }, /^User Message is the fixed.*\{\{ \$json.chatInput \}\}/],
+		[{ userMessage: '=body.text ' }, /^User Message is the fixed.*\{\{ \$json.body.text \}\}/],
+		[{ userMessage: 'what they wrote' }, /^User Message is the fixed.*\{\{ \$json.chatInput \}\}/],
+		[{ recall: true, recallQuery: 'body.topic' }, /^Recall Query.*\{\{ \$json.body.topic \}\}/],
+	])('is refused in %j', (options, said) => {
+		expect(refusalOf(() => settingsWith(options))).toMatch(said);
+	});
+
+	test('is not taken for the User Name, and fails no reply', () => {
+		const { userName, warnings } = settingsWith({ userName: 'name' });
+		expect(userName).toBeUndefined();
+		expect(warnings).toEqual([expect.stringContaining('{{ $json.name }}')]);
+	});
+
+	test('is not seen in a word that names no field', () => {
+		expect(settingsWith({ recall: true, recallQuery: 'allergies' }).query).toBe('allergies');
+	});
+
+	test.each(['', ' ', '='])('is not seen in the empty User Message %j', (userMessage) => {
+		expect(settingsWith({ userMessage }).recording.userMessages.filter(Boolean)).toEqual([]);
+	});
+});
+
 describe('a typing mistake', () => {
 	const settingsWith = (key, options, typeVersion) =>
 		settingsIn(contextFor(key, { items: [{ user: 'ann' }], options, typeVersion }), 0, 'redis');

@@ -53,6 +53,8 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 	const storedIdsOf = (owners: VariableOwner[]) => owners.map(({ scope, key }) => idOf(scope, key));
 
 	return {
+		isSetUp: async () => database.exists(),
+
 		async erase(owners) {
 			if (owners.length === 0 || !database.exists()) return 0;
 			const erase = (id: string) => database.step('write', (sql) => deleteBag(sql, id));

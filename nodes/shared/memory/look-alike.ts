@@ -2,21 +2,29 @@ import type { INode, ISupplyDataFunctions } from 'n8n-workflow';
 
 import { asObject } from '../../../core/json';
 import type { Store } from '../../../core/stores/contract';
+import { FACTS } from '../../../core/user/facts';
+import { userWithKey } from '../../../core/users';
 import { otherMemories, ownNode } from '../host/internals';
 import { type Address, namespaceFromName } from '../session-key/address';
 import { isFixed } from '../session-key/fixed-text';
-import type { StoreName } from '../stores/descriptors';
+import { isLocal, type StoreName } from '../stores/descriptors';
+import {
+	firstNamespaceOf,
+	formerNamespaces,
+	recordedNames,
+	takesNamespaceFromName,
+} from './node-names';
 
 const N8N_NODE_NAMES = ['Postgres_Chat_Memory', 'Redis_Chat_Memory'];
 
-function namespaceOf({ name, parameters }: INode): string {
-	const { namespace } = asObject(parameters.options);
-	if (typeof namespace === 'string') return namespace.replace(/^=/, '');
-	return parameters.sessionIdType === 'customKey' ? '' : namespaceFromName(name);
+function namespaceOf(node: INode, kept: string | undefined): string {
+	if (takesNamespaceFromName(node)) return kept ?? namespaceFromName(node.name);
+	const { namespace } = asObject(node.parameters.options);
+	return typeof namespace === 'string' ? namespace.replace(/^=/, '') : '';
 }
 
-/** For an empty session: how to continue the same conversation under another spelling of its key. */
-export async function lookAlikeAdvice(
+/** How to continue the same conversation under another spelling of its key. */
+async function lookAlikeAdvice(
 	ctx: ISupplyDataFunctions,
 	storeName: StoreName,
 	store: Store,
@@ -31,12 +39,12 @@ export async function lookAlikeAdvice(
 	const likely = [...new Set([namespace, node.name.replace(/[^\w-]/g, '_'), ...names, ''])];
 	// A second memory of this package keeps its own conversation with the same visitor.
 	const [ourPackage] = node.type.split('.');
+	const recorded = isLocal(storeName) ? await recordedNames(ctx, store) : [];
 	const except = otherMemories(ctx)
 		.filter(({ type }) => type.startsWith(`${ourPackage}.`))
-		.map(namespaceOf)
+		.map((other) => namespaceOf(other, firstNamespaceOf(other, recorded)))
 		.filter((other) => other !== namespace);
-	// It is only advice, so it never fails a turn.
-	const found = await store.findLookAlike(key, { likely, except }).catch(() => undefined);
+	const found = await store.findLookAlike(key, { likely, except });
 	if (!found) return undefined;
 	const steps = found.unprefixed ? [`add Key Prefix and delete the "${place}" in it`] : [];
 	if (found.namespace !== namespace) {
@@ -48,4 +56,39 @@ export async function lookAlikeAdvice(
 	}
 	if (steps.length === 0) return undefined;
 	return `This session is empty, but the store has a conversation under another spelling of its key, as after this node is renamed. To continue that one, go to Options and ${steps.join(', and ')}.`;
+}
+
+async function isKnownIn(store: Store, namespace: string, userKey: string): Promise<boolean> {
+	const { conversations, shelf } = userWithKey(store, namespace, userKey);
+	if ((await conversations.page({ limit: 1 })).length > 0) return true;
+	return (await shelf.read({ documents: [FACTS] })).documents.has(FACTS);
+}
+
+/** A returning user's new chat has no look-alike, so the user is looked for under the node's former names. */
+async function renamedAdvice(ctx: ISupplyDataFunctions, store: Store, address: Address) {
+	if (!asObject(ownNode(ctx).parameters.options).userKey) return undefined;
+	// This also records the present name, so it comes before the check for an anonymous visitor.
+	const namespaces = await formerNamespaces(ctx, store);
+	if (address.user === undefined) return undefined;
+	for (const former of namespaces) {
+		if (await isKnownIn(store, former, address.user)) {
+			return `This node was renamed, and this user's earlier conversations and facts are stored under its former name. To use them again, go to Options and set Namespace to "${former}". To stay with the fresh start, set it to "${address.namespace}".`;
+		}
+	}
+	return undefined;
+}
+
+/** For an empty session: says how to get back what a rename, or a move from n8n's node, has left behind. */
+export async function emptySessionAdvice(
+	ctx: ISupplyDataFunctions,
+	storeName: StoreName,
+	store: Store,
+	address: Address,
+): Promise<string | undefined> {
+	// It is only advice, so it never fails a turn.
+	const [lookAlike, renamed] = await Promise.all([
+		lookAlikeAdvice(ctx, storeName, store, address).catch(() => undefined),
+		isLocal(storeName) ? undefined : renamedAdvice(ctx, store, address).catch(() => undefined),
+	]);
+	return lookAlike ?? renamed;
 }

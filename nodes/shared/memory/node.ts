@@ -2,7 +2,7 @@ import type { INodeTypeDescription, ISupplyDataFunctions, SupplyData } from 'n8n
 
 import { ownNode } from '../host/internals';
 import { credentialsFor } from '../stores/credentials';
-import { VERSIONS } from './options';
+import { SERVER_VERSIONS, VERSIONS } from './options';
 import type { MemoryKind } from './settings';
 
 const WINDOW_SUBTITLE =
@@ -16,15 +16,15 @@ function input(type: 'ai_languageModel' | 'ai_embedding', displayName: string): 
 }
 
 /** `summarizes` is an expression. The one model writes the summary and notes the facts. */
-function memoryNode(summarizes: string) {
+function memoryNode(summarizes: string, versions: number[]) {
 	const model = (label: string) => input('ai_languageModel', label);
 	const ifFacts = (yes: string, no: string) => `($parameter.options?.facts ? ${yes} : ${no})`;
 	const models = `(${summarizes} ? ${ifFacts(model('Model'), model('Summary Model'))} : ${ifFacts(model('Facts Model'), '[]')})`;
 	const byMeaning = '$parameter.options?.recall && $parameter.options?.recallByMeaning';
 	return {
 		group: ['transform'],
-		version: VERSIONS,
-		defaultVersion: Math.max(...VERSIONS),
+		version: versions,
+		defaultVersion: Math.max(...versions),
 		subtitle: `={{ ${summarizes} ? ${SUMMARY_SUBTITLE} : ${WINDOW_SUBTITLE} }}`,
 		inputs: `={{ ${models}.concat(${byMeaning} ? ${input('ai_embedding', 'Embeddings')} : []) }}`,
 		outputs: ['ai_memory'],
@@ -34,13 +34,13 @@ function memoryNode(summarizes: string) {
 
 /** A node with no server, and a choice of storage. */
 export function bufferNode(strategy: MemoryKind['strategy']) {
-	return memoryNode(String(strategy === 'summary'));
+	return memoryNode(String(strategy === 'summary'), VERSIONS);
 }
 
 /** A node with its own server, and a choice of strategy and of credential. */
 export function serverNode(store: 'postgres' | 'redis') {
 	return {
-		...memoryNode('$parameter.strategy === "summary"'),
+		...memoryNode('$parameter.strategy === "summary"', SERVER_VERSIONS),
 		credentials: [
 			...credentialsFor(store, 'authentication', 'standard'),
 			...credentialsFor(`${store}Url`, 'authentication', 'url'),

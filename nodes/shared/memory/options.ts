@@ -8,7 +8,9 @@ import { MAX_SECONDS, type NumberField, wholeNumbers } from '../number-field';
 type Conditions = NonNullable<IDisplayOptions['show']>;
 type Strategy = 'window' | 'summary';
 
-export const VERSIONS = [1, 1.1, 1.2];
+export const SERVER_VERSIONS = [1, 1.1, 1.2];
+/** Version 1.3 differs only in its default Storage, so only the buffer nodes have it. */
+export const VERSIONS = [...SERVER_VERSIONS, 1.3];
 
 const withRecall = { show: { recall: [true] } };
 const withFacts = { show: { facts: [true] } };
@@ -114,7 +116,7 @@ function shownIf(conditions: Conditions, option: INodeProperties): INodeProperti
 }
 
 /** The option as it is before this version of the node, and with `changes` from it on. */
-function changedIn(
+export function changedIn(
 	version: number,
 	option: INodeProperties,
 	changes: Partial<INodeProperties>,
@@ -158,7 +160,7 @@ const whose: INodeProperties[] = [
 		placeholder: 'e.g. support-bot',
 		hint: 'Memories with the same name here share their conversations and facts. Others do not.',
 		description:
-			"Without this option, a Chat Trigger's conversations are kept under this node's name, so renaming the node starts them afresh. Empty means no namespace.",
+			"Without this option, a Chat Trigger's conversations are kept under this node's name. On Postgres and Redis, renaming the node then starts them afresh. Empty means no namespace.",
 	},
 	{
 		displayName: 'Share Users With Other Workflows',

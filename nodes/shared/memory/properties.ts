@@ -1,6 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { MAX_SECONDS, type NumberField, wholeNumbers } from '../number-field';
+import { changedIn } from './options';
 
 export const KEY_EXAMPLES =
 	'Telegram: <code>{{ $json.message.from.id }}</code><br>Slack: <code>{{ $json.user }}</code><br>WhatsApp: <code>{{ $json.messages[0].from }}</code><br>Web chat: <code>{{ $json.userId }}</code>';
@@ -51,29 +52,31 @@ export const inProcessNotice: INodeProperties = {
 
 export const fileNotice: INodeProperties = {
 	displayName:
-		"Kept in a file in n8n's user folder: private to this workflow, and there after a restart. In queue mode, use Postgres or Redis.",
+		"Kept in a file in n8n's user folder: private to this workflow, and there after a restart. Queue-mode workers may not share it, so use Postgres or Redis there.",
 	name: 'fileNotice',
 	type: 'notice',
 	default: '',
 };
 
-function forStorage(storage: 'memory' | 'file', property: INodeProperties): INodeProperties {
-	return { ...property, displayOptions: { show: { storage: [storage] } } };
+function forStorage(choice: 'memory' | 'file', property: INodeProperties): INodeProperties {
+	return { ...property, displayOptions: { show: { storage: [choice] } } };
 }
 
+const storage: INodeProperties = {
+	displayName: 'Storage',
+	name: 'storage',
+	type: 'options',
+	noDataExpression: true,
+	options: [
+		{ name: 'In Process', value: 'memory', description: 'Gone after a restart of n8n' },
+		{ name: 'File', value: 'file', description: 'Outlasts a restart, with no server' },
+	],
+	default: 'memory',
+	description: 'Where conversations are kept',
+};
+
 export const storageProperties: INodeProperties[] = [
-	{
-		displayName: 'Storage',
-		name: 'storage',
-		type: 'options',
-		noDataExpression: true,
-		options: [
-			{ name: 'In Process', value: 'memory', description: 'Gone after a restart of n8n' },
-			{ name: 'File', value: 'file', description: 'Outlasts a restart, with no server' },
-		],
-		default: 'memory',
-		description: 'Where conversations are kept',
-	},
+	...changedIn(1.3, storage, { default: 'file' }),
 	forStorage('memory', inProcessNotice),
 	forStorage('file', fileNotice),
 ];

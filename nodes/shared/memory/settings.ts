@@ -3,6 +3,7 @@ import type { ISupplyDataFunctions } from 'n8n-workflow';
 import type { Settings } from '../../../core';
 import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
 import { asObject } from '../../../core/json';
+import { asWarning } from '../errors';
 import {
 	asksPerItem,
 	targetOfCaller,
@@ -11,6 +12,7 @@ import {
 	keysOfCaller,
 	takesUserKeyLiterally,
 } from '../host/caller';
+import { inputItemsOf } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
 import { agentPrompt, asWords } from '../host/prompt';
 import type { Recording } from '../host/run';
@@ -23,7 +25,7 @@ import {
 	addressOfRun,
 	type AddressSpec,
 } from '../session-key/address';
-import { unevaluatedCodeIn } from '../session-key/fixed-text';
+import { fieldNameIn, unevaluatedCodeIn } from '../session-key/fixed-text';
 import { addressRepliedTo } from '../session-key/replied-to';
 import { placeSpec, type StoreName } from '../stores/descriptors';
 import { LEAST_MODEL_CONTEXT, NUMBER_OPTIONS } from './options';
@@ -99,9 +101,10 @@ export function readSettings(
 	ctx: ISupplyDataFunctions,
 	itemIndex: number,
 	{ store, strategy }: MemoryKind,
+	keptNamespace?: string,
 ): MemorySettings {
 	const caller = callerOf(ctx);
-	const spec = addressSpecOf(ctx, itemIndex, store);
+	const spec = { ...addressSpecOf(ctx, itemIndex, store), keptNamespace };
 	const perItem = itemIndex > 0 || asksPerItem(caller);
 	const address =
 		addressRepliedTo(ctx, itemIndex) ??
@@ -143,7 +146,12 @@ export function readSettings(
 	// A gate or an inbox may stand before the nodes that these expressions name.
 	const answers = holdsConversation(caller);
 	const settings: MemorySettings = { address, recording, core, warnings };
-	settings.userName = readUserName(ctx, itemIndex);
+	const typed = asObject(ownNode(ctx).parameters.options);
+	const itemJson = () => inputItemsOf(ctx).at(itemIndex).json;
+	// No reply should fail for a name.
+	const wrongName = fieldNameIn('User Name', typed.userName, itemJson);
+	if (wrongName) warnings.push(asWarning(wrongName));
+	else settings.userName = readUserName(ctx, itemIndex);
 	if (option('recall', false) === true) {
 		core.recall = { tokens: answers ? number('recallTokens') : 0 };
 		settings.recallByMeaning = option('recallByMeaning', false) === true;
@@ -156,7 +164,9 @@ export function readSettings(
 		};
 	}
 	if (answers && (core.recall ?? core.facts)) {
-		const isMistyped = unevaluatedCodeIn('', asObject(ownNode(ctx).parameters.options).recallQuery);
+		const wrongQuery = fieldNameIn('Recall Query', typed.recallQuery, itemJson);
+		if (wrongQuery) throw wrongQuery;
+		const isMistyped = unevaluatedCodeIn('', typed.recallQuery);
 		const query = isMistyped ? '' : option('recallQuery', '');
 		settings.query = asQuestion(query) ?? asQuestion(recording.userMessages[itemIndex]);
 		settings.agentPrompt = asQuestion(agentPrompt(ctx, itemIndex));

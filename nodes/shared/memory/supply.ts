@@ -12,11 +12,12 @@ import { joinRun } from '../host/run';
 import { runtime } from '../runtime';
 import { type Address, type AddressSpec, sharedKeyHint } from '../session-key/address';
 import { noteAddress } from '../session-key/replied-to';
-import { STORES } from '../stores/descriptors';
+import { isLocal, STORES } from '../stores/descriptors';
 import { EditorLog } from './editor-log';
 import { embedderOf } from './embeddings';
-import { lookAlikeAdvice } from './look-alike';
+import { emptySessionAdvice } from './look-alike';
 import { type NoteUsage, noteUsage } from './model-usage';
+import { keptNamespace } from './node-names';
 import { ownModel } from './own-model';
 import { templateWarning } from './prompt-template';
 import { offerToMainFlow } from './scope-input';
@@ -35,11 +36,13 @@ function questionOf({ core, query, agentPrompt }: MemorySettings, log: EditorLog
 }
 
 /** For the log. Sharing can be wanted, so it is no warning. */
-function sharingOf(node: INode, spec: AddressSpec, address: Address, { facts, recall }: Settings) {
+function sharingOf(node: INode, spec: AddressSpec, address: Address, settings: Settings) {
+	const { facts, recall, shareUsers } = settings;
 	const isChosen = asObject(node.parameters.options).namespace !== undefined;
-	if (!spec.place || address.user === undefined || !(facts ?? recall) || isChosen) return undefined;
+	if (!shareUsers || isChosen || !(facts ?? recall)) return undefined;
+	if (!spec.place || address.user === undefined) return undefined;
 	const namespace = address.namespace ? `the namespace "${address.namespace}"` : 'no namespace';
-	return `This user's facts and conversations are shared with every workflow whose memory has the ${spec.place.label} "${address.place}" and ${namespace}. To keep bots apart, give each a Namespace.`;
+	return `This agent may use this user's facts and conversations from every workflow whose memory has the ${spec.place.label} "${address.place}" and ${namespace}. To keep bots apart, give each a Namespace.`;
 }
 
 async function assemble(
@@ -49,10 +52,12 @@ async function assemble(
 	log: EditorLog,
 ): Promise<SupplyData> {
 	const node = ownNode(ctx);
-	const { run, settings } = joinRun(ctx, () => readSettings(ctx, itemIndex, kind));
+	const local = isLocal(kind.store) ? await STORES[kind.store].open(ctx, itemIndex) : undefined;
+	const namespace = local && (await keptNamespace(ctx, local.chatStore('')));
+	const { run, settings } = joinRun(ctx, () => readSettings(ctx, itemIndex, kind, namespace));
 	const { address, core } = settings;
 	noteAddress(ctx, itemIndex, address);
-	const backend = await STORES[kind.store].open(ctx, itemIndex);
+	const backend = local ?? (await STORES[kind.store].open(ctx, itemIndex));
 	const store = backend.chatStore(address.place);
 
 	const spec = addressSpecOf(ctx, itemIndex, kind.store);
@@ -103,7 +108,7 @@ async function assemble(
 		question: questionOf(settings, log),
 		structuredOutput: callerOf(ctx).parameters.hasOutputParser === true,
 		async onEmpty() {
-			const advice = !run.isResumed && (await lookAlikeAdvice(ctx, kind.store, store, address));
+			const advice = !run.isResumed && (await emptySessionAdvice(ctx, kind.store, store, address));
 			if (advice) log.warn(advice);
 		},
 	});

@@ -33,6 +33,8 @@ export interface AddressSpec {
 	needsNoKey?: boolean;
 	/** Keys are read from the item without the model's arguments, also where those have a field's name. */
 	ignoresArguments?: boolean;
+	/** Takes the place of the namespace that the node's present name would give. */
+	keptNamespace?: string;
 	place?: { label: string; raw: unknown };
 	user?: { raw: unknown } & Pick<UserKeyRules, 'optional' | 'isLiteral' | 'label'>;
 }
@@ -87,7 +89,7 @@ function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: Inpu
 		return raw.replace(/^=/, '');
 	};
 	const { namespace } = asObject(node.parameters.options);
-	const byDefault = spec.key ? '' : namespaceFromName(node.name);
+	const byDefault = spec.key ? '' : (spec.keptNamespace ?? namespaceFromName(node.name));
 	const address = {
 		key: keyIn(ctx, spec, input, rules),
 		namespace: namespace === undefined ? byDefault : setting('Namespace', namespace),

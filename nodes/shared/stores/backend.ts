@@ -5,5 +5,7 @@ import type { VariableStore } from '../../../core/stores/variables';
 export interface Backend {
 	chatStore(place: string): Store;
 	variableStore(place: string): VariableStore;
+	/** Only without a server: the variables in the other such store. */
+	otherVariableStore?(): VariableStore;
 	warning?: string;
 }

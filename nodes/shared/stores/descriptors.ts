@@ -40,11 +40,11 @@ const KEY_PREFIX: Place = {
 const DESCRIPTORS = {
 	file: {
 		label: 'File',
-		open: async (ctx) => (await import('./file')).fileBackend(ctx),
+		open: async (ctx) => (await import('./local-backends')).localBackend(ctx, 'file'),
 	},
 	inProcess: {
 		label: 'In Process',
-		open: async (ctx) => (await import('./in-process')).inProcessBackend(ctx),
+		open: async (ctx) => (await import('./local-backends')).localBackend(ctx, 'inProcess'),
 	},
 	postgres: {
 		label: 'Postgres',
@@ -77,6 +77,10 @@ export type StoreName = keyof typeof DESCRIPTORS;
 
 export const STORES: Record<StoreName, StoreDescriptor> = DESCRIPTORS;
 export const STORE_NAMES = Object.keys(STORES) as StoreName[];
+
+export function isLocal(store: StoreName): boolean {
+	return store === 'file' || store === 'inProcess';
+}
 
 /** The place as it was typed. A key prefix may be empty, and a table name may not. */
 export function placeSpec(

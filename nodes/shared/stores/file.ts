@@ -50,8 +50,6 @@ export function fileBackend(ctx: NodeContext): Backend {
 	return {
 		chatStore: () => fileChatStore(file, ownerOf(ctx)),
 		variableStore: () => fileVariableStore(file, ownerOf(ctx)),
-		warning:
-			secondFileWarning(file) ??
-			inQueueMode('only workers that share a folder on one machine share the memory file'),
+		warning: secondFileWarning(file) ?? inQueueMode('the memory file'),
 	};
 }

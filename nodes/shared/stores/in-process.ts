@@ -25,6 +25,6 @@ export function inProcessBackend(ctx: NodeContext): Backend {
 	return {
 		chatStore: () => inProcessChatStore(shared, owner),
 		variableStore: () => inProcessVariableStore(shared, owner),
-		warning: inQueueMode('its workers do not share what is kept in process'),
+		warning: inQueueMode('what is kept in process'),
 	};
 }

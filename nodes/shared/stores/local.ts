@@ -7,7 +7,7 @@ export function ownerOf(ctx: NodeContext): string {
 	return id ?? `unsaved ${name}`;
 }
 
-export function inQueueMode(problem: string): string | undefined {
+export function inQueueMode(data: string): string | undefined {
 	if (process.env.EXECUTIONS_MODE !== 'queue') return undefined;
-	return `n8n runs in queue mode, and ${problem}. Use Postgres or Redis.`;
+	return `n8n runs in queue mode, and its workers may not share ${data}. Use Postgres or Redis.`;
 }

@@ -2,7 +2,8 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import type { JsonObject } from '../../../core/json';
-import type { StoreScope, VariablesPlace } from '../../../core/scope';
+import type { StoreScope } from '../../../core/scope';
+import type { VariablesPlaces } from '../../../core/variables/lifecycle';
 import { asWords } from '../host/prompt';
 import type { Backend } from './backend';
 import { placeSpec, type StoreName, VARIABLES_PREFIX, VARIABLES_TABLE } from './descriptors';
@@ -38,7 +39,7 @@ interface MemoryPlace {
 	scope: StoreScope;
 }
 
-export function variablesPlaceOf(memory: MemoryPlace, options: JsonObject): VariablesPlace {
+export function variablesPlaceOf(memory: MemoryPlace, options: JsonObject): VariablesPlaces {
 	const { backend, store, ownNamespace, scope } = memory;
 	const typed = { tableName: options.variablesTableName, keyPrefix: options.variablesKeyPrefix };
 	const place = placeSpec(store, 'variables', typed)?.raw;
@@ -46,5 +47,9 @@ export function variablesPlaceOf(memory: MemoryPlace, options: JsonObject): Vari
 		'variablesNamespace' in options
 			? [asWords(options.variablesNamespace) ?? '']
 			: [ownNamespace, scope.namespace];
-	return { store: backend.variableStore(typeof place === 'string' ? place : ''), namespaces };
+	return {
+		store: backend.variableStore(typeof place === 'string' ? place : ''),
+		otherStore: backend.otherVariableStore?.(),
+		namespaces,
+	};
 }
