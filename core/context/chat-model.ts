@@ -7,6 +7,7 @@ import { textOf } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import { countTokens } from '../messages/tokens';
 import { withTimeout } from '../timing';
+import { requireWholeAnswer } from './cut-off';
 import { withoutReasoning } from './reasoning';
 
 export interface ModelRequest {
@@ -41,8 +42,26 @@ export class ModelError extends Error {}
 
 export type ChatModel = Pick<BaseLanguageModel<unknown>, 'invoke' | 'callbacks'>;
 
-/** Gives the model's text, and the tokens that its provider billed, if it says. */
-export async function askChatModel(model: ChatModel, request: ModelRequest) {
+export interface Answer {
+	text: string;
+	/** The tokens that the provider billed, if it says. */
+	billed?: { input: number; output: number };
+}
+
+function billedFor(reply: unknown): Answer['billed'] {
+	const usage = asObject(asObject(reply).usage_metadata);
+	const { input_tokens: input, output_tokens: output, total_tokens: total } = usage;
+	if (typeof input !== 'number' || typeof output !== 'number' || input <= 0) return undefined;
+	// Gemini's client has the model's thinking only in the total.
+	return { input, output: typeof total === 'number' ? Math.max(output, total - input) : output };
+}
+
+/** Gives the model's whole answer, or fails. `onAnswer` also gets one that was cut off, since it is billed. */
+export async function askChatModel(
+	model: ChatModel,
+	request: ModelRequest,
+	onAnswer?: (answer: Answer) => Promise<void>,
+): Promise<Answer> {
 	const reply = await model.invoke(
 		[
 			{ role: 'system', content: request.instructions },
@@ -52,12 +71,11 @@ export async function askChatModel(model: ChatModel, request: ModelRequest) {
 		{ signal: request.signal, callbacks: [] },
 	);
 	const content = typeof reply === 'string' ? reply : asObject(reply).content;
-	const { input_tokens: input, output_tokens: output } = asObject(asObject(reply).usage_metadata);
-	const isBilled = typeof input === 'number' && typeof output === 'number' && input > 0;
-	return {
-		text: textOf(normalize({ type: 'ai', content })?.content ?? ''),
-		billed: isBilled ? { input, output } : undefined,
-	};
+	const text = textOf(normalize({ type: 'ai', content })?.content ?? '');
+	const answer = { text, billed: billedFor(reply) };
+	await onAnswer?.(answer);
+	requireWholeAnswer(reply, model);
+	return answer;
 }
 
 /** The model's text, or a ModelError when it fails, takes too long or says nothing. */

@@ -44,10 +44,13 @@ beforeAll(async () => {
 			{ model: { __rl: true, mode: 'id', value }, options: {} },
 			{ credentials: claude },
 		);
-	models['Anthropic with Stream Responses'] = (name) => {
-		const node = models.Anthropic(name);
+	models['Anthropic with Stream Responses'] = (name, model) => {
+		const node = models.Anthropic(name, model);
 		return { ...node, parameters: { ...node.parameters, options: { streaming: true } } };
 	};
+	const ollama = await n8n.api.credential('ollamaApi', { baseUrl: url });
+	models.Ollama = (name, model) =>
+		aiNode(name, 'lmChatOllama', 1, { model, options: {} }, { credentials: ollama });
 	models.Gemini = (name, model = 'gemini-2.5-flash') =>
 		aiNode(
 			name,
@@ -131,6 +134,63 @@ describe.each(PROVIDERS)('%s', (provider) => {
 			expect.stringContaining('SUMMARY'),
 			expect.stringContaining('Excerpts'),
 		]);
+	});
+});
+
+describe('a Summary Model that does not finish', () => {
+	const WHOLE = 'Alice, customer 4711, is allergic to penicillin.';
+	const botWith = (provider, options, responseMode) => {
+		const summarizer = models[provider]('Summarizer', 'summarizer');
+		Object.assign(summarizer.parameters.options, options);
+		const memory = n8n.memory('summaryBufferMemory', { maxTokenLimit: 250 });
+		const subNodes = [
+			[memory, 'ai_memory'],
+			[summarizer, 'ai_languageModel', 'Memory'],
+		];
+		return n8n.bot(undefined, { subNodes, responseMode });
+	};
+	/** Chats until the Summary Model has been asked once more. Gives the memory's log of those turns. */
+	async function untilAsked(bot, user, answer) {
+		n8n.model.reply = ({ model }) => (model === 'summarizer' ? answer : { text: 'ok' });
+		const before = n8n.summaryCalls().length;
+		const log = [];
+		for (let turn = 0; turn < 5 && n8n.summaryCalls().length === before; turn++) {
+			await bot.say(user, words('filler', 130));
+			log.push(...logOf(await bot.execution()));
+		}
+		await bot.say(user, 'q');
+		return [...log, ...logOf(await bot.execution())];
+	}
+	const warningsIn = (log) => log.flatMap((run) => run?.warnings ?? []).join('\n');
+
+	test.each([
+		['OpenAI', { maxTokens: 77 }],
+		['OpenAI Responses', { maxTokens: 77 }, 'streaming'],
+		['Anthropic', { maxTokensToSample: 77 }],
+		['Anthropic with Stream Responses', { maxTokensToSample: 77 }],
+		['Gemini', { maxOutputTokens: 77 }],
+		['Bedrock', { maxTokensToSample: 77 }],
+		['Ollama', { numPredict: 77 }],
+	])('at the cap of %s leaves the summary as it was', async (provider, options, mode) => {
+		const bot = await botWith(provider, options, mode);
+		await untilAsked(bot, 'u', { text: WHOLE });
+		const log = await untilAsked(bot, 'u', { text: 'Alice, customer 47', stop: 'cap' });
+		expect(questions(n8n.asked().at(-1))[0]).toContain(WHOLE);
+		expect(warningsIn(log)).toMatch(/summary was not updated.*output cap of 77 tokens/);
+	});
+
+	test.each(PROVIDERS)('at the filter of %s writes no summary', async (provider) => {
+		const bot = await botWith(provider);
+		const log = await untilAsked(bot, 'u', { text: 'Alice, customer 47', stop: 'filter' });
+		expect(questions(n8n.asked().at(-1)).join()).not.toContain('Alice');
+		expect(warningsIn(log)).toContain("the provider's filter stopped its answer");
+	});
+
+	test("is billed all the same, with Gemini's thinking", async () => {
+		const answer = { text: 'Alice', stop: 'cap', thinkingTokens: 900 };
+		const log = await untilAsked(await botWith('Gemini'), 'u', answer);
+		const { calls, output } = log.find((run) => run?.modelTokens).modelTokens.summary;
+		expect(output).toBe(901 * calls);
 	});
 });
 

@@ -1,7 +1,10 @@
 // The memory's own models fail, hang, reason aloud and have little room. What that costs stays bounded.
 import { describe, expect, test, vi } from 'vitest';
 
+import { askChatModel } from '#core/context/chat-model';
 import { PROBE } from '#core/context/recall/embeddings-model';
+import { FORGETTING_PROMPT } from '#core/context/summary/prompt';
+import { deleteFact } from '#core/inbox/user-facts';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
 import { ai, fill, human, words } from '../../scripts/lib/turns.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';
@@ -165,6 +168,58 @@ describe('a failure that the next try mends is no longer warned of', () => {
 		const warnings = [];
 		while (learn.mock.calls.length < 2) warnings.push(await warningsOfTurn({ recall: false }));
 		expect(warnings.slice(-2)).toEqual([expect.stringContaining('overloaded'), '']);
+	});
+});
+
+describe('an answer that is not whole', () => {
+	/** A client that gives this text, with the metadata that the real one would. */
+	const answering = (textFor, response_metadata) => async (request) => {
+		const invoke = async () => ({ content: textFor(request), response_metadata });
+		return (await askChatModel({ invoke, maxTokens: 64 }, request)).text;
+	};
+	const CUT_OFF = { finish_reason: 'length' };
+
+	// The end-to-end tests have the clients for which there is a scripted server.
+	test.each([
+		['Vertex', { finish_reason: 'MAX_TOKENS' }, 'output cap of 64 tokens'],
+		['Mistral', { finishReason: 'model_length' }, 'context was full'],
+		['Cohere', { finishReason: 'ERROR_TOXIC' }, 'filter'],
+		['Gemini', { finishReason: 'RECITATION' }, 'filter'],
+		['OpenRouter', { finish_reason: 'error' }, 'did not finish'],
+		["Bedrock's stream", { messageStop: { stopReason: 'max_tokens' } }, 'output cap'],
+	])('fails for %s', async (_client, metadata, cause) => {
+		await expect(answering(() => 'Alice', metadata)({})).rejects.toThrow(cause);
+	});
+
+	test.each(['stop', 'STOP', 'COMPLETE', 'end_turn', 'stop_sequence', 'eos', null])(
+		'is not assumed for the reason %s',
+		async (finish_reason) => {
+			expect(await answering(() => 'Alice', { finish_reason })({})).toBe('Alice');
+		},
+	);
+
+	test('gives no facts, and the messages are read again', async () => {
+		const { learn } = bot;
+		bot.learn = answering(() => '[]', CUT_OFF);
+		await say('key', ['I live in Lyon', ...Array(6).fill('hello')], { recall: false });
+		expect(bot.last.warnings.join()).toMatch(/No facts were learned.*output cap of 64 tokens/);
+		bot.learn = learn;
+		await bot.backend.age(700);
+		await say('key', Array(6).fill('hello'), { recall: false });
+		expect(await bot.known()).toEqual(['Lives in Lyon']);
+	});
+
+	test('does not replace a summary that a fact is to be taken out of', async () => {
+		const WHOLE = 'Ann, customer 4711, lives in Lyon.';
+		const options = { recall: false, maxTokens: 400, maxTurns: 3, summarize: async () => WHOLE };
+		await bot.teach('key', 'I live in Lyon', options);
+		await say('key', Array(8).fill(words('filler', 90)), options);
+		const { scope } = bot.open('key', options);
+		await deleteFact(scope, scope.user, 'Lives in Lyon');
+		const summarize = vi.fn(answering(() => 'Ann, customer 47', CUT_OFF));
+		await say('key', 'q', { ...options, summarize });
+		expect(summarize.mock.calls[0][0].instructions).toBe(FORGETTING_PROMPT);
+		expect((await bot.get('key')).summary).toBe(WHOLE);
 	});
 });
 

@@ -1,6 +1,11 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
-import { askChatModel, type AskModel, type ChatModel } from '../../../core/context/chat-model';
+import {
+	type Answer,
+	askChatModel,
+	type AskModel,
+	type ChatModel,
+} from '../../../core/context/chat-model';
 import { MemoryError } from '../../../core/errors';
 import { asArray, asObject } from '../../../core/json';
 import { modelIdOf, modelNodeOn, withoutKey, withoutRetries } from './model-input';
@@ -51,13 +56,12 @@ export function ownModel(
 		contextTokens: /ollama/i.test(node.type) ? context() || OLLAMA_CONTEXT : undefined,
 		async ask(request) {
 			const model = await (supplied ??= setUp());
-			const { text, billed } = await askChatModel(model, request).catch((error: unknown) => {
+			const { purpose, instructions, input } = request;
+			const noteTokens = async ({ text, billed }: Answer) =>
+				note(purpose, billed ?? (await countUsage([instructions, input], text)));
+			const { text } = await askChatModel(model, request, noteTokens).catch((error: unknown) => {
 				throw withoutKey(error, model);
 			});
-			note(
-				request.purpose,
-				billed ?? (await countUsage([request.instructions, request.input], text)),
-			);
 			return text;
 		},
 		prepare: async () => void (await (supplied ??= setUp())),

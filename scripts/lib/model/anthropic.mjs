@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 
 import { event, sameItems, textOf } from './wire.mjs';
 
+const STOPS = { cap: 'max_tokens', filter: 'refusal' };
+
 function blocksOf(message, type) {
 	const { content = [] } = message ?? {};
 	const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
@@ -69,14 +71,14 @@ export function brokenRule({ system, messages }) {
 	return brokenSeal({ system, messages });
 }
 
-export function whole({ text, calls = [], signature }, { system, messages }) {
+export function whole({ text, calls = [], signature, stop }, { system, messages }) {
 	const sealed = signature && `${signature}.${sealOf(system, messages)}`;
 	const content = [
 		...(signature ? [{ type: 'thinking', thinking: 'Let me see.', signature: sealed }] : []),
 		...(text ? [{ type: 'text', text }] : []),
 		...calls.map(({ id, name, args }) => ({ type: 'tool_use', id, name, input: args })),
 	];
-	const stop_reason = calls.length > 0 ? 'tool_use' : 'end_turn';
+	const stop_reason = STOPS[stop] ?? (calls.length > 0 ? 'tool_use' : 'end_turn');
 	const usage = { input_tokens: 1, output_tokens: 1 };
 	return {
 		id: 'msg',

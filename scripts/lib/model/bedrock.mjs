@@ -1,5 +1,7 @@
 import * as anthropic from './anthropic.mjs';
 
+const STOPS = { cap: 'max_tokens', filter: 'guardrail_intervened' };
+
 /** Converse has the rules of Anthropic's API, under other names. */
 function asAnthropicBlock({ text, toolUse, toolResult }) {
 	if (toolUse) return { type: 'tool_use', id: toolUse.toolUseId, name: toolUse.name };
@@ -34,14 +36,14 @@ export function brokenRule(body) {
 	return anthropic.brokenRule(asAnthropicBody(body));
 }
 
-export function whole({ text, calls = [] }) {
+export function whole({ text, calls = [], stop }) {
 	const content = [
 		...(text ? [{ text }] : []),
 		...calls.map(({ id, name, args }) => ({ toolUse: { toolUseId: id, name, input: args } })),
 	];
 	return {
 		output: { message: { role: 'assistant', content } },
-		stopReason: calls.length > 0 ? 'tool_use' : 'end_turn',
+		stopReason: STOPS[stop] ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
 		usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 },
 	};
 }

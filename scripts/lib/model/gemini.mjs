@@ -1,5 +1,7 @@
 import { event, sameItems, textOf } from './wire.mjs';
 
+const STOPS = { cap: 'MAX_TOKENS', filter: 'SAFETY' };
+
 function partsOf(content, kind) {
 	return (content?.parts ?? []).flatMap((part) => part[kind] ?? []);
 }
@@ -47,13 +49,22 @@ export function brokenRule({ contents }) {
 	}
 }
 
-export function whole({ text, calls = [], signature }) {
+export function whole({ text, calls = [], signature, stop, thinkingTokens = 0 }) {
 	const callParts = calls.map(({ name, args }, index) => ({
 		functionCall: { name, args },
 		thoughtSignature: index === 0 ? signature : undefined,
 	}));
 	const parts = text || calls.length === 0 ? [{ text }, ...callParts] : callParts;
-	return { candidates: [{ index: 0, content: { role: 'model', parts }, finishReason: 'STOP' }] };
+	const finishReason = STOPS[stop] ?? 'STOP';
+	return {
+		candidates: [{ index: 0, content: { role: 'model', parts }, finishReason }],
+		usageMetadata: {
+			promptTokenCount: 1,
+			candidatesTokenCount: 1,
+			thoughtsTokenCount: thinkingTokens,
+			totalTokenCount: 2 + thinkingTokens,
+		},
+	};
 }
 
 export const events = (answer) => [event(whole(answer))];

@@ -15,7 +15,8 @@ export function brokenRule({ messages }) {
 	return messages.length === 0 ? 'messages cannot be empty' : undefined;
 }
 
-export function events({ text }, { model }) {
+export function events({ text, stop }, { model }) {
 	const message = { role: 'assistant', content: text };
-	return [`${JSON.stringify({ model, message, done: true, done_reason: 'stop' })}\n`];
+	const done_reason = stop === 'cap' ? 'length' : 'stop';
+	return [`${JSON.stringify({ model, message, done: true, done_reason })}\n`];
 }

@@ -2,6 +2,7 @@ import { missingReasoning } from './deepseek.mjs';
 import { event, sameItems, textOf } from './wire.mjs';
 
 const PART_TYPES = ['text', 'image_url', 'input_audio', 'file', 'refusal'];
+const STOPS = { cap: 'length', filter: 'content_filter' };
 
 export function read({ model, messages, tools = [], stream }) {
 	return {
@@ -49,7 +50,7 @@ export function brokenRule({ model, messages }) {
 	return missingReasoning({ model, messages });
 }
 
-function completion({ text, calls, reasoning }, object, field) {
+function completion({ text, calls, reasoning, stop }, object, field) {
 	const tool_calls = calls?.map(({ id, name, args }, index) => ({
 		index,
 		id,
@@ -62,7 +63,8 @@ function completion({ text, calls, reasoning }, object, field) {
 		tool_calls,
 		reasoning_content: reasoning,
 	};
-	const choice = { index: 0, [field]: message, finish_reason: calls ? 'tool_calls' : 'stop' };
+	const finish_reason = STOPS[stop] ?? (calls ? 'tool_calls' : 'stop');
+	const choice = { index: 0, [field]: message, finish_reason };
 	return { id: 'scripted', object, created: 0, model: 'scripted', choices: [choice] };
 }
 

@@ -6,6 +6,7 @@ const PART_TYPES = {
 	assistant: ['output_text', 'refusal'],
 	other: ['input_text', 'input_image', 'input_file'],
 };
+const STOPS = { cap: 'max_output_tokens', filter: 'content_filter' };
 
 function itemsOf({ input }) {
 	return typeof input === 'string' ? [{ role: 'user', content: input }] : input;
@@ -46,15 +47,16 @@ export function brokenRule(body) {
 	if (unanswered.size > 0) return `No tool output found for function call ${[...unanswered][0]}`;
 }
 
-export function whole({ text, calls = [] }) {
+export function whole({ text, calls = [], stop }) {
 	const item = (prefix, fields) => ({
 		id: `${prefix}_${randomUUID()}`,
-		status: 'completed',
+		status: stop ? 'incomplete' : 'completed',
 		...fields,
 	});
 	const content = [{ type: 'output_text', text, annotations: [] }];
 	return item('resp', {
 		object: 'response',
+		incomplete_details: stop ? { reason: STOPS[stop] } : null,
 		model: 'scripted',
 		output: [
 			...(text ? [item('msg', { type: 'message', role: 'assistant', content })] : []),
@@ -83,6 +85,6 @@ export function events(answer) {
 	return [
 		{ type: 'response.created', response: { ...response, status: 'in_progress', output: [] } },
 		...response.output.flatMap(streamed),
-		{ type: 'response.completed', response },
+		{ type: `response.${response.status}`, response },
 	].map((data) => event(data, data.type));
 }

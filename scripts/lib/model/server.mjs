@@ -32,6 +32,7 @@ function send(response, status, body) {
  * embeddings. It keeps no state between requests, and refuses a history that breaks the provider's
  * documented rules. A test may replace `reply(request)` and `embed(text, request)` until `reset()`,
  * throw from them with a `status`, and set `ignoresEncoding` to get vectors as some local servers send them.
+ * A reply with `stop: 'cap'` or `stop: 'filter'` ends as that provider's cut-off or filtered answers do.
  */
 export async function startModel(reply = scriptedReply) {
 	const embed = embeddings.scriptedVector;
