@@ -193,3 +193,29 @@ test('a shelf is used, and a save trims, at the same cost however much the shelf
 	// Only the conversation's own few documents are listed, for the trim.
 	expect(calls(many, 'hkeys')).toBe('1');
 });
+
+test("a few sweeps take the expired recall copies of 1,500 users, among other programs' keys", async () => {
+	const { config } = closing(await startRedis());
+	const { chats, connection, client, age } = closing(redis(config));
+	connection.sweepTimer.stop();
+	await client.mset(Array.from({ length: 20_000 }, (_, n) => [`other:${n}`, 'x']).flat());
+	const expiresAt = Date.now() + 600_000;
+	const copy = { value: Buffer.from('sertraline'), version: '1', expiresAt };
+	for (let n = 0; n < 1500; n++) {
+		const { save, scope } = openMemory(chats, `chat ${n}`, { userKey: `u${n}`, ttlSeconds: 600 });
+		await save('q', 'a');
+		await commit(scope.user.shelf, { put: { [copyName(`chat ${n}`)]: copy } });
+	}
+	const copiesLeft = async () => {
+		const shelves = await client.keys('*shelf:*state*');
+		const values = await Promise.all(shelves.map((key) => client.hvals(key)));
+		return values.flat().filter((value) => value === 'sertraline').length;
+	};
+	await connection.sweeper.sweep();
+	expect(await copiesLeft()).toBe(1500);
+	await age(700);
+	// The timer runs five in a minute.
+	for (let sweep = 0; sweep < 5; sweep++) await connection.sweeper.sweep();
+	expect(await copiesLeft()).toBe(0);
+	expect(await client.keys('*directory:*')).toEqual([]);
+});

@@ -11,8 +11,10 @@ interface Connection {
 	now(): number;
 }
 
-const STEPS_PER_SWEEP = 3;
-const DIRECTORY_STEP = 1000;
+/** A sweep ends at either limit. A step that meets only other programs' keys costs very little. */
+const CHECKS_PER_SWEEP = 5000;
+const STEPS_PER_SWEEP = 100;
+const DIRECTORY_STEP = 200;
 const AT_ONCE = 50;
 
 /** A few at a time, so that no reply queues long behind them. Failures are passed over. */
@@ -37,8 +39,12 @@ export class Sweeper {
 
 	/** Gives the ms until there is more to do. */
 	async sweep(): Promise<number | undefined> {
-		for (let step = 0; step < STEPS_PER_SWEEP; step++) {
-			await this.connection.run((client) => this.step(client));
+		let checks = 0;
+		for (let step = 0; step < STEPS_PER_SWEEP && checks < CHECKS_PER_SWEEP; step++) {
+			// Keys come first, because they hold users' words. A directory only names sessions.
+			checks += await this.connection.run((client) =>
+				this.cursor === undefined ? this.tidyDirectories(client) : this.tidyKeys(client),
+			);
 			if (this.cursor !== undefined || this.directories.size > 0) continue;
 			const due = this.nextDue;
 			this.nextDue = Infinity;
@@ -48,18 +54,12 @@ export class Sweeper {
 		return 0;
 	}
 
-	// A key of another type, or one that this user may not touch, is not ours to tidy.
-	private async step(client: Client): Promise<void> {
-		const [directory] = this.directories;
-		if (directory) {
-			const cursor = await this.tidyDirectory(client, ...directory).catch(() => '0');
-			if (cursor === '0') this.directories.delete(directory[0]);
-			else this.directories.set(directory[0], cursor);
-			return;
-		}
+	/** Gives how many keys it checked. One of another type, or out of this user's reach, is passed over. */
+	private async tidyKeys(client: Client): Promise<number> {
 		const { keys, cursor } = await scanKeys(client, this.cursor ?? '', `*${RESERVED}*`);
 		await tidyEach(keys, (key) => this.tidyKey(client, key));
 		this.cursor = cursor || undefined;
+		return keys.length;
 	}
 
 	private async tidyKey(client: Client, key: string): Promise<void> {
@@ -82,15 +82,26 @@ export class Sweeper {
 		return !!isAlive;
 	}
 
-	private async tidyDirectory(client: Client, key: string, from: string): Promise<string> {
-		const prefix = prefixOfDirectory(key) ?? '';
-		const [cursor, members] = await client.zscan(key, from, 'COUNT', DIRECTORY_STEP);
-		await tidyEach(toListed(members), async ({ storedKey, at }) => {
-			const list = prefix + storedKey;
+	/** Each user has a small directory, so a step takes many. Gives how many listings it checked. */
+	private async tidyDirectories(client: Client): Promise<number> {
+		const some = [...this.directories].slice(0, AT_ONCE);
+		const pages = await Promise.all(some.map(([key, from]) => this.nextPage(client, key, from)));
+		const listings = pages.flat();
+		await tidyEach(listings, async ({ directory, storedKey, at }) => {
+			const list = (prefixOfDirectory(directory) ?? '') + storedKey;
 			const isAlive =
 				(await client.exists(list)) || (await this.tidySession(client, sessionKeys(list)));
-			if (!isAlive) await replace(client, [key], [storedKey, at, '']);
+			if (!isAlive) await replace(client, [directory], [storedKey, at, '']);
 		});
-		return cursor;
+		return listings.length;
+	}
+
+	private async nextPage(client: Client, directory: string, from: string) {
+		const [cursor, members] = await client
+			.zscan(directory, from, 'COUNT', DIRECTORY_STEP)
+			.catch((): [string, string[]] => ['0', []]);
+		if (cursor === '0') this.directories.delete(directory);
+		else this.directories.set(directory, cursor);
+		return toListed(members).map((listed) => ({ ...listed, directory }));
 	}
 }
