@@ -5,8 +5,15 @@ import { activeDirectory, scopeAt, type StoreScope } from '../scope';
 import type { Listed } from '../stores/contract';
 import { followMerge } from '../user/merged-keys';
 import { type User, userWithKey } from '../users';
-import { catchUp } from './catch-up';
+import { catchUp, UNDATED_BELOW } from './catch-up';
 import { fromCursor, toCursor } from './cursor';
+import {
+	countUndated,
+	type DateFilter,
+	filtersByDate,
+	isInTime,
+	warnOfUndated,
+} from './date-filter';
 import {
 	type Overview,
 	type Preview,
@@ -61,13 +68,11 @@ export interface DetailFilters {
 	assignee?: string | null;
 }
 
-export interface ListQuery extends DetailFilters {
+export interface ListQuery extends DetailFilters, DateFilter {
 	limit: number;
 	cursor?: string;
 	state?: (typeof STATES)[number];
 	userKey?: string;
-	activeAfter?: number;
-	activeBefore?: number;
 	/** The page ends early, with a cursor, once so many conversations have been read. */
 	maxRead?: number;
 	/** For a list that is asked again every few seconds. It does not look for what others have stored. */
@@ -87,26 +92,27 @@ function detailsFilter({ name, status, assignee, ...rest }: DetailFilters) {
 		(assignee === null ? overview.assignee === null : isSame(assignee, overview.assignee));
 }
 
+/** All the filters but those by date. */
 function filterOf(query: ListQuery, user: User | undefined) {
-	const { state = 'any', activeAfter = -Infinity, activeBefore = Infinity } = query;
+	const { state = 'any' } = query;
 	const hasDetails = detailsFilter(query);
-	return ({ overview, listTimes, userIds, listed }: Preview) => {
+	return ({ overview, listTimes, userIds }: Preview) => {
 		const isInState = {
 			any: true,
 			waiting: listTimes.waiting !== undefined,
 			paused: listTimes.paused !== undefined,
 			notPaused: listTimes.paused === undefined,
 		}[state];
-		const activeAt = listTimes.paused ?? listed.at;
-		const isInTime = activeAt >= activeAfter && activeAt < activeBefore;
 		const isTheirs = !user || userIds.includes(user.id);
-		return overview !== undefined && isInState && isInTime && isTheirs && hasDetails(overview);
+		return overview !== undefined && isInState && isTheirs && hasDetails(overview);
 	};
 }
 
 /** Where the conversations come from, in their order, and how to drop those that do not belong there. */
 interface Source {
 	place: WalkPlace;
+	/** Whether this is the first page of a list that stops before the undated conversations. */
+	skipsUndated?: boolean;
 	next(size: number): Promise<Listed[]>;
 	repair(previews: Preview[]): Promise<void>;
 }
@@ -137,9 +143,11 @@ async function sourceOf(scope: StoreScope, query: ListQuery, user?: User): Promi
 	}
 	const place = resumed ? { began: resumed.began, after } : await beginWalk(directory);
 	if (activeBefore !== undefined) place.after ??= { at: activeBefore, storedKey: '' };
+	const earliest = filtersByDate(query) ? Math.max(activeAfter, UNDATED_BELOW) : -Infinity;
 	const next = async (size: number) =>
-		(await nextOfWalk(scope, directory, place, size)).filter(({ at }) => at >= activeAfter);
-	return { place, repair, next };
+		(await nextOfWalk(scope, directory, place, size)).filter(({ at }) => at >= earliest);
+	const skipsUndated = filtersByDate(query) && directory === active && !resumed;
+	return { place, repair, next, skipsUndated };
 }
 
 function cursorKindOf({ state }: ListQuery): string {
@@ -158,22 +166,30 @@ export async function listConversations(scope: StoreScope, query: ListQuery) {
 
 	// By stored key, because one whose place is repaired may be met again.
 	const found = new Map<string, Overview>();
-	const page = (hasMore: boolean) => ({
-		conversations: [...found.values()],
-		nextCursor: hasMore
-			? toCursor(cursorKindOf(query), { began: place.began, ...place.after })
-			: null,
-	});
+	const undated = source.skipsUndated
+		? await countUndated(scope, isWanted)
+		: { count: 0, isAll: true };
+	const page = (hasMore: boolean) => {
+		if (filtersByDate(query)) warnOfUndated(scope, undated.count, undated.isAll);
+		return {
+			conversations: [...found.values()],
+			nextCursor: hasMore
+				? toCursor(cursorKindOf(query), { began: place.began, ...place.after })
+				: null,
+		};
+	};
 	for (let read = 0; read < maxRead;) {
 		// A first step that did not fill the page shows that a filter lets few through.
 		const size = read === 0 ? Math.min(limit + 1, PREVIEWS_AT_ONCE) : PREVIEWS_AT_ONCE;
 		const previews = await previewsOf(scope, await source.next(size));
 		await source.repair(previews);
-		const passing = previews.filter(isWanted);
+		const passing = previews.filter((preview) => isWanted(preview) && isInTime(query, preview));
 		const wanted = new Map((narrow ? await narrow(passing) : passing).map((it) => [it.listed, it]));
-		for (const { listed } of previews) {
+		for (const preview of previews) {
+			const { listed } = preview;
 			const overview = wanted.get(listed)?.overview;
 			if (overview && found.size >= limit) return page(true);
+			if (isWanted(preview) && !preview.overview?.lastAt) undated.count++;
 			if (overview) found.set(listed.storedKey, overview);
 			place.after = listed;
 		}

@@ -54,12 +54,13 @@ async function previewOf(scope: StoreScope, listed: Listed, page: Page): Promise
 	const listTimes = await listTimesIn(scope.store.sessionAt(listed.storedKey), page);
 	const said = entries.flatMap((entry) => plainMessagesOf(entry, false));
 	const last = said.findLast(({ role, hidden }) => role !== 'note' && !hidden) ?? said.at(-1);
-	const lastAt = entries.at(-1)?.at ?? listTimes.paused ?? listed.at;
+	// The directory's time cannot date a message: n8n's own nodes add theirs without changing it.
+	const lastAt = entries.length > 0 ? entries.at(-1)?.at : (listTimes.paused ?? listed.at);
 	const overview = {
 		key: authors.key,
 		userKey: authors.shared ? null : (authors.ids[0] ?? null),
 		...detailsIn(page),
-		lastAt: lastAt < UNDATED_BELOW ? null : isoOf(lastAt),
+		lastAt: lastAt === undefined || lastAt < UNDATED_BELOW ? null : isoOf(lastAt),
 		lastMessage: last ? cutToChars(last.text, PREVIEW_CHARS) : null,
 		pausedUntil: isoOf(paused),
 		waitingSince: isoOf(waitingSinceOf(listTimes)),

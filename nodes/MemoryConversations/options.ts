@@ -71,14 +71,16 @@ export const options: INodeProperties[] = [
 				name: 'activeAfter',
 				type: 'dateTime',
 				default: '',
-				description: 'Only conversations whose last message is from this time or later',
+				description:
+					'Only conversations whose last message is from this time or later. Undated ones are left out.',
 			},
 			{
 				displayName: 'Active Before',
 				name: 'activeBefore',
 				type: 'dateTime',
 				default: '',
-				description: 'Only conversations whose last message is from before this time',
+				description:
+					'Only conversations whose last message is from before this time. Undated ones are left out.',
 			},
 			detail('Assignee', 'Billing team', 'Only conversations with this assignee'),
 			cursor,
