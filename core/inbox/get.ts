@@ -49,3 +49,12 @@ export async function getConversation(
 	}
 	return result(null);
 }
+
+/** Whether a `nextCursor` is from paging that began with the oldest messages. */
+export function leadsToNewerMessages(cursor: string): boolean {
+	try {
+		return fromCursor<{ at: string }>('get oldest', cursor, { at: 'string' }) !== undefined;
+	} catch {
+		return false;
+	}
+}

@@ -2,114 +2,96 @@ import type { ImportWatcher } from '../context/recall/embedding';
 import { appendMessages, type NewMessage } from '../conversation/append';
 import { setSummary } from '../conversation/edit';
 import { SUMMARY, summaryIn } from '../conversation/summary';
-import { MemoryError } from '../errors';
 import { asArray, asObject, isObject, type JsonObject, shallowEnough, tryParse } from '../json';
 import { isOver, SIZE_LIMITS, withinLimit } from '../limits';
-import { MAX_MESSAGE_BYTES, storable } from '../messages/codec';
-import { callsOf, isWordless, textOf } from '../messages/message';
-import { normalize } from '../messages/normalize';
+import { storable } from '../messages/codec';
+import type { Observer } from '../observer';
 import type { Scope } from '../scope';
 import { pacedMap } from '../stores/batches';
-import { localKey } from '../stores/keys';
-import { readTime } from './dates';
-import { type PlainMessage, recordOf } from './transcript';
+import { leadsToNewerMessages } from './get';
+import { readMessage, ungrouped } from './import-message';
+import { refusal, Row } from './import-row';
 
 const MAX_MESSAGES = 20_000;
 
-const SPELLINGS: Record<PlainMessage['role'], string[]> = {
-	user: ['user', 'human', 'customer'],
-	assistant: ['assistant', 'ai', 'bot', 'model'],
-	operator: ['operator'],
-	note: ['note', 'system', 'developer'],
-	tool: ['tool', 'function'],
-};
-const TIME_FIELDS = ['at', 'timestamp', 'created_at', 'createdAt', 'time', 'date', 'ts'];
+/** Search gives each message's conversation as `key`. */
+const CONVERSATION_FIELDS = [
+	'session_id',
+	'session_key',
+	'conversation_id',
+	'chat_id',
+	'thread_id',
+	'key',
+];
 
-function refusal(message: string, fix: string): MemoryError {
-	return new MemoryError(message, `${fix} Nothing was imported.`);
+function rowsIn(given: unknown, index: number): Row[] {
+	if (!isObject(given)) {
+		throw refusal(
+			`Message ${index + 1} is not an object`,
+			'Write it as { "role": "user", "text": "Hello" }.',
+		);
+	}
+	return ungrouped(given)
+		.map((fields) => new Row(fields, index + 1))
+		.filter((row) => !row.isEmpty());
 }
 
-/** A row of n8n's table and an entry of its list have the message one level down. */
-function fieldsOf(given: JsonObject): JsonObject {
-	return { ...given, ...asObject(given.message), ...asObject(given.data) };
+/** `seen` has the values of the rows before this one. */
+function requireSameConversation(row: Row, seen: Map<string, string>): void {
+	for (const field of CONVERSATION_FIELDS) {
+		const value = row.text(field);
+		if (value === undefined) continue;
+		if (value !== (seen.get(field) ?? value)) {
+			throw row.unreadable(
+				`is from another conversation than those before it, going by its "${field}"`,
+				'Import one conversation for each item: group the rows by that field, and give its value as the option Session Key.',
+			);
+		}
+		seen.set(field, value);
+	}
 }
 
-function roleIn(fields: JsonObject): PlainMessage['role'] | undefined {
-	const given = fields.role ?? fields.type;
-	const name = typeof given === 'string' ? given.trim().toLowerCase() : '';
-	return (Object.keys(SPELLINGS) as Array<PlainMessage['role']>).find((role) =>
-		SPELLINGS[role].includes(name),
+async function readMessages(list: unknown[], timeZone: string): Promise<NewMessage[]> {
+	const seen = new Map<string, string>();
+	const groups = await pacedMap(list, (given, index) =>
+		rowsIn(given, index).map((row) => {
+			requireSameConversation(row, seen);
+			return readMessage(row, timeZone);
+		}),
+	);
+	return groups.flat();
+}
+
+/** Import only adds at the end, so what lies before a page of Get could never follow it. */
+function checkPage({ nextCursor }: JsonObject, observer: Observer): void {
+	if (typeof nextCursor !== 'string' || !nextCursor) return;
+	if (!leadsToNewerMessages(nextCursor)) {
+		throw refusal(
+			'Messages is only the newest page of a longer conversation',
+			'Raise the Limit of Get, which can be 10,000. For more than that, set its option Start With to Oldest Messages, and import each page in turn. To import only these messages, give {{ $json.messages }}.',
+		);
+	}
+	observer.warn(
+		'This page is not the end of its conversation. Give its "nextCursor" to Get as Cursor, and import the next page too.',
 	);
 }
 
-function textIn(value: unknown): string | undefined {
-	return typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+/** Reverses a list that is wholly newest first. Any other order may be meant, so it is kept. */
+function oldestFirst(messages: NewMessage[], observer: Observer): NewMessage[] {
+	const times = messages.flatMap(({ at }) => at ?? []);
+	const neverRises = times.every((at, index) => at <= (times[index - 1] ?? at));
+	if (!neverRises || times[0] === times.at(-1)) return messages;
+	if (times.length === messages.length) return messages.toReversed();
+	observer.warn(
+		'The dated messages are newest first, but some have no time, so the order was kept. If it is backwards, delete the conversation and import it oldest first.',
+	);
+	return messages;
 }
 
-function readMessage(given: unknown, number: number, timeZone: string): NewMessage {
-	const unreadable = (problem: string, fix: string) => refusal(`Message ${number} ${problem}`, fix);
-	if (!isObject(given))
-		throw unreadable('is not an object', 'Write it as { "role": "user", "text": "Hello" }.');
-	const fields = fieldsOf(given);
-	const role = roleIn(fields);
-	if (!role)
-		throw unreadable('has no known role', 'Set "role" to user, assistant, operator, note or tool.');
-
-	const content = fields.text ?? fields.content ?? fields.parts ?? textIn(given.message);
-	const blocks = Array.isArray(content)
-		? content.map((part: unknown) =>
-				isObject(part) && 'text' in part ? { type: 'text', ...part } : part,
-			)
-		: content;
-	const message = normalize({
-		type: 'ai',
-		content: blocks,
-		tool_calls: fields.toolCalls ?? fields.tool_calls,
-	});
-	const toolCalls = message && role === 'assistant' ? callsOf(message) : [];
-	if (!message || (content === undefined && toolCalls.length === 0)) {
-		throw unreadable('has no text', 'Put its words into "text" or "content".');
-	}
-
-	const time = TIME_FIELDS.map((field) => fields[field]).find((value) => (value ?? '') !== '');
-	const at = readTime(time, timeZone);
-	if (time !== undefined && at === undefined) {
-		throw unreadable(
-			`has a time that cannot be read with certainty: ${JSON.stringify(time).slice(0, 60)}`,
-			'Write it as 2026-03-04T13:00:00Z, or as an epoch time in seconds or milliseconds.',
-		);
-	}
-	const userKey = textIn(fields.userKey) || undefined;
-	const users = asArray(fields.userKeys)
-		.flatMap((key) => textIn(key) ?? [])
-		.map(localKey);
-	const record = recordOf({
-		role,
-		author: textIn(fields.author ?? fields.name) ?? null,
-		text: isWordless(message.content) && toolCalls.length > 0 ? '' : textOf(message.content),
-		userKey,
-		toolCalls,
-		toolCallId: textIn(fields.toolCallId ?? fields.tool_call_id),
-		hidden:
-			fields.hidden === true || asObject(fields.additional_kwargs).hideFromUI === true || undefined,
-		mark: fields.mark === 'subAgent' || fields.mark === 'interrupted' ? fields.mark : undefined,
-	});
-	if (Buffer.byteLength(JSON.stringify(record)) > MAX_MESSAGE_BYTES)
-		throw unreadable('is over the limit of 10 MB', 'Shorten it, or leave it out.');
-	// Get gives null for a message that nobody dated, and it stays so.
-	return {
-		record,
-		at: fields.at === null && at === undefined ? null : at,
-		user: users.length > 0 ? null : userKey && localKey(userKey),
-		users: users.length > 0 ? users : undefined,
-		forgotten: fields.forgotten === true || undefined,
-	};
-}
-
-/** Takes a list of messages or all that Get gives, as a value or as JSON text. */
+/** Takes a list of messages or all that Get or Chat Memory Manager gives, as a value or as JSON text. */
 async function readImport(
 	given: unknown,
-	timeZone: string,
+	{ timeZone, observer }: Scope,
 ): Promise<{ messages: NewMessage[]; summary?: string }> {
 	const tooLarge = () =>
 		refusal(
@@ -129,11 +111,11 @@ async function readImport(
 	}
 	if (list.length > MAX_MESSAGES) throw tooLarge();
 	const summary = withinLimit('The summary', whole.summary, SIZE_LIMITS.other);
-	const messages = await pacedMap(list, (message, index) =>
-		readMessage(message, index + 1, timeZone),
-	);
+	const messages = await readMessages(list, timeZone);
+	if (messages.length > MAX_MESSAGES) throw tooLarge();
+	checkPage(whole, observer);
 	return {
-		messages,
+		messages: oldestFirst(messages, observer),
 		summary: typeof summary === 'string' ? storable(summary) : undefined,
 	};
 }
@@ -144,7 +126,7 @@ export async function importMessages(
 	given: unknown,
 	watcher: ImportWatcher = {},
 ): Promise<number> {
-	const { messages, summary } = await readImport(given, scope.timeZone);
+	const { messages, summary } = await readImport(given, scope);
 	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
 	// It may hold turns that were no longer stored. The next update merges it with the rest.
 	if (summary && !summaryIn(await scope.session.read({ documents: [SUMMARY] })))

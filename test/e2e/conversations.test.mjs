@@ -7,7 +7,7 @@ import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { aiNode, openAiModel, ourNode, workflow } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { conversations, publishDesk } from '../support/desk.mjs';
-import { lines, logOf, questions, useN8n } from '../support/n8n.mjs';
+import { calculate, CALCULATOR, lines, logOf, questions, useN8n } from '../support/n8n.mjs';
 
 const n8n = useN8n();
 const field = (name) => `={{ $json.${name} }}`;
@@ -282,6 +282,76 @@ test("an operator is a reply in the chat window, a note is not there, and n8n's 
 		'user: [System note]\n\nfrom note',
 		'user: q',
 	]);
+});
+
+test("Import takes a Simple Memory's chat from Chat Memory Manager, in both forms", async () => {
+	const simple = aiNode('Simple', 'memoryBufferWindow', 1.3, BY_USER);
+	const manager = (name, simplifyOutput) => aiNode(name, 'memoryManager', 1.1, { simplifyOutput });
+	const old = await publishDesk(
+		n8n,
+		simple,
+		[manager('simplified', true), manager('whole', false)],
+		{
+			more: [CALCULATOR[0]],
+			links: [['Calculator', 'Agent', 'ai_tool']],
+		},
+	);
+	for (const text of ['hello', calculate('6*7'), 'bye'])
+		await old.run('Agent', { user: 'a', text });
+
+	const { run } = await publishDesk(n8n, n8n.memory('windowBufferMemory'), [
+		conversations('import', { operation: 'import' }),
+		conversations('get', { operation: 'get', options: { includeTools: true } }),
+	]);
+	const moved = {};
+	for (const form of ['simplified', 'whole']) {
+		const [output] = await old.run(form, { user: 'a' });
+		await run('import', { ...output, user: form });
+		moved[form] = (await run('get', { user: form }))[0].messages;
+		expect(
+			lines(await run('Agent', { user: form, text: 'q' }).then(() => n8n.asked().at(-1))),
+		).toEqual([
+			'user: hello',
+			'assistant: Re: hello',
+			`user: ${calculate('6*7')}`,
+			'assistant: ',
+			expect.stringMatching(/^tool: .*42/),
+			expect.stringMatching(/^assistant: Result: .*42/),
+			'user: bye',
+			'assistant: Re: bye',
+			'user: q',
+		]);
+	}
+	expect(moved.whole[3].toolCalls).toMatchObject([{ name: 'Calculator', args: { input: '6*7' } }]);
+});
+
+test("Import refuses Get's newest page of a longer chat", async () => {
+	const { run } = await publishDesk(n8n, n8n.memory('windowBufferMemory'), [
+		conversations('import', { operation: 'import', messages: '={{ $json }}' }),
+		conversations('get', { operation: 'get' }),
+	]);
+	await run('import', { user: 'a', messages: Array(51).fill({ Role: 'User', Message: 'hi' }) });
+	const [page] = await run('get', { user: 'a' });
+	await expect(run('import', { ...page, user: 'b' })).rejects.toThrow('only the newest page');
+});
+
+test("List by date leaves out what n8n's own node wrote, and says so", async () => {
+	const tableName = unique();
+	const credentials = n8n.credentialsFor('postgres');
+	const theirs = aiNode(
+		'Memory',
+		'memoryPostgresChat',
+		1.4,
+		{ ...BY_USER, tableName },
+		{ credentials },
+	);
+	await (await n8n.bot(theirs)).say('a', 'a minute ago');
+	const options = { activeBefore: '={{ $now.minus({ days: 90 }).toISO() }}' };
+	const { run, execution } = await publishDesk(n8n, n8n.memory('postgresMemory', { tableName }), [
+		conversations('list', { options }),
+	]);
+	expect(await run('list', { user: 'a' })).toEqual([]);
+	expect((await execution()).runData.list[0].hints[0].message).toContain('Left out 1 undated');
 });
 
 test('facts share the model with a summary, show in the log, and stay out of the stream', async () => {

@@ -256,6 +256,53 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 describe.each(SERVER_BACKENDS)('%s', (_name, open) => {
 	using(open);
 
+	describe("with chats that n8n's own node writes,", () => {
+		const DAY = 86_400_000;
+		const longAgo = (key) =>
+			appendMessages(scopeOf(key), [{ record: human('x'), at: Date.now() - 200 * DAY }]);
+		async function n8nWrites(key) {
+			const { query, table, client, prefix } = backend;
+			if (client)
+				return await client.lpush(prefix + key, '{"type":"human","data":{"content":"now"}}');
+			const insert = `INSERT INTO ${table} (session_id, message) VALUES ($1, $2)`;
+			await query(insert, [key, { type: 'human', content: 'now' }]);
+		}
+		async function listing(query) {
+			const { scope, warnings } = memoryFor('');
+			const { conversations } = await listConversations(scope, { limit: 50, ...query });
+			return { keys: conversations.map(({ key }) => key), warning: warnings.join() };
+		}
+
+		beforeEach(async () => {
+			await backend.query?.(
+				`CREATE TABLE ${backend.table} (id serial PRIMARY KEY, session_id varchar(255) NOT NULL, message jsonb NOT NULL)`,
+			);
+			for (const key of ['old', 'older', 'continued']) await longAgo(key);
+			for (const key of ['theirs 1', 'theirs 2', 'continued']) await n8nWrites(key);
+		});
+
+		test.each([
+			['Active Before', { activeBefore: Date.now() - 90 * DAY }],
+			['Active After', { activeAfter: 0 }],
+		])('%s leaves the undated ones out, and counts them', async (_name, filter) => {
+			const { keys, warning } = await listing(filter);
+			expect(keys.toSorted()).toEqual(['old', 'older']);
+			expect(warning).toContain('Left out 3 undated conversations');
+		});
+
+		test('the first page counts those that lie beyond it', async () => {
+			await longAgo('continued');
+			const { warning } = await listing({ activeBefore: Date.now(), limit: 1 });
+			expect(warning).toContain('Left out 2 undated conversations');
+		});
+
+		test('a list without dates has them all', async () => {
+			const { keys, warning } = await listing({});
+			expect(keys).toHaveLength(5);
+			expect(warning).toBe('');
+		});
+	});
+
 	test('list and search include sessions that were written without a listing', async () => {
 		const bare = { raw: JSON.stringify({ type: 'human', content: 'theirs' }) };
 		await append(store, 'released__bot', [{ ...human('x'), at: START }]);
@@ -308,6 +355,8 @@ describe('import', () => {
 		{ message: { type: 'human', content: 'hi' }, created_at: '2026-03-04 12:00:00+00' },
 		{ role: 'user', content: [{ type: 'text', text: 'hi' }], date: '2026-03-04T13:00' },
 		{ role: 'user', parts: [{ text: 'hi' }], ts: '1772625600.000' },
+		{ row_number: 2, Role: 'User', Message: 'hi', 'Created At': '2026-03-04 13:00' },
+		{ ' ROLE ': 'user ', Text: '', Message: 'hi', Date: '2026-03-04', Time: '13:00' },
 	])('reads %j', async (message) => {
 		const scope = scopeOf('a', { timeZone: 'Europe/Berlin' });
 		await importMessages(scope, `\uFEFF${JSON.stringify([message])}`);
@@ -320,6 +369,21 @@ describe('import', () => {
 		['hi', 'Message 2 is not an object'],
 		[{ role: 'boss', text: 'x' }, 'Message 2 has no known role'],
 		[{ role: 'user', body: 'x' }, 'Message 2 has no text'],
+		[
+			{ role: 'user', content: [{ type: 'tool_result', tool_use_id: 'c', content: '42' }] },
+			'Message 2 has content that cannot be read: "tool_result"',
+		],
+		[
+			{ role: 'model', parts: [{ text: 'Wait' }, { functionCall: { name: 'find', args: {} } }] },
+			'Message 2 has content that cannot be read: "functionCall"',
+		],
+		[{ role: 'user', content: { body: 'x' } }, 'Message 2 has content'],
+		[{ role: 'user', content: [{ type: 'text', text: { value: 'x' } }] }, 'Message 2 has content'],
+		[{ role: 'ai', content: 'x', parts: [{ type: 'tool-invocation' }] }, 'Message 2 has content'],
+		[{ role: 'ai', content: '', function_call: { name: 'find' } }, 'Message 2 has content'],
+		[{ role: 'ai', text: 'x', toolCalls: '[{"name":"find"}]' }, 'Message 2 has content'],
+		[{ role: 'ai', text: 'x', toolCalls: [{ toolName: 'find' }] }, 'Message 2 has content'],
+		[{ role: 'user', text: 'x', toolCalls: [{ name: 'find' }] }, 'Message 2 has content'],
 		[{ role: 'user', text: 'x', at: '01/02/2026' }, 'Message 2 has a time'],
 		[{ role: 'user', text: 'x', at: '2026-02-30' }, 'Message 2 has a time'],
 		[{ role: 'user', text: 'x'.repeat(11e6) }, 'Message 2 is over the limit of 10 MB'],
@@ -328,5 +392,92 @@ describe('import', () => {
 			importMessages(scopeOf('a'), [{ role: 'user', text: 'ok' }, bad, 'worse']),
 		).rejects.toThrow(error);
 		expect(await transcript(store.session('a'))).toEqual([]);
+	});
+
+	const textsIn = async (key) =>
+		(await get(scopeOf(key), { limit: 999, withTools: true })).messages.map(({ text }) => text);
+
+	describe('of a page of Get', () => {
+		beforeEach(() => fill(store, 'long', 114));
+
+		test('refuses the newest one when there is more before it', async () => {
+			await expect(importMessages(scopeOf('a'), await get(scopeOf('long')))).rejects.toMatchObject({
+				message: expect.stringContaining('only the newest page'),
+				fix: expect.stringContaining('Oldest Messages'),
+			});
+			expect(await textsIn('a')).toEqual([]);
+		});
+
+		test('takes its messages alone', async () => {
+			expect(await importMessages(scopeOf('a'), (await get(scopeOf('long'))).messages)).toBe(50);
+		});
+
+		test('takes pages from the oldest on, and warns until the last', async () => {
+			const { scope, warnings } = memoryFor('a');
+			for (let cursor; cursor !== null;) {
+				const page = await get(scopeOf('long'), { end: 'oldest', cursor });
+				await importMessages(scope, page);
+				cursor = page.nextCursor;
+			}
+			expect(await textsIn('a')).toEqual(
+				Array.from({ length: 114 }, (_, n) => [`q${n + 1}`, `a${n + 1}`]).flat(),
+			);
+			expect(warnings).toEqual(Array(4).fill(expect.stringContaining('not the end')));
+		});
+	});
+
+	test.each(['session_id', 'sessionId', 'Session ID', 'chat_id'])(
+		'refuses rows that differ in %s',
+		async (field) => {
+			const rows = (...ids) => ids.map((id) => ({ [field]: id, message: human('x') }));
+			await expect(importMessages(scopeOf('a'), rows(7, 8, 7))).rejects.toThrow(
+				'Message 2 is from another conversation',
+			);
+			expect(await textsIn('a')).toEqual([]);
+			expect(await importMessages(scopeOf('a'), rows(7, '7', ''))).toBe(3);
+		},
+	);
+
+	test.each([
+		[[3, 2, 1], 'cba'],
+		[[2, 2, 1], 'cba'],
+		[[1, 2, 3], 'abc'],
+		[[1, 1, 1], 'abc'],
+		[[3, 1, 2], 'abc'],
+		[[3, null, 1], 'abc'],
+	])('stores rows of the minutes %j as %s', async (minutes, order) => {
+		const rows = minutes.map((minute, n) => ({
+			role: 'user',
+			text: 'abc'[n],
+			at: minute && START + minute * 60_000,
+		}));
+		await importMessages(scopeOf('a'), rows);
+		expect((await textsIn('a')).join('')).toBe(order);
+	});
+
+	test("passes over a sheet's empty rows, and reads a number as text", async () => {
+		await importMessages(scopeOf('a'), [
+			{ row_number: 2, Role: 'Customer', Message: 4711 },
+			{ row_number: 3, Role: '', Message: ' ' },
+			{},
+			{ row_number: 5, Role: 'Bot', Message: 'Thanks' },
+		]);
+		expect(await textsIn('a')).toEqual(['4711', 'Thanks']);
+	});
+
+	test('reads attachments as labels and tool calls as calls, and leaves reasoning out', async () => {
+		const call = { type: 'tool_use', id: 'c', name: 'find', input: { q: 1 } };
+		await importMessages(scopeOf('a'), [
+			{ role: 'user', content: [{ type: 'text', text: 'See' }, { type: 'image_url' }] },
+			{ role: 'assistant', content: [{ type: 'thinking', thinking: 'hm' }, call] },
+			{ role: 'tool', tool_call_id: 'c', content: { found: 2 } },
+			{ role: 'model', parts: [{ text: 'hm', thought: true }, { text: 'Two' }] },
+		]);
+		expect((await get(scopeOf('a'), { withTools: true })).messages).toMatchObject([
+			{ text: 'See\n[image]' },
+			{ text: '', toolCalls: [{ id: 'c', name: 'find', args: { q: 1 } }] },
+			{ text: '{"found":2}', toolCallId: 'c' },
+			{ text: 'Two' },
+		]);
 	});
 });
