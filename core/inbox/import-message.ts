@@ -58,7 +58,7 @@ function textAndCallsIn(row: Row, role: Role): Pick<PlainMessage, 'text' | 'tool
 function timeIn(row: Row, timeZone: string): NewMessage['at'] {
 	const day = row.text('date')?.trim();
 	const clock = row.text('time')?.trim() ?? '';
-	const isInTwoColumns = day && /^\d\d:\d\d/.test(clock);
+	const isInTwoColumns = day && /^\d\d?:\d\d/.test(clock);
 	const time = isInTwoColumns ? `${day} ${clock}` : row.first(...TIME_FIELDS);
 	// Get gives null for a message that nobody dated, and it stays so.
 	if (time === undefined) return row.get('at') === null ? null : undefined;

@@ -394,6 +394,18 @@ describe('import', () => {
 		expect(await transcript(store.session('a'))).toEqual([]);
 	});
 
+	test.each([
+		'2026-03-14 9:30:00',
+		'2026/03/14 09:30',
+		'14.03.2026 09:30',
+		'14/03/2026 09:30:00',
+		'3/14/2026 9:30 AM',
+		'14 Mar 2026 9:30',
+	])("reads a sheet's date %s", async (date) => {
+		await importMessages(scopeOf('a'), [{ Role: 'User', Message: 'hi', Date: date }]);
+		expect((await get(scopeOf('a'))).messages[0].at).toBe('2026-03-14T09:30:00.000Z');
+	});
+
 	const textsIn = async (key) =>
 		(await get(scopeOf(key), { limit: 999, withTools: true })).messages.map(({ text }) => text);
 
