@@ -101,9 +101,9 @@ export function contentOf(row: Row, isToolResult: boolean): JsonObject[] | undef
 		.filter((value) => value !== undefined)
 		.map((value) => {
 			if (Array.isArray(value)) return value.flatMap((part) => blocksOf(row, part));
-			if (!isObject(value)) return blocksOf(row, String(value));
-			// Tools do answer in JSON.
-			return blocksOf(row, isToolResult ? JSON.stringify(value) : value);
+			// A sheet's cell may be a number, and a tool may answer in JSON.
+			const isSpelledOut = isObject(value) ? isToolResult : typeof value !== 'string';
+			return blocksOf(row, isSpelledOut ? JSON.stringify(value) : value);
 		});
 	return contents.find((blocks) => blocks.some(({ text }) => text !== '')) ?? contents[0];
 }
