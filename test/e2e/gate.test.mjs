@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import { expect, test } from 'vitest';
 
 import { agentNode } from '../../scripts/lib/bot.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
-import { aiNode, baseNode } from '../../scripts/lib/workflows.mjs';
+import { aiNode, baseNode, openAiModel, workflow } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { gatedBot, waitingTool } from '../support/gate.mjs';
 import { lines, questions, useN8n } from '../support/n8n.mjs';
@@ -10,6 +12,8 @@ import { lines, questions, useN8n } from '../support/n8n.mjs';
 const n8n = useN8n();
 const AT_ONCE = { quietPeriod: 0 };
 const NO_AGENT = baseNode('Ready', 'noOp', 1);
+
+const FAILURE = baseNode('Fail', 'stopAndError', 1, { errorMessage: 'broken' });
 
 const botWith = (options, memory = n8n.memory('redisMemory')) => gatedBot(n8n, memory, options);
 
@@ -84,6 +88,43 @@ test.each([2.2, 3.1])('messages that Agent %s failed on stay as unanswered', asy
 	n8n.model.reply = scriptedReply;
 	await bot.send({ user, text: 'hello?' });
 	expect(questions(n8n.asked().at(-1))).toEqual(['my code is Z-77', 'hello?']);
+});
+
+test('a word that the earlier message contains is kept when a node before the agent fails', async () => {
+	const [memory, user] = [n8n.memory('redisMemory'), unique()];
+	const bot = await botWith({ gate: AT_ONCE }, memory);
+	const broken = await botWith({ gate: { quietPeriod: 1 }, agent: FAILURE }, memory);
+	let second;
+	n8n.model.reply = async (...request) => {
+		second ??= broken.post({ user, text: 'no' });
+		await sleep(1000);
+		return scriptedReply(...request);
+	};
+	await bot.send({ user, text: 'Can I cancel my order now?' });
+	expect((await second).status).toBe(500);
+	n8n.model.reply = scriptedReply;
+	await bot.send({ user, text: 'hello?' });
+	expect(questions(n8n.asked().at(-1))).toEqual(['Can I cancel my order now?', 'no', 'hello?']);
+});
+
+test("a message that a sub-workflow's agent stored is not doubled when a later node fails", async () => {
+	const user = unique();
+	const memory = n8n.memory('redisMemory', { sessionIdType: 'customKey', sessionKey: user });
+	const start = baseNode('Start', 'executeWorkflowTrigger', 1.1, { inputSource: 'passthrough' });
+	const agent = agentNode(3.1, { promptType: 'auto' });
+	const nodes = [start, agent, memory, openAiModel('Model', n8n.openAi)];
+	const links = [
+		['Start', agent.name],
+		['Memory', agent.name, 'ai_memory'],
+		['Model', agent.name, 'ai_languageModel'],
+	];
+	const value = await n8n.api.publish(workflow('Answer', nodes, links));
+	const workflowId = { __rl: true, mode: 'id', value };
+	const call = baseNode('Answer', 'executeWorkflow', 1.2, { workflowId, options: {} });
+	const failing = await botWith({ gate: AT_ONCE, agent: call, next: FAILURE }, memory);
+	expect((await failing.post({ user, text: 'ok' })).status).toBe(500);
+	await (await botWith({ gate: AT_ONCE }, memory)).send({ user, text: 'hello?' });
+	expect(n8n.asked().map(questions)).toEqual([['ok'], ['ok', 'hello?']]);
 });
 
 test('a branch that never reaches the agent stores nothing, and the next message follows', async () => {

@@ -4,9 +4,12 @@ import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
+import { undoTurns } from '#core/conversation/edit';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openPostgres, openRedis } from '../../scripts/lib/stores.mjs';
+import { words } from '../../scripts/lib/turns.mjs';
+import { textOf } from '../support/entries.mjs';
 import { variablesIn } from '../support/variables.mjs';
 
 const fixture = (name) =>
@@ -95,6 +98,27 @@ describe.each([
 				`key ${index}`,
 			]);
 		}
+	});
+
+	test.each([
+		['outlasts an undo under Max Stored Turns', '记忆', 1000, 'summary 7'],
+		['goes with an undo without Max Stored Turns', 'open{brace', 0, undefined],
+	])(
+		'a summary, which does not say whether turns were trimmed, %s',
+		async (_fate, key, maxTurns, left) => {
+			const { scope } = openMemory(store.chats, key, { maxTurns });
+			await undoTurns(scope, 100);
+			expect(await textOf(scope.session, 'summary')).toBe(left);
+		},
+	);
+
+	test('such a summary still outlasts an undo after it has been extended', async () => {
+		const options = { summarize: async () => 'extended', maxTokens: 900, maxTurns: 1000 };
+		const opened = () => openMemory(store.chats, 'close}brace', options);
+		for (let n = 0; n < 8; n++) await opened().turn(words('question', 90), words('reply', 90));
+		const { scope } = opened();
+		await undoTurns(scope, 100);
+		expect(await textOf(scope.session, 'summary')).toBe('extended');
 	});
 
 	test('variables keep their types, files and expiry', async () => {

@@ -12,6 +12,7 @@ import { noteGiven, passReply } from '#core/gate/reply';
 import { takeUnseenReplies } from '#core/gate/unseen';
 import { awaitDeparture } from '#core/gate/wait';
 import { getConversation } from '#core/inbox/get';
+import { beginReply, endReply } from '#core/inbox/reply';
 import { recordOf } from '#core/inbox/transcript';
 import { Runtime } from '#core/index';
 import { toLangChain } from '#core/messages/langchain';
@@ -197,6 +198,94 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			expect(await c.history()).toEqual(['user: hi']);
 		});
 
+		test.each([
+			['fails', (run) => endLease(run.scope, run.ticket, 'failed')],
+			['is overtaken by a colleague', (_run, c) => c.colleague('Hello')],
+			['dies', (_run, c) => backend.age(13).then(() => c.write('hello?'))],
+		])('a word that an earlier message contains is stored when its run %s', async (_how, end) => {
+			const c = chat();
+			const first = await c.thinking('Can I cancel my order now?');
+			const second = c.execution();
+			const entry = await second.enter('no');
+			await first.save('Can I cancel my order now?', 'Yes');
+			await endLease(first.scope, first.ticket);
+			await end({ ...second, ...(await second.leave(entry)) }, c);
+			expect((await c.history()).slice(0, 3)).toEqual([
+				'user: Can I cancel my order now?',
+				'assistant: Yes',
+				'user: no',
+			]);
+		});
+
+		test.each([
+			[['one\ntwo'], ['one\ntwo']],
+			[
+				['one', 'two'],
+				['one', 'two'],
+			],
+			[['one'], ['one', 'two']],
+			[['someone'], ['someone', 'one', 'two']],
+		])('a branch that appends %j of a burst, and fails, leaves %j', async (appended, history) => {
+			const c = chat();
+			await c.execution().enter('one');
+			const { scope, ticket } = await c.write('two');
+			for (const text of appended)
+				await appendMessages(scope, [{ record: human(text), at: ticket.at + 1 }]);
+			await endLease(scope, ticket, 'failed');
+			expect(await c.history()).toEqual(history.map((text) => `user: ${text}`));
+		});
+
+		test('of two bursts of the same word in one execution, an Append stands for one', async () => {
+			const c = chat();
+			const run = await c.write('ok');
+			const patience = { ...AT_ONCE, own: () => run.bursts };
+			const { ticket } = await awaitDeparture(run.scope, await run.enter('ok'), patience);
+			await appendMessages(run.scope, [{ record: human('ok'), at: ticket.at + 1 }]);
+			for (const each of [run.ticket, ticket]) await endLease(run.scope, each, 'failed');
+			expect(await c.history()).toEqual(['user: ok', 'user: ok']);
+		});
+
+		test("a repeated word that the branch's own Append pushed into the history is another message", async () => {
+			const c = chat();
+			const { scope, ticket } = await c.write('ok');
+			await c.execution().enter('ok');
+			const record = recordOf({ role: 'operator', text: 'Hello' });
+			await recordSent(scope, { record, text: 'Hello', isColleague: true, own: [ticket] });
+			await endLease(scope, ticket, 'failed');
+			expect(await c.history()).toEqual(['user: ok', 'operator: Hello', 'user: ok']);
+		});
+
+		test.each([
+			['as it is', 'Cancel it now'],
+			['in a template', 'The customer says: Cancel it now'],
+		])(
+			'an agent with two bursts, that gets one %s and fails on the other, loses neither',
+			async (_how, prompt) => {
+				const c = chat();
+				const run = await c.write('Cancel it now');
+				const patience = { ...AT_ONCE, own: () => run.bursts };
+				run.bursts.push((await awaitDeparture(run.scope, await run.enter('no'), patience)).ticket);
+				for (const ticket of run.bursts) await beginAnswer(run.scope, ticket);
+				await run.save(prompt, 'Done');
+				for (const ticket of run.bursts) await endLease(run.scope, ticket, 'failed');
+				expect(await c.history()).toEqual(['user: Cancel it now', 'assistant: Done', 'user: no']);
+			},
+		);
+
+		test.each([
+			['user', ['user: ok', 'operator: ok']],
+			['operator', ['operator: ok']],
+		])(
+			"an inbox reply whose workflow appends its text as the %s's leaves %j",
+			async (role, history) => {
+				const c = chat();
+				await beginReply(c.scope, 'reply 1');
+				await appendMessages(c.scope, [{ record: recordOf({ role, text: 'ok' }) }]);
+				await endReply(c.scope, { id: 'reply 1', text: 'ok', author: 'desk' }, 'sent');
+				expect(await c.history()).toEqual(history);
+			},
+		);
+
 		test('the redelivery of a message whose worker died stores it', async () => {
 			const c = chat();
 			await c.write('hi', { messageId: 'm1' });
@@ -316,6 +405,19 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			'user: Where is my parcel?',
 			'operator: Hello',
 			'assistant: On its way',
+		]);
+	});
+
+	test('a transcription replaces its own label, and no other of the same text and time', async () => {
+		const c = chat();
+		const run = await c.write('[voice note]', { attachment: 'voice note' });
+		await appendMessages(c.scope, [{ record: human('[voice note]'), at: run.burst[0].at }]);
+		await c.colleague('Hello');
+		await run.think();
+		await run.save('Where is my parcel?', 'On its way');
+		expect((await c.history()).slice(0, 2)).toEqual([
+			'user: [voice note]',
+			'user: Where is my parcel?',
 		]);
 	});
 

@@ -1,8 +1,9 @@
 // What each event does where several features meet, on every store.
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply } from '#core/conversation/edit';
+import { overrideMessages } from '#core/conversation/erase';
 import { commitOf, jsonDocument } from '#core/documents';
 import { arrive } from '#core/gate/arrive';
 import { pause } from '#core/gate/take-over';
@@ -25,6 +26,37 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	const colleague = (key, role, options) =>
 		appendMessages(bot.scope(key, options), [{ record: recordOf({ role, text: 'Approved' }) }]);
 	const forget = (text) => deleteFact(bot.scope('any'), bot.last.scope.user, text);
+
+	describe('the facts of a conversation that expired between a load and its save', () => {
+		const ANONYMOUS = { userKey: undefined };
+
+		beforeEach(async () => {
+			const options = { ttlSeconds: 100 };
+			await say('key', 'hello', options);
+			await bot
+				.open('key', options)
+				.turn('I am allergic to nuts', 'ok', () => bot.backend.age(101));
+			await bot.runtime.idle();
+			expect(await bot.known()).toHaveLength(1);
+		});
+
+		test('go with a Delete that has no User Key', async () => {
+			await deleteConversation(bot.scope('key', ANONYMOUS));
+			expect(await bot.known()).toEqual([]);
+		});
+
+		test('go with it too where an earlier release left no record of the authors', async () => {
+			const scope = bot.scope('key', ANONYMOUS);
+			await scope.session.commit(commitOf({ remove: ['users'] }));
+			await deleteConversation(scope);
+			expect(await bot.known()).toEqual([]);
+		});
+
+		test('go when all its messages are overridden', async () => {
+			await overrideMessages(bot.scope('key', ANONYMOUS), [ai('Let us start again')]);
+			expect(await bot.known()).toEqual([]);
+		});
+	});
 
 	describe('raw words', () => {
 		test.each([

@@ -1,5 +1,6 @@
 // People plant secrets, among random trims, expiries, edits, forgettings and erasures. No model may get
 // another person's secret or a forgotten one, and the store may hold none that has gone.
+// Each message that was acknowledged is stored once, until the ledger allows it to go.
 import { describe, expect, test } from 'vitest';
 
 import { BACKENDS, closing } from '../support/backends.mjs';
@@ -19,9 +20,8 @@ describe.each(BACKENDS)('%s', (store, open) => {
 		while (done.length < STEPS_IN_A_RUN) {
 			const step = world.pick(STEPS);
 			done.push(step.name);
-			const gone = await step(world);
-			await world.idle();
-			await world.takeStock(gone);
+			await step(world);
+			await world.takeStock();
 			world.ledger.checkBytes(await world.backend.dump());
 			const after = `step ${done.length}, after ${done.slice(-4).join(', ')}`;
 			expect([...new Set(world.ledger.violations)], after).toEqual([]);

@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 
+import { undoTurns } from '#core/conversation/edit';
 import { Runtime } from '#core/index';
 import { MemoryError } from '#core/errors';
 import { openMemory } from '../../scripts/lib/memory.mjs';
@@ -256,6 +257,16 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		for (let n = 1; n <= 12; n++) await chat(n);
 		await memoryWith({ edit: { kind: 'deleteLast', count: 16 } }).memory.clear();
 		expect(labelsIn(textIn(await memoryWith().load()))).toEqual(upTo(4));
+	});
+
+	test('under a cap that was never reached, undone turns leave the summary', async () => {
+		const options = { maxTurns: 1000, maxTokens: 900 };
+		for (let n = 1; n <= 8; n++) await chat(n, options);
+		expect(labelsIn(await documentText(session, 'summary'))).toContain('T2');
+		const { scope, warnings } = memoryWith(options);
+		await undoTurns(scope, 7);
+		expect(warnings).toEqual([]);
+		expect(await store.dump()).not.toMatch(/\bT2\b/);
 	});
 
 	test('the summariser gets the dates, and is asked to use them', async () => {

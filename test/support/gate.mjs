@@ -27,9 +27,9 @@ const exitNode = (name) =>
 
 /**
  * Publishes Webhook → Source → Gate → Agent, with one memory for the last two. The Gate's other outputs
- * lead to "Paused" and "Skipped". A posted message is `{ user, text, id }`.
+ * lead to "Paused" and "Skipped", and the node `next` may follow the agent. A posted message is `{ user, text, id }`.
  */
-export async function gatedBot(n8n, memory, { gate, agent, tools = [], ...rest } = {}) {
+export async function gatedBot(n8n, memory, { gate, agent, tools = [], next, ...rest } = {}) {
 	const path = randomUUID();
 	const parameters = { text: '={{ $json.text }}', messageId: '={{ $json.id }}', ...gate };
 	const main = agent ?? agentNode(3.1, { promptType: 'auto' });
@@ -42,6 +42,7 @@ export async function gatedBot(n8n, memory, { gate, agent, tools = [], ...rest }
 		exitNode('Skipped'),
 		main,
 		memory,
+		...(next ? [next] : []),
 		...(isAgent ? [openAiModel('Model', n8n.openAi), ...tools] : []),
 	];
 	const ofAgent = [
@@ -58,6 +59,7 @@ export async function gatedBot(n8n, memory, { gate, agent, tools = [], ...rest }
 		['Memory', 'Gate', 'ai_memory'],
 		...[main.name, 'Paused', 'Skipped'].map((to, output) => ['Gate', to, 'main', output]),
 		...(isAgent ? ofAgent : []),
+		...(next ? [[main.name, next.name]] : []),
 	];
 	const id = await n8n.api.publish(workflow('Gated bot', nodes, links));
 	const post = (...items) => n8n.api.webhook(path, { items });

@@ -22,12 +22,24 @@ export const tokensIn = (text, kind) =>
 export class Ledger {
 	secrets = [];
 	violations = [];
+	/** Counts erasures and waits. After one, a run that was under way may rightly store nothing. */
+	interruptions = 0;
 
 	plant(owner, chat) {
 		const id = this.secrets.length;
-		const text = `My code is raw${id}x sum${id}x fct${id}x.`;
+		const text = `My code is raw${id}x sum${id}x fct${id}x. Is it ok now?`;
 		this.secrets.push({ id, owner, chat, text, state: 'pending' });
 		return this.secrets[id];
+	}
+
+	/** A message without a secret, whose text others have too. */
+	sayShort(owner, chat, text) {
+		return Object.assign(this.plant(owner, chat), { text, isShort: true });
+	}
+
+	/** From now on it is a fault if these messages were never stored. */
+	acknowledge(secrets) {
+		for (const secret of secrets) secret.isAcknowledged = true;
 	}
 
 	where(wanted) {

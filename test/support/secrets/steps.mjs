@@ -1,4 +1,4 @@
-// What can happen in the model-based test. Each step gives the state of the messages that it removes.
+// What can happen in the model-based test. Each step tells the ledger what it has stored or removed.
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply, undoTurns } from '#core/conversation/edit';
 import { arrive } from '#core/gate/arrive';
@@ -18,6 +18,7 @@ import { normalize } from '#core/messages/normalize';
 import { plainRun } from '#core/run';
 import { useMemory } from '#core/tool/index';
 import { ai, human, result } from '../../../scripts/lib/turns.mjs';
+import { SHORT_TEXTS } from './transcripts.mjs';
 import { GROUPS, PEOPLE } from './world.mjs';
 
 const AT_ONCE = { quietMs: 0, maxWaitMs: 0 };
@@ -27,7 +28,6 @@ async function turn(world) {
 	const opened = world.open(chat, person);
 	await world.load(opened, chat, person);
 	await world.answer(opened, [world.ledger.plant(person, chat)]);
-	return 'trimmed';
 }
 
 async function awaitApproval(world) {
@@ -37,11 +37,12 @@ async function awaitApproval(world) {
 	const isPrivate = world.isPrivate(chat, person);
 	await world.load(first, chat, person);
 	await first.memory.close();
+	const began = world.ledger.interruptions;
 	world.underWay.push({
 		async end() {
 			const last = world.open(chat, person, { run: { ...run, isResumed: true } });
 			await world.load(last, chat, person, isPrivate || undefined);
-			await world.answer(last, [secret]);
+			await world.answer(last, [secret], began);
 		},
 	});
 }
@@ -49,7 +50,7 @@ async function awaitApproval(world) {
 /** One or two people write in a group, and the burst leaves the gate. Its agent comes later. */
 async function burst(world) {
 	const chat = world.pick(GROUPS);
-	if (world.underWay.some(({ holds }) => holds === chat)) return undefined;
+	if (world.underWay.some(({ holds }) => holds === chat)) return;
 	const secrets = [0, 1].map(() => world.ledger.plant(world.pick(PEOPLE), chat));
 	const person = secrets[1].owner;
 	const { scope } = world.open(chat, person);
@@ -59,18 +60,29 @@ async function burst(world) {
 	for (const { owner, text } of secrets)
 		waiter = await arrive(world.open(chat, owner).scope, { text, fields: { text } });
 	const { ticket } = await awaitDeparture(scope, waiter, AT_ONCE);
-	if (isPaused) return await resume(scope).then(() => 'trimmed');
+	if (isPaused) {
+		world.ledger.acknowledge(secrets);
+		return await resume(scope);
+	}
+	const began = world.ledger.interruptions;
+	// The execution is put to wait, and may go on days later.
+	const isRunning = world.random() >= 0.5;
 	world.underWay.push({
 		holds: chat,
+		isRunning,
 		async end() {
 			const opened = world.open(chat, person, { bursts: [ticket], execution: ticket.token });
-			if (world.random() < 0.2) return await endLease(opened.scope, ticket, 'failed');
+			const fails = world.random() < 0.2;
+			// A run that was put to wait stores its messages only if it reaches its agent.
+			if (began === world.ledger.interruptions && (isRunning || !fails))
+				world.ledger.acknowledge(secrets);
+			if (fails) return await endLease(opened.scope, ticket, 'failed');
 			await beginAnswer(opened.scope, ticket);
 			await world.load(opened, chat, person, world.isPrivate(chat, person, secrets));
 			if (world.random() < 0.7) {
 				// Messages that were stored before their answer may be trimmed by now. The answer repeats them.
 				const trimmed = secrets.filter(({ state }) => state === 'trimmed');
-				await world.answer(opened, secrets);
+				await world.answer(opened, secrets, began);
 				if (ticket.isAnswered) world.ledger.become('stored', trimmed);
 			}
 			const reply = { texts: secrets.map(({ text }) => text), tickets: [ticket] };
@@ -78,16 +90,42 @@ async function burst(world) {
 			else await endLease(opened.scope, ticket);
 		},
 	});
-	// The execution is put to wait, and may go on days later.
-	if (world.random() < 0.5) await endLease(scope, ticket, 'suspended');
-	else world.underWay.at(-1).isRunning = true;
-	return undefined;
+	if (!isRunning) await endLease(scope, ticket, 'suspended');
+}
+
+/** A customer adds a short word while the bot answers, and that word never reaches an agent. */
+async function interjection(world) {
+	const { person, chat } = world.pickSpeaker();
+	if (world.underWay.some(({ holds }) => holds === chat)) return;
+	const question = world.ledger.plant(person, chat);
+	const word = world.ledger.sayShort(person, chat, world.pick(SHORT_TEXTS));
+	const [first, second] = [question, word].map(
+		({ id }) => world.open(chat, person, { execution: `execution ${id}` }).scope,
+	);
+	await resume(first);
+	const asked = await arrive(first, { text: question.text, fields: {} });
+	const { ticket } = await awaitDeparture(first, asked, AT_ONCE);
+	await beginAnswer(first, ticket);
+	const added = await arrive(second, { text: word.text, fields: {} });
+	const agent = world.open(chat, person, { bursts: [ticket], execution: first.execution });
+	await world.answer(agent, [question]);
+	await endLease(second, ticket);
+	await world.takeStock();
+
+	const departure = await awaitDeparture(second, added, AT_ONCE);
+	const meanwhile = world.pick([
+		() => {},
+		() => arriveFromBusiness(world.open(chat).scope, { text: `I have ${word.id}` }, 60),
+		() => appendMessages(second, [{ record: human(word.text) }]),
+	]);
+	await meanwhile();
+	await endLease(second, departure.ticket, 'failed');
+	world.ledger.acknowledge([word]);
 }
 
 async function endRun(world, run = world.pick(world.underWay)) {
 	world.underWay = world.underWay.filter((other) => other !== run);
 	await run?.end();
-	return 'trimmed';
 }
 
 /** The agent searches, notes the message's secret, or forgets one, and then answers. */
@@ -115,8 +153,8 @@ async function toolTurn(world) {
 	const turn = [human(secret.text), call, result('c1', answer), ai('Done')];
 	await opened.memory.chatHistory.addMessages(turn.map(normalize).map(toLangChain));
 	await opened.memory.close();
+	world.ledger.acknowledge([secret]);
 	if (notes.hasForgotten) world.ledger.forget(`${answer} ${secret.text}`);
-	return 'trimmed';
 }
 
 async function signIn(world) {
@@ -127,7 +165,6 @@ async function signIn(world) {
 		const { scope } = world.open(chat, person, {}, store);
 		return linkConversation(scope, scope.user);
 	});
-	return 'trimmed';
 }
 
 /** A person writes under a new key, which is then merged into theirs. */
@@ -144,25 +181,24 @@ async function secondKey(world) {
 		return mergeUser(into, { from: from.user, into: into.user });
 	});
 	world.oldKeys[person].push(key);
-	return 'trimmed';
 }
 
 async function importChat(world) {
 	const { person, chat } = world.pickSpeaker();
-	const { text } = world.ledger.plant(person, chat);
+	const secret = world.ledger.plant(person, chat);
+	const { text } = secret;
 	const messages = [
 		{ role: 'user', text, userKey: person },
 		{ role: 'assistant', text: `Noted: ${text}`, userKey: person },
 	];
 	await importMessages(world.open(chat).scope, messages);
-	return 'trimmed';
+	world.ledger.acknowledge([secret]);
 }
 
 async function colleagueWrites(world) {
 	const { scope } = world.open(world.pickSpeaker().chat, 'colleague');
 	const record = recordOf({ role: world.pick(['operator', 'note']), text: 'Looking into it' });
 	await appendMessages(scope, [{ record }]);
-	return 'trimmed';
 }
 
 /** The owner writes on the phone, often into a chat whose answer is under way. */
@@ -170,7 +206,6 @@ async function ownerTakesOver(world) {
 	const held = world.pick(world.underWay)?.holds;
 	const { scope } = world.open(held ?? world.pickSpeaker().chat);
 	await arriveFromBusiness(scope, { text: 'I have it' }, 60);
-	return 'trimmed';
 }
 
 async function timePasses(world) {
@@ -178,22 +213,38 @@ async function timePasses(world) {
 	// No execution runs for that long without being put to wait.
 	for (const run of world.underWay.filter(({ isRunning }) => isRunning)) {
 		await endRun(world, run);
-		await world.idle();
-		await world.takeStock('trimmed');
+		await world.takeStock();
 	}
 	await world.backend.age(seconds);
 	await world.backend.sweep();
-	return 'expired';
+	world.ledger.interruptions++;
+	for (const [name, chat] of world.chats) chat.noteTime(seconds, await world.messagesOf(name));
 }
 
 async function replace(world) {
 	await replaceReply(world.open(world.pickSpeaker().chat).scope, 'A safer reply');
 }
 
-async function undo(world) {
-	const { scope, warnings } = world.open(world.pickSpeaker().chat);
-	await undoTurns(scope, 1);
-	return warnings.join().includes('The summary was kept') ? 'undoneUnderSummary' : 'erased';
+async function undo(world, chat = world.pickSpeaker().chat, count = 1) {
+	await undoTurns(world.open(chat).scope, count);
+	world.chats.get(chat).noteUndo(count, await world.messagesOf(chat));
+}
+
+/** Most of a chat is undone, after it has got a summary and before any turn was trimmed. */
+async function undoIntoSummary(world) {
+	const person = world.pick(PEOPLE);
+	const chat = `${person}-whole`;
+	const signsInLater = world.random() < 0.5;
+	for (let turns = 0; turns < 8; turns++) {
+		const opened = world.open(chat, signsInLater ? undefined : person);
+		await world.load(opened, chat, person);
+		await world.answer(opened, [world.ledger.plant(person, chat)]);
+		await world.idle();
+	}
+	const { scope } = world.open(chat, person);
+	if (signsInLater) await linkConversation(scope, scope.user);
+	await world.takeStock();
+	await undo(world, chat, 7);
 }
 
 async function override(world) {
@@ -203,8 +254,9 @@ async function override(world) {
 	}).memory;
 	await chatHistory.clear();
 	await chatHistory.addAIMessage('Let us start again');
-	world.ledger.become('erased', world.ledger.where({ chat, state: 'trimmed' }));
-	return 'erased';
+	for (const state of ['stored', 'trimmed'])
+		world.ledger.become('erased', world.ledger.where({ chat, state }));
+	world.chats.get(chat).wasTrimmed = false;
 }
 
 async function forget(world) {
@@ -227,6 +279,8 @@ async function deleteChat(world) {
 	// Facts outlast an expiry, after which the chat no longer knows whose they are.
 	const known = world.ledger.where({ chat }).filter(({ state }) => state !== 'expired');
 	world.ledger.become('erased', known);
+	world.ledger.interruptions++;
+	world.chats.get(chat).wasTrimmed = false;
 }
 
 async function erasePerson(world) {
@@ -238,12 +292,14 @@ async function erasePerson(world) {
 	});
 	world.oldKeys[owner] = [];
 	world.ledger.become('erased', world.ledger.where({ owner }));
+	world.ledger.interruptions++;
 }
 
 const WEIGHTS = new Map([
 	[turn, 24],
 	[awaitApproval, 4],
 	[burst, 4],
+	[interjection, 4],
 	[endRun, 6],
 	[toolTurn, 6],
 	[signIn, 1],
@@ -254,6 +310,7 @@ const WEIGHTS = new Map([
 	[timePasses, 2],
 	[replace, 1],
 	[undo, 1],
+	[undoIntoSummary, 1],
 	[override, 1],
 	[forget, 3],
 	[deleteChat, 1],

@@ -2,17 +2,29 @@
 import { Runtime } from '#core/index';
 import { openMemory } from '../../../scripts/lib/memory.mjs';
 import { textOf } from '../../../scripts/lib/validity.mjs';
-import { transcript } from '../entries.mjs';
 import { scriptedEmbedder } from '../recall.mjs';
 import { beforeCommits } from '../watching.mjs';
+import { ChatLedger } from './chat-ledger.mjs';
 import { Ledger, tokensIn } from './ledger.mjs';
+import { messagesOf } from './transcripts.mjs';
 
 export const PEOPLE = ['u0', 'u1', 'u2'];
 export const GROUPS = ['group-brief', 'group-long'];
-const CHATS = [...GROUPS, ...PEOPLE.flatMap((person) => [`${person}-brief`, `${person}-long`])];
+const OWN_CHATS = ['brief', 'long', 'whole'];
+const CHATS = [
+	...GROUPS,
+	...PEOPLE.flatMap((person) => OWN_CHATS.map((kind) => `${person}-${kind}`)),
+];
+
+/** A brief chat is trimmed and expires. A long one is trimmed. A whole one never reaches its limit. */
+function limitsOf(chat) {
+	if (chat.endsWith('brief')) return { ttlSeconds: 100, maxTurns: 3 };
+	return { maxTurns: chat.endsWith('whole') ? 1000 : 2 };
+}
 
 export class World {
 	ledger = new Ledger();
+	chats = new Map(CHATS.map((chat) => [chat, new ChatLedger(chat, this.ledger, limitsOf(chat))]));
 	workers = [new Runtime(), new Runtime()];
 	/** Runs that have begun and wait for something, each with the function that ends it. */
 	underWay = [];
@@ -35,11 +47,11 @@ export class World {
 		return { person, chat: this.pick([`${person}-brief`, `${person}-long`, this.pick(GROUPS)]) };
 	}
 
-	/** A brief chat has a window and expires. A long one has a summary. Both are trimmed. */
+	/** A brief chat has a window, and the others have a summary. */
 	open(chat, person, options, store = this.backend.chats) {
 		const strategy = chat.endsWith('brief')
-			? { turns: 1, ttlSeconds: 100, maxTurns: 3 }
-			: { summarize: (request) => this.summarize(chat, request), maxTokens: 900, maxTurns: 2 };
+			? { turns: 1 }
+			: { summarize: (request) => this.summarize(chat, request), maxTokens: 900 };
 		return openMemory(store, chat, {
 			userKey: this.pick([person, ...(this.oldKeys[person] ?? [])]),
 			runtime: this.pick(this.workers),
@@ -47,6 +59,7 @@ export class World {
 			embedder: scriptedEmbedder(),
 			learn: (request) => this.learn(request),
 			...strategy,
+			...limitsOf(chat),
 			...options,
 		});
 	}
@@ -81,10 +94,11 @@ export class World {
 	}
 
 	/** The reply repeats the question, as replies do. */
-	async answer(opened, secrets) {
+	async answer(opened, secrets, began = this.ledger.interruptions) {
 		const question = secrets.map(({ text }) => text).join('\n');
 		await opened.save(question, `Noted: ${question}${' word'.repeat(40)}`);
 		await opened.memory.close();
+		if (began === this.ledger.interruptions) this.ledger.acknowledge(secrets);
 	}
 
 	/** Runs an operation that is cut off at a random commit, and then runs it again. */
@@ -100,22 +114,13 @@ export class World {
 		for (const worker of this.workers) await worker.idle();
 	}
 
-	/** Notes which messages are stored now. Those that have gone get the state `gone`. */
-	async takeStock(gone) {
-		for (const chat of CHATS) {
-			const lines = await transcript(this.backend.chats.session(chat));
-			const [stored, said] = [lines.join('\n'), lines.filter((line) => line.startsWith('My code'))];
-			if (gone === 'expired' && chat.endsWith('brief') && !stored)
-				this.ledger.become('expired', this.ledger.where({ chat, state: 'trimmed' }));
-			for (const secret of this.ledger.where({ chat })) {
-				const isThere = stored.includes(secret.text);
-				if (said.filter((line) => line.includes(secret.text)).length > 1)
-					this.ledger.violations.push(`message ${secret.id} of ${chat} was doubled`);
-				if (isThere && secret.state === 'pending') secret.state = 'stored';
-				if (isThere || secret.state !== 'stored') continue;
-				if (!gone) this.ledger.violations.push(`message ${secret.id} of ${chat} was lost`);
-				secret.state = gone ?? 'erased';
-			}
-		}
+	messagesOf(chat) {
+		return messagesOf(this.backend.chats.session(chat));
+	}
+
+	/** Holds every chat's history against the ledger. */
+	async takeStock() {
+		await this.idle();
+		for (const [name, chat] of this.chats) chat.check(await this.messagesOf(name));
 	}
 }
