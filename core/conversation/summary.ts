@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { commitOf, type DocumentChanges, FOR_EVER, jsonDocument, jsonIn } from '../documents';
 import type { Events } from '../lifecycle/events';
 import { type ConversationKind, GOES, type InConversation } from '../lifecycle/registry';
+import type { Retention } from '../scope';
 import { FORMAT_1_DOCUMENT, type Position, type Snapshot } from '../stores/contract';
 
 export const SUMMARY = FORMAT_1_DOCUMENT;
@@ -17,8 +18,8 @@ export interface Summary {
 	version: string;
 	/** The position of the first entry that it does not cover. */
 	next: Position;
-	/** It holds something that the stored turns no longer do, so it cannot be written again. */
-	irreplaceable: boolean;
+	/** Missing for a summary that format 1 began. Ask `isIrreplaceable`, which allows for that. */
+	irreplaceable: boolean | undefined;
 }
 
 export function summaryIn({ documents }: Pick<Snapshot, 'documents'>): Summary | undefined {
@@ -28,9 +29,19 @@ export function summaryIn({ documents }: Pick<Snapshot, 'documents'>): Summary |
 			text: value?.toString() ?? '',
 			version,
 			next: covers.next,
-			irreplaceable: covers.irreplaceable ?? false,
+			irreplaceable: covers.irreplaceable,
 		}
 	);
+}
+
+/**
+ * Whether a summary holds something that the stored turns do not, so that it cannot be written again.
+ * That is so once turns under it were trimmed, or the owner has set it. Every format after the first
+ * stores the answer, as true or false. Format 1 stored neither, so its summaries are assumed to hold
+ * trimmed turns wherever Max Stored Turns is set.
+ */
+export function isIrreplaceable({ irreplaceable }: Summary, { maxTurns }: Retention): boolean {
+	return irreplaceable ?? maxTurns > 0;
 }
 
 export function factsToForgetIn(read: Pick<Snapshot, 'documents'>): string[] {
@@ -60,22 +71,17 @@ export function replaceSummary(
 
 const DROPPED: DocumentChanges = { remove: SUMMARY_DOCUMENTS };
 
-function isIrreplaceable({ scope }: InConversation, summary: Summary): boolean {
-	// Format 1 did not note that turns under a summary were deleted.
-	return summary.irreplaceable || scope.retention.maxTurns > 0;
-}
-
 /** One that covers a changed turn is written again from the turns, if they are all still stored. */
 function afterRewrite(context: InConversation, from: Position): DocumentChanges | undefined {
 	const summary = summaryIn(context.read);
 	if (!summary || from > summary.next) return undefined;
-	if (from < summary.next && !isIrreplaceable(context, summary)) return DROPPED;
+	if (from < summary.next && !isIrreplaceable(summary, context.scope.retention)) return DROPPED;
 	return replaceSummary(summary, { ...summary, next: from });
 }
 
 function afterEdit(context: InConversation, { from }: Events['edited']) {
 	const summary = summaryIn(context.read);
-	if (summary && from < summary.next && isIrreplaceable(context, summary)) {
+	if (summary && from < summary.next && isIrreplaceable(summary, context.scope.retention)) {
 		context.scope.observer.warn(
 			'The summary was kept, because it also holds turns that are no longer stored. It may still mention what was changed. Set Summary, on the Conversations node, replaces it.',
 		);
@@ -88,21 +94,19 @@ function afterForgetting(context: InConversation, { facts, rewrite }: Events['fo
 	if (!summary || !rewrite) return undefined;
 	const changes = afterRewrite(context, rewrite.from);
 	const mayHoldThem = rewrite.from < summary.next || rewrite.someAreNotStored;
-	if (!mayHoldThem || !isIrreplaceable(context, summary)) return changes;
+	if (!mayHoldThem || !isIrreplaceable(summary, context.scope.retention)) return changes;
 	const texts = new Set([...factsToForgetIn(context.read), ...facts.map(({ text }) => text)]);
 	const document = jsonDocument([...texts], { expiresAt: FOR_EVER });
 	return commitOf(changes, { put: { [TO_FORGET]: document } });
 }
 
-/** Linking or merging gives turns new positions. The summary is kept, and takes those turns in again. */
+/**
+ * Linking or merging changes no words, but gives turns new positions. An irreplaceable summary takes
+ * those turns in again, and any other is written again from them.
+ */
 const AFTER_REASSIGNING = {
 	fate: 'stays',
-	changes({ read }: InConversation, { from }: { from: Position }) {
-		const summary = summaryIn(read);
-		if (!summary || from > summary.next) return undefined;
-		const irreplaceable = summary.irreplaceable || from < summary.next;
-		return replaceSummary(summary, { text: summary.text, next: from, irreplaceable });
-	},
+	changes: (context: InConversation, { from }: { from: Position }) => afterRewrite(context, from),
 } as const;
 
 export const SUMMARY_KIND: ConversationKind = {

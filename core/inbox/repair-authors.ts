@@ -1,5 +1,5 @@
 // A colleague's message once made its node's User Key an author, and so a private chat a group.
-import { SUMMARY, summaryIn } from '../conversation/summary';
+import { isIrreplaceable, SUMMARY, summaryIn } from '../conversation/summary';
 import { commitOf, CONFLICT, untilCommitted } from '../documents';
 import { NO_TEXT, pagesOf } from '../log';
 import type { Scope } from '../scope';
@@ -19,9 +19,11 @@ export async function repairAuthors(
 			for (const id of entries.flatMap(usersOf)) stamped.add(id);
 		}
 		const recorded = authorsIn(read);
-		const untraceable = summaryIn(read)?.irreplaceable
-			? (recorded?.ids.filter((id) => !stamped.has(id)) ?? [])
-			: [];
+		const summary = summaryIn(read);
+		const untraceable =
+			summary && isIrreplaceable(summary, scope.retention)
+				? (recorded?.ids.filter((id) => !stamped.has(id)) ?? [])
+				: [];
 		if (untraceable.length > 0) {
 			observer.warn(
 				'A user with no stored message still counts, because the summary may hold their words. Remove the summary with an empty Set Summary, and run this again.',

@@ -196,7 +196,8 @@ export async function updateSummary(
 	// batch reads the same again.
 	let [current, revision, batch] = [previous, plan.revision, summarized];
 	const stored = await untilCommitted(async () => {
-		const written = { text, next: batch.next, irreplaceable: current?.irreplaceable ?? false };
+		const irreplaceable = current ? current.irreplaceable : false;
+		const written = { text, next: batch.next, irreplaceable };
 		const expect = { revision, span: batch.span };
 		if (await session.commit(commitOf({ expect }, replaceSummary(current, written)))) return true;
 		const read = await session.read({ documents: [SUMMARY] });
