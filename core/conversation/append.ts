@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-import { commitOf } from '../documents';
+import { commitOf, versionsIn } from '../documents';
 import { messageOf } from '../errors';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
 import { isFromUser, isWordless, kindOf, type Message } from '../messages/message';
@@ -108,7 +108,9 @@ async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[]
 		const users = new Set(messages.flatMap((each) => ('user' in each ? each.user : [])));
 		written = { users: [...users], at: commit.listing?.at ?? 0 };
 		const newcomers = authors.ids.filter((id) => !recorded.includes(id));
-		const record = newcomers.length > 0 ? authorsChanges(head, authors) : undefined;
+		// The record may have expired with the conversation since the load. The next try then writes it again.
+		const stillRecorded = { expect: { documents: versionsIn(head, AUTHORS) } };
+		const record = newcomers.length > 0 ? authorsChanges(head, authors) : stillRecorded;
 		return { commit: { ...commitOf(commit, record), id: turn }, newcomers };
 	});
 	if (!stored) return false;

@@ -13,10 +13,9 @@ async function readFor(scope: Scope, event: 'deleted' | 'overridden') {
 	const { session, store, user } = scope;
 	const documents = [...new Set([AUTHORS, ...documentsFor(scope, event)])];
 	const read = await session.read({ documents });
-	// Only a store that evicts can have a user's messages without the record of them. It forgets its
-	// evictions when it restarts, so a deletion always reads the stamps.
-	const isInDoubt = async () =>
-		!!store.mayHaveEvicted && (event === 'deleted' || (await store.mayHaveEvicted()));
+	// A user's messages can lack the record of their authors: after an eviction, which a store forgets
+	// when it restarts, and after a save by 0.2.0 that followed an expiry. So a deletion always reads the stamps.
+	const isInDoubt = async () => event === 'deleted' || (await store.mayHaveEvicted?.());
 	const authors =
 		authorsIn(read) ?? ((await isInDoubt()) ? await authorsByStamps(scope) : undefined);
 	// A conversation that has expired no longer knows its authors, so the caller's user counts too.
