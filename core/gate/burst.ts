@@ -45,6 +45,7 @@ export type Departure =
 	| { exit: 'skipped'; reason: 'duplicate' | 'merged' | 'deleted' | 'edited' };
 
 function withoutFields({
+	token,
 	text,
 	at,
 	user,
@@ -52,7 +53,7 @@ function withoutFields({
 	attachment,
 	isRecorded,
 }: GateMessage): GateMessage {
-	return { text, at, user, userGeneration, attachment, isRecorded };
+	return { token, text, at, user, userGeneration, attachment, isRecorded };
 }
 
 /** Takes the burst out of the gate: into the history under a pause, and otherwise to be answered. */
@@ -72,7 +73,8 @@ export async function release(
 	if (until === undefined) {
 		const users = startOf(ticket).users.map(({ id }) => id);
 		const ids = burst.flatMap(({ id }) => id ?? []);
-		state.leases.push({ token, until: now + LEASE_MS, users, ids, messages });
+		const executions = scope.execution === undefined ? [] : [scope.execution];
+		state.leases.push({ token, until: now + LEASE_MS, executions, users, ids, messages });
 	} else {
 		forHistory.push(...messages);
 	}

@@ -38,6 +38,22 @@ export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
 	});
 }
 
+/** The scope's execution is a sub-workflow's, so what it stores counts as stored by the one that called it. */
+export async function joinLeasesOf(scope: Scope, parent: string): Promise<void> {
+	const { execution } = scope;
+	if (execution === undefined) return;
+	await untilCommitted(async () => {
+		const snapshot = await scope.session.read({ documents: [GATE] });
+		const state = gateIn(snapshot);
+		const leases = state.leases.filter(
+			({ executions = [] }) => executions.includes(parent) && !executions.includes(execution),
+		);
+		if (leases.length === 0) return true;
+		for (const lease of leases) lease.executions?.push(execution);
+		return (await commitGate(scope, [], gateChanges(snapshot, state))) || CONFLICT;
+	});
+}
+
 export async function renewLease(scope: Scope, ticket: Ticket): Promise<void> {
 	await untilCommitted(async () => {
 		const snapshot = await scope.session.read({ documents: [GATE] });

@@ -14,6 +14,8 @@ const KEPT_MS = 30 * 86_400_000;
 
 /** What the history needs of a message. */
 export interface GateMessage {
+	/** Its ID. A burst that had left the gate before format 4 has none. */
+	token?: string;
 	text: string;
 	/** When it arrived, on the store's clock. */
 	at: number;
@@ -41,6 +43,8 @@ export interface Arrival extends GateMessage {
 export interface Lease {
 	token: string;
 	until: number;
+	/** The IDs of the execution that holds it, and of its sub-workflows' that use the conversation. */
+	executions?: string[];
 	/** Whose messages it has. */
 	users?: string[];
 	/** The digests of their IDs. */

@@ -2,9 +2,12 @@
 import type { NewMessage } from '../conversation/append';
 import { erasedSince, type TurnStart } from '../conversation/turn-start';
 import { plainMessage } from '../messages/message';
+import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
 import type { GateState, GateMessage } from './state';
+
+const GATE_TOKEN = 'session_memory_gate';
 
 /** Plain JSON. */
 export interface Ticket {
@@ -17,6 +20,8 @@ export interface Ticket {
 	speaker?: string | null;
 	/** An agent has stored its turn. */
 	isAnswered?: true;
+	/** It is one of several that an agent answers, and only their order says that a turn is its. */
+	isPairedByOrder?: boolean;
 }
 
 export function startOf({ token, generation, messages, at }: Ticket): TurnStart {
@@ -56,8 +61,19 @@ export function attributedMessages(
 	return messages.map((said) => (user && isSpeakers(said) ? { ...said, user: user.id } : said));
 }
 
-export function asNewMessage({ text, at, user }: GateMessage): NewMessage {
-	return { record: plainMessage('human', text), at, user: user ?? null };
+export function asNewMessage({ token, text, at, user }: GateMessage): NewMessage {
+	const additional_kwargs = { [GATE_TOKEN]: token };
+	return { record: { ...plainMessage('human', text), additional_kwargs }, at, user: user ?? null };
+}
+
+/** The ID that an entry had at the gate, if the gate stored it. */
+export function gateTokenOf({ message }: ReadEntry): unknown {
+	return message?.additional_kwargs[GATE_TOKEN];
+}
+
+/** A burst's texts as the workflow gets them, in `chatInput`. */
+export function joinedText(messages: GateMessage[]): string {
+	return messages.map(({ text }) => text).join('\n');
 }
 
 /** Those of a ticket's messages that the history lacks. */

@@ -5,37 +5,63 @@ import { rewrite } from '../conversation/rewrite';
 import { CONFLICT, untilCommitted, versionsIn } from '../documents';
 import { firstPage } from '../log';
 import type { MessageRecord } from '../messages/codec';
-import { textOf } from '../messages/message';
 import { inPlaceOf, type ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
 import { GATE, gateChanges, gateIn, type GateMessage } from './state';
-import { asNewMessage, attributedMessages, type Ticket, unrecorded } from './ticket';
+import {
+	asNewMessage,
+	attributedMessages,
+	gateTokenOf,
+	joinedText,
+	type Ticket,
+	unrecorded,
+} from './ticket';
 
-/** An agent with several items does not say which one it saves. Its question does. */
-export function burstsAnsweredBy([question]: MessageRecord[], bursts: Ticket[]): Ticket[] {
-	const asked = typeof question?.content === 'string' ? question.content : '';
-	const isAsked = ({ messages }: Ticket) => messages.every(({ text }) => asked.includes(text));
-	const open = bursts.filter(({ isAnswered }) => !isAnswered);
-	const candidates = open.length > 0 ? open : bursts;
-	const found = candidates.filter(isAsked);
-	return found.length > 0 ? found : candidates.slice(0, 1);
+/** The bursts whose texts stand in a question as whole lines. No line counts for two of them. */
+function burstsQuotedIn(question: string, bursts: Ticket[]): Ticket[] {
+	const linesOf = ({ messages }: Ticket) => `\n${joinedText(messages)}\n`;
+	const quoted = new Set<Ticket>();
+	let rest = `\n${question}\n`;
+	for (const burst of bursts.toSorted((a, b) => linesOf(b).length - linesOf(a).length)) {
+		if (rest.includes(linesOf(burst))) quoted.add(burst);
+		rest = rest.replace(linesOf(burst), '\n');
+	}
+	return bursts.filter((burst) => quoted.has(burst));
 }
 
 /**
- * The turn with its authors. Where it answers several people, or some of its messages are stored
- * already, the `missing` ones take the place of its prompt.
+ * An agent with several items gives no ID of the one that it saves. So its turn answers the bursts that
+ * its question quotes in full, or else the oldest one that is open.
+ */
+export function burstsAnsweredBy([question]: MessageRecord[], bursts: Ticket[]): Ticket[] {
+	if (bursts.length <= 1) return bursts;
+	const open = bursts.filter(({ isAnswered }) => !isAnswered);
+	const candidates = open.length > 0 ? open : bursts;
+	const asked = typeof question?.content === 'string' ? question.content : '';
+	const quoted = burstsQuotedIn(asked, candidates);
+	// The question about an attachment may be its transcription, which nothing else would store.
+	const hasAttachment = bursts.some(({ messages }) => messages.some((said) => said.attachment));
+	for (const burst of bursts)
+		burst.isPairedByOrder = quoted.length === 0 && open.length > 0 && !hasAttachment;
+	return quoted.length > 0 ? quoted : candidates.slice(0, 1);
+}
+
+/**
+ * The turn with its authors. Where it answers several people, some of its messages are stored already,
+ * or its prompt may be another burst's, the `missing` ones take the place of that prompt.
  */
 function attributed(
 	turn: MessageRecord[],
 	messages: GateMessage[],
 	missing: GateMessage[],
+	isOwnPrompt: boolean,
 ): NewMessage[] {
 	const authors = [...new Set(messages.map(({ user }) => user))];
 	const whose =
 		authors.length === 1
 			? { user: authors[0] ?? null }
 			: { user: null, users: authors.flatMap((id) => id ?? []) };
-	const keepsPrompt = authors.length === 1 && missing.length === messages.length;
+	const keepsPrompt = isOwnPrompt && authors.length === 1 && missing.length === messages.length;
 	return turn.flatMap((record, index) =>
 		index === 0 && record.type === 'human' && !keepsPrompt
 			? missing.map(asNewMessage)
@@ -49,9 +75,8 @@ async function replaceWithQuestion(
 	messages: GateMessage[],
 	question: MessageRecord,
 ): Promise<void> {
-	const isOne = ({ message, at }: ReadEntry) =>
-		message?.type === 'human' &&
-		messages.some((said) => said.at === at && said.text === textOf(message.content));
+	const isOne = (entry: ReadEntry) =>
+		messages.some(({ token }) => token !== undefined && token === gateTokenOf(entry));
 	await rewrite(scope, 'edited', async () => {
 		const { entries } = await firstPage(scope.session, 'newest', { firstPage: 100 });
 		const first = entries.find(isOne);
@@ -77,6 +102,7 @@ export async function appendAnswer(
 	finish: (messages: NewMessage[]) => [NewMessage[], Appending],
 ): Promise<boolean> {
 	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
+	const isOwnPrompt = !tickets.some(({ isPairedByOrder }) => isPairedByOrder);
 	let missing = messages;
 	let tried: string | undefined;
 	const isStored = await untilCommitted(async () => {
@@ -92,7 +118,7 @@ export async function appendAnswer(
 		const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
 		for (const lease of state.leases) if (isOwn(lease.token)) lease.messages = [];
 		state.recorded = state.recorded.filter((token) => !isOwn(token));
-		const [append, how] = finish(attributed(turn, messages, missing));
+		const [append, how] = finish(attributed(turn, messages, missing, isOwnPrompt));
 		if (append.length === 0) return true;
 		const also = { ...gateChanges(snapshot, state), expect: { documents } };
 		return (await appendMessages(scope, append, { ...how, also })) || CONFLICT;

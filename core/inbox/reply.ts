@@ -1,9 +1,8 @@
 // A reply from the Memory Inbox. The owner's workflow sends it, and only then is it part of the history.
 import { commitOf, CONFLICT, jsonDocument, jsonIn, untilCommitted, versionsIn } from '../documents';
 import { recordSent } from '../gate/colleague';
-import { readRecent } from '../gate/outgoing';
+import { readRecent, sentAmong } from '../gate/outgoing';
 import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
-import { textOf } from '../messages/message';
 import type { Scope } from '../scope';
 import type { Snapshot } from '../stores/contract';
 import { recordOf } from './transcript';
@@ -58,12 +57,10 @@ export function beginReply(scope: Scope, id: string): Promise<boolean> {
 
 async function record(scope: Scope, { id, text, author }: StaffReply): Promise<void> {
 	if ((await deliveryOf(scope, id)) !== 'sending') return;
-	// The owner's workflow may have an Append of its own.
-	const isStored = (await readRecent(scope, [])).entries.some(
-		({ execution, message }) =>
-			execution && execution === scope.execution && textOf(message?.content ?? '') === text,
-	);
-	if (isStored) return;
+	// The execution that sent the reply may have an Append of its own, of this reply or of other words.
+	const { entries } = await readRecent(scope, []);
+	const own = entries.filter(({ execution }) => execution && execution === scope.execution);
+	if (sentAmong(own).some((sent) => sent.text.trim() === text.trim())) return;
 	const message = recordOf({ role: 'operator', author, text });
 	await recordSent(scope, { record: message, text, isColleague: true });
 }

@@ -1,6 +1,6 @@
 // Carries a burst's lease from the Message Gate to the agent and the reply gate, within one execution.
 import { messageOf } from '../../core/errors';
-import { beginAnswer, endLease, RENEW_MS, renewLease } from '../../core/gate/lease';
+import { beginAnswer, endLease, joinLeasesOf, RENEW_MS, renewLease } from '../../core/gate/lease';
 import type { Ticket } from '../../core/gate/ticket';
 import { asArray } from '../../core/json';
 import type { Run } from '../../core/run';
@@ -15,6 +15,7 @@ import {
 	type NodeContext,
 	onExecutionEnd,
 } from './host/internals';
+import { parentExecutionOf } from './host/parent-execution';
 import { leadsToReplyGate } from './host/wiring';
 
 /** An execution that hangs must not silence its user for good. */
@@ -34,6 +35,12 @@ interface Keeper {
 
 const keepers = new WeakMap<Ticket, Keeper>();
 
+/**
+ * The running executions that hold a burst, each with its conversation. A sub-workflow runs in its
+ * caller's process, so it can tell from this, without asking the store, that it is behind a gate.
+ */
+const holders = new Set<string>();
+
 function heldIn(ctx: NodeContext): Held[] {
 	return asArray(executionState(ctx, 'flow').sessionMemoryTickets) as Held[];
 }
@@ -44,6 +51,10 @@ function setHeld(ctx: NodeContext, held: Held[]): void {
 
 function nameOf(session: Session): string {
 	return keyDigest(session.id).toString('base64url');
+}
+
+function holderOf(execution: string, session: Session): string {
+	return `${execution} ${nameOf(session)}`;
 }
 
 function stopRenewing(keeper: Keeper): void {
@@ -65,8 +76,11 @@ function keeperOf(ctx: NodeContext, scope: Scope, ticket: Ticket): Keeper {
 	if (known) return known;
 	const keeper: Keeper = {};
 	keepers.set(ticket, keeper);
+	const holder = holderOf(ctx.getExecutionId(), scope.session);
+	holders.add(holder);
 	ctx.onExecutionCancellation(() => stopRenewing(keeper));
 	onExecutionEnd(ctx, async (how) => {
+		holders.delete(holder);
 		stopRenewing(keeper);
 		if (keeper.hasEnded) return;
 		// Nobody is left to tell, and the lease lapses by itself.
@@ -116,6 +130,8 @@ export async function takeUpTurn(
 	run: Run,
 	readOnly: boolean,
 ): Promise<() => Promise<void>> {
+	const parent = parentExecutionOf(ctx);
+	if (parent && holders.has(holderOf(parent, scope.session))) await joinLeasesOf(scope, parent);
 	const own = burstsFor(ctx, scope.session);
 	for (const ticket of own) {
 		const keeper = keeperOf(ctx, scope, ticket);

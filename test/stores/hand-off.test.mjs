@@ -201,7 +201,13 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 		test.each([
 			['fails', (run) => endLease(run.scope, run.ticket, 'failed')],
 			['is overtaken by a colleague', (_run, c) => c.colleague('Hello')],
-			['dies', (_run, c) => backend.age(13).then(() => c.write('hello?'))],
+			[
+				'dies',
+				async (_run, c) => {
+					await backend.age(13);
+					await c.write('hello?');
+				},
+			],
 		])('a word that an earlier message contains is stored when its run %s', async (_how, end) => {
 			const c = chat();
 			const first = await c.thinking('Can I cancel my order now?');
