@@ -60,8 +60,10 @@ export interface Assembly extends Partial<
 	observer: Observer;
 	run?: Run;
 	execution?: string;
-	/** The ID of the workflow that the memory is in. */
+	/** The ID of the workflow, where the memory serves its agent, its Memory Tool or its gate. */
 	workflow?: string;
+	/** The memory serves an agent and has the option User Key, even if that is empty for this item. */
+	identifiesUsers?: boolean;
 	/** Needed for a summary and for facts. */
 	askModel?: AskModel;
 	/** Sets that model up, for a call that may begin after the execution has ended. */
@@ -97,6 +99,9 @@ function scopeOf(assembly: Assembly): Scope {
 	return {
 		...{ store, session, key, namespace, runtime, observer, policy, timeZone, execution },
 		kinds: KINDS,
+		workflow: assembly.workflow,
+		sharesUsers: settings.shareUsers,
+		identifiesUsers: assembly.identifiesUsers,
 		userName: assembly.userName,
 		embedder: assembly.embedder,
 		models: assembly.models,

@@ -14,7 +14,7 @@ import {
 } from './conversation/kept-histories';
 import type { TurnStart } from './conversation/turn-start';
 import { messageOf } from './errors';
-import { startOf, type Ticket, attributedMessages } from './gate/ticket';
+import { attributedMessages, startOf, type Ticket } from './gate/ticket';
 import { appendAnswer, burstsAnsweredBy } from './gate/turn';
 import { withoutOutputWrapper } from './messages/agent-text';
 import { type MessageRecord, shallowRecord } from './messages/codec';
@@ -158,7 +158,7 @@ export class Round {
 			const finish = (attributed: NewMessage[]): [NewMessage[], Appending] => {
 				used = memoryTools && afterTools(attributed, memoryTools);
 				messages = used?.messages ?? attributed;
-				return [messages, { starts, ordinal, head, shelf, turn: used?.turn }];
+				return [messages, { starts, ordinal, head, shelf, turn: used?.turn, isAgentsTurn: true }];
 			};
 			const isStored =
 				tickets.length > 0

@@ -44,6 +44,12 @@ export interface StoreScope {
 	userName?: string;
 	/** Tells this execution's turns from others. */
 	execution?: string;
+	/** The ID of the bot's workflow. Missing for the owner's nodes, which see what all workflows stored. */
+	workflow?: string;
+	/** The bot may use what other workflows have stored about its user. */
+	sharesUsers?: boolean;
+	/** The memory has a User Key, so a speaker for whom that is empty is a guest. */
+	identifiesUsers?: boolean;
 	/** Set when recall goes by meaning too. */
 	embedder?: Embedder;
 	/** IDs of the memory's models, so that an outage found in one conversation counts for all. */

@@ -9,10 +9,10 @@ import type { Scope } from '../scope';
 import { requireFullRights } from '../stores/rights';
 import { mayShowPrivate } from '../user/access';
 import { AUTHORS } from '../user/authors';
-import { factsIn } from '../user/facts';
-import { KNOWLEDGE } from '../user/knowledge';
+import { hasWithheldKnowledge, KNOWLEDGE, knowledgeIn } from '../user/knowledge';
 import { followMerge } from '../user/merged-keys';
 import { unreadIn } from '../user/unread';
+import { warnOfWithheld } from '../user/workflows';
 import { type Known, showKnowledge } from './facts/show';
 import type { FactsSource } from './facts/source';
 import type { Recalled } from './recall';
@@ -90,17 +90,18 @@ export async function compose(
 		user && followMerge(scope, user, KNOWLEDGE),
 	]);
 	if (shelved) requireFullRights(shelved);
-	const notes = shelved && !facts ? factsIn(shelved).filter(({ byAgent }) => byAgent) : [];
+	const notes =
+		shelved && !facts ? knowledgeIn(scope, shelved).facts.filter(({ byAgent }) => byAgent) : [];
 	// Notes get a share only where there are some. Under a limit, the recent turns must then be fitted again.
 	if (notes.length > 0) rooms = divide(composition, NOTES_TOKENS);
 	const recent = notes.length > 0 && composition.maxTokens ? await readRecent() : first;
 	const { head, turns, summary, nextOrdinal } = recent;
 	const shelf = shelved && { ...shelved, entries: [] };
-	warnOfUnreadable(
-		observer,
-		turns.flatMap((turn) => turn.entries),
-	);
-	const isPrivate = !!user && (await mayShowPrivate(scope, user.id, head, otherWriters));
+	const entriesInView = turns.flatMap((turn) => turn.entries);
+	warnOfUnreadable(observer, entriesInView);
+	const audience = { otherWriters, inView: entriesInView };
+	const isPrivate = !!user && (await mayShowPrivate(scope, user.id, head, audience));
+	if (isPrivate && shelf && hasWithheldKnowledge(scope, shelf)) warnOfWithheld(scope);
 
 	let recalled: Recalled = { messages: [], turns: 0, quoted: [] };
 	if (question && rooms.recall && (head.entries.length > 0 || isPrivate)) {

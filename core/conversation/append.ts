@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 
 import { commitOf, versionsIn } from '../documents';
 import { messageOf } from '../errors';
+import type { Page } from '../log';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
 import { isFromUser, isWordless, kindOf, type Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
@@ -10,7 +11,7 @@ import { pacedMap } from '../stores/batches';
 import type { Commit } from '../stores/contract';
 import { localKey } from '../stores/keys';
 import { authorsAmong, authorsOf, isOwnWords, usersOf } from '../user/access';
-import { AUTHORS, authorsChanges, authorsIn, withAuthors } from '../user/authors';
+import { AUTHORS, type Authors, authorsChanges, authorsIn, withAuthors } from '../user/authors';
 import { changeKnowledge } from '../user/knowledge';
 import { readPerson } from '../user/merged-keys';
 import { type UnreadTurn, whenWordsGo } from '../user/unread';
@@ -41,11 +42,13 @@ export interface Appending extends Loaded {
 	turn?: string;
 	/** They are not being said now, so no facts are learned from them. */
 	isHistory?: boolean;
+	/** An agent has answered them, as opposed to a gate or a colleague storing them. */
+	isAgentsTurn?: boolean;
 	/** Part of the same commit. The append fails with its expectations. */
 	also?: Omit<Commit, 'id' | 'append'>;
 }
 
-interface Attributed extends Omit<NewMessage, 'user'> {
+interface Attributed extends Omit<NewMessage, 'user'>, Pick<Stamp, 'workflow' | 'guest'> {
 	message?: Message;
 	user?: string;
 }
@@ -91,6 +94,21 @@ async function followMerges(scope: Scope, messages: Attributed[]): Promise<void>
 	}
 }
 
+/** The record of authors once these messages are stored. `head` has the newest entry. */
+function authorsAfter(
+	scope: Scope,
+	head: Page,
+	before: Authors,
+	added: Attributed[],
+	how: Appending,
+): Authors {
+	const authors = withAuthors(before, authorsAmong(added));
+	if (how.isAgentsTurn && scope.workflow) authors.workflow = scope.workflow;
+	const isSigningIn = before.ids.length === 0 && authors.ids.length > 0;
+	if (isSigningIn) authors.anonymousUpTo = head.entries.at(-1)?.position.toString();
+	return authors;
+}
+
 /** Stores messages and records their authors, in one commit. */
 async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[], how: Appending) {
 	let written = { users: [] as string[], at: 0 };
@@ -99,7 +117,8 @@ async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[]
 		// A merge takes the old key out of the record, so those in it need no look.
 		if (given.flatMap(usersOf).some((id) => !recorded.includes(id)))
 			await followMerges(scope, given);
-		const authors = withAuthors(await authorsOf(scope, head), authorsAmong(given));
+		const authors = authorsAfter(scope, head, await authorsOf(scope, head), given, how);
+		for (const message of given) message.workflow = authors.workflow ?? scope.workflow;
 		// What a colleague adds is the customer's to erase, if the node's User Key is the customer's.
 		const messages = given.map(({ user, ...rest }) =>
 			user !== undefined && authors.ids.includes(user) ? { ...rest, user } : rest,
@@ -108,9 +127,10 @@ async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[]
 		const users = new Set(messages.flatMap((each) => ('user' in each ? each.user : [])));
 		written = { users: [...users], at: commit.listing?.at ?? 0 };
 		const newcomers = authors.ids.filter((id) => !recorded.includes(id));
+		const isNews = newcomers.length > 0 || authors.workflow !== authorsIn(head)?.workflow;
 		// The record may have expired with the conversation since the load. The next try then writes it again.
 		const stillRecorded = { expect: { documents: versionsIn(head, AUTHORS) } };
-		const record = newcomers.length > 0 ? authorsChanges(head, authors) : stillRecorded;
+		const record = isNews ? authorsChanges(head, authors) : stillRecorded;
 		return { commit: { ...commitOf(commit, record), id: turn }, newcomers };
 	});
 	if (!stored) return false;
@@ -129,6 +149,7 @@ async function noteUnread(scope: Scope, turn: string, messages: Attributed[], ho
 		conversation: session.storedKey(),
 		turn,
 		at: Math.round(scope.now()),
+		workflow: messages[0]?.workflow,
 		goes: whenWordsGo(retention),
 	};
 	const spoken = messages.filter(({ message }) => message && !isWordless(message.content));
@@ -158,11 +179,12 @@ async function noteUnread(scope: Scope, turn: string, messages: Attributed[], ho
 export async function appendMessages(scope: Scope, given: NewMessage[], how: Appending = {}) {
 	const { session, retention, runtime, observer } = scope;
 	const { turn = randomUUID() } = how;
-	const messages = await pacedMap(given, ({ user = scope.user?.id, ...rest }) => ({
-		...rest,
-		user: user ?? undefined,
-		message: normalize(rest.record),
-	}));
+	const messages = await pacedMap(given, ({ user = scope.user?.id, ...rest }): Attributed => {
+		const message = normalize(rest.record);
+		const isGuest = how.isAgentsTurn && scope.identifiesUsers && !user && isFromUser(message);
+		const guest = isGuest || undefined;
+		return { ...rest, user: user ?? undefined, message, workflow: scope.workflow, guest };
+	});
 	const [start, ...moreStarts] = how.starts ?? [];
 	const isPlain =
 		messages.every(({ user, users }) => user === undefined && !users) &&

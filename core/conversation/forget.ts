@@ -8,7 +8,8 @@ import { isContentWord, wordsIn } from '../messages/words';
 import { type Scope, scopeAt, type StoreScope } from '../scope';
 import { FIRST_POSITION, type Position } from '../stores/contract';
 import { type Fact, originsOf } from '../user/facts';
-import { allWords, UNREAD, unreadIn } from '../user/unread';
+import { knowledgeIn } from '../user/knowledge';
+import { allWords, UNREAD } from '../user/unread';
 import type { User } from '../users';
 import { type Edit, rewrite } from './rewrite';
 
@@ -56,7 +57,7 @@ function keyWordsOf({ text, sources }: Fact): string[] {
 
 /** The user may have said it again since the model last read, which would teach it anew. */
 async function unreadRepeats(scope: StoreScope, user: User, facts: Fact[]): Promise<Origin[]> {
-	const unread = unreadIn(scope, await user.shelf.read({ documents: [UNREAD] }));
+	const { unread } = knowledgeIn(scope, await user.shelf.read({ documents: [UNREAD] }));
 	const wanted = facts.map(keyWordsOf).filter(({ length }) => length > 0);
 	return (await allWords(scope, user, wanted.length > 0 ? unread.words : [])).filter(({ text }) => {
 		const said = wordsIn(text);

@@ -44,7 +44,7 @@ export async function linkConversation(scope: Scope, user: User, variables?: Var
 				userId: user.id,
 				said: changed
 					.filter(({ message, turn }) => turn && isFromUser(message))
-					.map(({ turn, at = scope.now() }) => ({ turn, at })),
+					.map(({ turn, at = scope.now(), workflow }) => ({ turn, at, workflow })),
 			}),
 		});
 	}

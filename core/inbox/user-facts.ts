@@ -61,7 +61,11 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 			if (!old) return { facts: [...facts, fact] };
 			// Forgetting the corrected fact must still reach the turns that the old one came from.
 			const { earlier } = withSources(old, []);
-			return { facts: facts.map((other) => (other === old ? { ...fact, earlier } : other)) };
+			return {
+				facts: facts.map((other) =>
+					other === old ? { ...fact, earlier, workflow: old.workflow } : other,
+				),
+			};
 		},
 		change,
 	);

@@ -51,7 +51,10 @@ export interface Events {
 	/** In a conversation that others have written in too. One that was theirs alone is deleted. */
 	userErased: Rewrite & { userId: string; hasWritten: boolean };
 	/** An anonymous visitor's conversation becomes a user's. `said` has the saves of their messages. */
-	conversationLinked: Rewrite & { userId: string; said: Array<{ turn?: string; at: number }> };
+	conversationLinked: Rewrite & {
+		userId: string;
+		said: Array<{ turn?: string; at: number; workflow?: string }>;
+	};
 	/** Comes for each conversation of the old key. Its shelf moves after those. */
 	userMerged: Rewrite & { fromId: string; into: { id: string; generation: string } };
 }

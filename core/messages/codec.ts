@@ -23,6 +23,10 @@ export interface Stamp {
 	ordinal?: number;
 	/** The ID of the host's execution that stored it. */
 	execution?: string;
+	/** The workflow whose agent holds the conversation. */
+	workflow?: string;
+	/** An agent answered this message though its User Key was empty. */
+	guest?: true;
 	/** A stored key does not always show it. */
 	namespace?: string;
 }
@@ -103,6 +107,8 @@ function readStamp(stamp: JsonObject): Stamp {
 		namespace: typeof namespace === 'string' ? namespace : undefined,
 		user: typeof user === 'string' ? user : undefined,
 		users: Array.isArray(users) ? users.filter((id) => typeof id === 'string') : undefined,
+		workflow: typeof stamp.workflow === 'string' ? stamp.workflow : undefined,
+		guest: stamp.guest === true || undefined,
 		forgotten: forgotten === true || undefined,
 		ordinal: typeof ordinal === 'number' && Number.isSafeInteger(ordinal) ? ordinal : undefined,
 	};

@@ -23,6 +23,8 @@ export interface Passage {
 	minute: number;
 	/** A hash of whose turn it is, or 0. */
 	user: number;
+	/** A hash of the workflow that stored it, or 0. */
+	workflow: number;
 	language: number;
 	/** As `sizeOf` gives it. 0 for an entry with nothing to find. */
 	size: number;
@@ -41,8 +43,17 @@ export interface Block {
 }
 
 /** A row's numbers. `low` and `high` hold the position. `shape` and `lengths` each pack several fields. */
-export const COLUMN = { low: 0, high: 1, fingerprint: 2, minute: 3, user: 4, shape: 5, lengths: 6 };
-export const ROW = 7;
+export const COLUMN = {
+	low: 0,
+	high: 1,
+	fingerprint: 2,
+	minute: 3,
+	user: 4,
+	shape: 5,
+	lengths: 6,
+	workflow: 7,
+};
+export const ROW = 8;
 
 export const pieceIn = (shape: number) => shape & 0xff;
 export const pieceCountIn = (shape: number) => (shape >>> 8) & 0xff;
@@ -66,7 +77,7 @@ export function blockOf(passages: Passage[]): Block {
 		const shape = piece | (pieces << 8) | (kind << 16) | (language << 24);
 		const lengths = passage.size | (passage.terms.length << 16);
 		const halves = [position, position >> 32n].map((half) => Number(BigInt.asUintN(32, half)));
-		table.set([...halves, fingerprint, minute, user, shape, lengths], row * ROW);
+		table.set([...halves, fingerprint, minute, user, shape, lengths, passage.workflow], row * ROW);
 		terms.set(passage.terms, offset);
 		offset += passage.terms.length;
 	}
@@ -91,8 +102,17 @@ export function rowAt(table: Uint32Array, row: number): Row {
 		fingerprint: cell(COLUMN.fingerprint),
 		minute: cell(COLUMN.minute),
 		user: cell(COLUMN.user),
+		workflow: cell(COLUMN.workflow),
 		size: sizeIn(cell(COLUMN.lengths)),
 	};
+}
+
+/** The hashes of the workflows that stored a block's passages. */
+export function workflowsIn({ table }: Block): number[] {
+	const workflows = new Set<number>();
+	for (let cell = COLUMN.workflow; cell < table.length; cell += ROW)
+		workflows.add(table[cell] ?? 0);
+	return [...workflows];
 }
 
 export function passagesIn(block: Block): Passage[] {
@@ -112,10 +132,20 @@ export function bytesOf({ table, terms, vectors }: Block): number {
 
 /** As bytes, a block is so many numbers, then its table, its terms, and its vectors' scales and values. */
 const HEADER = 4;
+/** Added to the header's count of rows. Blocks of formats 2 and 3 lack it, and the workflow's column. */
+const HAS_WORKFLOWS = 2 ** 31;
+
+function withWorkflowColumn(older: Uint32Array, rows: number): Uint32Array {
+	const width = COLUMN.workflow;
+	const table = new Uint32Array(rows * ROW);
+	for (let row = 0; row < rows; row++)
+		table.set(older.subarray(row * width, (row + 1) * width), row * ROW);
+	return table;
+}
 
 export function encodeBlock({ table, terms, vectors }: Block): Buffer {
 	const { name = 0, signature = 0 } = vectors?.model ?? {};
-	const header = Uint32Array.of(table.length / ROW, terms.length, name, signature);
+	const header = Uint32Array.of(HAS_WORKFLOWS + table.length / ROW, terms.length, name, signature);
 	const arrays = [header, table, terms, ...(vectors ? [vectors.scales, vectors.values] : [])];
 	return Buffer.concat(
 		arrays.map(({ buffer, byteOffset, byteLength }) => Buffer.from(buffer, byteOffset, byteLength)),
@@ -127,11 +157,14 @@ export function decodeBlock(bytes: Buffer): Block | undefined {
 	if (bytes.length < HEADER * 4) return undefined;
 	// A copy, because a driver's buffer may be unaligned, or part of a far larger one.
 	const { buffer } = new Uint8Array(bytes);
-	const [rows = 0, termCount = 0, name = 0, signature = 0] = new Uint32Array(buffer, 0, HEADER);
-	const termsStart = (HEADER + rows * ROW) * 4;
+	const [count = 0, termCount = 0, name = 0, signature = 0] = new Uint32Array(buffer, 0, HEADER);
+	const rows = count % HAS_WORKFLOWS;
+	const width = count >= HAS_WORKFLOWS ? ROW : COLUMN.workflow;
+	const termsStart = (HEADER + rows * width) * 4;
 	const scalesStart = termsStart + termCount * 4;
 	if (rows === 0 || scalesStart > bytes.length) return undefined;
-	const table = new Uint32Array(buffer, HEADER * 4, rows * ROW);
+	const stored = new Uint32Array(buffer, HEADER * 4, rows * width);
+	const table = width === ROW ? stored : withWorkflowColumn(stored, rows);
 	const terms = new Uint32Array(buffer, termsStart, termCount);
 	if (scalesStart === bytes.length) return { table, terms };
 	const valuesStart = scalesStart + rows * 4;

@@ -2,8 +2,9 @@ import { isSameFact } from '../context/facts/changes';
 import { askedTerms, termsOf } from '../context/recall/language/terms';
 import { forgetFacts } from '../conversation/forget';
 import type { Scope } from '../scope';
-import { type Fact, factsIn } from '../user/facts';
-import { allWords, unreadIn } from '../user/unread';
+import type { Fact } from '../user/facts';
+import { knowledgeIn } from '../user/knowledge';
+import { allWords } from '../user/unread';
 import type { Person } from './reach';
 import type { TurnNotes } from './turn-notes';
 
@@ -50,12 +51,13 @@ export async function forget(
 	notes: TurnNotes,
 ) {
 	if (!text) return 'Nothing was forgotten. Give the fact as "text".';
-	const { named, candidates } = namedBy(text, factsIn(shelf));
+	const known = knowledgeIn(scope, shelf);
+	const { named, candidates } = namedBy(text, known.facts);
 	const own = named.filter(({ setByOwner }) => !setByOwner);
 	// What was said a moment ago is no fact yet.
 	const isUnknown =
 		named.length === 0 && !candidates.some((fact) => overlap(text, fact.text).ofAsked === 1);
-	const unread = isUnknown ? await allWords(scope, user, unreadIn(scope, shelf).words) : [];
+	const unread = isUnknown ? await allWords(scope, user, known.unread.words) : [];
 	const recent = unread.filter((words) => overlap(text, words.text).ofAsked === 1);
 	if (own.length + recent.length > 0) {
 		notes.hasForgotten = true;

@@ -28,5 +28,7 @@ export async function personIn(scope: Scope, notes: TurnNotes): Promise<Person |
 	requireFullRights(shelf);
 	const erased = notes.start ? await erasedSince(scope, notes.start, head, shelf) : [];
 	if (erased === 'all' || erased.length > 0) return undefined;
-	return (await mayShowPrivate(scope, user.id, head, [])) ? { user, shelf } : undefined;
+	// Where the agent's memory has loaded, it has judged the turns that are really in view.
+	const audience = { otherWriters: [], inView: notes.isPrivate ? [] : head.entries };
+	return (await mayShowPrivate(scope, user.id, head, audience)) ? { user, shelf } : undefined;
 }

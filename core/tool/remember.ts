@@ -23,7 +23,14 @@ export async function remember(scope: Scope, person: Person, given: string, note
 		user,
 		({ facts }) => {
 			const known = facts.find((fact) => isSameFact(fact.text, text));
-			const added: Fact = { id: newFactId(), text, at, sources: [source], byAgent: true };
+			const added: Fact = {
+				id: newFactId(),
+				text,
+				at,
+				workflow: scope.workflow,
+				sources: [source],
+				byAgent: true,
+			};
 			if (!known) return { facts: [...facts, added] };
 			const wording = Math.max(...(known.restsOn ?? [0]));
 			const confirmed = withSources({ ...known, at }, [...known.sources, { ...source, wording }]);

@@ -4,7 +4,7 @@ import { NO_TEXT, type Page, pagesOf } from '../log';
 import { isFromUser, isToolTraffic, kindOf, type Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope';
-import type { Snapshot } from '../stores/contract';
+import type { Position, Snapshot } from '../stores/contract';
 import { type Authors, authorsChanges, authorsIn, withAuthors } from './authors';
 
 type Stamped = Pick<ReadEntry, 'message' | 'user' | 'users' | 'forgotten'>;
@@ -52,11 +52,28 @@ export function isOnlyBy(authors: Authors, userId: string): boolean {
 	return !authors.shared && authors.ids.every((id) => id === userId);
 }
 
+/** A guest who wrote before any user did is taken to be the visitor who then signed in. */
+function hasGuestAfterUser({ ids, anonymousUpTo }: Authors, entries: ReadEntry[]): boolean {
+	const isAfterSigningIn = (position: Position) =>
+		anonymousUpTo === undefined || position > BigInt(anonymousUpTo);
+	return (
+		ids.length > 0 &&
+		entries.some(({ guest, user, position }) => guest && !user && isAfterSigningIn(position))
+	);
+}
+
+export interface Audience {
+	/** The users who are writing in the conversation right now, beside the speaker. */
+	otherWriters: string[];
+	/** The entries that the model is given. */
+	inView: ReadEntry[];
+}
+
 /**
- * Whether the conversation may be shown what its user said elsewhere. `others` are writing in it right
- * now. A record that had to be made again is stored, and put into `head`.
+ * Whether the conversation may be shown what its user said elsewhere. A record of its authors that had
+ * to be made again is stored, and put into `head`.
  */
-export async function mayShowPrivate(scope: Scope, userId: string, head: Page, others: string[]) {
+export async function mayShowPrivate(scope: Scope, userId: string, head: Page, audience: Audience) {
 	const authors = await authorsOf(scope, head);
 	const recorded = authorsIn(head);
 	if (recorded ? recorded.ids.length < authors.ids.length : head.more) {
@@ -72,7 +89,14 @@ export async function mayShowPrivate(scope: Scope, userId: string, head: Page, o
 			"This conversation began without a User Key, so its earlier messages stay out of the user's facts and other conversations. If they are this user's, run Link Conversation on the Conversations node.",
 		);
 	}
-	if (isOnlyBy(withAuthors(authors, others), userId)) return true;
+	const isOnlyUser = isOnlyBy(withAuthors(authors, audience.otherWriters), userId);
+	if (isOnlyUser && !hasGuestAfterUser(authors, audience.inView)) return true;
+	if (isOnlyUser) {
+		scope.observer.warn(
+			"Someone without a User Key has written in this conversation after this user, so the model is not shown the user's facts or other conversations while that turn is in view. In group chats, leave the User Key empty for everyone.",
+		);
+		return false;
+	}
 	scope.observer.warn(
 		"More than one user has written in this conversation, so the model is shown nobody's facts or other conversations. In group chats, leave the User Key empty. If only a colleague's message made it so, run Repair Authors on the Conversations node.",
 	);

@@ -14,6 +14,10 @@ export interface Authors {
 	hadOthers?: true;
 	/** The Session Key, which a stored key does not always give back. */
 	key: string;
+	/** The workflow whose agent stored a user's turn last. What staff add belongs to it too. */
+	workflow?: string;
+	/** The position, as text, up to which the conversation was anonymous before a user signed in. */
+	anonymousUpTo?: string;
 }
 
 type Read = Pick<Snapshot, 'documents'>;
@@ -24,8 +28,7 @@ export function authorsIn(read: Read): Authors | undefined {
 
 export function withAuthors(authors: Authors, more: Iterable<string>): Authors {
 	const ids = [...new Set([...authors.ids, ...more])];
-	const { key, hadOthers } = authors;
-	return { ids, shared: authors.shared || ids.length > 1, key, hadOthers };
+	return { ...authors, ids, shared: authors.shared || ids.length > 1 };
 }
 
 /** Writes the record, unless it has changed since it was read. */

@@ -16,6 +16,7 @@ import { storable } from '../messages/codec';
 import { asSeen } from '../messages/notices';
 import { dayOf, isoOf } from '../messages/time';
 import type { Snapshot } from '../stores/contract';
+import type { FromWorkflow } from './workflows';
 
 export const FACTS = 'facts';
 
@@ -30,14 +31,14 @@ export interface EarlierSource extends Origin {
 	wording?: number;
 }
 
-export interface Source extends EarlierSource {
+export interface Source extends EarlierSource, FromWorkflow {
 	/** Empty for the agent's note. */
 	quote: string;
 	/** The user said here that the matter is done. */
 	settles?: true;
 }
 
-export interface Fact {
+export interface Fact extends FromWorkflow {
 	id: string;
 	text: string;
 	/** When it was last said or set. */
@@ -87,9 +88,20 @@ export function withinCeiling(facts: Fact[]): Fact[] {
 	return facts.filter((fact) => kept.has(fact));
 }
 
+/** The limit applies to the facts that one workflow sees, so that another's never crowd them out. */
+function withinCeilingOfEachWorkflow(facts: Fact[]): Fact[] {
+	let kept = facts;
+	for (const id of new Set(facts.map(({ workflow }) => workflow))) {
+		const isSeen = ({ workflow }: Fact) => workflow === undefined || workflow === id;
+		const fitting = new Set(withinCeiling(kept.filter(isSeen)));
+		kept = kept.filter((fact) => !isSeen(fact) || fitting.has(fact));
+	}
+	return kept;
+}
+
 /** Stores these facts in the place of those that were read. */
 export function factsChanges(facts: Fact[], read: Pick<Snapshot, 'documents'>): DocumentChanges {
-	const kept = withinCeiling(facts);
+	const kept = withinCeilingOfEachWorkflow(facts);
 	const texts = new Map(kept.map(({ id, text }) => [id, text]));
 	const outdated = factsIn(read).filter(({ id, text }) => texts.get(id) !== text);
 	return { put: { [FACTS]: jsonDocument(kept) }, remove: outdated.map(vectorDocumentOf) };
@@ -121,7 +133,8 @@ function without(fact: Fact, isGone: (origin: Origin) => boolean): Fact | undefi
 	);
 	if (quotes.size === 0) return undefined;
 	const text = asFactText([...quotes.values()].join('; ').slice(0, MAX_FACT_CHARS));
-	return { ...left, text, byAgent: undefined, restsOn: [...quotes.keys()] };
+	const workflow = sources.findLast((source) => source.workflow)?.workflow ?? fact.workflow;
+	return { ...left, text, workflow, byAgent: undefined, restsOn: [...quotes.keys()] };
 }
 
 function withoutTakenBack(
@@ -165,7 +178,9 @@ function withThoseOf({ read }: OnShelf, from: Read): Changes | undefined {
 	let facts = factsIn(read);
 	const added = factsIn(from).filter(({ id }) => !facts.some((fact) => fact.id === id));
 	for (const fact of added) {
-		const same = facts.find(({ text }) => asSeen(text) === asSeen(fact.text));
+		const same = facts.find(
+			({ text, workflow }) => workflow === fact.workflow && asSeen(text) === asSeen(fact.text),
+		);
 		const wording = Math.max(...(same?.restsOn ?? [0]));
 		const isNew = ({ turn }: Origin) => !same || !originsOf(same).some((own) => own.turn === turn);
 		const joined =

@@ -11,6 +11,7 @@ import type { StoreScope } from '../scope';
 import type { User } from '../users';
 import { type Fact, FACTS, factsChanges, factsIn } from './facts';
 import { UNREAD, type Unread, unreadChanges, unreadIn } from './unread';
+import { type FromWorkflow, isWithheld } from './workflows';
 
 export interface Knowledge {
 	/** In the order in which they were first learned. */
@@ -20,8 +21,27 @@ export interface Knowledge {
 
 export const KNOWLEDGE = [FACTS, UNREAD];
 
+/** What this memory may use of the user's facts and unread messages. */
 export function knowledgeIn(scope: StoreScope, read: DocumentsRead): Knowledge {
-	return { facts: factsIn(read), unread: unreadIn(scope, read) };
+	const isUsable = (item: FromWorkflow) => !isWithheld(scope, item);
+	const unread = unreadIn(scope, read);
+	return {
+		facts: factsIn(read).filter(isUsable),
+		unread: { ...unread, words: unread.words.filter(isUsable) },
+	};
+}
+
+/** What other workflows stored, and this one may neither see nor change. */
+function withheldIn(scope: StoreScope, read: DocumentsRead) {
+	return {
+		facts: factsIn(read).filter((fact) => isWithheld(scope, fact)),
+		words: unreadIn(scope, read).words.filter((turn) => isWithheld(scope, turn)),
+	};
+}
+
+export function hasWithheldKnowledge(scope: StoreScope, read: DocumentsRead): boolean {
+	const { facts, words } = withheldIn(scope, read);
+	return facts.length > 0 || words.length > 0;
 }
 
 export interface Change {
@@ -47,7 +67,11 @@ export async function changeKnowledge(
 		const { facts, unread } = change(knowledgeIn(scope, read));
 		if (!facts && !unread) return true;
 		const expect = { generation: read.generation, documents: versionsIn(read, ...KNOWLEDGE) };
-		const changes = [facts && factsChanges(facts, read), unread && unreadChanges(unread)];
+		const withheld = withheldIn(scope, read);
+		const changes = [
+			facts && factsChanges([...withheld.facts, ...facts], read),
+			unread && unreadChanges({ ...unread, words: [...withheld.words, ...unread.words] }),
+		];
 		return (await shelf.commit(commitOf({ expect, ttlSeconds }, ...changes))) || CONFLICT;
 	});
 }

@@ -14,6 +14,7 @@ import type { Position, Snapshot } from '../stores/contract';
 import type { User } from '../users';
 import { isOwnWords, lineSaidTo } from './access';
 import { AUTHORS } from './authors';
+import type { FromWorkflow } from './workflows';
 
 export const UNREAD = 'unread';
 
@@ -25,7 +26,7 @@ const NEWEST = { end: 'newest', limit: 60, maxBytes: 2 ** 19, brief: true } as c
 /** Enough for a reply, with the question and the tool calls before it. */
 const JUST_BEFORE = { ...NEWEST, limit: 8, maxBytes: 2 ** 16 };
 
-export interface UnreadTurn extends Origin {
+export interface UnreadTurn extends Origin, FromWorkflow {
 	at: number;
 	/** Whether its message may expire or be trimmed before the model's next regular call. */
 	goes?: 'soon' | 'later';
@@ -75,7 +76,10 @@ export function unreadIn({ retention, now }: StoreScope, read: Read): Unread {
 
 export function unreadChanges(unread: Unread): DocumentChanges {
 	// Format 2 kept the text here, and a worker that still runs on it expects the field.
-	const words = unread.words.slice(-MAX_UNREAD).map((turn) => ({ ...turn, text: '' }));
+	const words = unread.words
+		.toSorted((a, b) => a.at - b.at)
+		.slice(-MAX_UNREAD)
+		.map((turn) => ({ ...turn, text: '' }));
 	return { put: { [UNREAD]: jsonDocument({ ...unread, words }) } };
 }
 

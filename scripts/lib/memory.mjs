@@ -27,6 +27,7 @@ export function openMemory(store, key = 'key', options = {}) {
 		policy: { toolMessages, toolResultTokens },
 		timestamps: options.timestamps ?? 'off',
 		timeZone: options.timeZone ?? 'UTC',
+		shareUsers: options.shareUsers,
 		recall: recall ? { tokens: recallTokens } : undefined,
 		facts: learn && {
 			tokens: options.factTokens ?? 400,

@@ -91,8 +91,6 @@ test('a short chat that expires is learned from, and its words go with it', asyn
 	const { memory } = newTable();
 	const bot = await n8n.bot(memory({ facts: true, shareUsers: true }, { sessionTTL: 1 }));
 	await bot.run({ user: 'old', person: 'ann', text: 'I am allergic to nuts. My PIN is 4711' });
-	const [{ sharing }] = logOf(await bot.execution());
-	expect(sharing).toMatch(/from every workflow .* Table Name .* no namespace/);
 	await expect
 		.poll(async () => {
 			await bot.run({ user: unique(), person: 'ann', text: 'hello' });

@@ -48,8 +48,8 @@ export function isSameFact(first: string, second: string): boolean {
 	return comparable(first) === comparable(second);
 }
 
-function sourceOf({ said: { conversation, turn, at }, quote }: Statement): Source {
-	return { conversation, turn, at, quote };
+function sourceOf({ said: { conversation, turn, at, workflow }, quote }: Statement): Source {
+	return { conversation, turn, at, workflow, quote };
 }
 
 function cameFrom({ sources }: Fact, { said, quote }: Statement): boolean {
@@ -71,7 +71,8 @@ function reworded(old: Fact, text: string, proposal: Proposal): Fact {
 	const { extendsOld, needsOld } = compareWordings(old, text, said.text);
 	const wording = latestWording(old) + 1;
 	const restsOn = [...(needsOld ? (old.restsOn ?? [0]) : []), wording];
-	return withSources({ ...old, text, until, at: said.at, restsOn, byAgent: undefined }, [
+	const workflow = said.workflow ?? old.workflow;
+	return withSources({ ...old, text, until, workflow, at: said.at, restsOn, byAgent: undefined }, [
 		...(extendsOld || needsOld ? old.sources : []),
 		{ ...sourceOf(proposal), wording },
 	]);
@@ -135,7 +136,8 @@ class FactEditor {
 			this.replace(named, reworded(named, text, proposal));
 			this.log.changed.push(`${named.text} → ${text}`);
 		} else {
-			const fact = { id: newFactId(), text, until, at: said.at, sources: [source] };
+			const { at, workflow } = said;
+			const fact = { id: newFactId(), text, until, at, workflow, sources: [source] };
 			this.facts = [...this.facts, superseding(fact, earlier ? [sourceOf(earlier)] : [])];
 			this.log.learned.push(text);
 		}

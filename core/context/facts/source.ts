@@ -7,7 +7,8 @@ import { type CacheKind, type Job, type JobKind, outcomeWithin } from '../../run
 import type { Scope } from '../../scope';
 import type { Fact } from '../../user/facts';
 import { knowledgeIn } from '../../user/knowledge';
-import { recentWords, unreadIn, whenWordsGo } from '../../user/unread';
+import { recentWords, whenWordsGo } from '../../user/unread';
+import { type FromWorkflow, isWithheld } from '../../user/workflows';
 import type { User } from '../../users';
 import type { Learned } from './changes';
 import { isCallDue, learn, type Learner } from './learn';
@@ -17,8 +18,8 @@ const LEARN: JobKind<void> = { name: 'learn' };
 
 const LEARNING = modelJob('chat');
 
-/** The result of a call that ended after its reply, for the log of the user's next one. */
-const UNREPORTED: CacheKind<Learned> = { maxBytes: 2 ** 21 };
+/** The result of a call that ended after its reply, for the log of the user's next one in that workflow. */
+const UNREPORTED: CacheKind<FromWorkflow & { learned: Learned }> = { maxBytes: 2 ** 21 };
 
 const MAX_SHOWN_TURNS = 12;
 
@@ -76,7 +77,8 @@ export class FactsSource {
 	/** Starts the model's call, when one is due, to run beside the agent's own. */
 	afterLoad(shelf: DocumentsRead): void {
 		const { scope, settings } = this;
-		if (settings.mayLearn && isCallDue(scope, unreadIn(scope, shelf))) this.startLearning();
+		if (settings.mayLearn && isCallDue(scope, knowledgeIn(scope, shelf).unread))
+			this.startLearning();
 	}
 
 	/** Learns at once from a turn that may expire or be trimmed soon, since there may be no next turn. */
@@ -98,9 +100,8 @@ export class FactsSource {
 	}
 
 	private noteForLog(latest: Partial<Learned>): void {
-		const unreported = this.scope.runtime.cache(UNREPORTED);
-		const { id } = this.user.shelf;
-		const earlier = unreported.get(id);
+		const { runtime, workflow } = this.scope;
+		const earlier = this.takeUnreported();
 		const both = <Item>(first: Item[] = [], second: Item[] = []) => [...first, ...second];
 		const learned = {
 			learned: both(earlier?.learned, latest.learned),
@@ -108,20 +109,27 @@ export class FactsSource {
 			forgotten: both(earlier?.forgotten, latest.forgotten),
 			dropped: both(earlier?.dropped, latest.dropped),
 		};
-		unreported.set(id, learned, JSON.stringify(learned).length * 2);
+		const bytes = JSON.stringify(learned).length * 2;
+		runtime.cache(UNREPORTED).set(this.user.shelf.id, { workflow, learned }, bytes);
+	}
+
+	private takeUnreported(): Learned | undefined {
+		const cache = this.scope.runtime.cache(UNREPORTED);
+		const unreported = cache.get(this.user.shelf.id);
+		if (!unreported || isWithheld(this.scope, unreported)) return undefined;
+		cache.delete(this.user.shelf.id);
+		return unreported.learned;
 	}
 
 	/** Logs what has been learned by now. It waits for nothing. */
 	async settle(): Promise<void> {
-		const { job, scope, user, earlierFailure } = this;
+		const { job, scope, earlierFailure } = this;
 		this.job = this.earlierFailure = undefined;
 		const outcome = job && (await outcomeWithin(job, 0));
 		const failed = outcome && 'failure' in outcome ? outcome : undefined;
 		const failure = outcome ? failed?.failure : earlierFailure;
-		const unreported = scope.runtime.cache(UNREPORTED);
-		const learned = unreported.get(user.shelf.id);
+		const learned = this.takeUnreported();
 		if (!learned && !failure) return;
-		unreported.delete(user.shelf.id);
 		await scope.observer.step('learn', async (report) => {
 			if (learned) report(learned);
 			if (failure) this.warnOfFailure(failure, failed?.error, !!job && !outcome);

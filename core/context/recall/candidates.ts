@@ -8,7 +8,7 @@ import type { User } from '../../users';
 import { latestModel } from './embeddings-model';
 import { isOnlyCourtesy, withoutCourtesies } from './language/courtesies';
 import { type Period, periodsIn } from './language/dates';
-import { userHash } from './passages';
+import { idHash } from './passages';
 import { Corpus } from './ranking/corpus';
 import { type Question, rank, type Wanted } from './ranking/rank';
 import { withRetractionsFirst } from './ranking/retractions';
@@ -28,6 +28,8 @@ export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	since?: number;
 	/** Only what was said then is searched. */
 	within?: Period;
+	/** In those, only what this workflow stored is searched, and what is shared. */
+	onlyWorkflow?: string;
 	/** For the bot's owner, who may see all of the user's turns. */
 	isForOwner?: boolean;
 	withoutTools?: boolean;
@@ -48,6 +50,8 @@ export interface Candidate {
 export interface OtherConversation {
 	listed: Listed;
 	blocks: Block[];
+	/** Another workflow stored some of it, which this one's models may not get. */
+	isPartlyWithheld: boolean;
 }
 
 export interface Searched {
@@ -56,19 +60,29 @@ export interface Searched {
 	vector?: Vector;
 }
 
-function filterOf(corpus: Corpus, { before, user, since = 0, within, withoutTools }: Search) {
+/** Gives a test of whether a passage's workflow, as the index holds it, may be searched. */
+export function workflowFilter({ onlyWorkflow }: Search): (workflow: number) => boolean {
+	const own = idHash(onlyWorkflow);
+	return (workflow) => own === 0 || workflow === 0 || workflow === own;
+}
+
+function filterOf(corpus: Corpus, search: Search) {
+	const { before, user, since = 0, within, withoutTools } = search;
+	const isOfOwnWorkflow = workflowFilter(search);
 	const { ownFrom } = corpus;
 	const isInView = (row: number) => before !== undefined && corpus.positionAt(row) >= before;
 	let inViewFrom = corpus.rows;
 	while (inViewFrom > ownFrom && isInView(inViewFrom - 1)) inViewFrom--;
-	const own = userHash(user?.id);
+	const own = idHash(user?.id);
 	const firstMinute = Math.floor(since / 60_000);
 	return (row: number) => {
 		if (withoutTools && corpus.sourceAt(row) === 'tool') return false;
 		const minute = corpus.minuteAt(row);
 		if (within && (minute < within[0] || minute >= within[1])) return false;
 		if (row >= ownFrom) return row < inViewFrom;
-		return corpus.userAt(row) === own && minute >= firstMinute;
+		return (
+			corpus.userAt(row) === own && minute >= firstMinute && isOfOwnWorkflow(corpus.workflowAt(row))
+		);
 	};
 }
 

@@ -25,7 +25,7 @@ import type { StoreScope } from '../../scope';
 import type { Listed, Position } from '../../stores/contract';
 import { TimeoutError, withTimeout } from '../../timing';
 import type { User } from '../../users';
-import { userHash } from './passages';
+import { idHash } from './passages';
 import { openIndex, saveIndex, SEGMENT_OVERHEAD } from './session-index';
 
 /** A user's newest conversations are searched, up to either limit. */
@@ -46,7 +46,7 @@ interface Copying {
 }
 
 function newestOwn(segments: Segment[], user: User, from: Position) {
-	const own = userHash(user.id);
+	const own = idHash(user.id);
 	const newestFirst: Passage[] = [];
 	let bytes = 0;
 	for (const { block } of segments.toReversed()) {

@@ -5,6 +5,7 @@ import type { ReadEntry } from '../../messages/turns';
 import type { Vector } from '../../recall-index/vectors';
 import type { Scope, StoreScope } from '../../scope';
 import type { Position } from '../../stores/contract';
+import { keepsWorkflowsApart } from '../../user/workflows';
 import type { Quoted } from '../view-origins';
 import { quote } from './excerpts';
 import type { Period } from './language/dates';
@@ -55,6 +56,7 @@ export async function recall(
 		session: scope.session,
 		user: elsewhere && scope.user,
 		since: elsewhere?.since,
+		onlyWorkflow: keepsWorkflowsApart(scope) ? scope.workflow : undefined,
 		within,
 		withoutTools: scope.policy.toolMessages === 'drop',
 		count: LEAST_PASSAGES + Math.ceil(tokens / 15),

@@ -57,8 +57,9 @@ export function fingerprintOf(entry: ReadEntry): number {
 	return textsIn(entry).reduce((hash, { text }) => hashOf(text, hash), start);
 }
 
-export function userHash(user: string | undefined): number {
-	return user === undefined ? 0 : hashOf(user) || 1;
+/** How the index holds the ID of a user or a workflow. 0 is for none. */
+export function idHash(id: string | undefined): number {
+	return id === undefined ? 0 : hashOf(id) || 1;
 }
 
 /** An entry without text gets an empty passage, so that the index shows that it has been read. */
@@ -81,7 +82,8 @@ export async function passagesOf(entry: ReadEntry): Promise<Passage[]> {
 			onlyAsks: ONE_QUESTION.test(text),
 			fingerprint,
 			minute,
-			user: userHash(entry.user),
+			user: idHash(entry.user),
+			workflow: idHash(entry.workflow),
 			language,
 			size: /\S/.test(text) ? sizeOf(text) : 0,
 			terms,

@@ -4,16 +4,19 @@ import { Backoff, modelJob } from '../../backoff';
 import { messageOf } from '../../errors';
 import { type Page, pageAt, pagesAt } from '../../log';
 import type { ReadEntry } from '../../messages/turns';
+import { workflowsIn } from '../../recall-index/block';
 import type { StoreScope } from '../../scope';
 import type { Position, Session, Store } from '../../stores/contract';
 import { mayQuoteElsewhere } from '../../user/access';
 import { AUTHORS } from '../../user/authors';
+import { isWithheld, warnOfWithheld } from '../../user/workflows';
 import {
 	type Candidate,
 	candidatesOf,
 	type OtherConversation,
 	type Search,
 	type Searched,
+	workflowFilter,
 } from './candidates';
 import { copiesOf, renewCopy } from './copies';
 import { QUESTION_WAIT_MS, questionVector } from './embeddings-model';
@@ -72,17 +75,20 @@ async function readHits<Given extends Candidate>(store: Store, candidates: Given
 }
 
 /** Oldest first. */
-async function othersOf(
-	scope: StoreScope,
-	{ user, session, since }: Search,
-): Promise<OtherConversation[]> {
+async function othersOf(scope: StoreScope, search: Search): Promise<OtherConversation[]> {
+	const { user, session, since } = search;
+	const isSearched = workflowFilter(search);
 	const copies = user ? await copiesOf(scope, user, { except: session?.storedKey(), since }) : [];
 	const others: OtherConversation[] = [];
 	let whole = 0;
 	for (const { listed, block, isPartial } of copies) {
 		const other = isPartial && whole++ < MAX_WHOLE && scope.store.sessionAt(listed.storedKey);
 		const index = other && (await openIndex({ session: other, runtime: scope.runtime }));
-		others.push({ listed, blocks: index ? blocksOf(index) : [block] });
+		const blocks = index ? blocksOf(index) : [block];
+		const workflows = blocks.flatMap(workflowsIn);
+		const isPartlyWithheld = !workflows.every(isSearched);
+		if (isPartlyWithheld) warnOfWithheld(scope);
+		if (workflows.some(isSearched)) others.push({ listed, blocks, isPartlyWithheld });
 	}
 	return others.reverse();
 }
@@ -110,10 +116,11 @@ async function vectorOf(scope: StoreScope, { question, session, user }: Search) 
 }
 
 /** The index has only a hash of the user, which two can share, so the entry itself is checked. */
-function mayShow({ session, entry, origin }: Hit, search: Search): boolean {
+function mayShow(scope: StoreScope, { session, entry, origin }: Hit, search: Search): boolean {
 	const { user, since, isForOwner } = search;
 	if (session === search.session) return true;
 	if (!user || (since !== undefined && (entry.at ?? 0) < since)) return false;
+	if (isWithheld(scope, entry)) return false;
 	return isForOwner ? entry.user === user.id : mayQuoteElsewhere(entry, user.id, origin);
 }
 
@@ -131,7 +138,7 @@ export async function find(scope: StoreScope, given: Search): Promise<Found> {
 		const candidates = candidatesOf(scope, search, { index, others, vector });
 		const { hits, wrong } = await readHits(scope.store, candidates, session);
 		if (wrong.length === 0 || attempt === MAX_ATTEMPTS) {
-			return { hits: hits.filter((hit) => mayShow(hit, search)), index, others, vector };
+			return { hits: hits.filter((hit) => mayShow(scope, hit, search)), index, others, vector };
 		}
 		const wrongIn = (other?: OtherConversation) =>
 			wrong.filter((candidate) => candidate.other === other).map(({ position }) => position);

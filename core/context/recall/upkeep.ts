@@ -47,7 +47,9 @@ function embedOwn(scope: Scope, blocks: Block[], current: CurrentModel, saving?:
 
 function embedOthers(scope: Scope, { others }: Found, current: CurrentModel): void {
 	const { user, embedder, runtime } = scope;
+	// The embeddings model is one of this workflow's models too.
 	const due = others
+		.filter(({ isPartlyWithheld }) => !isPartlyWithheld)
 		.map(({ listed, blocks }) => ({ listed, ...backlogOf(blocks, current) }))
 		.filter(({ missing }) => missing > 0)
 		.reverse();

@@ -40,6 +40,11 @@ export function holdsConversation(caller: INode): boolean {
 	return !asksPerItem(caller) && !caller.type.endsWith('.chatTrigger') && !isMemoryTool(caller);
 }
 
+/** The bot's own nodes, as opposed to those with which its owner reads and edits what is stored. */
+export function servesBot(caller: INode): boolean {
+	return holdsConversation(caller) || isMemoryTool(caller) || isGate(caller);
+}
+
 /** n8n's AI Agent or AI Agent Tool, whose rounds and outcome we know how to read. */
 export function isAgent(caller: { type: string }): boolean {
 	return /^@n8n\/n8n-nodes-langchain\.agent(Tool)?$/.test(caller.type);

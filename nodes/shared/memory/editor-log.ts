@@ -78,8 +78,6 @@ async function detailOf(report: Report): Promise<IDataObject & { tokens?: number
 export class EditorLog implements Observer {
 	/** Whose memory it is. Missing until the memory is open. */
 	subject?: { scope: Scope; keyPrefix: string; hasUserKey: boolean };
-	/** Who else sees this user's memory. */
-	sharing?: string;
 
 	private readonly hinted = new Set<string>();
 	private unlogged: string[] = [];
@@ -110,7 +108,7 @@ export class EditorLog implements Observer {
 				...(warnings.length > 0 && { warnings }),
 				...detail,
 				...(Object.keys(usage).length > 0 && { modelTokens: usage }),
-				...(action === 'load' && this.sharing && { sharing: this.sharing }),
+
 				...this.heading(ACTIONS[action]),
 			};
 			this.ctx.addOutputData('ai_memory', index, [[{ json }]]);

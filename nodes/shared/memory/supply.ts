@@ -1,16 +1,22 @@
-import type { INode, ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
+import type { ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
-import { openMemory, SessionMemory, type Settings } from '../../../core';
+import { openMemory, SessionMemory } from '../../../core';
 import { takeUnseenReplies } from '../../../core/gate/unseen';
 import { asObject } from '../../../core/json';
 import { sessionOf } from '../../../core/keys';
 import { burstsFor, takeUpTurn } from '../gate-turn';
-import { asksPerItem, keysOfCaller, managerEdit } from '../host/caller';
+import {
+	asksPerItem,
+	holdsConversation,
+	keysOfCaller,
+	managerEdit,
+	servesBot,
+} from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { memoryToolsOf } from '../host/memory-tool';
 import { joinRun } from '../host/run';
 import { runtime } from '../runtime';
-import { type Address, type AddressSpec, sharedKeyHint } from '../session-key/address';
+import { sharedKeyHint } from '../session-key/address';
 import { noteAddress } from '../session-key/replied-to';
 import { isLocal, STORES } from '../stores/descriptors';
 import { EditorLog } from './editor-log';
@@ -33,16 +39,6 @@ function questionOf({ core, query, agentPrompt }: MemorySettings, log: EditorLog
 		}
 		return question;
 	};
-}
-
-/** For the log. Sharing can be wanted, so it is no warning. */
-function sharingOf(node: INode, spec: AddressSpec, address: Address, settings: Settings) {
-	const { facts, recall, shareUsers } = settings;
-	const isChosen = asObject(node.parameters.options).namespace !== undefined;
-	if (!shareUsers || isChosen || !(facts ?? recall)) return undefined;
-	if (!spec.place || address.user === undefined) return undefined;
-	const namespace = address.namespace ? `the namespace "${address.namespace}"` : 'no namespace';
-	return `This agent may use this user's facts and conversations from every workflow whose memory has the ${spec.place.label} "${address.place}" and ${namespace}. To keep bots apart, give each a Namespace.`;
 }
 
 async function assemble(
@@ -71,7 +67,6 @@ async function assemble(
 		if (warning) log.warn(warning);
 	const template = core.facts && !settings.recording.isSubAgent && templateWarning(ctx);
 	if (template) log.warn(template);
-	log.sharing = sharingOf(node, spec, address, core);
 	if (core.facts && !spec.user?.raw) {
 		log.warn(
 			'Learn Facts does not know who is speaking, so nothing is learned. Under Options, add User Key.',
@@ -97,7 +92,8 @@ async function assemble(
 		run,
 		observer: log,
 		execution: ctx.getExecutionId(),
-		workflow: ctx.getWorkflow().id,
+		workflow: servesBot(callerOf(ctx)) ? ctx.getWorkflow().id : undefined,
+		identifiesUsers: spec.user !== undefined && holdsConversation(callerOf(ctx)),
 		bursts: burstsFor(ctx, session),
 		memoryTools: memoryToolsOf(ctx, session),
 		askModel: model?.ask,

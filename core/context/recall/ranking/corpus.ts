@@ -87,6 +87,10 @@ export class Corpus {
 		return this.cell(row, COLUMN.user);
 	}
 
+	workflowAt(row: number): number {
+		return this.cell(row, COLUMN.workflow);
+	}
+
 	onlyAsks(row: number): boolean {
 		return onlyAsksIn(this.cell(row, COLUMN.shape));
 	}
