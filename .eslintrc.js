@@ -3,7 +3,7 @@ const NOT_N8N = { group: ['n8n-*', '@n8n/*'], message: 'The core knows nothing o
 const NO_MODULE_STATE = [
 	'Program > VariableDeclaration[kind="let"]',
 	'Program > VariableDeclaration > * > NewExpression[callee.name=/^(Weak)?(Map|Set)$/][arguments.length=0]',
-].map((selector) => ({ selector, message: 'Keep state in the runtime, core/runtime.ts.' }));
+].map((selector) => ({ selector, message: 'Keep state in the runtime, core/runtime/runtime.ts.' }));
 
 // The layers are checked by scripts/lint-imports.mjs.
 module.exports = {
@@ -37,20 +37,20 @@ module.exports = {
 			files: ['core/**'],
 			// The event loop's time slice, and memoised results.
 			excludedFiles: [
-				'core/timing.ts',
+				'core/util/timing.ts',
 				'core/messages/tokens.ts',
-				'core/stores/postgres/query.ts',
-				'core/context/recall/language/date-phrases.ts',
+				'core/storage/postgres/query.ts',
+				'core/text/date-phrases.ts',
 			],
 			rules: { 'no-restricted-syntax': ['error', ...NO_MODULE_STATE] },
 		},
 		{
 			files: ['core/**', 'nodes/**'],
-			excludedFiles: ['core/stores/rights.ts', 'core/stores/postgres/chat/{read,session}.ts'],
+			excludedFiles: ['core/storage/rights.ts', 'core/stores/postgres/chat/{read,session}.ts'],
 			rules: {
 				'no-restricted-properties': [
 					'error',
-					{ property: 'missingRights', message: 'Use the functions of core/stores/rights.ts.' },
+					{ property: 'missingRights', message: 'Use the functions of core/storage/rights.ts.' },
 				],
 			},
 		},

@@ -3,7 +3,7 @@
 // Alone it reads the utterances of lib/utterances.mjs. With PrefEval it measures preferences and a summary too.
 // It prints each stored fact beside its quote, since code cannot judge whether one follows from the other.
 import { Runtime } from '#core/index';
-import { factsOf } from '#core/inbox/user-facts';
+import { factsOf } from '#core/operations/user-facts';
 import { freshStore, openMemory } from '../scripts/lib/memory.mjs';
 import { conversationsIn } from './lib/evidence.mjs';
 import { judgeUtterances } from './lib/judge-utterances.mjs';

@@ -1,28 +1,28 @@
 // The one assembly of a memory, for the nodes, the tests and the benchmark alike.
-import type { AskModel } from './context/chat-model';
-import type { Composition } from './context/compose';
-import { FactsSource } from './context/facts/source';
-import { DEFAULT_SUMMARY_PROMPT } from './context/summary/prompt';
-import { SummarySource } from './context/summary/source';
-import type { Timestamps } from './context/timestamps';
-import { type WindowSettings, windowSource } from './context/window';
+import type { AskModel } from './models/chat-model';
+import type { Composition } from './agent/compose';
+import { FactsSource } from './features/facts/source';
+import { DEFAULT_SUMMARY_PROMPT } from './features/summary/prompt';
+import { SummarySource } from './features/summary/source';
+import type { Timestamps } from './view/timestamps';
+import { type WindowSettings, windowSource } from './features/window/window';
 import type { ManagerEdit } from './conversation/chat-history';
-import type { Embedder } from './embedder';
-import { MemoryError } from './errors';
-import { sessionOf } from './keys';
+import type { Embedder } from './runtime/embedder';
+import { MemoryError } from './util/errors';
+import { sessionOf } from './scope/keys';
 import { KINDS } from './kinds';
 import { registeredOnly } from './lifecycle/registered-only';
-import { SessionMemory } from './memory';
-import type { Observer } from './observer';
-import type { RoundOptions } from './round';
-import { plainRun, type Run } from './run';
-import type { Runtime } from './runtime';
-import type { Scope, ViewPolicy } from './scope';
-import type { Session, Store } from './stores/contract';
-import { userWithKey } from './users';
+import { SessionMemory } from './agent/memory';
+import type { Observer } from './runtime/observer';
+import type { RoundOptions } from './agent/round';
+import { plainRun, type Run } from './agent/run';
+import type { Runtime } from './runtime/runtime';
+import type { Scope, ViewPolicy } from './scope/scope';
+import type { Session, Store } from './storage/contract';
+import { userWithKey } from './scope/user';
 
-export { SessionMemory } from './memory';
-export { Runtime } from './runtime';
+export { SessionMemory } from './agent/memory';
+export { Runtime } from './runtime/runtime';
 
 /** Plain JSON, so that a host can keep it between an agent's rounds. */
 export interface Settings {

@@ -3,9 +3,9 @@ import { mock } from 'node:test';
 
 import { appendMessages } from '#core/conversation/append';
 import { Runtime } from '#core/index';
-import { recordOf } from '#core/inbox/transcript';
-import { setFact } from '#core/inbox/user-facts';
-import { FACTS, factsIn, isDone } from '#core/user/facts';
+import { recordOf } from '#core/operations/transcript';
+import { setFact } from '#core/operations/user-facts';
+import { FACTS, factsIn, isDone } from '#core/features/facts/document';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { SENT_AT, UTTERANCES } from './utterances.mjs';
 

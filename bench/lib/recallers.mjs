@@ -2,10 +2,10 @@
 // texts that the model gets.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { upkeepDone } from '#core/context/recall/index';
-import { importMessages } from '#core/inbox/import';
+import { upkeepDone } from '#core/features/recall/index';
+import { importMessages } from '#core/operations/import';
 import { countTokens } from '#core/messages/tokens';
-import { Runtime } from '#core/runtime';
+import { Runtime } from '#core/runtime/runtime';
 import { BY_USER } from '../../scripts/lib/bot.mjs';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { startPostgres } from '../../scripts/lib/servers.mjs';

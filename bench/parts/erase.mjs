@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 
 import { appendMessages } from '#core/conversation/append';
-import { eraseUser } from '#core/inbox/erase';
+import { eraseUser } from '#core/operations/erase';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
 import { startPostgres } from '../../scripts/lib/servers.mjs';

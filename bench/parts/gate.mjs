@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { arrive } from '#core/gate/arrive';
-import { awaitDeparture } from '#core/gate/wait';
+import { arrive } from '#core/features/gate/arrive';
+import { awaitDeparture } from '#core/features/gate/wait';
 import { BY_USER, publishFlow } from '../../scripts/lib/bot.mjs';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { startN8n } from '../../scripts/lib/n8n.mjs';

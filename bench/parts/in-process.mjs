@@ -1,6 +1,6 @@
 // The in-process store as its sessions grow in number, beside n8n's Simple Memory.
-import { ProcessCache } from '#core/stores/in-process/cache';
-import { inProcessChatStore } from '#core/stores/in-process/store';
+import { ProcessCache } from '#core/storage/in-process/cache';
+import { inProcessChatStore } from '#core/storage/in-process/store';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { heapBytes, inARow, interleave, median, time } from '../lib/measure.mjs';
 import { fromN8n } from '../lib/peers.mjs';

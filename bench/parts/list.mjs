@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 
 import { appendMessages } from '#core/conversation/append';
-import { pause } from '#core/gate/take-over';
-import { listConversations } from '#core/inbox/list';
-import { searchAll } from '#core/inbox/search';
+import { pause } from '#core/features/hand-off/take-over';
+import { listConversations } from '#core/operations/list';
+import { searchAll } from '#core/operations/search';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { interleave, median, time } from '../lib/measure.mjs';
 import { LASTING_STORES, ourStore } from '../lib/ours.mjs';

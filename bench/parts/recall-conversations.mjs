@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 
 import { appendMessages } from '#core/conversation/append';
-import { Runtime } from '#core/runtime';
+import { Runtime } from '#core/runtime/runtime';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { OPEN } from '../../scripts/lib/stores.mjs';
 import { interleave, median, time } from '../lib/measure.mjs';

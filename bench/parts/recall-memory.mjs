@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { upkeepDone } from '#core/context/recall/index';
+import { upkeepDone } from '#core/features/recall/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { startPostgres } from '../../scripts/lib/servers.mjs';
 import { openPostgres } from '../../scripts/lib/stores.mjs';

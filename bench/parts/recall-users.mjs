@@ -1,10 +1,10 @@
 // Webhook to reply in n8n, while 1,000 users with 2,000 messages each take turns.
 import assert from 'node:assert/strict';
 
-import { passagesIn } from '#core/recall-index/block';
-import { segmentsOf } from '#core/recall-index/segments';
-import { blocksOf, openIndex, saveIndex } from '#core/context/recall/session-index';
-import { Runtime } from '#core/runtime';
+import { passagesIn } from '#core/features/recall/stored/block';
+import { segmentsOf } from '#core/features/recall/stored/segments';
+import { blocksOf, openIndex, saveIndex } from '#core/features/recall/session-index';
+import { Runtime } from '#core/runtime/runtime';
 import { BY_USER } from '../../scripts/lib/bot.mjs';
 import { sql, startPostgres } from '../../scripts/lib/servers.mjs';
 import { openPostgres } from '../../scripts/lib/stores.mjs';

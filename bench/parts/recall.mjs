@@ -1,10 +1,10 @@
 // Recall over 10,000 messages: warm loads, a worker's first load, and the size of the index.
 import assert from 'node:assert/strict';
 
-import { PROBE } from '#core/context/recall/embeddings-model';
-import { upkeepDone } from '#core/context/recall/index';
-import { MANIFEST, manifestIn } from '#core/recall-index/segments';
-import { Runtime } from '#core/runtime';
+import { PROBE } from '#core/models/embeddings-model';
+import { upkeepDone } from '#core/features/recall/index';
+import { MANIFEST, manifestIn } from '#core/features/recall/stored/segments';
+import { Runtime } from '#core/runtime/runtime';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { OPEN } from '../../scripts/lib/stores.mjs';
 import { ai, fill, human } from '../../scripts/lib/turns.mjs';

@@ -18,7 +18,7 @@ const STEPS = {
 		"require('./dist/nodes/shared/stores/file.js'); require('node:sqlite')",
 	'With the first use of Postgres': "require('./dist/nodes/shared/stores/postgres.js')",
 	'With the first use of Redis': "require('./dist/nodes/shared/stores/redis.js')",
-	'With the first recall': "require('./dist/core/context/recall/index.js')",
+	'With the first recall': "require('./dist/core/features/recall/index.js')",
 };
 
 const program = `(async () => {

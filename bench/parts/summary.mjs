@@ -5,7 +5,7 @@ import { AIMessage, HumanMessage } from '@langchain/core/messages';
 import { summarizationMiddleware } from 'langchain';
 import { LRUCache } from 'lru-cache';
 
-import { askChatModel } from '#core/context/chat-model';
+import { askChatModel } from '#core/models/chat-model';
 import { countTokens as ourCount } from '#core/messages/tokens';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';

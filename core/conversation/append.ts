@@ -1,22 +1,22 @@
 import { randomUUID } from 'node:crypto';
 
-import { commitOf, versionsIn } from '../documents';
-import { messageOf } from '../errors';
-import type { Page } from '../log';
+import { commitOf, versionsIn } from '../storage/documents';
+import { messageOf } from '../util/errors';
+import type { Page } from '../storage/paging';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
 import { isFromUser, isWordless, kindOf, type Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
-import { activeDirectory, type Scope } from '../scope';
-import { pacedMap } from '../stores/batches';
-import type { Commit } from '../stores/contract';
-import { localKey } from '../stores/keys';
-import { authorsAmong, authorsOf, isOwnWords, usersOf } from '../user/access';
-import { AUTHORS, type Authors, authorsChanges, authorsIn, withAuthors } from '../user/authors';
-import { changeKnowledge } from '../user/knowledge';
-import { readPerson } from '../user/merged-keys';
-import { type UnreadTurn, whenWordsGo } from '../user/unread';
-import { userWithId } from '../users';
-import { noteUserName } from './details';
+import { activeDirectory, type Scope } from '../scope/scope';
+import { pacedMap } from '../util/batches';
+import type { Commit } from '../storage/contract';
+import { localKey } from '../storage/keys';
+import { authorsAmong, authorsOf, isOwnWords, usersOf } from '../users/access';
+import { AUTHORS, type Authors, authorsChanges, authorsIn, withAuthors } from '../users/authors';
+import { changeKnowledge } from '../features/facts/knowledge';
+import { readPerson } from '../users/merged-keys';
+import { type UnreadTurn, whenWordsGo } from '../features/facts/unread';
+import { userWithId } from '../scope/user';
+import { noteUserName } from '../features/hand-off/details';
 import { trim } from './retention';
 import {
 	commitUnlessErased,

@@ -1,15 +1,15 @@
 import { BaseListChatMessageHistory } from '@langchain/core/chat_history';
 import type { BaseMessage } from '@langchain/core/messages';
 
-import { pagesOf } from '../log';
+import { pagesOf } from '../storage/paging';
 import { withUsedToolsApart } from '../messages/agent-text';
 import type { MessageRecord } from '../messages/codec';
 import { fromLangChain, toLangChain } from '../messages/langchain';
 import { isToolTraffic, type Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
-import { warnOfUnreadable } from '../observer';
-import type { Scope } from '../scope';
-import { paced } from '../timing';
+import { warnOfUnreadable } from '../runtime/observer';
+import type { Scope } from '../scope/scope';
+import { paced } from '../util/timing';
 import { deleteLastMessages, lastMessages } from './edit';
 import { eraseConversation, overrideMessages } from './erase';
 

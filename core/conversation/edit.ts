@@ -1,12 +1,12 @@
-import { commitOf, CONFLICT, untilCommitted } from '../documents';
-import { firstPage, NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../log';
+import { commitOf, CONFLICT, untilCommitted } from '../storage/documents';
+import { firstPage, NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../storage/paging';
 import { storable } from '../messages/codec';
 import { isToolTraffic, kindOf, replyRecord } from '../messages/message';
 import { inPlaceOf, type ReadEntry, type Turn } from '../messages/turns';
-import type { Scope } from '../scope';
-import { FACTS_KIND } from '../user/facts';
+import type { Scope } from '../scope/scope';
+import { FACTS_KIND } from '../features/facts/document';
 import { type Edit, rewrite, type Rewritten } from './rewrite';
-import { replaceSummary, SUMMARY, summaryIn, TO_FORGET } from './summary';
+import { replaceSummary, SUMMARY, summaryIn, TO_FORGET } from '../features/summary/document';
 
 const ONLY_ROLES = { ...NO_TEXT, firstPage: 20 };
 /** How far back an execution looks for its own turn. */

@@ -1,12 +1,12 @@
 // The two ways to empty a conversation: deleting it, and putting other messages in the place of its own.
-import { commitOf, CONFLICT, untilCommitted } from '../documents';
+import { commitOf, CONFLICT, untilCommitted } from '../storage/documents';
 import { applyToConversation, applyToUser, documentsFor, Counts } from '../lifecycle/apply';
 import type { MessageRecord } from '../messages/codec';
-import type { Scope } from '../scope';
-import { FIRST_POSITION, LAST_POSITION } from '../stores/contract';
-import { authorsByStamps } from '../user/access';
-import { AUTHORS, authorsIn } from '../user/authors';
-import type { User } from '../users';
+import type { Scope } from '../scope/scope';
+import { FIRST_POSITION, LAST_POSITION } from '../storage/contract';
+import { authorsByStamps } from '../users/access';
+import { AUTHORS, authorsIn } from '../users/authors';
+import type { User } from '../scope/user';
 import { appendMessages } from './append';
 
 async function readFor(scope: Scope, event: 'deleted' | 'overridden') {

@@ -1,14 +1,20 @@
 // Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
-import { commitOf, type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
+import {
+	commitOf,
+	type DocumentChanges,
+	jsonDocument,
+	jsonIn,
+	versionsIn,
+} from '../storage/documents';
 import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
 import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
-import { NO_TEXT, PAGE_BYTES, turnsForward } from '../log';
-import type { CacheKind } from '../runtime';
-import type { Scope } from '../scope';
-import type { Position, Snapshot } from '../stores/contract';
-import { hasFullRights } from '../stores/rights';
-import { usersOf } from '../user/access';
-import { summaryIn } from './summary';
+import { NO_TEXT, PAGE_BYTES, turnsForward } from '../storage/paging';
+import type { CacheKind } from '../runtime/runtime';
+import type { Scope } from '../scope/scope';
+import type { Position, Snapshot } from '../storage/contract';
+import { hasFullRights } from '../storage/rights';
+import { usersOf } from '../users/access';
+import { summaryIn } from '../features/summary/document';
 
 export const TURN_COUNT = 'tally';
 

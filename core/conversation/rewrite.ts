@@ -1,13 +1,13 @@
 // The one way to change stored entries: those from the first changed one on are written again, atomically.
-import { commitOf, CONFLICT, untilCommitted } from '../documents';
+import { commitOf, CONFLICT, untilCommitted } from '../storage/documents';
 import { applyToConversation, Counts, documentsFor } from '../lifecycle/apply';
 import type { EventName, Events, Rewrite } from '../lifecycle/events';
-import { firstMatching, OLDEST_ENTRY, pagesOf } from '../log';
+import { firstMatching, OLDEST_ENTRY, pagesOf } from '../storage/paging';
 import { restamped, type Stamp } from '../messages/codec';
 import type { ReadEntry } from '../messages/turns';
-import type { Scope } from '../scope';
-import { LAST_POSITION, type NewEntry, type Position, type Snapshot } from '../stores/contract';
-import { authorOf, usersOf } from '../user/access';
+import type { Scope } from '../scope/scope';
+import { LAST_POSITION, type NewEntry, type Position, type Snapshot } from '../storage/contract';
+import { authorOf, usersOf } from '../users/access';
 
 /** The events that write messages again. */
 type RewritingEvent = Exclude<EventName, 'trimmed' | 'expired' | 'overridden' | 'deleted'>;

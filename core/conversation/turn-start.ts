@@ -6,14 +6,14 @@ import {
 	untilCommitted,
 	versionsIn,
 	wasErasedSince,
-} from '../documents';
-import { firstPage, NO_TEXT, type Page } from '../log';
-import type { Scope } from '../scope';
-import type { Commit, Snapshot } from '../stores/contract';
-import { hasFullRights } from '../stores/rights';
-import { MARKS_LAST_MS } from '../stores/rules';
-import { MERGED_INTO, mergedIntoIn } from '../user/merged-keys';
-import { userWithId } from '../users';
+} from '../storage/documents';
+import { firstPage, NO_TEXT, type Page } from '../storage/paging';
+import type { Scope } from '../scope/scope';
+import type { Commit, Snapshot } from '../storage/contract';
+import { hasFullRights } from '../storage/rights';
+import { MARKS_LAST_MS } from '../storage/rules';
+import { MERGED_INTO, mergedIntoIn } from '../users/merged-keys';
+import { userWithId } from '../scope/user';
 import { WAITING_RUNS, waitingRunsIn } from './waiting-runs';
 
 /** What a writer saw when it took up someone's words. Plain JSON. */

@@ -1,6 +1,6 @@
 // A store remembers an erasure for a day, and a run may wait for an approval much longer. So a run that
 // waits is noted in its conversation, and an erasure takes the note.
-import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../documents';
+import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../storage/documents';
 import { type ConversationKind, GOES, type Read, STAYS } from '../lifecycle/registry';
 
 export const WAITING_RUNS = 'waitingRuns';

@@ -1,10 +1,16 @@
 // Turns an event into commits. The data that says where the other copies are is changed last, so an
 // event that is cut off can be applied again.
-import { commitOf, CONFLICT, type DocumentChanges, untilCommitted, versionsIn } from '../documents';
-import type { Scope, StoreScope } from '../scope';
-import type { Commit } from '../stores/contract';
-import { requireFullRights } from '../stores/rights';
-import { type User, userWithId } from '../users';
+import {
+	commitOf,
+	CONFLICT,
+	type DocumentChanges,
+	untilCommitted,
+	versionsIn,
+} from '../storage/documents';
+import type { Scope, StoreScope } from '../scope/scope';
+import type { Commit } from '../storage/contract';
+import { requireFullRights } from '../storage/rights';
+import { type User, userWithId } from '../scope/user';
 import type { EventName, Events } from './events';
 import {
 	type Changes,

@@ -1,5 +1,5 @@
 // All that can happen to stored words. Each kind of data in the registry says what each does to it.
-import type { Position } from '../stores/contract';
+import type { Position } from '../storage/contract';
 
 /** Where something was said. Every copy of someone's words carries this. */
 export interface Origin {

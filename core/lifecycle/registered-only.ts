@@ -1,5 +1,5 @@
 // Data that the registry does not know would be missed by every erasure, so it cannot be stored.
-import type { Commit, Session, Store } from '../stores/contract';
+import type { Commit, Session, Store } from '../storage/contract';
 import type { DataKind } from './registry';
 
 function unregistered(what: string, name: string): Error {

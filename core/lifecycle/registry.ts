@@ -1,9 +1,9 @@
 // The kinds of stored data. A feature declares its own beside its code, and core/kinds.ts lists them.
-import type { DocumentChanges } from '../documents';
-import type { JsonObject } from '../json';
-import type { Scope, StoreScope } from '../scope';
-import type { Snapshot } from '../stores/contract';
-import type { User } from '../users';
+import type { DocumentChanges } from '../storage/documents';
+import type { JsonObject } from '../util/json';
+import type { Scope, StoreScope } from '../scope/scope';
+import type { Snapshot } from '../storage/contract';
+import type { User } from '../scope/user';
 import type { EventName, Events } from './events';
 
 /** What becomes of a kind of data, in the words of the table in docs/architecture.md. */

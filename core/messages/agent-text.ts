@@ -1,7 +1,7 @@
 // Text that n8n's agents write into a reply by themselves. A model that is shown it starts to imitate it.
 import { isDeepStrictEqual } from 'node:util';
 
-import { isObject, type JsonObject, shallowEnough, tryParse } from '../json';
+import { isObject, type JsonObject, shallowEnough, tryParse } from '../util/json';
 import type { MessageRecord } from './codec';
 import { callsOf, type Message, plainMessage, type ToolCall } from './message';
 

@@ -1,8 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 
-import { MemoryError } from '../errors';
-import { asObject, isObject, type JsonObject, mapStrings, shallowEnough, tryParse } from '../json';
-import { type NewEntry, STAMP, type Store } from '../stores/contract';
+import { MemoryError } from '../util/errors';
+import {
+	asObject,
+	isObject,
+	type JsonObject,
+	mapStrings,
+	shallowEnough,
+	tryParse,
+} from '../util/json';
+import { type NewEntry, STAMP, type Store } from '../storage/contract';
 import { cutToChars } from './tokens';
 
 /** A message as it is stored: LangChain's fields beside its `type`, unchecked. */

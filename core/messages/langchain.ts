@@ -6,7 +6,7 @@ import {
 	ToolMessage,
 } from '@langchain/core/messages';
 
-import { asObject } from '../json';
+import { asObject } from '../util/json';
 import type { MessageRecord } from './codec';
 import type { Message } from './message';
 

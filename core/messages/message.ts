@@ -1,4 +1,4 @@
-import { asObject, type JsonObject } from '../json';
+import { asObject, type JsonObject } from '../util/json';
 
 export type Role = 'human' | 'ai' | 'system' | 'tool';
 

@@ -1,4 +1,11 @@
-import { asArray, asObject, isObject, type JsonObject, shallowEnough, tryParse } from '../json';
+import {
+	asArray,
+	asObject,
+	isObject,
+	type JsonObject,
+	shallowEnough,
+	tryParse,
+} from '../util/json';
 import { hasCallFiller } from './agent-text';
 import type { MessageRecord } from './codec';
 import {

@@ -1,4 +1,4 @@
-import { everyString, mapStrings } from '../json';
+import { everyString, mapStrings } from '../util/json';
 import { isStorable, storable } from './codec';
 import {
 	type Block,

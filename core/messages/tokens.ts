@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Tiktoken } from 'tiktoken';
 
-import { paced } from '../timing';
+import { paced } from '../util/timing';
 import { callsOf, isMedia, type Message } from './message';
 import { CUT_NOTICE } from './notices';
 

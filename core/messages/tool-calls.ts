@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 
-import { asArray, isObject, type JsonObject } from '../json';
+import { asArray, isObject, type JsonObject } from '../util/json';
 import {
 	callsOf,
 	GEMINI_SIGNATURES,

@@ -1,4 +1,4 @@
-import type { Entry, NewEntry, Position, Store } from '../stores/contract';
+import type { Entry, NewEntry, Position, Store } from '../storage/contract';
 import { decodeEntry, encodeEntry, type MessageRecord, type Stamp } from './codec';
 import { isToolTraffic, type Message } from './message';
 import { normalize } from './normalize';

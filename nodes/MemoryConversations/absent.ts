@@ -1,8 +1,8 @@
 // A take-over under a wrong key takes effect, since a business may write first. It must not pass for a
 // take-over of the chat that was meant.
-import { type NearMatch, nearMatchOf } from '../../core/inbox/near-match';
-import { presenceOf } from '../../core/inbox/presence';
-import type { Scope } from '../../core/scope';
+import { type NearMatch, nearMatchOf } from '../../core/operations/near-match';
+import { presenceOf } from '../../core/operations/presence';
+import type { Scope } from '../../core/scope/scope';
 import type { OperationName } from './operation-property';
 import type { Request } from './request';
 

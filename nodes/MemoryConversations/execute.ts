@@ -1,6 +1,6 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { followMerge } from '../../core/user/merged-keys';
+import { followMerge } from '../../core/users/merged-keys';
 import { failedItem } from '../shared/errors';
 import { wiredMemory } from '../shared/memory/scope-input';
 import { oneOf } from '../shared/parameters';

@@ -1,24 +1,28 @@
-import { setDetails } from '../../core/conversation/details';
+import { setDetails } from '../../core/features/hand-off/details';
 import { replaceReply, setSummary, undoTurns } from '../../core/conversation/edit';
-import { recordNow, recordSent } from '../../core/gate/colleague';
-import { recordLapsed } from '../../core/gate/commit';
-import { updatePausedLists } from '../../core/gate/paused-lists';
-import { pause, resume } from '../../core/gate/take-over';
-import { deleteConversation, eraseUser } from '../../core/inbox/erase';
-import { exportUser } from '../../core/inbox/export-user';
-import { getConversation } from '../../core/inbox/get';
-import { takeIdle } from '../../core/inbox/idle';
-import { importMessages } from '../../core/inbox/import';
-import { linkConversation } from '../../core/inbox/link';
-import { listConversations, STATES } from '../../core/inbox/list';
-import { mergeUser } from '../../core/inbox/merge';
-import { repairAuthors } from '../../core/inbox/repair-authors';
-import { searchAll, searchConversation, searchConversationsOfUser } from '../../core/inbox/search';
-import { recordOf, SPEAKING_ROLES } from '../../core/inbox/transcript';
-import { deleteFact, factsOf, setFact } from '../../core/inbox/user-facts';
-import { asObject } from '../../core/json';
-import { SIZE_LIMITS } from '../../core/limits';
-import { isoOf } from '../../core/messages/time';
+import { recordNow, recordSent } from '../../core/features/gate/colleague';
+import { recordLapsed } from '../../core/features/gate/commit';
+import { updatePausedLists } from '../../core/features/hand-off/paused-lists';
+import { pause, resume } from '../../core/features/hand-off/take-over';
+import { deleteConversation, eraseUser } from '../../core/operations/erase';
+import { exportUser } from '../../core/operations/export-user';
+import { getConversation } from '../../core/operations/get';
+import { takeIdle } from '../../core/operations/idle';
+import { importMessages } from '../../core/operations/import';
+import { linkConversation } from '../../core/operations/link';
+import { listConversations, STATES } from '../../core/operations/list';
+import { mergeUser } from '../../core/operations/merge';
+import { repairAuthors } from '../../core/operations/repair-authors';
+import {
+	searchAll,
+	searchConversation,
+	searchConversationsOfUser,
+} from '../../core/operations/search';
+import { recordOf, SPEAKING_ROLES } from '../../core/operations/transcript';
+import { deleteFact, factsOf, setFact } from '../../core/operations/user-facts';
+import { asObject } from '../../core/util/json';
+import { SIZE_LIMITS } from '../../core/util/size-limits';
+import { isoOf } from '../../core/text/time';
 import { MAX_SECONDS, oneOf } from '../shared/parameters';
 import type { OperationName } from './operation-property';
 import { MAX_UNDONE_TURNS } from './properties';

@@ -1,12 +1,12 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
-import { MemoryError } from '../../core/errors';
-import type { Ticket } from '../../core/gate/ticket';
-import { readTime } from '../../core/inbox/dates';
-import { asObject } from '../../core/json';
-import type { SizeLimit } from '../../core/limits';
-import type { Scope, VariablesPlace } from '../../core/scope';
-import { type User, userWithKey } from '../../core/users';
+import { MemoryError } from '../../core/util/errors';
+import type { Ticket } from '../../core/features/gate/ticket';
+import { readTime } from '../../core/operations/dates';
+import { asObject } from '../../core/util/json';
+import type { SizeLimit } from '../../core/util/size-limits';
+import type { Scope, VariablesPlace } from '../../core/scope/scope';
+import { type User, userWithKey } from '../../core/scope/user';
 import { ticketsHeld } from '../shared/gate-turn';
 import { keysOfCaller } from '../shared/host/caller';
 import { inputItemsOf } from '../shared/host/input-items';

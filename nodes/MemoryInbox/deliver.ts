@@ -1,8 +1,8 @@
 // Runs first in the execution that sends a reply, in queue mode on its worker, and learns how that ends.
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { messageOf } from '../../core/errors';
-import { endReply } from '../../core/inbox/reply';
+import { messageOf } from '../../core/util/errors';
+import { endReply } from '../../core/operations/reply';
 import { onExecutionEnd } from '../shared/host/internals';
 import { wiredMemory } from '../shared/memory/scope-input';
 import { type ReplyItem, staffScope } from './request';

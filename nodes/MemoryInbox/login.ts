@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { IWebhookFunctions } from 'n8n-workflow';
 
-import type { CacheKind, Runtime } from '../../core/runtime';
+import type { CacheKind, Runtime } from '../../core/runtime/runtime';
 
 const TOKEN_LASTS_MS = 12 * 3_600_000;
 const FREE_TRIES = 3;

@@ -1,9 +1,9 @@
 // What the page and the node say to each other. Both compile against these types.
-import type { GivenDetails } from '../../core/conversation/details';
-import type { ListQuery } from '../../core/inbox/list';
-import type { Overview } from '../../core/inbox/overview';
-import type { Delivery, StaffReply } from '../../core/inbox/reply';
-import type { ConversationView, Person, Transcript } from '../../core/inbox/view';
+import type { GivenDetails } from '../../core/features/hand-off/details';
+import type { ListQuery } from '../../core/operations/list';
+import type { Overview } from '../../core/operations/overview';
+import type { Delivery, StaffReply } from '../../core/operations/reply';
+import type { ConversationView, Person, Transcript } from '../../core/operations/view';
 
 export type { ConversationView, Delivery, Overview, Person, Transcript };
 

@@ -1,10 +1,10 @@
-import { MemoryError } from '../../core/errors';
-import { type ConversationView, userOfView, viewConversation } from '../../core/inbox/view';
-import type { JsonObject } from '../../core/json';
-import { sessionOf } from '../../core/keys';
-import type { Observer } from '../../core/observer';
-import type { Scope, VariablesPlace } from '../../core/scope';
-import type { User } from '../../core/users';
+import { MemoryError } from '../../core/util/errors';
+import { type ConversationView, userOfView, viewConversation } from '../../core/operations/view';
+import type { JsonObject } from '../../core/util/json';
+import { sessionOf } from '../../core/scope/keys';
+import type { Observer } from '../../core/runtime/observer';
+import type { Scope, VariablesPlace } from '../../core/scope/scope';
+import type { User } from '../../core/scope/user';
 import type { Wired } from '../shared/memory/scope-input';
 import { variablesPlaceOf } from '../shared/stores/variables-place';
 

@@ -1,7 +1,7 @@
 // Answers a request at the inbox's URL. Only a reply starts an execution.
 import type { IWebhookFunctions, IWebhookResponseData } from 'n8n-workflow';
 
-import { asObject, type JsonObject, tryParse } from '../../core/json';
+import { asObject, type JsonObject, tryParse } from '../../core/util/json';
 import { toNodeError } from '../shared/errors';
 import { wiringOf } from '../shared/memory/scope-input';
 import { runtime } from '../shared/runtime';

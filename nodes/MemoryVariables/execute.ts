@@ -1,11 +1,11 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { asObject } from '../../core/json';
-import { withNamespace } from '../../core/stores/keys';
-import { ANONYMOUS_BAG } from '../../core/variables/anonymous';
-import { bagFollowingMerges } from '../../core/variables/forwarding';
-import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
-import { Variables } from '../../core/variables/variables';
+import { asObject } from '../../core/util/json';
+import { withNamespace } from '../../core/storage/keys';
+import { ANONYMOUS_BAG } from '../../core/features/variables/anonymous';
+import { bagFollowingMerges } from '../../core/features/variables/forwarding';
+import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/features/variables/limits';
+import { Variables } from '../../core/features/variables/variables';
 import { addHint, asWarning, failedItem } from '../shared/errors';
 import { isCalledInline } from '../shared/host/internals';
 import { MAX_SECONDS, oneOf, readNumber } from '../shared/parameters';

@@ -1,10 +1,15 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { MemoryError } from '../../core/errors';
-import { asArray, asObject, type JsonObject } from '../../core/json';
-import { SIZE_LIMITS, withinLimit } from '../../core/limits';
-import { checkFileSize } from '../../core/variables/limits';
-import type { Assignment, FileValue, Variable, Variables } from '../../core/variables/variables';
+import { MemoryError } from '../../core/util/errors';
+import { asArray, asObject, type JsonObject } from '../../core/util/json';
+import { SIZE_LIMITS, withinLimit } from '../../core/util/size-limits';
+import { checkFileSize } from '../../core/features/variables/limits';
+import type {
+	Assignment,
+	FileValue,
+	Variable,
+	Variables,
+} from '../../core/features/variables/variables';
 import { MAX_SECONDS, oneOf, sizedParameter, wholeNumber } from '../shared/parameters';
 
 export const OPERATION_NAMES = ['set', 'get', 'getAll', 'increment', 'delete', 'clear'] as const;

@@ -1,6 +1,6 @@
 import type { INodeProperties } from 'n8n-workflow';
 
-import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/variables/limits';
+import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/features/variables/limits';
 import { MAX_SECONDS, wholeNumbers } from '../shared/number-field';
 import { VARIABLES_PREFIX, VARIABLES_TABLE } from '../shared/stores/descriptors';
 

@@ -6,8 +6,8 @@ import type {
 	INodeExecutionData,
 } from 'n8n-workflow';
 
-import { largeMediaIn, MAX_MEDIA_CHARS } from '../../core/gate/fields';
-import type { Arrival } from '../../core/gate/state';
+import { largeMediaIn, MAX_MEDIA_CHARS } from '../../core/features/gate/fields';
+import type { Arrival } from '../../core/features/gate/state';
 
 /** A small file goes with its message. A large one stays in n8n's storage, and its reference goes. */
 async function lasting(ctx: IExecuteFunctions, itemIndex: number, name: string, file: IBinaryData) {

@@ -1,13 +1,13 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { arrive } from '../../core/gate/arrive';
-import type { Departure } from '../../core/gate/burst';
-import { arriveFromBusiness } from '../../core/gate/colleague';
-import type { Arrival } from '../../core/gate/state';
-import { awaitDeparture } from '../../core/gate/wait';
-import { TooLargeError } from '../../core/limits';
-import { isoOf } from '../../core/messages/time';
-import type { Scope } from '../../core/scope';
+import { arrive } from '../../core/features/gate/arrive';
+import type { Departure } from '../../core/features/gate/burst';
+import { arriveFromBusiness } from '../../core/features/gate/colleague';
+import type { Arrival } from '../../core/features/gate/state';
+import { awaitDeparture } from '../../core/features/gate/wait';
+import { TooLargeError } from '../../core/util/size-limits';
+import { isoOf } from '../../core/text/time';
+import type { Scope } from '../../core/scope/scope';
 import { failedItem } from '../shared/errors';
 import { holdTurn, ticketsHeld } from '../shared/gate-turn';
 import { asWords } from '../shared/host/prompt';

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { MemoryError } from '../../core/errors';
-import type { Incoming } from '../../core/gate/arrive';
-import type { WaitTimes } from '../../core/gate/burst';
-import type { Arrival } from '../../core/gate/state';
-import { asArray, asObject, type JsonObject } from '../../core/json';
+import { MemoryError } from '../../core/util/errors';
+import type { Incoming } from '../../core/features/gate/arrive';
+import type { WaitTimes } from '../../core/features/gate/burst';
+import type { Arrival } from '../../core/features/gate/state';
+import { asArray, asObject, type JsonObject } from '../../core/util/json';
 import { escapeNotices } from '../../core/messages/notices';
 import { inputItemsOf } from '../shared/host/input-items';
 import { asWords } from '../shared/host/prompt';

@@ -1,10 +1,10 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { passReply } from '../../core/gate/reply';
-import { asObject } from '../../core/json';
-import { isoOf } from '../../core/messages/time';
-import type { Scope } from '../../core/scope';
-import { keyDigest } from '../../core/stores/keys';
+import { passReply } from '../../core/features/gate/reply';
+import { asObject } from '../../core/util/json';
+import { isoOf } from '../../core/text/time';
+import type { Scope } from '../../core/scope/scope';
+import { keyDigest } from '../../core/storage/keys';
 import { failedItem } from '../shared/errors';
 import { letGo, ticketsHeld } from '../shared/gate-turn';
 import { executionState } from '../shared/host/internals';

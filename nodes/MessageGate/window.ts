@@ -1,9 +1,9 @@
 // n8n's chat window shows an item's `output`, or else its raw JSON. When streaming, it shows only chunks.
 import type { IExecuteFunctions } from 'n8n-workflow';
 
-import { noteGiven } from '../../core/gate/reply';
-import { takeUnseenReplies } from '../../core/gate/unseen';
-import type { Scope } from '../../core/scope';
+import { noteGiven } from '../../core/features/gate/reply';
+import { takeUnseenReplies } from '../../core/features/hand-off/unseen';
+import type { Scope } from '../../core/scope/scope';
 import { asWords } from '../shared/host/prompt';
 import { answersChatWindow } from '../shared/host/wiring';
 import { sizedParameter } from '../shared/parameters';

@@ -8,9 +8,9 @@ import {
 	type SupplyData,
 } from 'n8n-workflow';
 
-import { MemoryError } from '../../core/errors';
-import { asArray, asObject, type JsonObject } from '../../core/json';
-import { ACTION_NAMES, describeTool } from '../../core/tool/actions';
+import { MemoryError } from '../../core/util/errors';
+import { asArray, asObject, type JsonObject } from '../../core/util/json';
+import { ACTION_NAMES, describeTool } from '../../core/agent/tool/actions';
 import { failedItem, toNodeError } from '../shared/errors';
 import { type NodeContext, ownNode } from '../shared/host/internals';
 import { modelArguments, turnNotesOf } from '../shared/host/memory-tool';
@@ -31,7 +31,7 @@ async function answer(ctx: NodeContext, given: JsonObject): Promise<string> {
 	const searchTokens = readField(ctx, 0, SEARCH_TOKENS, 'options');
 	const scope = await scopeFrom(ctx, 0);
 	// The search libraries load only when the model calls.
-	const { useMemory } = await import('../../core/tool');
+	const { useMemory } = await import('../../core/agent/tool');
 	const settings = { actions: actionsOf(ctx), searchTokens };
 	return await useMemory(scope, settings, given, turnNotesOf(ctx, scope.session));
 }

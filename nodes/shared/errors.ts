@@ -5,7 +5,7 @@ import {
 	NodeOperationError,
 } from 'n8n-workflow';
 
-import { MemoryError, messageOf } from '../../core/errors';
+import { MemoryError, messageOf } from '../../core/util/errors';
 import type { NodeContext } from './host/internals';
 
 export function toNodeError(

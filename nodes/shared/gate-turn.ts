@@ -1,12 +1,18 @@
 // Carries a burst's lease from the Message Gate to the agent and the reply gate, within one execution.
-import { messageOf } from '../../core/errors';
-import { beginAnswer, endLease, joinLeasesOf, RENEW_MS, renewLease } from '../../core/gate/lease';
-import type { Ticket } from '../../core/gate/ticket';
-import { asArray } from '../../core/json';
-import type { Run } from '../../core/run';
-import type { Scope } from '../../core/scope';
-import type { Session } from '../../core/stores/contract';
-import { keyDigest } from '../../core/stores/keys';
+import { messageOf } from '../../core/util/errors';
+import {
+	beginAnswer,
+	endLease,
+	joinLeasesOf,
+	RENEW_MS,
+	renewLease,
+} from '../../core/features/gate/lease';
+import type { Ticket } from '../../core/features/gate/ticket';
+import { asArray } from '../../core/util/json';
+import type { Run } from '../../core/agent/run';
+import type { Scope } from '../../core/scope/scope';
+import type { Session } from '../../core/storage/contract';
+import { keyDigest } from '../../core/storage/keys';
 import { holdsConversation } from './host/caller';
 import {
 	callerOf,

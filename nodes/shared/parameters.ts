@@ -1,5 +1,5 @@
-import { MemoryError } from '../../core/errors';
-import { SIZE_LIMITS, type SizeLimit, withinLimit } from '../../core/limits';
+import { MemoryError } from '../../core/util/errors';
+import { SIZE_LIMITS, type SizeLimit, withinLimit } from '../../core/util/size-limits';
 import { readParameter } from './host/input-items';
 import type { NodeContext } from './host/internals';
 import { MAX_NUMBER, type NumberField } from './number-field';

@@ -1,6 +1,6 @@
 import { openMemory as assemble, Runtime, SessionMemory } from '#core/index';
-import { ProcessCache } from '#core/stores/in-process/cache';
-import { inProcessChatStore } from '#core/stores/in-process/store';
+import { ProcessCache } from '#core/storage/in-process/cache';
+import { inProcessChatStore } from '#core/storage/in-process/store';
 
 const cache = new ProcessCache(256 * 2 ** 20);
 const sharedRuntime = new Runtime();

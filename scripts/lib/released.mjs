@@ -35,7 +35,7 @@ export async function releasedBuild() {
 export async function loadReleased() {
 	const require = createRequire(join(await releasedBuild(), 'package.json'));
 	return Object.assign(
-		{ ...require('./dist/core/variables/variables.js') },
+		{ ...require('./dist/core/features/variables/variables.js') },
 		...['memory', 'stores', 'turns'].map((name) => require(`./scripts/lib/${name}.mjs`)),
 	);
 }

@@ -1,10 +1,10 @@
 // A whole reply without n8n, in the order in which the nodes make it, for counting what it costs.
 import { createHash, randomUUID } from 'node:crypto';
 
-import { arrive } from '#core/gate/arrive';
-import { beginAnswer, endLease } from '#core/gate/lease';
-import { awaitDeparture } from '#core/gate/wait';
-import { Runtime } from '#core/runtime';
+import { arrive } from '#core/features/gate/arrive';
+import { beginAnswer, endLease } from '#core/features/gate/lease';
+import { awaitDeparture } from '#core/features/gate/wait';
+import { Runtime } from '#core/runtime/runtime';
 import { openMemory } from './memory.mjs';
 import { scriptedFacts } from './model/facts.mjs';
 

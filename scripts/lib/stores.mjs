@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 
-import { FileDatabase } from '#core/stores/file/database';
-import { fileChatStore } from '#core/stores/file/store';
-import { fileVariableStore } from '#core/stores/file/variables';
-import { postgresChatStore } from '#core/stores/postgres/chat/store';
-import { Database } from '#core/stores/postgres/database';
-import { postgresVariableStore } from '#core/stores/postgres/variables/store';
-import { RedisConnection } from '#core/stores/redis/connection';
-import { redisChatStore } from '#core/stores/redis/store';
-import { redisVariableStore } from '#core/stores/redis/variables';
+import { FileDatabase } from '#core/storage/sqlite/database';
+import { fileChatStore } from '#core/storage/sqlite/store';
+import { fileVariableStore } from '#core/storage/sqlite/variables';
+import { postgresChatStore } from '#core/storage/postgres/chat/store';
+import { Database } from '#core/storage/postgres/database';
+import { postgresVariableStore } from '#core/storage/postgres/variables/store';
+import { RedisConnection } from '#core/storage/redis/connection';
+import { redisChatStore } from '#core/storage/redis/store';
+import { redisVariableStore } from '#core/storage/redis/variables';
 
 let opened = 0;
 

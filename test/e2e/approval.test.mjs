@@ -6,7 +6,7 @@ import { json } from 'node:stream/consumers';
 import { beforeAll, expect, inject, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
-import { viewConversation } from '#core/inbox/view';
+import { viewConversation } from '#core/operations/view';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 
 import { beforeEach, describe, expect, inject, test, vi } from 'vitest';
 
-import { FIRST_POSITION, LAST_POSITION } from '#core/stores/contract';
+import { FIRST_POSITION, LAST_POSITION } from '#core/storage/contract';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
 import {
 	BACKENDS,

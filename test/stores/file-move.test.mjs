@@ -3,8 +3,8 @@ import { join } from 'node:path';
 
 import { describe, expect, onTestFinished, test } from 'vitest';
 
-import { fileChatStore } from '#core/stores/file/store';
-import { fileVariableStore } from '#core/stores/file/variables';
+import { fileChatStore } from '#core/storage/sqlite/store';
+import { fileVariableStore } from '#core/storage/sqlite/variables';
 import { databaseIn } from '../../nodes/shared/stores/file';
 import { PACKAGE } from '../../scripts/lib/n8n-install.mjs';
 import { ROOT, run, scratchFolder } from '../../scripts/lib/processes.mjs';

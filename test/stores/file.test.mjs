@@ -12,9 +12,9 @@ import { DatabaseSync } from 'node:sqlite';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 
 import { undoTurns } from '#core/conversation/edit';
-import { importMessages } from '#core/inbox/import';
-import { listConversations } from '#core/inbox/list';
-import { searchAll } from '#core/inbox/search';
+import { importMessages } from '#core/operations/import';
+import { listConversations } from '#core/operations/list';
+import { searchAll } from '#core/operations/search';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { isRoot, ROOT, run, start } from '../../scripts/lib/processes.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';

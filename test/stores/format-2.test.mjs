@@ -1,10 +1,10 @@
 // The fixtures are what format 2 wrote. They never change, and every release must open them.
 import { describe, expect, test } from 'vitest';
 
-import { arrive } from '#core/gate/arrive';
-import { eraseUser } from '#core/inbox/erase';
-import { listConversations } from '#core/inbox/list';
-import { factsOf } from '#core/inbox/user-facts';
+import { arrive } from '#core/features/gate/arrive';
+import { eraseUser } from '#core/operations/erase';
+import { listConversations } from '#core/operations/list';
+import { factsOf } from '#core/operations/user-facts';
 import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { append } from '../support/entries.mjs';

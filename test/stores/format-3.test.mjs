@@ -1,13 +1,13 @@
 // The fixtures are what format 3 wrote. They never change, and every release must open them.
 import { describe, expect, test } from 'vitest';
 
-import { arrive } from '#core/gate/arrive';
-import { eraseUser } from '#core/inbox/erase';
-import { takeIdle } from '#core/inbox/idle';
-import { listConversations } from '#core/inbox/list';
-import { deliveryOf } from '#core/inbox/reply';
-import { factsOf } from '#core/inbox/user-facts';
-import { viewConversation } from '#core/inbox/view';
+import { arrive } from '#core/features/gate/arrive';
+import { eraseUser } from '#core/operations/erase';
+import { takeIdle } from '#core/operations/idle';
+import { listConversations } from '#core/operations/list';
+import { deliveryOf } from '#core/operations/reply';
+import { factsOf } from '#core/operations/user-facts';
+import { viewConversation } from '#core/operations/view';
 import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { embedder } from '../support/fixed-embedder.mjs';

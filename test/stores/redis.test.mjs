@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
 
-import { copyName } from '#core/recall-index/copy';
-import { redisConfigFromUrl } from '#core/stores/redis/config';
-import { sessionKeys, slotOf } from '#core/stores/redis/keys';
+import { copyName } from '#core/features/recall/stored/copy';
+import { redisConfigFromUrl } from '#core/storage/redis/config';
+import { sessionKeys, slotOf } from '#core/storage/redis/keys';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
 import { startRedis } from '../../scripts/lib/servers.mjs';

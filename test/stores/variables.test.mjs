@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 
-import { DEFAULT_MAX_TTL } from '#core/variables/limits';
+import { DEFAULT_MAX_TTL } from '#core/features/variables/limits';
 import { BACKENDS, closing, SERVER_BACKENDS } from '../support/backends.mjs';
 import { variablesIn } from '../support/variables.mjs';
 

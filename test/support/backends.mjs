@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { inject, vi } from 'vitest';
 
-import { ProcessCache } from '#core/stores/in-process/cache';
-import { inProcessChatStore } from '#core/stores/in-process/store';
-import { inProcessVariableStore } from '#core/stores/in-process/variables';
-import { RedisConnection } from '#core/stores/redis/connection';
+import { ProcessCache } from '#core/storage/in-process/cache';
+import { inProcessChatStore } from '#core/storage/in-process/store';
+import { inProcessVariableStore } from '#core/storage/in-process/variables';
+import { RedisConnection } from '#core/storage/redis/connection';
 import { scratchFolder } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openFile, openPostgres, openRedis } from '../../scripts/lib/stores.mjs';

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 
-import { fileChatStore } from '#core/stores/file/store';
+import { fileChatStore } from '#core/storage/sqlite/store';
 import { databaseIn } from '../../dist/nodes/shared/stores/file.js';
 import { append } from './entries.mjs';
 

@@ -1,11 +1,11 @@
 // People who talk to a bot that has facts and recall on, on a new store and worker for each test.
 import { beforeEach } from 'vitest';
 
-import { arrive } from '#core/gate/arrive';
-import { awaitDeparture } from '#core/gate/wait';
-import { eraseUser } from '#core/inbox/erase';
-import { getConversation } from '#core/inbox/get';
-import { factsOf } from '#core/inbox/user-facts';
+import { arrive } from '#core/features/gate/arrive';
+import { awaitDeparture } from '#core/features/gate/wait';
+import { eraseUser } from '#core/operations/erase';
+import { getConversation } from '#core/operations/get';
+import { factsOf } from '#core/operations/user-facts';
 import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';

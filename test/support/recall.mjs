@@ -1,9 +1,9 @@
 import { beforeEach, expect } from 'vitest';
 
-import { upkeepDone } from '#core/context/recall/index';
-import { passagesIn } from '#core/recall-index/block';
-import { MANIFEST, manifestIn, segmentIn } from '#core/recall-index/segments';
-import { Runtime } from '#core/runtime';
+import { upkeepDone } from '#core/features/recall/index';
+import { passagesIn } from '#core/features/recall/stored/block';
+import { MANIFEST, manifestIn, segmentIn } from '#core/features/recall/stored/segments';
+import { Runtime } from '#core/runtime/runtime';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, append, fill, human } from '../../scripts/lib/turns.mjs';
 import { flawIn, textOf } from '../../scripts/lib/validity.mjs';

@@ -1,5 +1,5 @@
-import { Runtime } from '#core/runtime';
-import { Variables } from '#core/variables/variables';
+import { Runtime } from '#core/runtime/runtime';
+import { Variables } from '#core/features/variables/variables';
 
 const runtime = new Runtime();
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { hasCardNumber, withoutCardNumbers } from '#core/context/facts/cards';
+import { hasCardNumber, withoutCardNumbers } from '#core/features/facts/cards';
 
 let seed = 23;
 const filled = (pattern) =>

@@ -2,8 +2,8 @@ import { AIMessage, HumanMessage, ToolMessage } from '@langchain/core/messages';
 import { createAgent, FakeToolCallingModel, tool } from 'langchain';
 import { expect, test } from 'vitest';
 
-import { ProcessCache } from '#core/stores/in-process/cache';
-import { inProcessChatStore } from '#core/stores/in-process/store';
+import { ProcessCache } from '#core/storage/in-process/cache';
+import { inProcessChatStore } from '#core/storage/in-process/store';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, append, human } from '../../scripts/lib/turns.mjs';
 import { flawIn } from '../../scripts/lib/validity.mjs';

@@ -2,9 +2,9 @@ import { rootCertificates } from 'node:tls';
 
 import { expect, test } from 'vitest';
 
-import { postgresConfigFromUrl } from '#core/stores/postgres/config';
-import { explainFailure } from '#core/stores/postgres/failures';
-import { redisConfigFromUrl } from '#core/stores/redis/config';
+import { postgresConfigFromUrl } from '#core/storage/postgres/config';
+import { explainFailure } from '#core/storage/postgres/failures';
+import { redisConfigFromUrl } from '#core/storage/redis/config';
 
 const URL = 'postgresql://me:pw@db.example.com:6543/app';
 const PLAIN = {

@@ -10,15 +10,15 @@ const layers = layersIn(readFileSync(join(ROOT, 'docs/architecture.md'), 'utf8')
 const faultsOf = (files) => importFaults(new Map(Object.entries(files)), layers);
 
 test.each([
-	['core/stores/a.ts', "import type { B } from '../scope';", 'core/scope.ts'],
-	['core/scope.ts', "export { b } from './gate/b';", 'core/gate/b.ts'],
+	['core/stores/a.ts', "import type { B } from '../scope';", 'core/scope/scope.ts'],
+	['core/scope/scope.ts', "export { b } from './gate/b';", 'core/gate/b.ts'],
 	['core/gate/a.ts', "await import('../context/b');", 'core/context/b/index.ts'],
 	['core/variables/a.ts', "import { b } from '../gate/b';", 'core/gate/b.ts'],
-	['core/log.ts', "import { b } from './round';", 'core/round.ts'],
+	['core/storage/paging.ts', "import { b } from './round';", 'core/agent/round.ts'],
 	['nodes/One/a.ts', "import { b } from '../Two/b';", 'nodes/Two/b.ts'],
 	['nodes/shared/host/a.ts', "import { b } from '../errors';", 'nodes/shared/errors.ts'],
 	['nodes/shared/errors.ts', "import { b } from '../One/b';", 'nodes/One/b.ts'],
-	['page/a.tsx', "import { b } from '../core/json';", 'core/json.ts'],
+	['page/a.tsx', "import { b } from '../core/json';", 'core/util/json.ts'],
 ])('%s may not have: %s', (file, line, target) => {
 	expect(faultsOf({ [file]: line, [target]: '' })).toEqual([expect.stringContaining(target)]);
 });
@@ -27,8 +27,8 @@ test('imports that run down are allowed, and the page may have types', () => {
 	const files = {
 		'page/a.tsx': "import type { B } from '../nodes/One/b';",
 		'nodes/One/b.ts': "import { c } from '../../core/scope';",
-		'core/scope.ts': "import { d } from './log';",
-		'core/log.ts': '',
+		'core/scope/scope.ts': "import { d } from './log';",
+		'core/storage/paging.ts': '',
 	};
 	expect(faultsOf(files)).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { Runtime } from '#core/runtime';
+import { Runtime } from '#core/runtime/runtime';
 import { Login, slowingGuesses } from '../../dist/nodes/MemoryInbox/login.js';
 
 function clocked() {

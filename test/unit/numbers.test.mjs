@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 
 import { expect, test } from 'vitest';
 
-import { inventedNumber } from '#core/context/facts/numbers/invented';
+import { inventedNumber } from '#core/features/facts/numbers/invented';
 
 const require = createRequire(import.meta.url);
 /** On a Wednesday. */

@@ -95,7 +95,7 @@ test('the package holds the build and the manual, and runs nothing on install', 
 });
 
 test.each([
-	['core/errors.ts', 'n8n-workflow'],
+	['core/util/errors.ts', 'n8n-workflow'],
 	['core/conversation/append.ts', 'n8n-workflow'],
 ])('the linter refuses %s an import of %s', async (filePath, source) => {
 	// The rule needs no types, and loading them takes seconds.

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { withoutReasoning, escapeReasoningTags } from '#core/context/reasoning';
+import { withoutReasoning, escapeReasoningTags } from '#core/models/reasoning';
 
 test.each([
 	'<think>weighing it up</think>Jim teaches.',

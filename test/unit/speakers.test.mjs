@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 
-import { recordOf } from '#core/inbox/transcript';
+import { recordOf } from '#core/operations/transcript';
 import { normalize } from '#core/messages/normalize';
 import { NOTICES } from '#core/messages/notices';
 import { linesOf } from '#core/messages/transcript';

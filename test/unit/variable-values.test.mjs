@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { add, toType } from '#core/variables/values';
+import { add, toType } from '#core/features/variables/values';
 
 test.each([
 	['string', '007', '007'],

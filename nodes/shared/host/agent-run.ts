@@ -1,7 +1,7 @@
-import type { JsonObject } from '../../../core/json';
+import type { JsonObject } from '../../../core/util/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainMessage } from '../../../core/messages/message';
-import { type Run, withKind } from '../../../core/run';
+import { type Run, withKind } from '../../../core/agent/run';
 import {
 	answersItemsAtOnce,
 	noteWordsOfEngineCalls,

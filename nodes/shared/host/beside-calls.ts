@@ -1,8 +1,8 @@
 // No agent hands over what its model says beside a tool call. The model's log has it, but names no item.
 import { isDeepStrictEqual } from 'node:util';
 
-import { withoutReasoning } from '../../../core/context/reasoning';
-import { asObject, isObject, tryParse } from '../../../core/json';
+import { withoutReasoning } from '../../../core/models/reasoning';
+import { asObject, isObject, tryParse } from '../../../core/util/json';
 import { callerOf, isCalledInline, type NodeContext } from './internals';
 import {
 	itemAskedIn,

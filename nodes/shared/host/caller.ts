@@ -1,7 +1,7 @@
 import type { INode, ISupplyDataFunctions } from 'n8n-workflow';
 
 import type { ManagerEdit } from '../../../core/conversation/chat-history';
-import { asObject } from '../../../core/json';
+import { asObject } from '../../../core/util/json';
 import { inputItemsOf } from './input-items';
 import { callerOf, type NodeContext } from './internals';
 

@@ -1,6 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import { isObject } from '../../../core/json';
+import { isObject } from '../../../core/util/json';
 import { isAfterTools, type NodeContext, runningNode, contextWith } from './internals';
 import { agentBehindTool, asAtStart, mainFlowNode } from './outer-agent';
 

@@ -9,8 +9,8 @@ import type {
 	ISupplyDataFunctions,
 } from 'n8n-workflow';
 
-import { MemoryError } from '../../../core/errors';
-import { isObject, type JsonObject } from '../../../core/json';
+import { MemoryError } from '../../../core/util/errors';
+import { isObject, type JsonObject } from '../../../core/util/json';
 
 export type NodeContext = IExecuteFunctions | ISupplyDataFunctions;
 

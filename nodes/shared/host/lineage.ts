@@ -1,6 +1,6 @@
 import type { ISourceData } from 'n8n-workflow';
 
-import { asObject } from '../../../core/json';
+import { asObject } from '../../../core/util/json';
 import { isAgent } from './caller';
 import { type NodeContext, runDataOf, runningNode } from './internals';
 

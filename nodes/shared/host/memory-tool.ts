@@ -1,10 +1,10 @@
 // Joins a Memory Tool to the run of the agent that calls it.
 import { nodeNameToToolName } from 'n8n-workflow';
 
-import { asArray, asObject, type JsonObject } from '../../../core/json';
-import type { Session } from '../../../core/stores/contract';
-import { keyDigest } from '../../../core/stores/keys';
-import type { MemoryTools, TurnNotes } from '../../../core/tool/turn-notes';
+import { asArray, asObject, type JsonObject } from '../../../core/util/json';
+import type { Session } from '../../../core/storage/contract';
+import { keyDigest } from '../../../core/storage/keys';
+import type { MemoryTools, TurnNotes } from '../../../core/agent/tool/turn-notes';
 import { holdsConversation, isMemoryTool } from './caller';
 import {
 	callerOf,

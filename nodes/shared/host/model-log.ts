@@ -1,5 +1,5 @@
 // The caller's requests to its models, as n8n logs them for the editor.
-import { asArray, asObject, type JsonObject, tryParse } from '../../../core/json';
+import { asArray, asObject, type JsonObject, tryParse } from '../../../core/util/json';
 import { callerOf, type NodeContext, nodesServedByModel, runDataOf } from './internals';
 import { nodesBehind } from './wiring';
 

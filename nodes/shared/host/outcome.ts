@@ -1,6 +1,6 @@
 import type { IExecuteData, INode } from 'n8n-workflow';
 
-import { asObject } from '../../../core/json';
+import { asObject } from '../../../core/util/json';
 import { callerOf, currentTry, isCalledInline, type NodeContext, runningNode } from './internals';
 import { engineRunsTools } from './tool-calls';
 

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 
 import type { IExecuteData } from 'n8n-workflow';
 
-import { asArray, type JsonObject } from '../../../core/json';
+import { asArray, type JsonObject } from '../../../core/util/json';
 import {
 	callerOf,
 	executionState,

@@ -1,6 +1,6 @@
-import { asArray } from '../../../core/json';
+import { asArray } from '../../../core/util/json';
 import type { MessageRecord } from '../../../core/messages/codec';
-import { plainRun, type Run, withKind } from '../../../core/run';
+import { plainRun, type Run, withKind } from '../../../core/agent/run';
 import { AgentRun } from './agent-run';
 import { holdsConversation, isAgent, isMemoryTool } from './caller';
 import { callerOf, executionState, isTool, type NodeContext } from './internals';

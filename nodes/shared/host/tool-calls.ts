@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 
 import { type ITaskData, nodeNameToToolName, type NodeTypeAndVersion } from 'n8n-workflow';
 
-import { asArray, asObject, isObject, type JsonObject } from '../../../core/json';
+import { asArray, asObject, isObject, type JsonObject } from '../../../core/util/json';
 import { NOTICES } from '../../../core/messages/notices';
 import { callerOf, isCalledInline, type NodeContext, runDataOf, runningNode } from './internals';
 import { type ModelLog, modelLogsFromNow } from './model-log';

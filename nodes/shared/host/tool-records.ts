@@ -1,4 +1,4 @@
-import { asObject, type JsonObject } from '../../../core/json';
+import { asObject, type JsonObject } from '../../../core/util/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import {
 	callsOf,

@@ -2,8 +2,8 @@ import { type IDataObject, type ISupplyDataFunctions, NodeOperationError } from 
 
 import { callsOf, type Message, textOf } from '../../../core/messages/message';
 import { countMessages } from '../../../core/messages/tokens';
-import type { Action, Observer, Report } from '../../../core/observer';
-import type { Scope } from '../../../core/scope';
+import type { Action, Observer, Report } from '../../../core/runtime/observer';
+import type { Scope } from '../../../core/scope/scope';
 import { addHint, toNodeError } from '../errors';
 import { type Purpose, takeUsage, type Usage } from './model-usage';
 import { whatHappened } from './what-happened';

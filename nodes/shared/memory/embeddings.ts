@@ -1,9 +1,9 @@
 import { AsyncCaller } from '@langchain/core/utils/async_caller';
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
-import type { Embedder } from '../../../core/embedder';
-import { MemoryError } from '../../../core/errors';
-import { asObject } from '../../../core/json';
+import type { Embedder } from '../../../core/runtime/embedder';
+import { MemoryError } from '../../../core/util/errors';
+import { asObject } from '../../../core/util/json';
 import { modelIdOf, modelNodeOn, withoutKey } from './model-input';
 import { countUsage, type NoteUsage } from './model-usage';
 

@@ -1,9 +1,9 @@
 import type { INode, ISupplyDataFunctions } from 'n8n-workflow';
 
-import { asObject } from '../../../core/json';
-import type { Store } from '../../../core/stores/contract';
-import { FACTS } from '../../../core/user/facts';
-import { userWithKey } from '../../../core/users';
+import { asObject } from '../../../core/util/json';
+import type { Store } from '../../../core/storage/contract';
+import { FACTS } from '../../../core/features/facts/document';
+import { userWithKey } from '../../../core/scope/user';
 import { otherMemories, ownNode } from '../host/internals';
 import { type Address, namespaceFromName } from '../session-key/address';
 import { isFixed } from '../session-key/fixed-text';

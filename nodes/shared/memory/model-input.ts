@@ -3,8 +3,8 @@ import { hash } from 'node:crypto';
 
 import type { ISupplyDataFunctions, NodeTypeAndVersion } from 'n8n-workflow';
 
-import { messageOf } from '../../../core/errors';
-import { asObject, isObject } from '../../../core/json';
+import { messageOf } from '../../../core/util/errors';
+import { asObject, isObject } from '../../../core/util/json';
 import { ownNode } from '../host/internals';
 import { nodesBehind } from '../host/wiring';
 

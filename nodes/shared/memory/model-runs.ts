@@ -1,5 +1,5 @@
 // A call to the memory's model may outlive its execution, which n8n's log of that model does not expect.
-import { isObject } from '../../../core/json';
+import { isObject } from '../../../core/util/json';
 
 const UNFINISHED = 'The reply did not wait for this call. A later turn uses its answer.';
 

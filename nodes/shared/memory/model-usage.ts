@@ -1,8 +1,8 @@
 // The tokens that the memory's own models have used, kept until a log entry shows them. A call can end
 // after its reply, and is then shown with the next one.
 import { countTokens } from '../../../core/messages/tokens';
-import type { CacheKind } from '../../../core/runtime';
-import type { Scope } from '../../../core/scope';
+import type { CacheKind } from '../../../core/runtime/runtime';
+import type { Scope } from '../../../core/scope/scope';
 
 export type Purpose = 'summary' | 'facts' | 'embeddings';
 

@@ -9,9 +9,9 @@ import {
 	jsonIn,
 	untilCommitted,
 	versionsIn,
-} from '../../../core/documents';
-import { asObject } from '../../../core/json';
-import type { Store } from '../../../core/stores/contract';
+} from '../../../core/storage/documents';
+import { asObject } from '../../../core/util/json';
+import type { Store } from '../../../core/storage/contract';
 import { type NodeContext, otherMemories, ownNode } from '../host/internals';
 import { namespaceFromName } from '../session-key/address';
 import { ownerOf } from '../stores/local';

@@ -2,7 +2,7 @@
 // so one may be hidden only where it has no effect.
 import type { IDisplayOptions, INodeProperties } from 'n8n-workflow';
 
-import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
+import { DEFAULT_SUMMARY_PROMPT } from '../../../core/features/summary/prompt';
 import { MAX_SECONDS, type NumberField, wholeNumbers } from '../number-field';
 
 type Conditions = NonNullable<IDisplayOptions['show']>;

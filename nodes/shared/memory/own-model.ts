@@ -5,9 +5,9 @@ import {
 	askChatModel,
 	type AskModel,
 	type ChatModel,
-} from '../../../core/context/chat-model';
-import { MemoryError } from '../../../core/errors';
-import { asArray, asObject } from '../../../core/json';
+} from '../../../core/models/chat-model';
+import { MemoryError } from '../../../core/util/errors';
+import { asArray, asObject } from '../../../core/util/json';
 import { modelIdOf, modelNodeOn, withoutKey, withoutRetries } from './model-input';
 import { countUsage, type NoteUsage } from './model-usage';
 import { closable, isTracer } from './model-runs';

@@ -1,6 +1,6 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
-import { asObject } from '../../../core/json';
+import { asObject } from '../../../core/util/json';
 import { holdsConversation } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { isFixed } from '../session-key/fixed-text';

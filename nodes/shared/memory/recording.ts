@@ -1,9 +1,9 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
-import { MemoryError, messageOf } from '../../../core/errors';
-import { asObject } from '../../../core/json';
-import { SIZE_LIMITS, withinLimit } from '../../../core/limits';
-import { withNamespace } from '../../../core/stores/keys';
+import { MemoryError, messageOf } from '../../../core/util/errors';
+import { asObject } from '../../../core/util/json';
+import { SIZE_LIMITS, withinLimit } from '../../../core/util/size-limits';
+import { withNamespace } from '../../../core/storage/keys';
 import { holdsConversation } from '../host/caller';
 import { readParameter } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';

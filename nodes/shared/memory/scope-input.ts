@@ -1,6 +1,6 @@
-import { MemoryError } from '../../../core/errors';
-import type { Observer } from '../../../core/observer';
-import type { Scope } from '../../../core/scope';
+import { MemoryError } from '../../../core/util/errors';
+import type { Observer } from '../../../core/runtime/observer';
+import type { Scope } from '../../../core/scope/scope';
 import { addHint } from '../errors';
 import type { NodeContext } from '../host/internals';
 import type { Backend } from '../stores/backend';

@@ -1,8 +1,8 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import type { Settings } from '../../../core';
-import { DEFAULT_SUMMARY_PROMPT } from '../../../core/context/summary/prompt';
-import { asObject } from '../../../core/json';
+import { DEFAULT_SUMMARY_PROMPT } from '../../../core/features/summary/prompt';
+import { asObject } from '../../../core/util/json';
 import { asWarning } from '../errors';
 import {
 	asksPerItem,

@@ -1,9 +1,9 @@
 import type { ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
 import { openMemory, SessionMemory } from '../../../core';
-import { takeUnseenReplies } from '../../../core/gate/unseen';
-import { asObject } from '../../../core/json';
-import { sessionOf } from '../../../core/keys';
+import { takeUnseenReplies } from '../../../core/features/hand-off/unseen';
+import { asObject } from '../../../core/util/json';
+import { sessionOf } from '../../../core/scope/keys';
 import { burstsFor, takeUpTurn } from '../gate-turn';
 import {
 	asksPerItem,

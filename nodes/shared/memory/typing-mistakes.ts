@@ -1,7 +1,7 @@
 // Expressions that n8n takes without complaint, though they cannot be what was meant.
 import type { INode } from 'n8n-workflow';
 
-import { asObject } from '../../../core/json';
+import { asObject } from '../../../core/util/json';
 import { asWarning } from '../errors';
 import { strayBraceIn, unevaluatedCodeIn } from '../session-key/fixed-text';
 

@@ -1,6 +1,6 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
-import { asObject } from '../../../core/json';
+import { asObject } from '../../../core/util/json';
 import { holdsConversation, isGate, isReplyGate } from '../host/caller';
 import { inputItemsOf } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';

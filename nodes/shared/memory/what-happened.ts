@@ -1,5 +1,5 @@
 // The plain words with which each entry of the log begins.
-import type { Action, Report } from '../../../core/observer';
+import type { Action, Report } from '../../../core/runtime/observer';
 import type { Usage } from './model-usage';
 
 const LIST = new Intl.ListFormat('en-GB');

@@ -1,8 +1,8 @@
 import type { INode } from 'n8n-workflow';
 
-import { MemoryError } from '../../../core/errors';
-import { asObject } from '../../../core/json';
-import { SIZE_LIMITS, withinLimit } from '../../../core/limits';
+import { MemoryError } from '../../../core/util/errors';
+import { asObject } from '../../../core/util/json';
+import { SIZE_LIMITS, withinLimit } from '../../../core/util/size-limits';
 import { type InputItem, inputItemsOf } from '../host/input-items';
 import { type NodeContext, ownNode, runningNode } from '../host/internals';
 import { isToolTest } from '../host/outer-agent';

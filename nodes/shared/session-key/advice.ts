@@ -1,4 +1,4 @@
-import { isObject } from '../../../core/json';
+import { isObject } from '../../../core/util/json';
 import type { Flaw } from './values';
 
 const MAX_FIELDS = 8;

@@ -1,7 +1,7 @@
 import { ExpressionParser } from 'n8n-workflow';
 
-import { MemoryError } from '../../../core/errors';
-import { asObject } from '../../../core/json';
+import { MemoryError } from '../../../core/util/errors';
+import { asObject } from '../../../core/util/json';
 
 const EXPRESSION_CODE =
 	/\{\{.*\}\}|\$(?:json|input|node|vars|env|execution|workflow|binary|today|now|fromAI)(?![a-z])|\$\(\s*['"`]|\$\{.+\}/is;

@@ -1,6 +1,6 @@
 // An agent's output has none of the fields that the keys are made of. So a reply gate gets the address
 // that this memory had for the agent, or else for the first gate, that its item came through.
-import { asObject } from '../../../core/json';
+import { asObject } from '../../../core/util/json';
 import { holdsConversation, isGate, isReplyGate } from '../host/caller';
 import { callerOf, executionState, isTool, type NodeContext, runIndexOf } from '../host/internals';
 import { ancestorsOf } from '../host/lineage';

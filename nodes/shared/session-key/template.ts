@@ -1,6 +1,6 @@
 import { ExpressionParser } from 'n8n-workflow';
 
-import { MemoryError, messageOf } from '../../../core/errors';
+import { MemoryError, messageOf } from '../../../core/util/errors';
 import type { InputItem } from '../host/input-items';
 import { fieldsAdvice, flawOfError } from './advice';
 import { isExpression, refuseUnevaluatedCode } from './fixed-text';

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 
-import { asObject } from '../../../core/json';
-import { isOver, SIZE_LIMITS } from '../../../core/limits';
+import { asObject } from '../../../core/util/json';
+import { isOver, SIZE_LIMITS } from '../../../core/util/size-limits';
 
 /** Why a value cannot identify anyone, and what to do about it. */
 export interface Flaw {

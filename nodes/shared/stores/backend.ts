@@ -1,5 +1,5 @@
-import type { Store } from '../../../core/stores/contract';
-import type { VariableStore } from '../../../core/stores/variables';
+import type { Store } from '../../../core/storage/contract';
+import type { VariableStore } from '../../../core/storage/variables';
 
 /** `place` is a table name or a key prefix. */
 export interface Backend {

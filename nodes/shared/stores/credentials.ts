@@ -4,7 +4,7 @@ import type {
 	INodeCredentialTestResult,
 } from 'n8n-workflow';
 
-import { MemoryError, messageOf } from '../../../core/errors';
+import { MemoryError, messageOf } from '../../../core/util/errors';
 import { type StoreName, STORES } from './descriptors';
 
 /** A store's credential, if it has one, asked for when a parameter has a value. */

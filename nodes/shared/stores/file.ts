@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { FileDatabase } from '../../../core/stores/file/database';
-import type { FormerPlace } from '../../../core/stores/file/move';
-import { fileChatStore } from '../../../core/stores/file/store';
-import { fileVariableStore } from '../../../core/stores/file/variables';
+import { FileDatabase } from '../../../core/storage/sqlite/database';
+import type { FormerPlace } from '../../../core/storage/sqlite/move';
+import { fileChatStore } from '../../../core/storage/sqlite/store';
+import { fileVariableStore } from '../../../core/storage/sqlite/variables';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './backend';
 import { inQueueMode, ownerOf } from './local';

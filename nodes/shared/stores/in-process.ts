@@ -1,7 +1,7 @@
-import { MemoryError } from '../../../core/errors';
-import { ProcessCache } from '../../../core/stores/in-process/cache';
-import { inProcessChatStore } from '../../../core/stores/in-process/store';
-import { inProcessVariableStore } from '../../../core/stores/in-process/variables';
+import { MemoryError } from '../../../core/util/errors';
+import { ProcessCache } from '../../../core/storage/in-process/cache';
+import { inProcessChatStore } from '../../../core/storage/in-process/store';
+import { inProcessVariableStore } from '../../../core/storage/in-process/variables';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './backend';
 import { inQueueMode, ownerOf } from './local';

@@ -1,14 +1,14 @@
 import type { SSHCredentials } from 'n8n-workflow';
 
-import { postgresChatStore } from '../../../core/stores/postgres/chat/store';
+import { postgresChatStore } from '../../../core/storage/postgres/chat/store';
 import {
 	type PostgresConfig,
 	postgresConfigFromUrl,
 	type PostgresUrlFields,
 	type TlsMode,
-} from '../../../core/stores/postgres/config';
-import { Database, databases } from '../../../core/stores/postgres/database';
-import { postgresVariableStore } from '../../../core/stores/postgres/variables/store';
+} from '../../../core/storage/postgres/config';
+import { Database, databases } from '../../../core/storage/postgres/database';
+import { postgresVariableStore } from '../../../core/storage/postgres/variables/store';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './backend';
 import { sshTunnel } from './ssh-tunnel';

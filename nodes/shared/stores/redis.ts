@@ -2,10 +2,10 @@ import {
 	type RedisConfig,
 	redisConfigFromUrl,
 	type RedisUrlFields,
-} from '../../../core/stores/redis/config';
-import { RedisConnection, redisConnections } from '../../../core/stores/redis/connection';
-import { redisChatStore } from '../../../core/stores/redis/store';
-import { redisVariableStore } from '../../../core/stores/redis/variables';
+} from '../../../core/storage/redis/config';
+import { RedisConnection, redisConnections } from '../../../core/storage/redis/connection';
+import { redisChatStore } from '../../../core/storage/redis/store';
+import { redisVariableStore } from '../../../core/storage/redis/variables';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './backend';
 

@@ -2,11 +2,11 @@ import type { Duplex } from 'node:stream';
 
 import type { SSHCredentials, SSHTunnelFunctions } from 'n8n-workflow';
 
-import { MemoryError, messageOf } from '../../../core/errors';
-import { CONNECT_TIMEOUT_MS, TransientError } from '../../../core/stores/network/failure';
-import { tidyPem } from '../../../core/stores/network/pem';
-import type { Tunnel } from '../../../core/stores/postgres/config';
-import { withTimeout } from '../../../core/timing';
+import { MemoryError, messageOf } from '../../../core/util/errors';
+import { CONNECT_TIMEOUT_MS, TransientError } from '../../../core/storage/network/failure';
+import { tidyPem } from '../../../core/storage/network/pem';
+import type { Tunnel } from '../../../core/storage/postgres/config';
+import { withTimeout } from '../../../core/util/timing';
 
 function settingsOf(fields: SSHCredentials): SSHCredentials {
 	const common = { sshHost: fields.sshHost, sshPort: fields.sshPort, sshUser: fields.sshUser };

@@ -1,9 +1,9 @@
 // Where an erasure or an export finds the Memory Variables that go with a memory.
 import type { INodeProperties } from 'n8n-workflow';
 
-import type { JsonObject } from '../../../core/json';
-import type { StoreScope } from '../../../core/scope';
-import type { VariablesPlaces } from '../../../core/variables/lifecycle';
+import type { JsonObject } from '../../../core/util/json';
+import type { StoreScope } from '../../../core/scope/scope';
+import type { VariablesPlaces } from '../../../core/features/variables/lifecycle';
 import { asWords } from '../host/prompt';
 import type { Backend } from './backend';
 import { placeSpec, type StoreName, VARIABLES_PREFIX, VARIABLES_TABLE } from './descriptors';

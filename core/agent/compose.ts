@@ -1,0 +1,159 @@
+// The one place that divides a token limit, and that orders what the model is given.
+import { DETAILS } from '../features/hand-off/details';
+import type { Page } from '../storage/paging';
+import type { Message } from '../messages/message';
+import { joinTurns } from '../messages/repair';
+import { type Report, warnOfUnreadable } from '../runtime/observer';
+import { MANIFEST } from '../features/recall/stored/segments';
+import type { Scope } from '../scope/scope';
+import { requireFullRights } from '../storage/rights';
+import { mayShowPrivate } from '../users/access';
+import { AUTHORS } from '../users/authors';
+import { hasWithheldKnowledge, KNOWLEDGE, knowledgeIn } from '../features/facts/knowledge';
+import { followMerge } from '../users/merged-keys';
+import { unreadIn } from '../features/facts/unread';
+import { warnOfWithheld } from '../users/workflows';
+import { type Known, showKnowledge } from '../features/facts/show';
+import type { FactsSource } from '../features/facts/source';
+import type { Recalled } from '../features/recall';
+import type { RecentSource } from '../view/source';
+import type { Timestamps } from '../view/timestamps';
+import type { Shown } from './view-origins';
+
+export interface Composition {
+	/** 0 for no limit. */
+	maxTokens: number;
+	timestamps: Timestamps;
+	recent: RecentSource;
+	/** What `recent` cannot work without. */
+	leastRecentTokens: number;
+	recallTokens?: number;
+	facts?: { source: FactsSource; tokens: number };
+}
+
+export interface View extends Report {
+	messages: Message[];
+}
+
+export interface Composed {
+	view: View;
+	shown: Shown;
+	/** It may be shown what its user said elsewhere. */
+	isPrivate: boolean;
+	head: Page;
+	/** The user's shelf as it was read. */
+	shelf?: Page;
+	nextOrdinal?: number;
+}
+
+/** A smaller share would hold only its heading. */
+const LEAST_USEFUL_TOKENS = 30;
+/** The room for the agent's own notes, where Learn Facts is off and so gives none. */
+const NOTES_TOKENS = 400;
+
+/** Facts and recall keep their shares even when unused, so that the number of recent turns is steady. */
+function divide({ maxTokens, leastRecentTokens, recallTokens = 0 }: Composition, factTokens = 0) {
+	const limit = maxTokens || Infinity;
+	let recent = limit;
+	const take = (wanted: number, share: number) => {
+		const room = Math.floor(Math.min(wanted, limit * share, recent - leastRecentTokens));
+		if (room < Math.min(wanted, LEAST_USEFUL_TOKENS)) return 0;
+		recent -= room;
+		return room;
+	};
+	const rooms = { facts: take(factTokens, 1 / 4), recall: take(recallTokens, 1 / 2) };
+	return { ...rooms, recent };
+}
+
+/** Most stable first, so that providers' prompt caches keep working. */
+export async function compose(
+	scope: Scope,
+	composition: Composition,
+	question: string | undefined,
+	/** Users whose messages the agent is answering together with its own user's. */
+	otherWriters: string[],
+): Promise<Composed> {
+	const { user, observer } = scope;
+	const { timestamps, facts, recallTokens } = composition;
+	let rooms = divide(composition, facts?.tokens);
+	if ((recallTokens && !rooms.recall) || (facts?.tokens && !rooms.facts)) {
+		observer.warn(
+			'The token limit is too small to leave room for recalled turns or facts. Raise it.',
+		);
+	}
+
+	const documents = [...(user ? [AUTHORS] : []), ...(question && rooms.recall ? [MANIFEST] : [])];
+	if (scope.userName) documents.push(DETAILS);
+	const readRecent = () => composition.recent.read({ room: rooms.recent, timestamps, documents });
+	const [first, shelved] = await Promise.all([
+		readRecent(),
+		user && followMerge(scope, user, KNOWLEDGE),
+	]);
+	if (shelved) requireFullRights(shelved);
+	const notes =
+		shelved && !facts ? knowledgeIn(scope, shelved).facts.filter(({ byAgent }) => byAgent) : [];
+	// Notes get a share only where there are some. Under a limit, the recent turns must then be fitted again.
+	if (notes.length > 0) rooms = divide(composition, NOTES_TOKENS);
+	const recent = notes.length > 0 && composition.maxTokens ? await readRecent() : first;
+	const { head, turns, summary, nextOrdinal } = recent;
+	const shelf = shelved && { ...shelved, entries: [] };
+	const entriesInView = turns.flatMap((turn) => turn.entries);
+	warnOfUnreadable(observer, entriesInView);
+	const audience = { otherWriters, inView: entriesInView };
+	const isPrivate = !!user && (await mayShowPrivate(scope, user.id, head, audience));
+	if (isPrivate && shelf && hasWithheldKnowledge(scope, shelf)) warnOfWithheld(scope);
+
+	let recalled: Recalled = { messages: [], turns: 0, quoted: [] };
+	if (question && rooms.recall && (head.entries.length > 0 || isPrivate)) {
+		// The search libraries load only for those who use them.
+		const { recall } = await import('../features/recall');
+		const request = {
+			question,
+			head,
+			before: turns[0]?.position,
+			tokens: rooms.recall,
+			elsewhere: isPrivate && shelf ? { since: unreadIn(scope, shelf).since } : undefined,
+		};
+		recalled = await recall(scope, request);
+	}
+	const showing = { question, vector: recalled.vector, room: rooms.facts };
+	let known: Known | undefined;
+	if (isPrivate && shelf && facts) known = await facts.source.show(shelf, { ...showing, turns });
+	else if (isPrivate && notes.length > 0)
+		known = await showKnowledge(notes, [], {
+			...showing,
+			timeZone: scope.timeZone,
+			now: scope.now(),
+		});
+
+	const inView = turns.map((turn) => turn.messages);
+	// The newest turn stays next to the question, which often refers to it.
+	const messages = joinTurns([
+		known?.messages ?? [],
+		summary?.messages ?? [],
+		...inView.slice(0, -1),
+		recalled.messages,
+		...inView.slice(-1),
+	]);
+	const recalledTurns = recallTokens === undefined ? undefined : recalled.turns;
+	const view = {
+		messages,
+		turns: turns.length,
+		parts: { facts: known?.messages, summary: summary?.messages, recalled: recalled.messages },
+		summary: summary?.text,
+		recalledTurns,
+		facts: known?.facts.map(({ text }) => text),
+		factsLeftOut: known?.leftOut,
+	};
+	const conversation = scope.session.storedKey();
+	const own = turns
+		.flatMap(({ entries }) => entries.filter(({ forgotten }) => !forgotten))
+		.map(({ turn, position }) => ({ conversation, turn, position }));
+	const shown = {
+		quoted: [...own, ...recalled.quoted, ...(known?.words ?? [])],
+		facts: known?.facts ?? [],
+		summaryNext: summary?.next,
+		deadlines: [head.expiresAt, shelf?.expiresAt],
+	};
+	return { view, shown, isPrivate, head, shelf, nextOrdinal };
+}

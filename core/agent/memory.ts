@@ -1,0 +1,72 @@
+import { BaseMemory } from '@langchain/core/memory';
+import type { BaseMessage } from '@langchain/core/messages';
+
+import { type ManagerEdit, SessionChatHistory } from '../conversation/chat-history';
+import { type JsonObject, shallowEnough } from '../util/json';
+import { toLangChain } from '../messages/langchain';
+import { plainMessage, replyRecord } from '../messages/message';
+import { Round, type RoundOptions } from './round';
+import type { Scope } from '../scope/scope';
+
+function textAt(values: JsonObject, key: string): string {
+	const [only, ...others] = Object.values(values);
+	const value = key in values || others.length > 0 ? values[key] : only;
+	return typeof value === 'string'
+		? value
+		: (JSON.stringify(shallowEnough(value) ?? undefined) ?? '');
+}
+
+/** What an agent is handed: the composed view on loading, and the chat history for the rest. */
+export class SessionMemory extends BaseMemory {
+	// n8n's agents read these four, as they do on LangChain's BaseChatMemory.
+	readonly memoryKey = 'chat_history';
+	readonly inputKey = 'input';
+	readonly outputKey = 'output';
+	readonly returnMessages = true;
+
+	readonly chatHistory: SessionChatHistory;
+
+	// Private for real: tracers serialise a chain's memory, and the scope leads to credentials.
+	readonly #round: Round;
+	readonly #scope: Scope;
+
+	constructor(options: RoundOptions & { edit?: ManagerEdit }) {
+		super();
+		this.#scope = options.scope;
+		this.#round = new Round(options);
+		this.chatHistory = new SessionChatHistory({
+			...options,
+			save: (records) => this.#round.save(records),
+		});
+	}
+
+	/** What the memory works on. Not a property, so that no tracer finds it. */
+	static scopeOf(memory: SessionMemory): Scope {
+		return memory.#scope;
+	}
+
+	get memoryKeys(): string[] {
+		return [this.memoryKey];
+	}
+
+	async loadMemoryVariables(values: JsonObject): Promise<{ chat_history: BaseMessage[] }> {
+		const input = values[this.inputKey];
+		const messages = await this.#round.load(typeof input === 'string' ? input : undefined);
+		return { chat_history: messages.map(toLangChain) };
+	}
+
+	async saveContext(inputValues: JsonObject, outputValues: JsonObject): Promise<void> {
+		await this.#round.save([
+			plainMessage('human', textAt(inputValues, this.inputKey)),
+			replyRecord(textAt(outputValues, this.outputKey)),
+		]);
+	}
+
+	async clear(): Promise<void> {
+		await this.chatHistory.clear();
+	}
+
+	async close(): Promise<void> {
+		await this.#round.close();
+	}
+}

@@ -1,0 +1,34 @@
+// How far the Memory Tool may reach. Nothing that the model passes has a say in this.
+import { erasedSince } from '../../conversation/turn-start';
+import { firstPage, NO_TEXT } from '../../storage/paging';
+import type { Scope } from '../../scope/scope';
+import type { Snapshot } from '../../storage/contract';
+import { requireFullRights } from '../../storage/rights';
+import { mayShowPrivate } from '../../users/access';
+import { AUTHORS } from '../../users/authors';
+import { KNOWLEDGE } from '../../features/facts/knowledge';
+import { followMerge } from '../../users/merged-keys';
+import type { User } from '../../scope/user';
+import type { TurnNotes } from './turn-notes';
+
+export interface Person {
+	user: User;
+	/** With their facts and unread messages. */
+	shelf: Snapshot;
+}
+
+/** Gives undefined for an anonymous visitor, in a group, and after an erasure during the run. */
+export async function personIn(scope: Scope, notes: TurnNotes): Promise<Person | undefined> {
+	const { session, user } = scope;
+	if (!user || notes.isPrivate === false) return undefined;
+	const [head, shelf] = await Promise.all([
+		firstPage(session, 'newest', { ...NO_TEXT, firstPage: 20, documents: [AUTHORS] }),
+		followMerge(scope, user, KNOWLEDGE),
+	]);
+	requireFullRights(shelf);
+	const erased = notes.start ? await erasedSince(scope, notes.start, head, shelf) : [];
+	if (erased === 'all' || erased.length > 0) return undefined;
+	// Where the agent's memory has loaded, it has judged the turns that are really in view.
+	const audience = { otherWriters: [], inView: notes.isPrivate ? [] : head.entries };
+	return (await mayShowPrivate(scope, user.id, head, audience)) ? { user, shelf } : undefined;
+}

@@ -1,0 +1,36 @@
+// Finds the model's quotes in the user's messages.
+import { asSeen } from '../../messages/notices';
+import type { Words } from './unread';
+
+/** In UTF-8, so that two Chinese characters are enough and two Latin letters are not. */
+const MIN_PART_BYTES = 3;
+
+/** Models change case, spacing and the style of quotation marks when they copy. */
+export function comparable(text: string): string {
+	return asSeen(text)
+		.replace(/[‘’`´]/g, "'")
+		.replace(/[“”„«»]/g, '"')
+		.replace(/^[\s"'.…]+|[\s"'.,!。…]+$/g, '');
+}
+
+/** The latest message with these words. A whole message counts however short it is. */
+export function messageWith(quote: string, read: Words[]): Words | undefined {
+	const wanted = comparable(quote);
+	if (!wanted) return undefined;
+	// Messages that were answered together are the lines of one.
+	const isWhole = ({ text }: Words) => text.split('\n').some((line) => comparable(line) === wanted);
+	if (Buffer.byteLength(wanted) < MIN_PART_BYTES) return read.findLast(isWhole);
+	const having = read.filter(({ text }) => comparable(text).includes(wanted));
+	const spaced = (text: string) => ` ${text.replace(/[^\p{L}\p{N}]+/gu, ' ').trim()} `;
+	// "Yes" is a part of "yesterday" too.
+	const asWords = having.findLast(({ text }) => spaced(comparable(text)).includes(spaced(wanted)));
+	return asWords ?? having.at(-1);
+}
+
+/** Whether two quotes from a message share any of it. */
+export function overlap({ text }: Words, first: string, second: string): boolean {
+	const [whole, one, other] = [comparable(text), comparable(first), comparable(second)];
+	const [start, otherStart] = [whole.indexOf(one), whole.indexOf(other)];
+	if (start < 0 || otherStart < 0) return false;
+	return start < otherStart + other.length && otherStart < start + one.length;
+}

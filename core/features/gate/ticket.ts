@@ -1,0 +1,86 @@
+// What an execution keeps of the burst that it is to answer, and whose words those are.
+import type { NewMessage } from '../../conversation/append';
+import { erasedSince, type TurnStart } from '../../conversation/turn-start';
+import { plainMessage } from '../../messages/message';
+import type { ReadEntry } from '../../messages/turns';
+import type { Scope } from '../../scope/scope';
+import type { Snapshot } from '../../storage/contract';
+import type { GateState, GateMessage } from './state';
+
+const GATE_TOKEN = 'session_memory_gate';
+
+/** Plain JSON. */
+export interface Ticket {
+	token: string;
+	generation: string;
+	messages: GateMessage[];
+	/** When it left the gate. */
+	at?: number;
+	/** The user of the item that it left with, or null for an anonymous one. */
+	speaker?: string | null;
+	/** An agent has stored its turn. */
+	isAnswered?: true;
+	/** It is one of several that an agent answers, and only their order says that a turn is its. */
+	isPairedByOrder?: boolean;
+}
+
+export function startOf({ token, generation, messages, at }: Ticket): TurnStart {
+	// Reversed, so that each user's earliest message counts.
+	const users = new Map(messages.toReversed().map((said) => [said.user, said.userGeneration]));
+	return {
+		at,
+		generation,
+		runId: token,
+		users: [...users].flatMap(([id, generation]) => (id === undefined ? [] : { id, generation })),
+	};
+}
+
+/** Those of a ticket's messages whose conversation and author have not been erased since. */
+export async function notErased<Message extends GateMessage>(
+	scope: Scope,
+	ticket: Ticket & { messages: Message[] },
+	read: Snapshot,
+): Promise<Message[]> {
+	const erased = await erasedSince(scope, startOf(ticket), read);
+	if (erased === 'all') return [];
+	const messages: Message[] = ticket.messages;
+	return messages.filter(({ user }) => user === undefined || !erased.includes(user));
+}
+
+/**
+ * The messages with their authors as the agent's memory knows them. A node after the gate may have
+ * looked up who the speaker is.
+ */
+export function attributedMessages(
+	{ user }: Scope,
+	ticket: Ticket,
+	messages = ticket.messages,
+): GateMessage[] {
+	const { speaker = ticket.messages.at(-1)?.user } = ticket;
+	const isSpeakers = (said: GateMessage) => (said.user ?? null) === (speaker ?? null);
+	return messages.map((said) => (user && isSpeakers(said) ? { ...said, user: user.id } : said));
+}
+
+export function asNewMessage({ token, text, at, user }: GateMessage): NewMessage {
+	const additional_kwargs = { [GATE_TOKEN]: token };
+	return { record: { ...plainMessage('human', text), additional_kwargs }, at, user: user ?? null };
+}
+
+/** The ID that an entry had at the gate, if the gate stored it. */
+export function gateTokenOf({ message }: ReadEntry): unknown {
+	return message?.additional_kwargs[GATE_TOKEN];
+}
+
+/** A burst's texts as the workflow gets them, in `chatInput`. */
+export function joinedText(messages: GateMessage[]): string {
+	return messages.map(({ text }) => text).join('\n');
+}
+
+/** Those of a ticket's messages that the history lacks. */
+export function unrecorded(
+	{ recorded }: GateState,
+	{ token }: Ticket,
+	messages: GateMessage[],
+): GateMessage[] {
+	return recorded.includes(token) ? [] : messages.filter(({ isRecorded }) => !isRecorded);
+}

@@ -1,0 +1,133 @@
+// Stores an agent's turn and takes its messages out of the gate, in one commit. So whether a message
+// was answered never depends on what else the history holds.
+import { type Appending, appendMessages, type NewMessage } from '../../conversation/append';
+import { rewrite } from '../../conversation/rewrite';
+import { CONFLICT, untilCommitted, versionsIn } from '../../storage/documents';
+import { firstPage } from '../../storage/paging';
+import type { MessageRecord } from '../../messages/codec';
+import { inPlaceOf, type ReadEntry } from '../../messages/turns';
+import type { Scope } from '../../scope/scope';
+import { GATE, gateChanges, gateIn, type GateMessage } from './state';
+import {
+	asNewMessage,
+	attributedMessages,
+	gateTokenOf,
+	joinedText,
+	type Ticket,
+	unrecorded,
+} from './ticket';
+
+/** The bursts whose texts stand in a question as whole lines. No line counts for two of them. */
+function burstsQuotedIn(question: string, bursts: Ticket[]): Ticket[] {
+	const linesOf = ({ messages }: Ticket) => `\n${joinedText(messages)}\n`;
+	const quoted = new Set<Ticket>();
+	let rest = `\n${question}\n`;
+	for (const burst of bursts.toSorted((a, b) => linesOf(b).length - linesOf(a).length)) {
+		if (rest.includes(linesOf(burst))) quoted.add(burst);
+		rest = rest.replace(linesOf(burst), '\n');
+	}
+	return bursts.filter((burst) => quoted.has(burst));
+}
+
+/**
+ * An agent with several items gives no ID of the one that it saves. So its turn answers the bursts that
+ * its question quotes in full, or else the oldest one that is open.
+ */
+export function burstsAnsweredBy([question]: MessageRecord[], bursts: Ticket[]): Ticket[] {
+	if (bursts.length <= 1) return bursts;
+	const open = bursts.filter(({ isAnswered }) => !isAnswered);
+	const candidates = open.length > 0 ? open : bursts;
+	const asked = typeof question?.content === 'string' ? question.content : '';
+	const quoted = burstsQuotedIn(asked, candidates);
+	// The question about an attachment may be its transcription, which nothing else would store.
+	const hasAttachment = bursts.some(({ messages }) => messages.some((said) => said.attachment));
+	for (const burst of bursts)
+		burst.isPairedByOrder = quoted.length === 0 && open.length > 0 && !hasAttachment;
+	return quoted.length > 0 ? quoted : candidates.slice(0, 1);
+}
+
+/**
+ * The turn with its authors. Where it answers several people, some of its messages are stored already,
+ * or its prompt may be another burst's, the `missing` ones take the place of that prompt.
+ */
+function attributed(
+	turn: MessageRecord[],
+	messages: GateMessage[],
+	missing: GateMessage[],
+	isOwnPrompt: boolean,
+): NewMessage[] {
+	const authors = [...new Set(messages.map(({ user }) => user))];
+	const whose =
+		authors.length === 1
+			? { user: authors[0] ?? null }
+			: { user: null, users: authors.flatMap((id) => id ?? []) };
+	const keepsPrompt = isOwnPrompt && authors.length === 1 && missing.length === messages.length;
+	return turn.flatMap((record, index) =>
+		index === 0 && record.type === 'human' && !keepsPrompt
+			? missing.map(asNewMessage)
+			: { record, ...whose },
+	);
+}
+
+/** Replaces a message that was stored as only a label, such as a voice note, with what the agent was asked. */
+async function replaceWithQuestion(
+	scope: Scope,
+	messages: GateMessage[],
+	question: MessageRecord,
+): Promise<void> {
+	const isOne = (entry: ReadEntry) =>
+		messages.some(({ token }) => token !== undefined && token === gateTokenOf(entry));
+	await rewrite(scope, 'edited', async () => {
+		const { entries } = await firstPage(scope.session, 'newest', { firstPage: 100 });
+		const first = entries.find(isOne);
+		if (!first) return undefined;
+		const from = first.position;
+		const entry = inPlaceOf(first, question, scope.store.layout);
+		return {
+			from,
+			change: (other) => (other.position === from ? entry : isOne(other) ? null : undefined),
+			event: (rewritten) => rewritten,
+		};
+	});
+}
+
+/**
+ * Stores the turn that answers these bursts. `finish` gives it its last form, and how to append it.
+ * Gives false when something was erased meanwhile.
+ */
+export async function appendAnswer(
+	scope: Scope,
+	tickets: Ticket[],
+	turn: MessageRecord[],
+	finish: (messages: NewMessage[]) => [NewMessage[], Appending],
+): Promise<boolean> {
+	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
+	const isOwnPrompt = !tickets.some(({ isPairedByOrder }) => isPairedByOrder);
+	let missing = messages;
+	let tried: string | undefined;
+	const isStored = await untilCommitted(async () => {
+		const snapshot = await scope.session.read({ documents: [GATE] });
+		const documents = versionsIn(snapshot, GATE);
+		// The gate is as it was, so the last try failed on an erasure.
+		if (documents[GATE] === tried) return false;
+		tried = documents[GATE];
+		const state = gateIn(snapshot);
+		missing = tickets.flatMap((ticket) =>
+			unrecorded(state, ticket, attributedMessages(scope, ticket)),
+		);
+		const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
+		for (const lease of state.leases) if (isOwn(lease.token)) lease.messages = [];
+		state.recorded = state.recorded.filter((token) => !isOwn(token));
+		const [append, how] = finish(attributed(turn, messages, missing, isOwnPrompt));
+		if (append.length === 0) return true;
+		const also = { ...gateChanges(snapshot, state), expect: { documents } };
+		return (await appendMessages(scope, append, { ...how, also })) || CONFLICT;
+	});
+	if (!isStored) return false;
+	for (const ticket of tickets) ticket.isAnswered = true;
+	const hasOneAuthor = new Set(messages.map(({ user }) => user)).size === 1;
+	const wasStoredRaw = missing.length === 0 && messages.some(({ attachment }) => attachment);
+	if (wasStoredRaw && hasOneAuthor && turn[0]?.type === 'human')
+		await replaceWithQuestion(scope, messages, turn[0]);
+	return true;
+}

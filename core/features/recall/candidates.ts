@@ -1,0 +1,152 @@
+// From indexes and a question to the passages that are worth reading.
+import type { Page } from '../../storage/paging';
+import type { Block } from './stored/block';
+import type { Vector } from '../../models/vectors';
+import type { StoreScope } from '../../scope/scope';
+import type { Listed, Position, Session } from '../../storage/contract';
+import type { User } from '../../scope/user';
+import { latestModel } from '../../models/embeddings-model';
+import { isOnlyCourtesy, withoutCourtesies } from '../../text/courtesies';
+import { type Period, periodsIn } from '../../text/dates';
+import { idHash } from './passages';
+import { Corpus } from './ranking/corpus';
+import { type Question, rank, type Wanted } from './ranking/rank';
+import { withRetractionsFirst } from './ranking/retractions';
+import { overlaps, shortlist } from './ranking/shortlist';
+import { blocksOf, type SessionIndex } from './session-index';
+
+export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
+	question: string;
+	session?: Session;
+	/** Its newest entries and its manifest, if those have just been read. */
+	head?: Page;
+	/** The session's entries from here on are left out. */
+	before?: Position;
+	/** Whose own turns in other conversations are searched. */
+	user?: User;
+	/** What they said in those before this time is left out. */
+	since?: number;
+	/** Only what was said then is searched. */
+	within?: Period;
+	/** In those, only what this workflow stored is searched, and what is shared. */
+	onlyWorkflow?: string;
+	/** For the bot's owner, who may see all of the user's turns. */
+	isForOwner?: boolean;
+	withoutTools?: boolean;
+	/** Hits are read up to so many characters. */
+	maxSize?: number;
+}
+
+/** A passage that ranked well. */
+export interface Candidate {
+	session: Session;
+	position: Position;
+	piece: number;
+	fingerprint: number;
+	/** The same for passages of one exchange. */
+	exchange: number;
+}
+
+export interface OtherConversation {
+	listed: Listed;
+	blocks: Block[];
+	/** Another workflow stored some of it, which this one's models may not get. */
+	isPartlyWithheld: boolean;
+}
+
+export interface Searched {
+	index?: SessionIndex;
+	others: OtherConversation[];
+	vector?: Vector;
+}
+
+/** Gives a test of whether a passage's workflow, as the index holds it, may be searched. */
+export function workflowFilter({ onlyWorkflow }: Search): (workflow: number) => boolean {
+	const own = idHash(onlyWorkflow);
+	return (workflow) => own === 0 || workflow === 0 || workflow === own;
+}
+
+function filterOf(corpus: Corpus, search: Search) {
+	const { before, user, since = 0, within, withoutTools } = search;
+	const isOfOwnWorkflow = workflowFilter(search);
+	const { ownFrom } = corpus;
+	const isInView = (row: number) => before !== undefined && corpus.positionAt(row) >= before;
+	let inViewFrom = corpus.rows;
+	while (inViewFrom > ownFrom && isInView(inViewFrom - 1)) inViewFrom--;
+	const own = idHash(user?.id);
+	const firstMinute = Math.floor(since / 60_000);
+	return (row: number) => {
+		if (withoutTools && corpus.sourceAt(row) === 'tool') return false;
+		const minute = corpus.minuteAt(row);
+		if (within && (minute < within[0] || minute >= within[1])) return false;
+		if (row >= ownFrom) return row < inViewFrom;
+		return (
+			corpus.userAt(row) === own && minute >= firstMinute && isOfOwnWorkflow(corpus.workflowAt(row))
+		);
+	};
+}
+
+/** The first rows, up to and with the one that passes a size. */
+function upToSize(corpus: Corpus, rows: number[], maxSize = Infinity): number[] {
+	let size = 0;
+	const last = rows.findIndex((row) => (size += corpus.sizeAt(row)) > maxSize);
+	return last < 0 ? rows : rows.slice(0, last + 1);
+}
+
+/** Ranks a shortlist of the conversations, and then looks for retractions in all of them. */
+function rowsFor(search: Search, question: Question, others: OtherConversation[], own: Block[]) {
+	const corpusOf = (some: OtherConversation[]) => {
+		const corpus = new Corpus([...some.map(({ blocks }) => blocks), own]);
+		return { corpus, mayShow: filterOf(corpus, search) };
+	};
+	const picked = shortlist(others, question, search.count);
+	const few = corpusOf(picked);
+	const { corpus, mayShow } = picked === others ? few : corpusOf(others);
+	const rows = rank(few.corpus, question, { ...search, mayShow: few.mayShow }).map((row) => {
+		const { conversation } = few.corpus.at(row);
+		const other = picked[conversation];
+		const first = other ? corpus.firstRowOf(others.indexOf(other)) : corpus.ownFrom;
+		return first + row - few.corpus.firstRowOf(conversation);
+	});
+	if (search.matchesOnly) return { corpus, rows };
+	const fitting = (some: number[]) => upToSize(corpus, some, search.maxSize);
+	return { corpus, rows: fitting(withRetractionsFirst(corpus, fitting(rows), mayShow)) };
+}
+
+export function candidatesOf(
+	scope: StoreScope,
+	search: Search,
+	{ index, others: all, vector }: Searched,
+) {
+	const { question: text, within, matchesOnly } = search;
+	if (!matchesOnly && isOnlyCourtesy(text)) return [];
+	const blocks = [...all.flatMap((other) => other.blocks), ...blocksOf(index)];
+	const model = vector && latestModel(blocks, vector.model.name);
+	// Without words, a range of dates is all that there is to go by.
+	const periods = within ? (text ? [] : [within]) : periodsIn(text, scope.now(), scope.timeZone);
+	const words = matchesOnly ? text : withoutCourtesies(text);
+	const question = { text: words, periods, vector: model && { ...vector, model } };
+	const others = within ? all.filter((other) => overlaps(other.blocks, [within])) : all;
+	const { corpus, rows } = rowsFor(search, question, others, blocksOf(index));
+
+	const sessions = new Map<OtherConversation, Session>();
+	const candidates: Array<Candidate & { other?: OtherConversation }> = [];
+	for (const row of rows) {
+		const { conversation, position, piece, fingerprint } = corpus.at(row);
+		const other = others[conversation];
+		if (other && !sessions.has(other)) {
+			sessions.set(other, scope.store.sessionAt(other.listed.storedKey));
+		}
+		const session = other ? sessions.get(other) : search.session;
+		if (!session) continue;
+		candidates.push({
+			session,
+			position,
+			piece,
+			fingerprint,
+			exchange: corpus.exchanges[row] ?? 0,
+			other,
+		});
+	}
+	return candidates;
+}

@@ -1,0 +1,220 @@
+// Gives a session's passages their vectors, a bounded batch at a time.
+import { Backoff, modelJob } from '../../runtime/backoff';
+import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../storage/documents';
+import type { Embedder } from '../../runtime/embedder';
+import { messageOf } from '../../util/errors';
+import { type Page, pageAt } from '../../storage/paging';
+import {
+	type Block,
+	COLUMN,
+	passagesIn,
+	type Row,
+	ROW,
+	rowAt,
+	rowsIn,
+	sizeIn,
+	sourceIn,
+} from './stored/block';
+import { MANIFEST, type Segment, segmentOf } from './stored/segments';
+import { isSameModel, type Model, type Vector } from '../../models/vectors';
+import type { Scope } from '../../scope/scope';
+import type { Session } from '../../storage/contract';
+import {
+	BATCH_WAIT_MS,
+	latestModel,
+	passageVectors,
+	probeModel,
+} from '../../models/embeddings-model';
+import { fingerprintOf, piecesIn, SEARCHED } from './passages';
+import {
+	blocksOf,
+	type IndexScope,
+	openIndex,
+	openIndexAndHead,
+	saveIndex,
+	type SessionIndex,
+} from './session-index';
+
+/** With the probe, 64: within what every provider takes in one request. */
+export const BATCH = 63;
+const BATCHES_IN_A_TURN = 8;
+/** A session's oldest vectors go when all of them are larger than this. */
+const MAX_VECTOR_BYTES = 32 * 2 ** 20;
+/** A document that is held by the worker that is embedding, so that no other pays for the same passages. */
+const CLAIM = 'recall-claim';
+const CLAIM_MS = 60_000;
+
+const EMBEDDING_PASSAGES = modelJob('embeddings');
+
+/** The connected model. A question gives its name and dimensions, and only a batch gives `model`. */
+export interface CurrentModel {
+	name: number;
+	model?: Model;
+	dimensions: number;
+}
+
+export function backoffOf(scope: Scope): Backoff {
+	return new Backoff(scope, EMBEDDING_PASSAGES, scope.session.id);
+}
+
+const keyOf = ({ position, fingerprint, piece }: Row) => `${position} ${fingerprint} ${piece}`;
+
+/** The oldest block whose vectors still fit in the session's limit. */
+function firstWithVectors(blocks: Block[], dimensions: number): number {
+	let bytes = 0;
+	const isBeyond = (block: Block) => (bytes += rowsIn(block) * dimensions) > MAX_VECTOR_BYTES;
+	return blocks.findLastIndex(isBeyond) + 1;
+}
+
+/**
+ * How many passages should have a vector, how many lack one, and how many of those are a user's words.
+ * The next batch has these first, since they are few and answer most questions. Newer go before older.
+ */
+export function backlogOf(blocks: Block[], { model, dimensions }: CurrentModel) {
+	const counts = { total: 0, missing: 0, missingOfUsers: 0 };
+	const [ofUsers, ofOthers]: [Row[], Row[]] = [[], []];
+	for (const block of blocks.slice(firstWithVectors(blocks, dimensions)).reverse()) {
+		const scales = model && isSameModel(block.vectors?.model, model) && block.vectors?.scales;
+		for (let row = rowsIn(block) - 1; row >= 0; row--) {
+			if (sizeIn(block.table[row * ROW + COLUMN.lengths] ?? 0) === 0) continue;
+			counts.total++;
+			if (scales && scales[row]) continue;
+			const isUsers = sourceIn(block.table[row * ROW + COLUMN.shape] ?? 0) === 'user';
+			counts.missing++;
+			if (isUsers) counts.missingOfUsers++;
+			const rows = isUsers ? ofUsers : ofOthers;
+			if (rows.length < BATCH) rows.push(rowAt(block.table, row));
+		}
+	}
+	return { ...counts, batch: [...ofUsers, ...ofOthers].slice(0, BATCH) };
+}
+
+function withVectors(segments: Segment[], rows: Row[], made: Array<Vector | undefined>): Segment[] {
+	const vectors = new Map(rows.map((row, at) => [keyOf(row), made[at]]));
+	const first = made.find((vector) => vector);
+	if (!first) return segments;
+	const start = firstWithVectors(
+		segments.map(({ block }) => block),
+		first.values.length,
+	);
+	const oldest = rows.reduce((least, row) => (row.position < least.position ? row : least));
+	return segments.map((segment, at) => {
+		const { block } = segment;
+		const isWanted = at >= start;
+		if (
+			isWanted ? rowAt(block.table, rowsIn(block) - 1).position < oldest.position : !block.vectors
+		) {
+			return segment;
+		}
+		const passages = passagesIn(block);
+		if (isWanted && !passages.some((passage) => vectors.has(keyOf(passage)))) return segment;
+		for (const passage of passages) {
+			const old = isSameModel(passage.vector?.model, first.model) ? passage.vector : undefined;
+			passage.vector = isWanted ? (vectors.get(keyOf(passage)) ?? old) : undefined;
+		}
+		return segmentOf(passages);
+	});
+}
+
+/** `head` has the newest entries, which are all that a usual turn's batch needs. */
+async function textsOf(session: Session, head: Page, batch: Row[]) {
+	const positions = [...new Set(batch.map(({ position }) => position))];
+	const texts = new Map<string, string>();
+	const atHand = head.entries.filter(({ position }) => positions.includes(position));
+	const { entries } =
+		atHand.length === positions.length
+			? { entries: atHand }
+			: await pageAt(session, positions, SEARCHED);
+	for (const entry of entries) {
+		const start = `${entry.position} ${fingerprintOf(entry)}`;
+		piecesIn(entry).forEach(({ text }, piece) => texts.set(`${start} ${piece}`, text.trim()));
+	}
+	return {
+		rows: batch.filter((row) => texts.has(keyOf(row))),
+		texts: batch.flatMap((row) => texts.get(keyOf(row)) ?? []),
+		wrong: batch.filter((row) => !texts.has(keyOf(row))).map(({ position }) => position),
+	};
+}
+
+async function claim({ session }: IndexScope, { stored, revision }: SessionIndex, now: number) {
+	const expect = { revision, documents: { [CLAIM]: '', [MANIFEST]: stored.version } };
+	const put = { [CLAIM]: jsonDocument({}, { expiresAt: now + CLAIM_MS }) };
+	return await session.commit(commitOf({ expect, put }));
+}
+
+export async function embedBacklog(
+	scope: IndexScope & { now(): number },
+	embedder: Embedder,
+	given: CurrentModel,
+	backoff: Backoff,
+	maxBatches = BATCHES_IN_A_TURN,
+): Promise<void> {
+	const { session } = scope;
+	const release = { remove: [CLAIM] };
+	let current = given;
+	for (let batches = 0; batches < maxBatches; batches++) {
+		const { index, head } = await openIndexAndHead(scope);
+		// Another worker may have made the first vectors since the question was asked.
+		current = { ...current, model: current.model ?? latestModel(blocksOf(index), current.name) };
+		const { batch, missing } = backlogOf(blocksOf(index), current);
+		if (missing === 0 || !(await claim(scope, index, scope.now()))) return;
+		try {
+			const { rows, texts, wrong } = await textsOf(session, head, batch);
+			const past = { hasFailed: !backoff.isWorthWaiting(), known: current.model };
+			const embed = () => passageVectors(embedder, texts, past);
+			const made = texts.length > 0 ? await backoff.attempt(embed, BATCH_WAIT_MS) : undefined;
+			// The commit is refused if the index has changed, so the first try need not read it again.
+			let unchanged = wrong.length === 0 ? index : undefined;
+			await untilCommitted(async () => {
+				const latest = unchanged ?? (await openIndex(scope, wrong));
+				unchanged = undefined;
+				const segments = withVectors(latest.segments, rows, made?.vectors ?? []);
+				if (segments.length === 0) return await session.commit(commitOf(release));
+				return (await saveIndex(scope, { ...latest, segments }, release)) || CONFLICT;
+			});
+			const isSame = made && isSameModel(current.model, made.model);
+			// It stops when all is done, or when the model left some out, which the next turn tries again.
+			if ((isSame && missing <= BATCH) || made?.vectors.includes(undefined)) return;
+			current = { ...current, model: made?.model ?? current.model };
+		} catch (error) {
+			await session.commit(commitOf(release));
+			throw error;
+		}
+	}
+}
+
+export interface ImportWatcher {
+	signal?: AbortSignal;
+	/** Told, now and then, how many of the conversation's passages have a vector. */
+	onProgress?: (embedded: number, total: number) => void;
+}
+
+/** Gives the reason if some passages are left. */
+async function embedAll(scope: Scope, embedder: Embedder, { signal, onProgress }: ImportWatcher) {
+	const backoff = backoffOf(scope);
+	if (backoff.isPausing()) return backoff.failures()?.cause;
+	const { unstorable } = await openIndex(scope);
+	if (unstorable) return unstorable;
+	// Only a failed probe is reported to the backoff. A good one would clear the failures of real batches.
+	const probed = await probeModel(embedder).catch((error: Error) =>
+		backoff.attempt(() => Promise.reject(error), BATCH_WAIT_MS),
+	);
+	const current = { ...probed, name: probed.model.name };
+	for (let before = Infinity; ;) {
+		const { total, missing } = backlogOf(blocksOf(await openIndex(scope)), current);
+		onProgress?.(total - missing, total);
+		if (missing === 0 || signal?.aborted) return undefined;
+		if (missing >= before) return 'the model left some out, or another run is embedding them';
+		before = missing;
+		await embedBacklog(scope, embedder, current, backoff);
+	}
+}
+
+/** Embeds an imported history at once. Its messages are stored already, so a failure is only a warning. */
+export async function embedImported(scope: Scope, embedder: Embedder, watcher: ImportWatcher) {
+	const cause = await embedAll(scope, embedder, watcher).catch(messageOf);
+	if (cause === undefined) return;
+	scope.observer.warn(
+		`The messages were imported, but not all were embedded: ${cause}. They are found by their words, and later turns embed the rest.`,
+	);
+}

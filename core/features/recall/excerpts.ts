@@ -1,0 +1,144 @@
+// Quotes the best hits within a number of tokens.
+import { acknowledged } from '../../messages/repair';
+import { dayOf } from '../../text/time';
+import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
+import { asQuotation, speakerOf } from '../../messages/transcript';
+import type { ReadEntry } from '../../messages/turns';
+import type { Scope } from '../../scope/scope';
+import { piecesOf } from '../../text/pieces';
+import { askedTerms, familyOf, termsOf } from '../../text/terms';
+import { type Piece, piecesIn } from './passages';
+import type { Hit } from './searching';
+
+export interface Excerpt extends Hit, Piece {
+	day: string;
+	/** It is from another conversation. */
+	isElsewhere: boolean;
+	/** No more of its text follows. */
+	closes: boolean;
+}
+
+const HEADING = '[Excerpts from earlier in this conversation, oldest first]';
+const HEADING_WITH_OTHERS = '[Excerpts from earlier conversations with this user, oldest first]';
+const SENTENCE = 120;
+/** It stops looking for a passage that fits once so many did not. */
+const MAX_SKIPPED = 8;
+const MIN_TOKENS = 8;
+
+function originOf({ session, timeZone }: Scope, hit: Hit) {
+	const date = new Date(hit.entry.at ?? NaN).getTime();
+	const day = Number.isNaN(date) ? 'date unknown' : dayOf(date, timeZone);
+	return { day, isElsewhere: hit.session.id !== session.id };
+}
+
+/** One for all of a day's other conversations, since a heading costs as much as a short message. */
+function headingOf({ day, isElsewhere }: Excerpt, conversations = 1): string {
+	if (!isElsewhere) return `[${day}]`;
+	return `[${day}, ${conversations > 1 ? 'other conversations' : 'another conversation'}]`;
+}
+
+/** Pieces that follow one another are quoted as one text, so that nothing hides in the cut. */
+function excerptLine(first: Excerpt, rest: Excerpt[] = []): string {
+	const { message } = first.entry;
+	const speaker = first.isCall || !message ? 'Tool call' : speakerOf(message);
+	const text = [first, ...rest]
+		.map((excerpt) => excerpt.text)
+		.join('')
+		.trim();
+	const closes = (rest.at(-1) ?? first).closes;
+	return `${speaker}: ${first.opens ? '' : '… '}${asQuotation(text)}${closes ? '' : ' …'}`;
+}
+
+/** A conversation's excerpts of one day stay together, and the present one's come last. */
+function inOrder(excerpts: Excerpt[]): Excerpt[] {
+	const partOf = ({ isElsewhere, day, session }: Excerpt) => (isElsewhere ? day + session.id : '');
+	const times = new Map(excerpts.map((each) => [partOf(each), each.entry.at ?? 0]));
+	const parts = [...times.set('', Infinity)].sort((a, b) => a[1] - b[1]).map(([part]) => part);
+	const placeOf = (excerpt: Excerpt) => parts.indexOf(partOf(excerpt));
+	return excerpts.toSorted(
+		(a, b) => placeOf(a) - placeOf(b) || Number(a.position - b.position) || a.piece - b.piece,
+	);
+}
+
+/** Each ends with its line breaks, so that their tokens add up to those of the whole. */
+function excerptLines(excerpts: Excerpt[]): string[] {
+	const runs: Array<[Excerpt, ...Excerpt[]]> = [];
+	for (const excerpt of inOrder(excerpts)) {
+		const last = runs.at(-1)?.at(-1);
+		const follows = last?.entry === excerpt.entry && last.piece === excerpt.piece - 1;
+		if (follows && !excerpt.opens) runs.at(-1)?.push(excerpt);
+		else runs.push([excerpt]);
+	}
+	const hasOthers = excerpts.some(({ isElsewhere }) => isElsewhere);
+	const lines = runs.flatMap(([first, ...rest], at) => {
+		const [previous, next] = [runs[at - 1]?.[0], runs[at + 1]?.[0]];
+		const isUnder = (other?: Excerpt) => other && headingOf(other) === headingOf(first);
+		// An empty line keeps one conversation's answer from passing for that to another's question.
+		const breaks = isUnder(next) && next?.session === first.session ? '\n' : '\n\n';
+		const line = excerptLine(first, rest) + (next ? breaks : '');
+		if (isUnder(previous)) return line;
+		const conversations = new Set(excerpts.filter(isUnder).map(({ session }) => session));
+		return [`${headingOf(first, conversations.size)}\n`, line];
+	});
+	return [`${hasOthers ? HEADING_WITH_OTHERS : HEADING}\n\n`, ...lines];
+}
+
+/** For a passage that is larger than all the room: from the sentence that bears most on the question. */
+async function shortened(excerpt: Excerpt, question: string, tokens: number): Promise<Excerpt> {
+	const asked = new Set(
+		askedTerms(question, [termsOf(excerpt.text).language])
+			.flat()
+			.map(familyOf),
+	);
+	const sentences = piecesOf(excerpt.text, SENTENCE, SENTENCE);
+	const shared = sentences.map(
+		(text) =>
+			new Set(
+				termsOf(text)
+					.terms.map(familyOf)
+					.filter((term) => asked.has(term)),
+			).size,
+	);
+	const best = shared.indexOf(Math.max(...shared));
+	const text = await cutToTokens(sentences[best] ?? '', tokens);
+	return { ...excerpt, text, opens: excerpt.opens && best === 0, closes: false };
+}
+
+export async function quote(scope: Scope, hits: Hit[], question: string, tokens: number) {
+	const chosen: Excerpt[] = [];
+	const pieces = new Map<ReadEntry, Piece[]>();
+	const headings = new Set<string>();
+	let room = tokens - (await countMessages(acknowledged(HEADING)));
+	let skipped = 0;
+	for (const hit of hits) {
+		if (room < MIN_TOKENS || skipped > MAX_SKIPPED) break;
+		const all = pieces.get(hit.entry) ?? piecesIn(hit.entry);
+		pieces.set(hit.entry, all);
+		const piece = all[hit.piece];
+		if (!piece) continue;
+		const closes = all[hit.piece + 1]?.opens ?? true;
+		let excerpt: Excerpt = { ...hit, ...piece, ...originOf(scope, hit), closes };
+		const heading = headingOf(excerpt);
+		const left = room - (headings.has(heading) ? 0 : await countTokens(`${heading}\n`));
+		let cost = await countTokens(`${excerptLine(excerpt)}\n`);
+		if (cost > left && chosen.length === 0 && left > MIN_TOKENS * 2) {
+			excerpt = await shortened(excerpt, question, left - MIN_TOKENS);
+			cost = await countTokens(`${excerptLine(excerpt)}\n`);
+		}
+		if (cost > left) {
+			skipped++;
+			continue;
+		}
+		room = left - cost;
+		headings.add(heading);
+		chosen.push(excerpt);
+	}
+	// Joined pieces and blank lines can have other token counts, so the finished text is counted too.
+	for (; chosen.length > 0; chosen.pop()) {
+		const lines = excerptLines(chosen);
+		let total = await countMessages(acknowledged(''));
+		for (const line of lines) total += await countTokens(line);
+		if (total <= tokens) return { messages: acknowledged(lines.join('')), chosen };
+	}
+	return { messages: [], chosen };
+}

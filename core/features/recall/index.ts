@@ -1,0 +1,103 @@
+// Recall: the passages of older messages that bear on a question, by their words and their meaning.
+import type { Page } from '../../storage/paging';
+import type { Message } from '../../messages/message';
+import type { ReadEntry } from '../../messages/turns';
+import type { Vector } from '../../models/vectors';
+import type { Scope, StoreScope } from '../../scope/scope';
+import type { Position } from '../../storage/contract';
+import { keepsWorkflowsApart } from '../../users/workflows';
+import type { Quoted } from '../../agent/view-origins';
+import { quote } from './excerpts';
+import type { Period } from '../../text/dates';
+import { find, type Hit } from './searching';
+import { startUpkeep } from './upkeep';
+
+export { settle, upkeepDone } from './upkeep';
+
+export interface RecallRequest {
+	question: string;
+	/** The load's read of the newest entries, with the index's manifest. */
+	head?: Page;
+	/** Turns from this position on are in view already. */
+	before?: Position;
+	tokens: number;
+	/** Set when the user's other conversations are searched too, from a time on. */
+	elsewhere?: { since?: number };
+	/** Only what was said then. */
+	within?: Period;
+}
+
+export interface Recalled {
+	messages: Message[];
+	turns: number;
+	quoted: Quoted[];
+	/** The question's vector, which the facts use too. */
+	vector?: Vector;
+}
+
+export interface SearchRequest {
+	query: string;
+	limit: number;
+}
+
+/** Prose has about 4.5 characters to a token. More is read, as only short passages fit at the end. */
+const READ_CHARS_PER_TOKEN = 6;
+const LEAST_PASSAGES = 30;
+
+/** The excerpts, as a user message and its acknowledgement, within a number of tokens. */
+export async function recall(
+	scope: Scope,
+	{ question, head, before, tokens, elsewhere, within }: RecallRequest,
+): Promise<Recalled> {
+	const found = await find(scope, {
+		question,
+		head,
+		before,
+		session: scope.session,
+		user: elsewhere && scope.user,
+		since: elsewhere?.since,
+		onlyWorkflow: keepsWorkflowsApart(scope) ? scope.workflow : undefined,
+		within,
+		withoutTools: scope.policy.toolMessages === 'drop',
+		count: LEAST_PASSAGES + Math.ceil(tokens / 15),
+		maxSize: tokens * READ_CHARS_PER_TOKEN + 1000,
+	});
+	startUpkeep(scope, found);
+	const { messages, chosen } = await quote(scope, found.hits, question, tokens);
+	const quoted = chosen.map(({ session, entry: { turn, position }, origin: { expiresAt } }) => ({
+		conversation: session.storedKey(),
+		turn,
+		position,
+		expiresAt,
+	}));
+	const turns = new Set(chosen.map(({ exchange }) => exchange)).size;
+	return { messages, turns, quoted, vector: found.vector };
+}
+
+/** One hit for each entry. */
+function distinct(hits: Hit[], limit: number): Hit[] {
+	return [...new Map(hits.map((hit) => [hit.entry, hit])).values()].slice(0, limit);
+}
+
+function searchFor({ query, limit }: SearchRequest) {
+	return { question: query, count: LEAST_PASSAGES + limit * 5, matchesOnly: true };
+}
+
+/** The conversation's messages that match, best first. */
+export async function search(scope: Scope, request: SearchRequest): Promise<ReadEntry[]> {
+	const found = await find(scope, { ...searchFor(request), session: scope.session });
+	startUpkeep(scope, found);
+	return distinct(found.hits, request.limit).map(({ entry }) => entry);
+}
+
+/** Likewise from the user's own turns in all their conversations. */
+export async function searchUser(
+	scope: StoreScope,
+	request: SearchRequest,
+): Promise<Array<{ storedKey: string; entry: ReadEntry }>> {
+	const { hits } = await find(scope, { ...searchFor(request), user: scope.user, isForOwner: true });
+	return distinct(hits, request.limit).map(({ session, entry }) => ({
+		storedKey: session.storedKey(),
+		entry,
+	}));
+}

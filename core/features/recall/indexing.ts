@@ -1,0 +1,100 @@
+// Makes segments from the log.
+import { abridged, type Page, pagesOf } from '../../storage/paging';
+import { type Passage, passagesIn, positionAt, rowAt, rowsIn } from './stored/block';
+import {
+	BLOCK_ROWS,
+	lastPositionIn,
+	type Segment,
+	segmentsOf,
+	segmentsToExtend,
+} from './stored/segments';
+import type { Position, Session } from '../../storage/contract';
+import { fingerprintOf, passagesOf, SEARCHED } from './passages';
+
+/** Recall searches so many of a session's newest passages. */
+const MAX_PASSAGES = 40_000;
+/** If the log's end was changed by hand, up to so many segments are made again before the whole index is. */
+const MAX_STEPS_BACK = 2;
+
+function withinLimit(segments: Segment[]): Segment[] {
+	let rows = 0;
+	const oldest = segments.findLastIndex(({ block }) => (rows += rowsIn(block)) >= MAX_PASSAGES);
+	return oldest > 0 ? segments.slice(oldest) : segments;
+}
+
+/** Passages that were embedded before keep their vectors, wherever their entries are now. */
+function withVectorsOf(old: Segment[], passages: Passage[]): Passage[] {
+	const keyOf = ({ fingerprint, piece }: Passage) => fingerprint * 256 + piece;
+	const embedded = old.flatMap(({ block }) => (block.vectors ? passagesIn(block) : []));
+	const vectors = new Map(embedded.map((passage) => [keyOf(passage), passage.vector]));
+	for (const passage of passages) passage.vector = vectors.get(keyOf(passage));
+	return passages;
+}
+
+/** Whether a read of the newest entries has every entry from a position on, and none of them shortened. */
+function reaches({ entries, more }: Page, from?: Position): boolean {
+	const start = from === undefined ? 0 : entries.findIndex(({ position }) => position === from);
+	if (from === undefined ? more : start < 0) return false;
+	return entries.slice(start).every((entry) => entry.raw && abridged(entry, SEARCHED) === entry);
+}
+
+/** The passages after those of a segment. Gives undefined when the log no longer has its last entry. */
+async function passagesAfter(session: Session, head: Page, last?: Segment) {
+	const anchor = last && rowAt(last.block.table, rowsIn(last.block) - 1);
+	const from = anchor?.position;
+	const pages = reaches(head, from) ? [head] : pagesOf(session, 'newest', { ...SEARCHED, from });
+	const newestFirst: Passage[] = [];
+	for await (const page of pages) {
+		for (const entry of page.entries.toReversed()) {
+			if (entry.position === anchor?.position) {
+				return fingerprintOf(entry) === anchor.fingerprint ? newestFirst.reverse() : undefined;
+			}
+			newestFirst.push(...(await passagesOf(entry)).reverse());
+			if (newestFirst.length >= MAX_PASSAGES) return newestFirst.reverse();
+		}
+	}
+	return anchor ? undefined : newestFirst.reverse();
+}
+
+/**
+ * The segments with the log's newer entries added, and how many passages those have. `head` is a read of
+ * the newest entries, which mostly spares another.
+ */
+export async function extended(session: Session, segments: Segment[], head: Page) {
+	for (let back = 0; ; back++) {
+		const kept =
+			back > MAX_STEPS_BACK ? [] : segments.slice(0, Math.max(segments.length - back, 0));
+		const found = await passagesAfter(session, head, kept.at(-1));
+		if (!found) continue;
+		if (found.length === 0) return { segments: kept, added: back * BLOCK_ROWS };
+		const open = found.length < MAX_PASSAGES ? segmentsToExtend(kept) : [];
+		const passages = [
+			...open.flatMap(({ block }) => passagesIn(block)),
+			...withVectorsOf(segments.slice(kept.length), found),
+		];
+		const closed = found.length < MAX_PASSAGES ? kept.slice(0, kept.length - open.length) : [];
+		return {
+			segments: withinLimit([...closed, ...segmentsOf(passages)]),
+			added: found.length + back * BLOCK_ROWS,
+		};
+	}
+}
+
+/** Makes anew the segments of entries that someone has changed or deleted by hand. */
+export async function repaired(session: Session, segments: Segment[], wrong: Position[]) {
+	const result: Segment[] = [];
+	for (const segment of segments) {
+		const from = positionAt(segment.block.table, 0);
+		const before = lastPositionIn(segment.block) + 1n;
+		if (!wrong.some((position) => position >= from && position < before)) {
+			result.push(segment);
+			continue;
+		}
+		const passages: Passage[] = [];
+		for await (const page of pagesOf(session, 'oldest', { ...SEARCHED, from, before })) {
+			for (const entry of page.entries) passages.push(...(await passagesOf(entry)));
+		}
+		result.push(...segmentsOf(withVectorsOf([segment], passages)));
+	}
+	return result;
+}

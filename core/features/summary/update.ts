@@ -1,0 +1,240 @@
+// Merges the oldest turns that the summary does not cover into it, one batch for each call of the model.
+import {
+	factsToForgetIn,
+	replaceSummary,
+	SUMMARY,
+	type Summary,
+	SUMMARY_DOCUMENTS,
+	summaryIn,
+	TO_FORGET,
+} from './document';
+import { commitOf, CONFLICT, untilCommitted, versionsIn } from '../../storage/documents';
+import { MemoryError } from '../../util/errors';
+import { turnsForward } from '../../storage/paging';
+import { isToolTraffic } from '../../messages/message';
+import { escapeNotices } from '../../messages/notices';
+import { minuteOf } from '../../text/time';
+import { countTokens, cutToTokens } from '../../messages/tokens';
+import { linesOf } from '../../messages/transcript';
+import type { Turn } from '../../messages/turns';
+import type { Scope } from '../../scope/scope';
+import { type Entry, type EntryRange, LAST_POSITION, type Position } from '../../storage/contract';
+import { answerWithin, type OwnModel, roomForInput } from '../../models/chat-model';
+import { shortenResults, spokenIn } from '../../view/shown-turn';
+import { textLimitsFor } from '../../view/source';
+import { FORGETTING_PROMPT, forgettingInput, summaryInput } from './prompt';
+
+export interface BatchPlan {
+	from?: Position;
+	/** Turns from this position on stay word for word. */
+	keepFrom: Position;
+	tokens: number;
+	dated: boolean;
+	/** For reading a batch again: it ends after so many. */
+	entries?: number;
+}
+
+export interface Batch {
+	text: string;
+	turns: number;
+	entries: number;
+	/** The IDs of their saves. */
+	saves: string;
+	/** The position of the turn after them. */
+	next: Position;
+	/** That turn's first entry, if it was read exactly as it is stored. */
+	following?: Entry;
+}
+
+const MAX_BATCH_ENTRIES = 1000;
+/** Less than this says nothing of a call or a result. */
+const MIN_LINE_TOKENS = 20;
+
+/** Cuts texts to a common room. What the short ones leave goes to the long ones. */
+async function shareRoom(lines: Array<{ text: string }>, room: number): Promise<number> {
+	let left = room;
+	for (const [done, line] of lines.toSorted((a, b) => a.text.length - b.text.length).entries()) {
+		const share = Math.floor(left / (lines.length - done));
+		const fits = (await countTokens(line.text, share)) < share;
+		if (!fits) line.text = share < MIN_LINE_TOKENS ? '' : await cutToTokens(line.text, share - 1);
+		if (line.text) left -= (await countTokens(line.text)) + 1;
+	}
+	return left;
+}
+
+/** A turn within a number of tokens. What was said gets its room before the tool traffic does. */
+async function transcriptWithin(scope: Scope, turn: Turn, tokens: number): Promise<string> {
+	const { policy } = scope;
+	let messages = spokenIn(turn, policy);
+	if (policy.toolMessages === 'shorten')
+		messages = await shortenResults(messages, policy.toolResultTokens);
+	const lines = messages.flatMap((message) =>
+		linesOf(message).map((text) => ({ text, isTraffic: isToolTraffic(message) })),
+	);
+	const whole = () => lines.flatMap(({ text }) => text || []).join('\n');
+	if ((await countTokens(whole(), tokens)) <= tokens) return whole();
+	const left = await shareRoom(
+		lines.filter(({ isTraffic }) => !isTraffic),
+		tokens,
+	);
+	await shareRoom(
+		lines.filter(({ isTraffic }) => isTraffic),
+		left,
+	);
+	return whole();
+}
+
+/** The oldest unsummarised turns that fit into one call, if there are any. */
+async function nextBatch(scope: Scope, plan: BatchPlan): Promise<Batch | undefined> {
+	const texts: string[] = [];
+	let [room, entries, shownTime, saves] = [plan.tokens, 0, '', ''];
+	const reading = { ...textLimitsFor(scope, plan.tokens), from: plan.from, firstPage: 100 };
+	for await (const turn of turnsForward(scope.session, reading)) {
+		const [first] = turn.entries;
+		const batch = {
+			text: texts.join('\n'),
+			turns: texts.length,
+			entries,
+			saves,
+			next: turn.position,
+			// Only a tool's result has a brief, and a text that was cut has no `raw`.
+			following: first.raw && first.message?.type === 'human' ? first : undefined,
+		};
+		if (turn.position >= plan.keepFrom) return texts.length > 0 ? batch : undefined;
+		if (entries >= (plan.entries ?? MAX_BATCH_ENTRIES)) return batch;
+		const { at } = first;
+		const time = plan.dated && at !== undefined ? `[${minuteOf(at, scope.timeZone)}]\n` : '';
+		const text =
+			(time === shownTime ? '' : time) + (await transcriptWithin(scope, turn, plan.tokens));
+		// With the line break before it.
+		room -= (await countTokens(text, room)) + 1;
+		if (room < 0 && texts.length > 0) return batch;
+		texts.push(text);
+		entries += turn.entries.length;
+		saves += turn.entries[0].turn ?? '';
+		shownTime = time;
+	}
+	// The turn that was to stay has been deleted meanwhile.
+	return undefined;
+}
+
+export interface Summarizer extends OwnModel {
+	instructions: string;
+	/** Makes a call, and notes whether it failed. */
+	attempt<Result>(call: () => Promise<Result>): Promise<Result>;
+}
+
+/** Less than this holds no turn. */
+const LEAST_BATCH_TOKENS = 150;
+/** In a small context, the old summary and the new one each get this share, and the turns the rest. */
+const SUMMARY_SHARE = 0.25;
+
+/** The plan, with sizes that the model can read and write in one call. */
+async function fitted(summarizer: Summarizer, plan: UpdatePlan): Promise<UpdatePlan> {
+	const room = await roomForInput(summarizer, summarizer.instructions, 0);
+	if (room === Infinity) return plan;
+	const summaryTokens = Math.min(
+		plan.summaryTokens,
+		Math.max(Math.floor(room * SUMMARY_SHARE), 20),
+	);
+	const around = summaryInput(plan.previous?.text, '', {
+		tokens: summaryTokens,
+		dated: plan.dated,
+	});
+	const left = room - summaryTokens - (await countTokens(around));
+	if (left >= LEAST_BATCH_TOKENS)
+		return { ...plan, summaryTokens, tokens: Math.min(plan.tokens, left) };
+	throw new MemoryError(
+		`the model's context of ${summarizer.contextTokens} tokens leaves no room beside the summary so far`,
+		"Raise the model's context, and Reading Limit of the Memory's Model with it.",
+	);
+}
+
+export interface UpdatePlan extends Omit<BatchPlan, 'from'> {
+	previous?: Summary;
+	/** The session's, when `previous` was read. */
+	revision: string;
+	summaryTokens: number;
+}
+
+export interface Updated {
+	summary: string;
+	foldedTurns: number;
+}
+
+/** The batch, with the expectation that its entries stay as they are. */
+async function readBatch(scope: Scope, plan: BatchPlan) {
+	const batch = await nextBatch(scope, plan);
+	if (!batch) return undefined;
+	const entries: EntryRange = { end: 'oldest', limit: 1, maxBytes: 1, positions: [batch.next] };
+	const anchor = batch.following ?? (await scope.session.read({ entries })).entries[0];
+	return anchor && { ...batch, span: { from: plan.from, count: batch.entries, anchor } };
+}
+
+function isSameBatch(one: Batch, other: Batch): boolean {
+	return one.text === other.text && one.saves === other.saves && one.entries === other.entries;
+}
+
+/** Merges one batch into the summary. Gives undefined when either changed meanwhile. */
+export async function updateSummary(
+	scope: Scope,
+	summarizer: Summarizer,
+	wanted: UpdatePlan,
+): Promise<Updated | undefined> {
+	const { session } = scope;
+	const plan = await fitted(summarizer, wanted);
+	const { previous, summaryTokens: tokens } = plan;
+	const summarized = await readBatch(scope, { ...plan, from: previous?.next });
+	if (!summarized) return undefined;
+	const input = summaryInput(previous?.text, summarized.text, { tokens, dated: plan.dated });
+	const answer = await summarizer.attempt(() =>
+		answerWithin(summarizer, { purpose: 'summary', instructions: summarizer.instructions, input }),
+	);
+	const text = await cutToTokens(escapeNotices(answer), tokens);
+
+	// After a trim, or an edit of later turns, the new summary is still right. So it is stored if the
+	// batch reads the same again.
+	let [current, revision, batch] = [previous, plan.revision, summarized];
+	const stored = await untilCommitted(async () => {
+		const irreplaceable = current ? current.irreplaceable : false;
+		const written = { text, next: batch.next, irreplaceable };
+		const expect = { revision, span: batch.span };
+		if (await session.commit(commitOf({ expect }, replaceSummary(current, written)))) return true;
+		const read = await session.read({ documents: [SUMMARY] });
+		const now = summaryIn(read);
+		const isUnexplained = now?.version === current?.version && read.revision === revision;
+		if (isUnexplained || now?.text !== previous?.text) return false;
+		const same = { from: now?.next, keepFrom: LAST_POSITION, entries: summarized.entries };
+		const again = await readBatch(scope, { ...plan, ...same });
+		if (!again || !isSameBatch(again, summarized)) return false;
+		[current, revision, batch] = [now, read.revision, again];
+		return CONFLICT;
+	});
+	return stored ? { summary: text, foldedTurns: summarized.turns } : undefined;
+}
+
+/** Has the model take forgotten facts out of a summary that cannot be written again from its turns. */
+export async function takeOutForgotten(
+	{ session }: Scope,
+	summarizer: Summarizer,
+): Promise<Updated | undefined> {
+	const before = await session.read({ documents: SUMMARY_DOCUMENTS });
+	const previous = summaryIn(before);
+	if (!previous) return undefined;
+	const input = forgettingInput(previous.text, factsToForgetIn(before));
+	const text = escapeNotices(
+		await summarizer.attempt(() =>
+			answerWithin(summarizer, { purpose: 'summary', instructions: FORGETTING_PROMPT, input }),
+		),
+	);
+	return await untilCommitted(async () => {
+		const read = await session.read({ documents: SUMMARY_DOCUMENTS });
+		const now = summaryIn(read);
+		const wishes = versionsIn(before, TO_FORGET);
+		if (now?.text !== previous.text || versionsIn(read, TO_FORGET)[TO_FORGET] !== wishes[TO_FORGET])
+			return undefined;
+		const own = { expect: { revision: read.revision, documents: wishes }, remove: [TO_FORGET] };
+		const commit = commitOf(own, replaceSummary(now, { ...now, text }));
+		return (await session.commit(commit)) ? { summary: text, foldedTurns: 0 } : CONFLICT;
+	});
+}

@@ -1,0 +1,134 @@
+// Memory Variables lie in a store of their own, under a Session Key or a User Key.
+import { randomUUID } from 'node:crypto';
+
+import { CONFLICT, untilCommitted } from '../../storage/documents';
+import { type KeyedKind, type KeyPair, STAYS } from '../../lifecycle/registry';
+import { isoOf } from '../../text/time';
+import type { Runtime } from '../../runtime/runtime';
+import type { StoreScope, VariablesPlace } from '../../scope/scope';
+import { withNamespace } from '../../storage/keys';
+import type { VariableOwner, VariableScope, VariableStore } from '../../storage/variables';
+import { bagFollowingMerges, FORWARD } from './forwarding';
+import { DEFAULT_IDLE_SECONDS } from './limits';
+import { update } from './update';
+import { decodeVariable } from './variables';
+
+/** A bot with one conversation for each user may well keep either scope under either key. */
+const BOTH_SCOPES: VariableScope[] = ['conversation', 'user'];
+
+export interface VariablesPlaces extends VariablesPlace {
+	/** Beside a memory without a server, the variables may be in the file or in process. */
+	otherStore?: VariableStore;
+}
+
+function storesOf(places: VariablesPlaces | undefined): VariableStore[] {
+	return [places?.store, places?.otherStore].filter((store) => store !== undefined);
+}
+
+function ownersOf({ variables }: StoreScope, keys: string[], scopes: VariableScope[]) {
+	return [...new Set(variables?.namespaces)].flatMap((namespace) =>
+		keys.flatMap((key) =>
+			scopes.map((scope): VariableOwner => ({ scope, key: withNamespace(key, namespace) })),
+		),
+	);
+}
+
+function erasing(scopes: VariableScope[]) {
+	return async (scope: StoreScope, keys: string[]) => {
+		const owners = ownersOf(scope, keys, scopes);
+		let count = 0;
+		for (const store of storesOf(scope.variables)) count += await store.erase(owners);
+		return count;
+	};
+}
+
+const FORWARD_LASTS_MS = 100 * 365 * 86_400_000;
+
+/** Moves the variables of the user scope. Where both keys have one of a name, the new key's stays. */
+async function move(
+	runtime: Runtime,
+	store: VariableStore,
+	{ from, into }: KeyPair,
+	leavesForward: boolean,
+) {
+	const idle = DEFAULT_IDLE_SECONDS.user;
+	let count = 0;
+	await untilCommitted(async () => {
+		const [found = []] = await store.inspect([{ scope: 'user', key: from }]);
+		if (found.length === 0 && !(leavesForward && ((await store.isSetUp?.()) ?? true))) return true;
+		const bag = store.bag('user', from, idle);
+		const { version, now, variables } = await bag.read({ withFiles: true });
+		const own = variables.filter(({ name }) => name !== FORWARD);
+		const names = own.map(({ name }) => name);
+		count += await update(
+			runtime,
+			bagFollowingMerges(store, 'user', into, idle),
+			names,
+			(target) => {
+				const put = own.filter(
+					({ name }) => !target.variables.some((other) => other.name === name),
+				);
+				return { put, remove: [], result: put.length };
+			},
+		);
+		const forward = {
+			name: FORWARD,
+			data: JSON.stringify(into),
+			expiresAt: now + FORWARD_LASTS_MS,
+		};
+		const put = leavesForward ? [forward] : [];
+		const change = { expectedVersion: version, version: randomUUID(), put, remove: names };
+		return (await bag.commit(change)) || CONFLICT;
+	});
+	return count;
+}
+
+function moving({ leavesForward }: { leavesForward: boolean }) {
+	return async ({ runtime, variables }: StoreScope, { from, into }: KeyPair) => {
+		let count = 0;
+		for (const namespace of new Set(from === into ? [] : variables?.namespaces)) {
+			const keys = { from: withNamespace(from, namespace), into: withNamespace(into, namespace) };
+			for (const store of storesOf(variables))
+				count += await move(runtime, store, keys, leavesForward);
+		}
+		return count;
+	};
+}
+
+export const VARIABLES_KIND: KeyedKind = {
+	name: 'Variables',
+	home: 'key',
+	holds: 'anyone',
+	documents: [],
+	on: {
+		trimmed: STAYS,
+		expired: STAYS,
+		edited: STAYS,
+		overridden: STAYS,
+		deleted: { fate: 'part goes', erase: erasing(['conversation']) },
+		forgotten: STAYS,
+		userErased: { fate: 'part goes', erase: erasing(BOTH_SCOPES) },
+		conversationLinked: { fate: 'follows', move: moving({ leavesForward: false }) },
+		userMerged: { fate: 'follows', move: moving({ leavesForward: true }) },
+	},
+	async exported(scope, key) {
+		const owners = ownersOf(scope, [key], BOTH_SCOPES);
+		const found = await Promise.all(
+			storesOf(scope.variables).map((store) => store.inspect(owners)),
+		);
+		const variables = owners.flatMap((owner, index) =>
+			found
+				.flatMap((byOwner) => byOwner[index] ?? [])
+				.filter(({ name }) => name !== FORWARD)
+				.map(decodeVariable)
+				.map(({ name, value, file, expiresAt }) => ({
+					scope: owner.scope,
+					name,
+					value,
+					...(file && { base64: file.toString('base64') }),
+					expiresAt: isoOf(expiresAt),
+				})),
+		);
+		return { variables };
+	},
+};

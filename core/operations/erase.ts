@@ -1,0 +1,123 @@
+// Deleting a conversation, and erasing a user.
+import { eraseConversation } from '../conversation/erase';
+import { rewrite } from '../conversation/rewrite';
+import { CONFLICT, untilCommitted } from '../storage/documents';
+import { applyToKeys, Counts, eraseShelf } from '../lifecycle/apply';
+import { firstMatching } from '../storage/paging';
+import type { ReadEntry } from '../messages/turns';
+import type { Scope, StoreScope, VariablesPlace } from '../scope/scope';
+import { usersOf } from '../users/access';
+import { FACTS_KIND } from '../features/facts/document';
+import { changeMergedKeys, mergedKeysOf, readPerson, userOf } from '../users/merged-keys';
+import type { User } from '../scope/user';
+import { VARIABLES_KIND } from '../features/variables/lifecycle';
+import { conversationsOf, ownershipOf, type UsersConversation } from './users-conversations';
+
+export interface Erased {
+	conversations: number;
+	messages: number;
+	facts: number;
+	variables: number;
+}
+
+/** What an erasure reports, given the messages that went from each conversation. */
+function erasedOf(messageCounts: number[], removed: Counts): Erased {
+	return {
+		conversations: messageCounts.filter((count) => count > 0).length,
+		messages: messageCounts.reduce((sum, count) => sum + count, 0),
+		facts: removed.of(FACTS_KIND),
+		variables: removed.of(VARIABLES_KIND),
+	};
+}
+
+/** Deletes one conversation with its variables, and says how much went. */
+export async function deleteConversation(
+	scope: Scope,
+	variables?: VariablesPlace,
+): Promise<Erased> {
+	const removed = new Counts();
+	await applyToKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
+	return erasedOf([await eraseConversation(scope, removed)], removed);
+}
+
+/** In a conversation that others have written in, only the user's own turns go. */
+async function eraseOwnTurns({ scope, hasWritten }: UsersConversation, user: User) {
+	const isTheirs = (entry: ReadEntry) => usersOf(entry).includes(user.id);
+	const result = await rewrite(scope, 'userErased', async () => {
+		return {
+			from: await firstMatching(scope.session, isTheirs),
+			change: (entry) => (isTheirs(entry) ? null : undefined),
+			event: (rewritten) => ({
+				...rewritten,
+				userId: user.id,
+				hasWritten: hasWritten || rewritten.turns.size > 0,
+			}),
+		};
+	});
+	return result?.deletedMessages ?? 0;
+}
+
+/** Gives no count for a conversation in which someone has begun to write since it was read. */
+function eraseWhole({ store }: StoreScope, conversations: UsersConversation[]) {
+	return store.eraseMany(
+		conversations.map(({ listed: { storedKey }, versions }) => ({ storedKey, expect: versions })),
+	);
+}
+
+/** For a conversation that could not be erased whole as it was read. */
+async function eraseAfterRereading(given: UsersConversation, user: User): Promise<number> {
+	return await untilCommitted(async () => {
+		const conversation = given.isTheirs
+			? { ...given, ...(await ownershipOf(given.scope, user)) }
+			: given;
+		if (!conversation.isTheirs) return await eraseOwnTurns(conversation, user);
+		const [count] = await eraseWhole(conversation.scope, [conversation]);
+		return count ?? CONFLICT;
+	});
+}
+
+/** Gives how many messages went from each conversation. */
+async function eraseKey(scope: StoreScope, user: User, removed: Counts): Promise<number[]> {
+	const messageCounts: number[] = [];
+	// First, so that a turn in flight in a conversation that is not listed yet is refused.
+	await eraseShelf(scope, user, removed);
+	for await (const batch of conversationsOf(scope, user)) {
+		const keys = batch.flatMap((each) => (each.isNobodyElses ? each.scope.key : []));
+		await applyToKeys(scope, 'userErased', keys, removed);
+		const theirs = batch.filter(({ isTheirs }) => isTheirs);
+		const counts = await eraseWhole(scope, theirs);
+		for (const conversation of batch) {
+			const count = counts[theirs.indexOf(conversation)];
+			messageCounts.push(count ?? (await eraseAfterRereading(conversation, user)));
+			scope.runtime.forget(conversation.scope.session.id);
+		}
+		// Last, so that a second run still finds what this one did not finish.
+		await user.conversations.remove(batch.map(({ listed }) => listed));
+	}
+	// What was copied from a conversation while the others were being erased.
+	await eraseShelf(scope, user);
+	return messageCounts;
+}
+
+/** Erases all that a memory holds of a person, under all their keys. When it is cut off, it can be run again. */
+export async function eraseUser(
+	within: StoreScope,
+	given: User,
+	variables?: VariablesPlace,
+): Promise<Erased> {
+	const [scope, removed] = [{ ...within, variables }, new Counts()];
+	const { person } = await readPerson(scope, given);
+	await applyToKeys(scope, 'userErased', [person.key ?? person.id], removed);
+	const messageCounts = await eraseKey(scope, person, removed);
+	const eraseOld = async (old: User) => {
+		// It holds nothing but a pointer, unless its merge was cut off.
+		await applyToKeys(scope, 'userErased', [old.key ?? old.id], new Counts());
+		messageCounts.push(...(await eraseKey(scope, old, removed)));
+	};
+	for (const old of await mergedKeysOf(scope, person))
+		if (old.id !== given.id) await eraseOld(userOf(scope, old));
+	await changeMergedKeys(scope, person, () => []);
+	// Last, because a second run needs it to lead to the others.
+	if (given.id !== person.id) await eraseOld(given);
+	return erasedOf(messageCounts, removed);
+}

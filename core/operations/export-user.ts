@@ -1,0 +1,60 @@
+// All that is held about a user. Each kind of data in the registry adds its own part.
+import { MemoryError } from '../util/errors';
+import type { JsonObject } from '../util/json';
+import { kindsAt } from '../lifecycle/registry';
+import type { StoreScope, VariablesPlace } from '../scope/scope';
+import { requireFullRights } from '../storage/rights';
+import type { User } from '../scope/user';
+import { conversationsOf, type UsersConversation } from './users-conversations';
+
+/** n8n keeps an item in memory, and saves it with the execution. */
+const MAX_EXPORT_CHARS = 64 * 2 ** 20;
+
+async function underKey(scope: StoreScope, key: string): Promise<JsonObject> {
+	const fields = {};
+	for (const kind of kindsAt(scope, 'key'))
+		Object.assign(fields, await kind.exported?.(scope, key));
+	return fields;
+}
+
+async function exportConversation(conversation: UsersConversation, user: User) {
+	const { scope, isTheirs, isNobodyElses } = conversation;
+	const kinds = kindsAt(scope, 'conversation').filter(({ exported }) => exported);
+	const read = await scope.session.read({ documents: kinds.flatMap(({ documents }) => documents) });
+	const fields: JsonObject = {};
+	for (const kind of kinds)
+		Object.assign(fields, await kind.exported?.({ scope, read, user, isTheirs }));
+	// What lies under the User Key is exported once, beside the conversations.
+	if (isNobodyElses && scope.key !== user.key)
+		Object.assign(fields, await underKey(scope, scope.key));
+	const hasAnything = Object.values(fields).some((value) =>
+		Array.isArray(value) ? value.length > 0 : value,
+	);
+	return hasAnything ? { key: scope.key, shared: !isNobodyElses, ...fields } : undefined;
+}
+
+/** Of a conversation that others have written in, it has only the user's own turns. */
+export async function exportUser(within: StoreScope, user: User, variables?: VariablesPlace) {
+	const scope = { ...within, variables };
+	const kinds = kindsAt(scope, 'user').filter(({ exported }) => exported);
+	const read = await user.shelf.read({ documents: kinds.flatMap(({ documents }) => documents) });
+	requireFullRights(read);
+	const fields = await underKey(scope, user.key ?? user.id);
+	for (const kind of kinds) Object.assign(fields, await kind.exported?.({ scope, user, read }));
+
+	const conversations: JsonObject[] = [];
+	let chars = 0;
+	for await (const batch of conversationsOf(scope, user)) {
+		for (const conversation of batch) {
+			const exported = await exportConversation(conversation, user);
+			if (exported) conversations.push(exported);
+			chars += JSON.stringify(exported ?? '').length;
+			if (chars <= MAX_EXPORT_CHARS) continue;
+			throw new MemoryError(
+				"This user's conversations are over the limit of 64 MB for one item",
+				'Take their keys from Get User, and read each with Get, a page at a time.',
+			);
+		}
+	}
+	return { ...fields, conversations };
+}

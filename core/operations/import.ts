@@ -1,0 +1,147 @@
+import type { ImportWatcher } from '../features/recall/embedding';
+import { appendMessages, type NewMessage } from '../conversation/append';
+import { setSummary } from '../conversation/edit';
+import { SUMMARY, summaryIn } from '../features/summary/document';
+import {
+	asArray,
+	asObject,
+	isObject,
+	type JsonObject,
+	shallowEnough,
+	tryParse,
+} from '../util/json';
+import { isOver, SIZE_LIMITS, withinLimit } from '../util/size-limits';
+import { storable } from '../messages/codec';
+import type { Observer } from '../runtime/observer';
+import type { Scope } from '../scope/scope';
+import { pacedMap } from '../util/batches';
+import { leadsToNewerMessages } from './get';
+import { readMessage, ungrouped } from './import-message';
+import { refusal, Row } from './import-row';
+
+const MAX_MESSAGES = 20_000;
+
+/** Search gives each message's conversation as `key`. */
+const CONVERSATION_FIELDS = [
+	'session_id',
+	'session_key',
+	'conversation_id',
+	'chat_id',
+	'thread_id',
+	'key',
+];
+
+function rowsIn(given: unknown, index: number): Row[] {
+	if (!isObject(given)) {
+		throw refusal(
+			`Message ${index + 1} is not an object`,
+			'Write it as { "role": "user", "text": "Hello" }.',
+		);
+	}
+	return ungrouped(given)
+		.map((fields) => new Row(fields, index + 1))
+		.filter((row) => !row.isEmpty());
+}
+
+/** `seen` has the values of the rows before this one. */
+function requireSameConversation(row: Row, seen: Map<string, string>): void {
+	for (const field of CONVERSATION_FIELDS) {
+		const value = row.text(field);
+		if (value === undefined) continue;
+		if (value !== (seen.get(field) ?? value)) {
+			throw row.unreadable(
+				`is from another conversation than those before it, going by its "${field}"`,
+				'Import one conversation for each item: group the rows by that field, and give its value as the option Session Key.',
+			);
+		}
+		seen.set(field, value);
+	}
+}
+
+async function readMessages(list: unknown[], timeZone: string): Promise<NewMessage[]> {
+	const seen = new Map<string, string>();
+	const groups = await pacedMap(list, (given, index) =>
+		rowsIn(given, index).map((row) => {
+			requireSameConversation(row, seen);
+			return readMessage(row, timeZone);
+		}),
+	);
+	return groups.flat();
+}
+
+/** Import only adds at the end, so what lies before a page of Get could never follow it. */
+function checkPage({ nextCursor }: JsonObject, observer: Observer): void {
+	if (typeof nextCursor !== 'string' || !nextCursor) return;
+	if (!leadsToNewerMessages(nextCursor)) {
+		throw refusal(
+			'Messages is only the newest page of a longer conversation',
+			'Raise the Limit of Get, which can be 10,000. For more than that, set its option Start With to Oldest Messages, and import each page in turn. To import only these messages, give {{ $json.messages }}.',
+		);
+	}
+	observer.warn(
+		'This page is not the end of its conversation. Give its "nextCursor" to Get as Cursor, and import the next page too.',
+	);
+}
+
+/** Reverses a list that is wholly newest first. Any other order may be meant, so it is kept. */
+function oldestFirst(messages: NewMessage[], observer: Observer): NewMessage[] {
+	const times = messages.flatMap(({ at }) => at ?? []);
+	const neverRises = times.every((at, index) => at <= (times[index - 1] ?? at));
+	if (!neverRises || times[0] === times.at(-1)) return messages;
+	if (times.length === messages.length) return messages.toReversed();
+	observer.warn(
+		'The dated messages are newest first, but some have no time, so the order was kept. If it is backwards, delete the conversation and import it oldest first.',
+	);
+	return messages;
+}
+
+/** Takes a list of messages or all that Get or Chat Memory Manager gives, as a value or as JSON text. */
+async function readImport(
+	given: unknown,
+	{ timeZone, observer }: Scope,
+): Promise<{ messages: NewMessage[]; summary?: string }> {
+	const tooLarge = () =>
+		refusal(
+			'The import is over the limit of 20,000 messages or 32 MB',
+			'Import it in parts, oldest first.',
+		);
+	if (isOver(given, SIZE_LIMITS.import)) throw tooLarge();
+	const value = shallowEnough(typeof given === 'string' ? tryParse(given.trim()) : given);
+	const [only, ...others] = asArray(value);
+	const whole = asObject(others.length === 0 && 'messages' in asObject(only) ? only : value);
+	const list = whole.messages ?? (isObject(value) ? [value] : value);
+	if (!Array.isArray(list)) {
+		throw refusal(
+			value === undefined ? 'Messages is not valid JSON' : 'Messages is not a list',
+			'Give a list such as [{ "role": "user", "text": "Hello" }], or {{ $json.messages }} after Get.',
+		);
+	}
+	if (list.length > MAX_MESSAGES) throw tooLarge();
+	const summary = withinLimit('The summary', whole.summary, SIZE_LIMITS.other);
+	const messages = await readMessages(list, timeZone);
+	if (messages.length > MAX_MESSAGES) throw tooLarge();
+	checkPage(whole, observer);
+	return {
+		messages: oldestFirst(messages, observer),
+		summary: typeof summary === 'string' ? storable(summary) : undefined,
+	};
+}
+
+/** Adds the messages after any that the conversation has, all of them or none. */
+export async function importMessages(
+	scope: Scope,
+	given: unknown,
+	watcher: ImportWatcher = {},
+): Promise<number> {
+	const { messages, summary } = await readImport(given, scope);
+	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
+	// It may hold turns that were no longer stored. The next update merges it with the rest.
+	if (summary && !summaryIn(await scope.session.read({ documents: [SUMMARY] })))
+		await setSummary(scope, summary);
+	if (scope.embedder && messages.length > 0) {
+		// The search libraries load only for those who use them.
+		const { embedImported } = await import('../features/recall/embedding');
+		await embedImported(scope, scope.embedder, watcher);
+	}
+	return messages.length;
+}

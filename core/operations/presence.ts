@@ -1,0 +1,26 @@
+// Tells a real conversation from one that a colleague's wrong key has made.
+import { GATE } from '../features/gate/state';
+import { NO_TEXT, pagesOf } from '../storage/paging';
+import { kindOf } from '../messages/message';
+import type { ReadEntry } from '../messages/turns';
+import type { Session } from '../storage/contract';
+
+export interface Presence {
+	/** It has more than pauses, colleagues' messages and notes. */
+	existed: boolean;
+	seenByGate: boolean;
+}
+
+function isFromStaff({ message }: ReadEntry): boolean {
+	const kind = message && kindOf(message);
+	return kind === 'operator' || kind === 'note';
+}
+
+export async function presenceOf(session: Session): Promise<Presence> {
+	const reading = { ...NO_TEXT, firstPage: 4, documents: [GATE] };
+	for await (const { entries, documents } of pagesOf(session, 'oldest', reading)) {
+		if (documents.has(GATE)) return { existed: true, seenByGate: true };
+		if (!entries.every(isFromStaff)) return { existed: true, seenByGate: false };
+	}
+	return { existed: false, seenByGate: false };
+}

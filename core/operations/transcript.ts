@@ -1,0 +1,129 @@
+// Messages as the Conversations node gives and takes them.
+import type { JsonObject } from '../util/json';
+import { type ConversationKind, GOES, NOT_SHOWN } from '../lifecycle/registry';
+import { pagesOf } from '../storage/paging';
+import { withUsedToolsApart } from '../messages/agent-text';
+import type { MessageRecord } from '../messages/codec';
+import {
+	AUTHOR,
+	authorNameOf,
+	callsOf,
+	isToolTraffic,
+	KIND,
+	kindOf,
+	type Message,
+	plainMessage,
+	replyRecord,
+	textOf,
+} from '../messages/message';
+import { NOTE_PREFIX } from '../messages/notices';
+import { isoOf } from '../text/time';
+import type { ReadEntry } from '../messages/turns';
+import { ACTIVE_DIRECTORY } from '../scope/scope';
+
+export const SPEAKING_ROLES = ['user', 'assistant', 'operator', 'note'] as const;
+
+export type SpeakingRole = (typeof SPEAKING_ROLES)[number];
+
+export interface PlainMessage {
+	role: SpeakingRole | 'tool';
+	author: string | null;
+	text: string;
+	/** ISO, or null where nobody noted it. */
+	at: string | null;
+	userKey?: string;
+	/** In place of `userKey`, for a reply to several users at once. */
+	userKeys?: string[];
+	/** No model gets it. */
+	forgotten?: true;
+	toolCalls?: Array<{ id: string; name: string; args: JsonObject }>;
+	toolCallId?: string;
+	/** Not shown in chat windows. */
+	hidden?: true;
+	mark?: 'subAgent' | 'interrupted';
+}
+
+const ROLES = { human: 'user', ai: 'assistant', system: 'note', tool: 'tool' } as const;
+
+function toPlain(message: Message, { at, user, users, forgotten }: ReadEntry): PlainMessage {
+	const kind = kindOf(message);
+	const role = kind === 'operator' ? kind : ROLES[message.type];
+	const calls = callsOf(message).map(({ id, name, args }) => ({ id, name, args }));
+	const isHidden = message.additional_kwargs.hideFromUI === true && role !== 'note';
+	return {
+		role,
+		author: authorNameOf(message) ?? (role === 'user' ? user : message.name) ?? null,
+		text: textOf(message.content),
+		at: isoOf(at),
+		...(user !== undefined && { userKey: user }),
+		...(users && { userKeys: users }),
+		...(forgotten && { forgotten }),
+		...(calls.length > 0 && { toolCalls: calls }),
+		...(role === 'tool' && { toolCallId: message.tool_call_id }),
+		...(isHidden && { hidden: true }),
+		...((kind === 'subAgent' || kind === 'interrupted') && { mark: kind }),
+	};
+}
+
+/** Without tool traffic, an exchange with a sub-agent is left out too. */
+export function plainMessagesOf(entry: ReadEntry, withTools: boolean): PlainMessage[] {
+	const isInternal = (message: Message) => isToolTraffic(message) || kindOf(message) === 'subAgent';
+	const messages = entry.message ? withUsedToolsApart(entry.message) : [];
+	return messages
+		.filter((message) => withTools || !isInternal(message))
+		.map((message) => toPlain(message, entry));
+}
+
+/** An operator is stored as the assistant and a note as the user, which any memory node can replay. */
+export function recordOf(plain: Omit<PlainMessage, 'at'>): MessageRecord {
+	const { role, author, text, toolCalls = [], toolCallId, hidden, mark } = plain;
+	const additional_kwargs = {
+		...(author && role !== 'tool' && author !== plain.userKey && { [AUTHOR]: author }),
+		...((hidden || role === 'note') && { hideFromUI: true }),
+		...(mark && { [KIND]: mark }),
+		...((role === 'operator' || role === 'note') && { [KIND]: role }),
+	};
+	const tool_calls = toolCalls.map((call) => ({ ...call, type: 'tool_call' }));
+	const record = {
+		user: plainMessage('human', text),
+		note: plainMessage('human', NOTE_PREFIX + text),
+		operator: replyRecord(text),
+		assistant: { ...replyRecord(text), tool_calls },
+		tool: {
+			...plainMessage('tool', text),
+			tool_call_id: toolCallId ?? '',
+			name: author ?? undefined,
+		},
+	}[role];
+	return { ...record, additional_kwargs };
+}
+
+// The messages themselves, as a kind of data. The operation behind an event changes them.
+
+export const MESSAGES: ConversationKind = {
+	name: 'Messages',
+	home: 'conversation',
+	holds: 'anyone',
+	documents: [],
+	directory: ACTIVE_DIRECTORY,
+	on: {
+		trimmed: { fate: 'part goes' },
+		expired: GOES,
+		edited: { fate: 'part goes' },
+		overridden: GOES,
+		deleted: GOES,
+		forgotten: NOT_SHOWN,
+		userErased: { fate: 'part goes' },
+		conversationLinked: { fate: 'follows' },
+		userMerged: { fate: 'follows' },
+	},
+	async exported({ scope, user, isTheirs }) {
+		const messages: PlainMessage[] = [];
+		for await (const { entries } of pagesOf(scope.session, 'oldest')) {
+			// A reply to several people at once would give the others' words away.
+			const own = entries.filter((entry) => isTheirs || entry.user === user.id);
+			messages.push(...own.flatMap((entry) => plainMessagesOf(entry, true)));
+		}
+		return { messages };
+	},
+};

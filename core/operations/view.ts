@@ -1,0 +1,114 @@
+// One conversation as the Memory Inbox shows it.
+import { SUMMARY, summaryIn } from '../features/summary/document';
+import { runsWaitSince, WAITING_RUNS } from '../conversation/waiting-runs';
+import { GATE, gateIn, messagesIn } from '../features/gate/state';
+import { isDerived } from '../scope/keys';
+import { pagesOf } from '../storage/paging';
+import { isoOf } from '../text/time';
+import type { Scope } from '../scope/scope';
+import { type User, userWithId } from '../scope/user';
+import { seemsWithin } from './namespace';
+import { previewsOf, type Overview } from './overview';
+import { type PlainMessage, plainMessagesOf } from './transcript';
+import { factsOf } from './user-facts';
+
+const MAX_CHATS = 20;
+const PAGE_ENTRIES = 50;
+const SHOWN = { textChars: 20_000, resultChars: 4000, textOnly: true };
+
+export interface ConversationView extends Overview {
+	summary: string | null;
+	/** What the customer has written that still is at the Message Gate. */
+	pending: Array<{ text: string; at: string | null }>;
+	/** Set while an agent's run waits for an approval. */
+	runWaitingSince: string | null;
+	/** Changes whenever its messages do. */
+	version: string;
+	hasLapsedMessages: boolean;
+}
+
+/** Gives undefined for a key that has no conversation, or that reaches into another namespace. */
+export async function viewConversation(scope: Scope): Promise<ConversationView | undefined> {
+	const { session, namespace } = scope;
+	// Only a read makes the stored key exact.
+	await session.read({});
+	const storedKey = session.storedKey();
+	const [preview] = await previewsOf(scope, [{ storedKey, at: 0 }], [SUMMARY, GATE, WAITING_RUNS]);
+	if (!preview?.overview) return undefined;
+	const { page, overview } = preview;
+	const isStamped = page.entries.some(({ turn }) => turn !== undefined);
+	if (!isStamped && !seemsWithin(storedKey, namespace)) return undefined;
+	const gate = gateIn(page);
+	return {
+		...overview,
+		key: scope.key,
+		summary: summaryIn(page)?.text ?? null,
+		pending: messagesIn(gate)
+			.filter(({ isRecorded }) => !isRecorded)
+			.map(({ text, at }) => ({ text, at: isoOf(at) })),
+		runWaitingSince: isoOf(runsWaitSince(page)),
+		version: `${page.revision} ${page.entries.at(-1)?.position}`,
+		hasLapsedMessages: gate.leases.some(
+			({ until, messages }) => until <= page.now && messages.length > 0,
+		),
+	};
+}
+
+/** The one user who has written in it, if there is one. */
+export function userOfView(
+	{ store, namespace }: Scope,
+	{ userKey: id }: Overview,
+): User | undefined {
+	if (id === null) return undefined;
+	return { ...userWithId(store, namespace, id), key: isDerived(id) ? undefined : id };
+}
+
+export interface Person {
+	facts: Awaited<ReturnType<typeof factsOf>>;
+	/** Their latest conversations. */
+	conversations: Overview[];
+}
+
+export async function personOf(scope: Scope, user: User): Promise<Person> {
+	const latest = await previewsOf(scope, await user.conversations.page({ limit: MAX_CHATS }));
+	const theirs = latest.filter(({ userIds }) => userIds.includes(user.id));
+	return {
+		facts: await factsOf(scope, user),
+		conversations: theirs.flatMap(({ overview }) => overview ?? []),
+	};
+}
+
+export interface Transcript {
+	messages: Array<PlainMessage & { id: string }>;
+	/** The position of the oldest entry that was read. */
+	from?: string;
+	hasOlder: boolean;
+}
+
+/** The newest messages, back to the position `from` at least. With `older`, a page beyond it too. */
+export async function transcriptOf(
+	{ session }: Scope,
+	{ from, older }: { from?: bigint; older?: boolean },
+): Promise<Transcript> {
+	const found: Array<Transcript['messages']> = [];
+	let oldest: string | undefined;
+	let beyond = 0;
+	const result = (hasOlder: boolean) => ({
+		messages: found.reverse().flat(),
+		from: oldest,
+		hasOlder,
+	});
+	const reading = { ...SHOWN, firstPage: PAGE_ENTRIES + 1 };
+	for await (const { entries } of pagesOf(session, 'newest', reading)) {
+		for (const entry of entries.toReversed()) {
+			const isBeyond = from === undefined || entry.position < from;
+			const isEnough = (older ? beyond : found.length) >= PAGE_ENTRIES;
+			if (isBeyond && isEnough) return result(true);
+			if (isBeyond) beyond++;
+			oldest = String(entry.position);
+			const messages = plainMessagesOf(entry, true);
+			found.push(messages.map((message, part) => ({ ...message, id: `${oldest}.${part}` })));
+		}
+	}
+	return result(false);
+}

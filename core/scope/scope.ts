@@ -1,0 +1,84 @@
+import type { Embedder } from '../runtime/embedder';
+import { keyOf } from './keys';
+import type { Observer } from '../runtime/observer';
+import type { Runtime } from '../runtime/runtime';
+import type { Session, Store } from '../storage/contract';
+import type { VariableStore } from '../storage/variables';
+import type { User } from './user';
+
+/** How much the model is shown of past tool calls. */
+export interface ViewPolicy {
+	toolMessages: 'keep' | 'shorten' | 'drop';
+	toolResultTokens: number;
+}
+
+export interface Retention {
+	/** 0 keeps the session for ever. */
+	ttlSeconds: number;
+	/** 0 keeps all. */
+	maxTurns: number;
+	/** Only turns that the summary covers may be deleted. */
+	summarizedOnly: boolean;
+	/** How long the user's facts last. Missing when the memory learns none. */
+	userTtlSeconds?: number;
+}
+
+/** Where the Memory Variables of a conversation or a user may be. */
+export interface VariablesPlace {
+	store: VariableStore;
+	namespaces: string[];
+}
+
+/** What a memory works within, apart from any one conversation. */
+export interface StoreScope {
+	store: Store;
+	/** Every kind of data that may be in the store. `kindsAt` gives them with their whole types. */
+	kinds: ReadonlyArray<{ home: string }>;
+	/** Set for an operation that reaches the variables too. */
+	variables?: VariablesPlace;
+	/** '' for none. */
+	namespace: string;
+	/** Who is speaking. Missing for an anonymous visitor. */
+	user?: User;
+	/** What staff see the speaker as. */
+	userName?: string;
+	/** Tells this execution's turns from others. */
+	execution?: string;
+	/** The ID of the bot's workflow. Missing for the owner's nodes, which see what all workflows stored. */
+	workflow?: string;
+	/** The bot may use what other workflows have stored about its user. */
+	sharesUsers?: boolean;
+	/** The memory has a User Key, so a speaker for whom that is empty is a guest. */
+	identifiesUsers?: boolean;
+	/** Set when recall goes by meaning too. */
+	embedder?: Embedder;
+	/** IDs of the memory's models, so that an outage found in one conversation counts for all. */
+	models?: { chat?: string; embeddings?: string; isTest?: boolean };
+	runtime: Runtime;
+	observer: Observer;
+	policy: ViewPolicy;
+	retention: Retention;
+	timeZone: string;
+	/** The store's time, as near as the latest read tells it. */
+	now: () => number;
+}
+
+/** What a memory works on. */
+export interface Scope extends StoreScope {
+	session: Session;
+	/** The Session Key, without the namespace. */
+	key: string;
+}
+
+/** The same memory, on another of its conversations. */
+export function scopeAt(scope: StoreScope, storedKey: string, key?: string): Scope {
+	const session = scope.store.sessionAt(storedKey);
+	return { ...scope, session, key: key ?? keyOf(storedKey, scope.namespace) };
+}
+
+export const ACTIVE_DIRECTORY = 'active ';
+
+/** The directory of a namespace's sessions, by last activity. */
+export function activeDirectory(namespace: string): string {
+	return ACTIVE_DIRECTORY + JSON.stringify(namespace);
+}

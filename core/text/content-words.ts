@@ -1,0 +1,16 @@
+// Compares texts by their words, in any script and with no stemmer to load.
+import { asSeen } from '../messages/notices';
+
+/** In UTF-8. Shorter words are mostly grammar. */
+const CONTENT_WORD_BYTES = 4;
+
+const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
+
+export function wordsIn(text: string): Set<string> {
+	const words = [...segmenter.segment(asSeen(text))].filter(({ isWordLike }) => isWordLike);
+	return new Set(words.map(({ segment }) => segment));
+}
+
+export function isContentWord(word: string): boolean {
+	return Buffer.byteLength(word) >= CONTENT_WORD_BYTES || /\d/.test(word);
+}

@@ -1,0 +1,57 @@
+import type { TextLimits, Page } from '../storage/paging';
+import type { Message } from '../messages/message';
+import type { Turn } from '../messages/turns';
+import type { Scope } from '../scope/scope';
+import type { Position } from '../storage/contract';
+import { type ShownTurn, showTurn } from './shown-turn';
+import { dateLines, type Timestamps } from './timestamps';
+
+/** The session's own part of a view: its newest turns, and what stands for the older ones. */
+export interface Recent {
+	turns: ShownTurn[];
+	/** The summary as an exchange, and its text as the model gets it. */
+	summary?: { messages: Message[]; text: string; next: Position };
+	/** The number for the coming turn, where the window needs turns numbered. */
+	nextOrdinal?: number;
+	head: Page;
+}
+
+export interface RecentRequest {
+	/** In tokens. Infinity for no limit. */
+	room: number;
+	timestamps: Timestamps;
+	/** Other sources' documents, read in the same round trip. */
+	documents: string[];
+}
+
+/** A window or a summary. */
+export interface RecentSource {
+	read(request: RecentRequest): Promise<Recent>;
+	/** Gives work that a load started a short time to finish. */
+	settle?(): Promise<void>;
+}
+
+/** Only a run of spaces or dashes takes more characters for a token. */
+const MAX_CHARS_PER_TOKEN = 16;
+
+/** How much of each stored text can matter to a view with so much room. */
+export function textLimitsFor({ policy }: Scope, room: number): TextLimits {
+	const resultTokens = { keep: Infinity, shorten: policy.toolResultTokens, drop: 0 };
+	const chars = (tokens: number) => Math.max(tokens * MAX_CHARS_PER_TOKEN, 1000);
+	return {
+		resultChars: chars(Math.min(resultTokens[policy.toolMessages], room)),
+		textChars: chars(room),
+	};
+}
+
+/** Gives a function that turns any of these into messages. Which get a date depends on all of them. */
+export function turnRenderer(scope: Scope, turns: Turn[], timestamps: Timestamps) {
+	const dates = dateLines(turns, timestamps, { now: scope.now(), timeZone: scope.timeZone });
+	return (turn: Turn): Promise<ShownTurn> => showTurn(turn, scope.policy, dates);
+}
+
+export function warnOfShrunkTurn({ observer }: Scope, setting: string): void {
+	observer.warn(
+		`The newest turn alone is over the token limit, so the model got a shortened form of it. All of it is stored. To show more, raise ${setting}.`,
+	);
+}
