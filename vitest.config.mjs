@@ -20,8 +20,9 @@ export default defineConfig({
 		expect: { poll: { timeout: 40_000 } },
 		projects: [
 			project('unit'),
-			// One process runs all their files, so the core and the tokenizer are loaded and compiled once.
+			// One process runs all files of a project, so the core and the tokenizer are loaded and compiled once.
 			project('stores', 'test/support/setup-servers.mjs', { isolate: false }),
+			project('features', 'test/support/setup-servers.mjs', { isolate: false }),
 			project('e2e', ['test/support/setup-servers.mjs', 'test/support/setup-n8n.mjs']),
 			// End to end too. They install by hand, restart n8n or kill its workers, so each starts its own.
 			project('instances', 'test/support/setup-servers.mjs'),

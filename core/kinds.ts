@@ -1,50 +1,60 @@
-// Every kind of data that a memory stores. docs/architecture.md shows what each event does to each.
-import { DETAILS_KIND } from './features/hand-off/details';
-import { KEPT_IN_CONVERSATION, KEPT_ON_SHELF } from './agent/kept-histories';
-import { TURN_COUNT_KIND } from './conversation/retention';
-import { SUMMARY_KIND } from './features/summary/document';
-import { WAITING_RUNS_KIND } from './conversation/waiting-runs';
-import { OUTGOING_KIND } from './features/gate/outgoing';
-import { PAUSE_KIND } from './features/hand-off/pause';
-import { SEEN_KIND } from './features/gate/seen';
-import { GATE_KIND } from './features/gate/state';
-import { SHOWN_KIND } from './features/hand-off/unseen';
-import { SCAN_PROGRESS } from './operations/catch-up';
-import { IDLE_PROGRESS, TAKEN_KIND } from './operations/idle';
-import { REPLIES_KIND } from './operations/reply';
-import { MESSAGES } from './operations/transcript';
-import type { DataKind } from './lifecycle/registry';
+// Every kind of data that a memory stores. Nothing else can be stored, so no erasure can miss anything.
+import { FORMER_HISTORIES } from './agent/kept-histories';
+import { NodeNames } from './conversation/node-names';
+import { TurnCount } from './conversation/retention';
+import { WaitingRuns } from './conversation/waiting-runs';
+import { Facts } from './features/facts/document';
+import { Unread } from './features/facts/unread';
+import { Outgoing } from './features/gate/outgoing';
+import { SeenIds } from './features/gate/seen';
+import { Gate } from './features/gate/state';
+import { ConversationDetails } from './features/hand-off/details';
+import { Pause } from './features/hand-off/pause';
+import { ShownUntil } from './features/hand-off/unseen';
 import { RECALL_INDEX } from './features/recall/stored/changes';
 import { RECALL_COPIES } from './features/recall/stored/copy';
-import { AUTHORS_KIND } from './users/authors';
-import { FACT_VECTORS, FACTS_KIND } from './features/facts/document';
-import { MERGED_KEYS_KIND } from './users/merged-keys';
-import { UNREAD_KIND } from './features/facts/unread';
+import { Summary } from './features/summary/document';
 import { VARIABLES_KIND } from './features/variables/lifecycle';
+import type { DataKind } from './lifecycle/kinds';
+import { ScanProgress } from './operations/catch-up';
+import { IdleProgress, IdleTaken } from './operations/idle';
+import { MigrationsDone } from './operations/migrations';
+import { InboxReplies } from './operations/reply';
+import { MESSAGES } from './operations/transcript';
+import { Authors } from './users/authors';
+import { MergedInto, MergedKeys } from './users/merged-keys';
+
+const DOCUMENTS = [
+	// In a conversation
+	Summary,
+	Authors,
+	TurnCount,
+	WaitingRuns,
+	Gate,
+	SeenIds,
+	Outgoing,
+	Pause,
+	ConversationDetails,
+	ShownUntil,
+	InboxReplies,
+	IdleTaken,
+	// On a user's shelf
+	Facts,
+	Unread,
+	MergedInto,
+	MergedKeys,
+	// For a whole namespace
+	ScanProgress,
+	MigrationsDone,
+	IdleProgress,
+	NodeNames,
+];
 
 export const KINDS: readonly DataKind[] = [
 	MESSAGES,
-	SUMMARY_KIND,
+	...DOCUMENTS.map(({ kind }) => kind),
 	RECALL_INDEX,
-	KEPT_IN_CONVERSATION,
-	GATE_KIND,
-	WAITING_RUNS_KIND,
-	AUTHORS_KIND,
-	DETAILS_KIND,
-	PAUSE_KIND,
-	TAKEN_KIND,
-	IDLE_PROGRESS,
-	REPLIES_KIND,
-	SEEN_KIND,
-	OUTGOING_KIND,
-	SHOWN_KIND,
-	TURN_COUNT_KIND,
-	FACTS_KIND,
-	FACT_VECTORS,
-	UNREAD_KIND,
 	RECALL_COPIES,
-	KEPT_ON_SHELF,
-	MERGED_KEYS_KIND,
 	VARIABLES_KIND,
-	SCAN_PROGRESS,
+	...FORMER_HISTORIES,
 ];

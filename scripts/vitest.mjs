@@ -38,7 +38,7 @@ async function everythingPasses() {
 	await installN8n();
 	const lanes = await Promise.all([
 		// The linters come last, when the end-to-end tests leave a core free.
-		runLane(['stores', 'lint']),
+		runLane(['stores', 'features', 'lint']),
 		runLane(['e2e']),
 		runLane(['unit', 'instances']),
 	]);

@@ -5,7 +5,8 @@ import { appendMessages } from '#core/conversation/append';
 import { Runtime } from '#core/index';
 import { recordOf } from '#core/operations/transcript';
 import { setFact } from '#core/operations/user-facts';
-import { FACTS, factsIn, isDone } from '#core/features/facts/document';
+import { Facts } from '#core/features/facts/document';
+import { isDone } from '#core/features/facts/fact';
 import { freshStore, openMemory } from '../../scripts/lib/memory.mjs';
 import { SENT_AT, UTTERANCES } from './utterances.mjs';
 
@@ -26,7 +27,7 @@ async function outcomeOf({ said, asked, owner }, learn) {
 
 	const stateOf = (fact) =>
 		isDone(fact) ? ' (done)' : fact.until && ` (open until ${fact.until})`;
-	const facts = factsIn(await scope.user.shelf.read({ documents: [FACTS] }));
+	const facts = Facts.from(await scope.user.shelf.read({ documents: [Facts.name] }));
 	const dropped = reports.flatMap((report) => report.dropped ?? []);
 	return {
 		stored: facts.map((fact) => fact.text + (stateOf(fact) ?? '')),

@@ -1,24 +1,25 @@
 // The one place that divides a token limit, and that orders what the model is given.
-import { DETAILS } from '../features/hand-off/details';
-import type { Page } from '../storage/paging';
+import { hasWithheldKnowledge, KNOWLEDGE, knowledgeIn } from '../features/facts/knowledge';
+import { type Known, showKnowledge } from '../features/facts/show';
+import type { FactsSource } from '../features/facts/source';
+import { unreadIn } from '../features/facts/unread';
+import { ConversationDetails } from '../features/hand-off/details';
+import type { Recalled } from '../features/recall';
+import { ManifestDocument } from '../features/recall/stored/segments';
 import type { Message } from '../messages/message';
 import { joinTurns } from '../messages/repair';
 import { type Report, warnOfUnreadable } from '../runtime/observer';
-import { MANIFEST } from '../features/recall/stored/segments';
 import type { Scope } from '../scope/scope';
-import { requireFullRights } from '../storage/rights';
+import type { AnyDocument } from '../storage/documents';
+import type { Page } from '../storage/paging';
 import { mayShowPrivate } from '../users/access';
-import { AUTHORS } from '../users/authors';
-import { hasWithheldKnowledge, KNOWLEDGE, knowledgeIn } from '../features/facts/knowledge';
+import { Authors } from '../users/authors';
 import { followMerge } from '../users/merged-keys';
-import { unreadIn } from '../features/facts/unread';
 import { warnOfWithheld } from '../users/workflows';
-import { type Known, showKnowledge } from '../features/facts/show';
-import type { FactsSource } from '../features/facts/source';
-import type { Recalled } from '../features/recall';
+import { quotedFrom } from '../view/quoted';
 import type { RecentSource } from '../view/source';
 import type { Timestamps } from '../view/timestamps';
-import type { Shown } from './view-origins';
+import type { Shown } from './kept-histories';
 
 export interface Composition {
 	/** 0 for no limit. */
@@ -82,21 +83,20 @@ export async function compose(
 		);
 	}
 
-	const documents = [...(user ? [AUTHORS] : []), ...(question && rooms.recall ? [MANIFEST] : [])];
-	if (scope.userName) documents.push(DETAILS);
+	const documents: AnyDocument[] = user ? [Authors] : [];
+	if (question && rooms.recall) documents.push(ManifestDocument);
+	if (scope.userName) documents.push(ConversationDetails);
 	const readRecent = () => composition.recent.read({ room: rooms.recent, timestamps, documents });
-	const [first, shelved] = await Promise.all([
+	const [first, shelf] = await Promise.all([
 		readRecent(),
 		user && followMerge(scope, user, KNOWLEDGE),
 	]);
-	if (shelved) requireFullRights(shelved);
 	const notes =
-		shelved && !facts ? knowledgeIn(scope, shelved).facts.filter(({ byAgent }) => byAgent) : [];
+		shelf && !facts ? knowledgeIn(scope, shelf).facts.filter(({ byAgent }) => byAgent) : [];
 	// Notes get a share only where there are some. Under a limit, the recent turns must then be fitted again.
 	if (notes.length > 0) rooms = divide(composition, NOTES_TOKENS);
 	const recent = notes.length > 0 && composition.maxTokens ? await readRecent() : first;
 	const { head, turns, summary, nextOrdinal } = recent;
-	const shelf = shelved && { ...shelved, entries: [] };
 	const entriesInView = turns.flatMap((turn) => turn.entries);
 	warnOfUnreadable(observer, entriesInView);
 	const audience = { otherWriters, inView: entriesInView };
@@ -146,14 +146,14 @@ export async function compose(
 		factsLeftOut: known?.leftOut,
 	};
 	const conversation = scope.session.storedKey();
-	const own = turns
-		.flatMap(({ entries }) => entries.filter(({ forgotten }) => !forgotten))
-		.map(({ turn, position }) => ({ conversation, turn, position }));
+	const own = entriesInView
+		.filter(({ forgotten }) => !forgotten)
+		.map((entry) => quotedFrom(conversation, entry));
 	const shown = {
-		quoted: [...own, ...recalled.quoted, ...(known?.words ?? [])],
-		facts: known?.facts ?? [],
-		summaryNext: summary?.next,
-		deadlines: [head.expiresAt, shelf?.expiresAt],
+		quoted: [...own, ...recalled.quoted, ...(known?.words.flatMap(({ quoted }) => quoted) ?? [])],
+		factIds: known?.facts.map(({ id }) => id) ?? [],
+		hasSummary: summary !== undefined,
+		revision: head.revision,
 	};
 	return { view, shown, isPrivate, head, shelf, nextOrdinal };
 }

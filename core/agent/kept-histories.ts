@@ -1,251 +1,147 @@
-// Anthropic refuses a run whose history changes between its tool rounds. So the first round's views
-// are kept for the later ones: in this process, or in the store when the run may go on in another.
-import {
-	commitOf,
-	CONFLICT,
-	type DocumentChanges,
-	jsonDocument,
-	jsonIn,
-	untilCommitted,
-	versionsIn,
-	wasErasedSince,
-} from '../storage/documents';
-import { type Events, type Origin, type Rewrite, takesBack, touches } from '../lifecycle/events';
-import { type ConversationKind, GOES, type Read, type UserKind } from '../lifecycle/registry';
+// Anthropic refuses a run whose history changes between its tool rounds, so the first round's views are
+// kept for the later ones. A run that stays in this process keeps them in a cache. A run that may be put to
+// wait keeps them in its execution, and checks on resuming that nothing in them has been deleted since.
+import { Facts } from '../features/facts/document';
+import { SUMMARY_DOCUMENTS, summaryForModelIn } from '../features/summary/document';
+import type { DataKind } from '../lifecycle/kinds';
 import type { Message } from '../messages/message';
 import type { CacheKind } from '../runtime/runtime';
 import type { Scope } from '../scope/scope';
-import type { Shelf, Snapshot } from '../storage/contract';
-import { commitUnlessErased, type TurnStart } from '../conversation/turn-start';
-import { noteEnded, noteWaiting, WAITING_RUNS } from '../conversation/waiting-runs';
+import { DocumentType } from '../storage/documents';
+import { pagesAt } from '../storage/paging';
+import { Transaction } from '../storage/transaction';
+import { readFrom } from '../storage/update';
+import { groupBy } from '../util/batches';
+import { hasMoreCharsThan } from '../util/size-limits';
+import { COMPARED_CHARS, digestOf, type Quoted } from '../view/quoted';
 
-/** Where all that a view shows came from. */
-export interface ViewOrigins {
-	turns: Origin[];
-	facts: Array<{ id: string; origins: Origin[] }>;
-	/** `next` is the position of the first entry that it does not cover. */
-	summary?: { conversation: string; next: string };
-	/** The soonest that any of it expires. */
-	expiresAt?: number;
+/** Where all that one view shows came from. */
+export interface Shown {
+	quoted: Quoted[];
+	factIds: string[];
+	hasSummary: boolean;
+	/** The conversation's revision when it was read. */
+	revision: string;
 }
 
-interface Kept {
+/** Plain JSON, because it may be kept in an execution. */
+export interface KeptHistories {
 	/** One for each of the run's loads. */
 	histories: Message[][];
-	/** Missing in format 2, whose histories therefore go with any event. */
-	contents?: ViewOrigins[];
-	expiresAt: number;
+	shown: Shown[];
 }
 
-/** A history with anything from outside its conversation lies on its user's shelf, to go with them. */
-export type Home = 'conversation' | 'user';
+const MAX_RUNS_CACHED = 50;
+/** n8n saves an execution's data whole, so a larger history is kept only in this process. */
+const MAX_CHARS_IN_EXECUTION = 2 * 2 ** 20;
+/** By the ID of their run. */
+const CACHED: CacheKind<Map<string, Message[][]>> = { maxBytes: 64 * 2 ** 20 };
 
-const ROUNDS = 'rounds';
-const IN_PROCESS: CacheKind<Record<string, Message[][]>> = { maxBytes: 64 * 2 ** 20 };
-const MAX_RUNS_HELD = 50;
-const MAX_RUNS_STORED = 5;
-const MAX_STORED_BYTES = 2 * 2 ** 20;
-const STORED_FOR_MS = 7 * 86_400_000;
-
-function withRun<Run>(all: Record<string, Run> | undefined, id: string, most: number, own?: Run) {
-	const others = Object.entries(all ?? {}).filter(([other]) => other !== id);
-	return Object.fromEntries(own ? [...others.slice(1 - most), [id, own] as const] : others);
+export function fitsInExecution({ histories }: KeptHistories): boolean {
+	return !hasMoreCharsThan(histories, MAX_CHARS_IN_EXECUTION);
 }
 
-function hold({ runtime, session }: Scope, runId: string, own?: Message[][]): void {
-	const cache = runtime.cache(IN_PROCESS);
-	const all = withRun(cache.get(session.id), runId, MAX_RUNS_HELD, own);
-	if (Object.keys(all).length === 0) cache.delete(session.id);
-	else cache.set(session.id, all, JSON.stringify(all).length * 2);
+export function cachedHistories(
+	{ runtime, session }: Scope,
+	runId: string,
+): Message[][] | undefined {
+	return runtime.cache(CACHED).get(session.id)?.get(runId);
 }
 
-function runsIn(read: Read): Record<string, Kept> {
-	const expiresAt = read.documents.get(ROUNDS)?.expiresAt ?? 0;
-	const stored = Object.entries(jsonIn<Record<string, Kept | Message[][]>>(read, ROUNDS) ?? {});
-	return Object.fromEntries(
-		stored.map(([id, run]) => [id, Array.isArray(run) ? { histories: run, expiresAt } : run]),
+/** Undefined removes the run's histories. */
+export function cacheHistories(
+	{ runtime, session }: Scope,
+	runId: string,
+	histories: Message[][] | undefined,
+): void {
+	const cache = runtime.cache(CACHED);
+	const others = [...(cache.get(session.id) ?? [])].filter(([id]) => id !== runId);
+	const runs = new Map(others.slice(1 - MAX_RUNS_CACHED));
+	if (histories) runs.set(runId, histories);
+	if (runs.size === 0) cache.delete(session.id);
+	else cache.set(session.id, runs, JSON.stringify([...runs.values()]).length * 2);
+}
+
+async function areEntriesStored(scope: Scope, quoted: Quoted[], ignoresForgetting: boolean) {
+	const wanted = [...groupBy(quoted, ({ conversation }) => conversation)].map(
+		([storedKey, entries]) => ({
+			session: scope.store.sessionAt(storedKey),
+			entries,
+		}),
 	);
-}
-
-/** The document lasts no longer than anything in it. */
-function changesTo(read: Read, runs: Record<string, Kept>): DocumentChanges {
-	const expect = { documents: versionsIn(read, ROUNDS) };
-	const deadlines = Object.values(runs).map(({ expiresAt }) => expiresAt);
-	if (deadlines.length === 0) return { expect, remove: [ROUNDS] };
-	return { expect, put: { [ROUNDS]: jsonDocument(runs, { expiresAt: Math.min(...deadlines) }) } };
-}
-
-function without(read: Read, isGone: (run: Kept, id: string) => boolean) {
-	const runs = Object.entries(runsIn(read));
-	const left = runs.filter(([id, run]) => !isGone(run, id));
-	return left.length < runs.length ? changesTo(read, Object.fromEntries(left)) : undefined;
-}
-
-async function change(
-	holder: Shelf,
-	changesFor: (read: Snapshot) => Array<DocumentChanges | undefined>,
-): Promise<void> {
-	await untilCommitted(async () => {
-		const read = await holder.read({ documents: [ROUNDS, WAITING_RUNS] });
-		const changes = changesFor(read);
-		if (!changes.some(Boolean)) return true;
-		const commit = commitOf({ expect: { generation: read.generation } }, ...changes);
-		return (await holder.commit(commit)) || CONFLICT;
+	const pages = await pagesAt(
+		scope.store,
+		wanted.map(({ session, entries }) => [
+			session,
+			entries.map(({ position }) => BigInt(position)),
+		]),
+		{ resultChars: 0, textChars: COMPARED_CHARS * 2, textOnly: true },
+	);
+	return wanted.every(({ session, entries }) => {
+		const found = pages
+			.get(session)
+			?.entries.filter(({ forgotten }) => ignoresForgetting || !forgotten);
+		const digests = new Set(found?.map((entry) => `${entry.position} ${digestOf(entry)}`));
+		return entries.every(({ position, digest }) => digests.has(`${position} ${digest}`));
 	});
 }
 
-export interface RunOfRounds extends TurnStart {
-	runId: string;
-	mayWait: boolean;
-	/** Where its histories are stored. Missing when they are only in a process. */
-	home?: Home;
+async function areFactsStored({ user }: Scope, shown: string[]): Promise<boolean> {
+	if (!user || shown.length === 0) return true;
+	const stored = Facts.from(await readFrom(user.shelf, { documents: [Facts] }));
+	return shown.every((id) => stored.some((fact) => fact.id === id));
 }
 
-export interface Views {
-	histories: Message[][];
-	contents: ViewOrigins[];
-	/** Whether all that they show is still stored. */
-	areCurrent(): Promise<boolean>;
+/** A summary changes with new turns, which does no harm. After an edit it may hold what was deleted. */
+async function isSummaryStored({ session }: Scope, views: Shown[]): Promise<boolean> {
+	const withSummary = views.filter(({ hasSummary }) => hasSummary);
+	if (withSummary.length === 0) return true;
+	const read = await readFrom(session, { documents: SUMMARY_DOCUMENTS });
+	const isUnedited = ({ revision }: Shown) => read.revision === '' || read.revision === revision;
+	return summaryForModelIn(read) !== undefined && withSummary.every(isUnedited);
 }
 
-function homeFor({ session }: Scope, { histories, contents }: Views): Home | undefined {
-	if (Buffer.byteLength(JSON.stringify(histories)) > MAX_STORED_BYTES) return undefined;
-	const isOwn = ({ turns, facts }: ViewOrigins) =>
-		facts.length === 0 && turns.every(({ conversation }) => conversation === session.storedKey());
-	return contents.every(isOwn) ? 'conversation' : 'user';
-}
-
-/** Gives what the run must remember to find them again. */
-export async function keepHistories(
+/**
+ * Whether all that the histories show is still stored. A run whose own agent has had something forgotten
+ * must keep its history until it ends, so for that run only deletions count.
+ */
+export async function isStillStored(
 	scope: Scope,
-	run: RunOfRounds,
-	views: Views,
-): Promise<Pick<RunOfRounds, 'home' | 'isNoted'>> {
-	const { session, user, retention } = scope;
-	const home = run.mayWait ? (run.home === 'user' ? 'user' : homeFor(scope, views)) : undefined;
-	if (!home) hold(scope, run.runId, views.histories);
-	if (!run.mayWait) return {};
-
-	const withOwn = (read: Read) => {
-		const runs = runsIn(read);
-		const contents = [...(runs[run.runId]?.contents ?? []), ...views.contents];
-		const deadlines = contents.map(({ expiresAt = Infinity }) => expiresAt);
-		const expiresAt = Math.min(read.now + STORED_FOR_MS, ...deadlines);
-		const own = { histories: views.histories, contents, expiresAt };
-		return changesTo(read, withRun(runs, run.runId, MAX_RUNS_STORED, own));
-	};
-	const users = run.users.map(({ id }) => id);
-	const reading = { starts: [run], documents: [ROUNDS, WAITING_RUNS] };
-	const isNoted = await commitUnlessErased(scope, reading, async (head) => ({
-		commit: commitOf(
-			{ ttlSeconds: retention.ttlSeconds || undefined },
-			noteWaiting(head, { id: run.runId, users }),
-			home === 'conversation' ? withOwn(head) : undefined,
+	{ shown }: KeptHistories,
+	hasForgotten: boolean,
+): Promise<boolean> {
+	const checks = [
+		areEntriesStored(
+			scope,
+			shown.flatMap(({ quoted }) => quoted),
+			hasForgotten,
 		),
-		newcomers: users,
-	}));
-	if (!isNoted || !home) return { home, isNoted: isNoted || run.isNoted };
-
-	const holder = home === 'user' && user ? user.shelf : session;
-	if (holder !== session) {
-		const generation = run.users[0]?.generation;
-		await change(holder, (read) => (wasErasedSince(generation, read) ? [] : [withOwn(read)]));
-	}
-	// An event between the load and now did not find these histories.
-	if (!(await views.areCurrent()))
-		await change(holder, (read) => [without(read, (_run, id) => id === run.runId)]);
-	return { home, isNoted };
+	];
+	if (!hasForgotten)
+		checks.push(
+			areFactsStored(
+				scope,
+				shown.flatMap(({ factIds }) => factIds),
+			),
+			isSummaryStored(scope, shown),
+		);
+	return (await Promise.all(checks)).every(Boolean);
 }
 
-export async function keptHistories(
-	{ runtime, session, user }: Scope,
-	{ runId, home, mayWait }: RunOfRounds,
-): Promise<Message[][] | undefined> {
-	const held = home ? undefined : runtime.cache(IN_PROCESS).get(session.id)?.[runId];
-	if (held || !mayWait) return held;
-	const holder = home === 'user' && user ? user.shelf : session;
-	return runsIn(await holder.read({ documents: [ROUNDS] }))[runId]?.histories;
-}
+/** Formats 2 and 3 kept waiting runs' histories in the store, for up to a week. Nothing reads them now. */
+const StoredHistories = new DocumentType<undefined>({ name: 'rounds', empty: () => undefined });
+const removeStored = (tx: Transaction) => tx.remove(StoredHistories);
 
-export async function releaseHistories(scope: Scope, run: RunOfRounds): Promise<void> {
-	const { runId, home, mayWait } = run;
-	const withoutOwn = (read: Read) => without(read, (_run, id) => id === runId);
-	hold(scope, runId);
-	if (home === 'user' && scope.user) await change(scope.user.shelf, (read) => [withoutOwn(read)]);
-	if (mayWait) await change(scope.session, (read) => [withoutOwn(read), noteEnded(read, runId)]);
-}
-
-/** A history that shows something which has gone is dropped whole. Its run then gets a new one. */
-function droppingWhere<Event extends object>(
-	isOutdated: (contents: ViewOrigins, event: Event, userId: string) => boolean,
-) {
-	return {
-		fate: 'part goes',
-		changes: ({ read, user }: { read: Read; user?: { id: string } }, event: Event) =>
-			without(read, ({ contents }, runId) => {
-				// A run that forgets something itself must keep its history until it ends.
-				if ('byRun' in event && event.byRun === runId) return false;
-				return contents?.some((each) => isOutdated(each, event, user?.id ?? '')) ?? true;
-			}),
-	} as const;
-}
-
-function showsChanged(contents: ViewOrigins, event: Events['deleted'] | Rewrite, userId: string) {
-	const { turns, facts, summary } = contents;
-	const changesSummary =
-		summary?.conversation === event.conversation &&
-		(!('from' in event) || event.from < BigInt(summary.next));
-	return (
-		changesSummary ||
-		turns.some((turn) => touches(event, turn)) ||
-		facts.some(({ origins }) => origins.some((origin) => takesBack(event, userId, origin)))
-	);
-}
-
-const COMMON = {
-	documents: [ROUNDS],
+/** Until those expire, whatever deletes words removes them whole. */
+export const FORMER_HISTORIES: DataKind[] = (['conversation', 'user'] as const).map((home) => ({
+	name: `rounds of a ${home}`,
+	home,
+	documents: [StoredHistories],
 	on: {
-		trimmed: droppingWhere<Events['trimmed']>(({ turns }, event) =>
-			turns.some((turn) => touches(event, turn)),
-		),
-		edited: droppingWhere<Rewrite>(showsChanged),
-		overridden: droppingWhere<Events['overridden']>(showsChanged),
-		forgotten: droppingWhere<Events['forgotten']>((contents, { facts, rewrite }, userId) =>
-			rewrite
-				? showsChanged(contents, rewrite, userId) ||
-					(rewrite.someAreNotStored && contents.summary?.conversation === rewrite.conversation)
-				: contents.facts.some(({ id }) => facts.some((fact) => fact.id === id)),
-		),
-		// A summary may hold turns of theirs that are no longer stored.
-		userErased: droppingWhere<Events['userErased']>(
-			(contents, event, userId) =>
-				showsChanged(contents, event, userId) ||
-				(event.hasWritten && contents.summary?.conversation === event.conversation),
-		),
-		conversationLinked: droppingWhere<Rewrite>(showsChanged),
-		userMerged: droppingWhere<Rewrite>(showsChanged),
+		edited: removeStored,
+		overridden: removeStored,
+		deleted: removeStored,
+		forgotten: removeStored,
+		userErased: removeStored,
 	},
-	// It only repeats what the export has from its origins.
-	exported: null,
-};
-
-export const KEPT_IN_CONVERSATION: ConversationKind = {
-	...COMMON,
-	name: "A waiting run's history",
-	home: 'conversation',
-	holds: 'anyone',
-	on: { ...COMMON.on, expired: GOES, deleted: GOES },
-};
-
-export const KEPT_ON_SHELF: UserKind = {
-	...COMMON,
-	name: "A waiting run's private history",
-	home: 'user',
-	holds: 'one user',
-	on: {
-		...COMMON.on,
-		expired: GOES,
-		deleted: droppingWhere<Events['deleted']>(showsChanged),
-		userErased: { ...COMMON.on.userErased, fate: 'goes' },
-	},
-};
+}));

@@ -1,30 +1,31 @@
 import { randomUUID } from 'node:crypto';
 
-import { compose, type Composed, type Composition } from './compose';
-import { noteNewTurn } from '../view/tail';
-import { isStillStored, originsOfView, type Shown } from './view-origins';
-import { type Appending, appendMessages, type NewMessage } from '../conversation/append';
+import { appendMessages, type AppendOptions, type NewMessage } from '../conversation/append';
 import { takeBackTurn } from '../conversation/erase';
-import {
-	type Home,
-	keepHistories,
-	keptHistories,
-	releaseHistories,
-	type RunOfRounds,
-} from './kept-histories';
-import type { TurnStart } from '../conversation/turn-start';
-import { messageOf } from '../util/errors';
+import { beginWaiting, type TurnStart } from '../conversation/turn-start';
+import { removeWaitingRun, WaitingRuns } from '../conversation/waiting-runs';
 import { attributedMessages, startOf, type Ticket } from '../features/gate/ticket';
 import { appendAnswer, burstsAnsweredBy } from '../features/gate/turn';
 import { withoutOutputWrapper } from '../messages/agent-text';
 import { type MessageRecord, shallowRecord } from '../messages/codec';
 import type { Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
-import type { Run } from './run';
 import type { Scope } from '../scope/scope';
-import { hasFullRights } from '../storage/rights';
-import { afterTools, type MemoryTools } from './tool/turn-notes';
+import { update } from '../storage/update';
 import { type Identity, userOf } from '../users/merged-keys';
+import { messageOf } from '../util/errors';
+import { noteNewTurn } from '../view/tail';
+import { compose, type Composed, type Composition } from './compose';
+import {
+	cachedHistories,
+	cacheHistories,
+	fitsInExecution,
+	isStillStored,
+	type KeptHistories,
+	type Shown,
+} from './kept-histories';
+import type { Run } from './run';
+import { type MemoryTools, toolUseIn } from './tool/turn-notes';
 
 export interface RoundOptions {
 	scope: Scope;
@@ -41,13 +42,13 @@ export interface RoundOptions {
 	onEmpty?: () => Promise<void>;
 }
 
-/** What the run's later rounds need of its first. It holds no text. */
+/** What the run's later rounds need of its first. */
 interface Notes {
-	/** Set once the histories are kept. */
-	keptAs?: string;
-	home?: Home;
-	/** False where the store's rights allow no documents. */
-	canStore?: boolean;
+	/** Set once the run is known to go on. */
+	runId?: string;
+	/** For a run that may be put to wait. */
+	kept?: KeptHistories;
+	/** It is among the conversation's waiting runs. */
 	isNoted?: boolean;
 	/** When the run first loaded, and the generations that it saw. */
 	startedAt?: number;
@@ -78,7 +79,7 @@ export class Round {
 		const { scope, run } = this.options;
 		const place = this.loads++;
 		return await scope.observer.step('load', async (report) => {
-			if (run.isResumed && this.notes.keptAs) this.kept ??= keptHistories(scope, this.rounds());
+			if (run.isResumed) this.kept ??= this.keptHistories();
 			const first = (await this.kept)?.[place];
 			if (first) report({ sameAsFirstRound: true, messageCount: first.length });
 			const view = first ? undefined : await this.composeView(input);
@@ -128,7 +129,7 @@ export class Round {
 		this.shown.push(shown);
 		if (!run.isResumed || this.notes.generation === undefined) {
 			const began = { generation: head.generation, userGeneration: shelf?.generation };
-			Object.assign(this.notes, began, { startedAt: head.now, canStore: hasFullRights(head) });
+			Object.assign(this.notes, began, { startedAt: head.now });
 		}
 		const { user } = scope;
 		if (user && user.id !== givenId) this.notes.person = { id: user.id, key: user.key };
@@ -142,37 +143,15 @@ export class Round {
 	}
 
 	private async store(turn: MessageRecord[]): Promise<void> {
-		const { scope, run, composition, structuredOutput, memoryTools, bursts } = this.options;
+		const { scope, run } = this.options;
 		if (turn.length === 0) return;
 		const saving = scope.observer.step('save', async (report) => {
-			const records = structuredOutput ? withoutOutputWrapper(turn) : turn;
-			const { head, shelf } = this.loaded ?? {};
-			const { ordinal } = this.notes;
-			const tickets = burstsAnsweredBy(records, bursts);
-			const starts = [this.start(), ...tickets.map(startOf)];
-			// What was read is out of date after this, and the next turn has the next number.
-			this.loaded = undefined;
-			if (ordinal) this.notes.ordinal = ordinal + 1;
-			let messages: NewMessage[] = [];
-			let used: ReturnType<typeof afterTools> | undefined;
-			const finish = (attributed: NewMessage[]): [NewMessage[], Appending] => {
-				used = memoryTools && afterTools(attributed, memoryTools);
-				messages = used?.messages ?? attributed;
-				return [messages, { starts, ordinal, head, shelf, turn: used?.turn, isAgentsTurn: true }];
-			};
-			const isStored =
-				tickets.length > 0
-					? await appendAnswer(scope, tickets, records, finish)
-					: await appendMessages(scope, ...finish(records.map((record) => ({ record }))));
-			if (isStored) {
-				used?.markStored();
-				noteNewTurn(scope, messages.length);
-				if (this.loads > 0) await composition.facts?.source.afterSave();
+			const stored = await this.append(turn);
+			if (stored) {
 				report({
-					messages: messages.flatMap(({ record }) => normalize(shallowRecord(record)) ?? []),
+					messages: stored.flatMap(({ record }) => normalize(shallowRecord(record)) ?? []),
 				});
 			} else {
-				if (used?.turn && scope.user) await takeBackTurn(scope, scope.user, used.turn);
 				scope.observer.warn(
 					'This turn was not stored, because the conversation or its user was deleted while the agent answered.',
 				);
@@ -184,23 +163,75 @@ export class Round {
 		});
 	}
 
+	/** Gives the messages as they were stored, or undefined if the conversation or its user was erased meanwhile. */
+	private async append(turn: MessageRecord[]): Promise<NewMessage[] | undefined> {
+		const { scope, composition, structuredOutput, memoryTools, bursts } = this.options;
+		const records = structuredOutput ? withoutOutputWrapper(turn) : turn;
+		const tickets = burstsAnsweredBy(records, bursts);
+		const toolUse = memoryTools && toolUseIn(records, memoryTools);
+		const options: AppendOptions = {
+			starts: [this.start(), ...tickets.map(startOf)],
+			ordinal: this.notes.ordinal,
+			saveId: toolUse?.saveId,
+			isAgentsTurn: true,
+			loaded: { head: this.loaded?.head, shelf: this.loaded?.shelf },
+		};
+		// What was read is out of date after this, and the next turn has the next number.
+		this.loaded = undefined;
+		if (options.ordinal) this.notes.ordinal = options.ordinal + 1;
+
+		const finish = (messages: NewMessage[]) => toolUse?.applyTo(messages) ?? messages;
+		let stored: NewMessage[] | undefined;
+		if (tickets.length > 0) {
+			stored = await appendAnswer(scope, { tickets, turn: records, finish }, options);
+		} else {
+			const messages = finish(records.map((record) => ({ record })));
+			if ((await appendMessages(scope, messages, options)) === 'done') stored = messages;
+		}
+
+		if (!stored) {
+			if (toolUse?.saveId && scope.user) await takeBackTurn(scope, scope.user, toolUse.saveId);
+			return undefined;
+		}
+		toolUse?.markStored();
+		noteNewTurn(scope, stored.length);
+		if (this.loads > 0) await composition.facts?.source.afterSave();
+		return stored;
+	}
+
+	private async keptHistories(): Promise<Message[][] | undefined> {
+		const { scope, memoryTools } = this.options;
+		const { runId, kept } = this.notes;
+		if (!kept) return runId === undefined ? undefined : cachedHistories(scope, runId);
+		if (await isStillStored(scope, kept, !!memoryTools?.notes.hasForgotten)) return kept.histories;
+		this.notes.kept = undefined;
+		return undefined;
+	}
+
 	private async carryHistories(): Promise<void> {
 		const { scope, run } = this.options;
-		const { histories, shown, notes } = this;
-		if (!run.continues()) {
-			if (notes.keptAs) await releaseHistories(scope, this.rounds());
-			Object.assign(notes, { keptAs: undefined, home: undefined, isNoted: undefined });
-		} else if (histories.length > ((await this.kept)?.length ?? 0)) {
-			notes.keptAs ??= randomUUID();
-			const views = {
-				histories,
-				contents: shown.map((each) => originsOfView(scope, each)),
-				areCurrent: async () =>
-					(await Promise.all(shown.map((each) => isStillStored(scope, each)))).every(Boolean),
-			};
-			Object.assign(notes, await keepHistories(scope, this.rounds(), views));
-			this.tellTools();
-		}
+		const { histories, notes } = this;
+		if (!run.continues()) return await this.releaseHistories();
+		if (histories.length <= ((await this.kept)?.length ?? 0)) return;
+		const runId = (notes.runId ??= randomUUID());
+		const kept = { histories, shown: [...(notes.kept?.shown ?? []), ...this.shown] };
+		notes.kept = run.mayWait && fitsInExecution(kept) ? kept : undefined;
+		if (!notes.kept) cacheHistories(scope, runId, histories);
+		if (run.mayWait && (await beginWaiting(scope, runId, this.start())) === 'done')
+			notes.isNoted = true;
+		this.tellTools();
+	}
+
+	private async releaseHistories(): Promise<void> {
+		const { scope } = this.options;
+		const { runId, isNoted } = this.notes;
+		Object.assign(this.notes, { runId: undefined, kept: undefined, isNoted: undefined });
+		if (runId === undefined) return;
+		cacheHistories(scope, runId, undefined);
+		if (isNoted)
+			await update(scope.session, { documents: [WaitingRuns] }, (tx) =>
+				removeWaitingRun(tx, runId),
+			);
 	}
 
 	private tellTools(more?: { isPrivate: boolean }): void {
@@ -210,14 +241,9 @@ export class Round {
 
 	private start(): TurnStart {
 		const { user } = this.options.scope;
-		const { startedAt: at, generation, userGeneration, keptAs: runId, isNoted } = this.notes;
+		const { startedAt: at, generation, userGeneration, runId, isNoted } = this.notes;
 		const hasLoaded = user && userGeneration !== undefined;
 		const users = hasLoaded ? [{ id: user.id, generation: userGeneration }] : [];
 		return { at, generation, users, runId, isNoted };
-	}
-
-	private rounds(): RunOfRounds {
-		const { keptAs: runId = '', home, canStore = true } = this.notes;
-		return { ...this.start(), runId, home, mayWait: this.options.run.mayWait && canStore };
 	}
 }

@@ -1,30 +1,24 @@
+// Adds messages to a conversation, whole or not at all.
 import { randomUUID } from 'node:crypto';
 
-import { commitOf, versionsIn } from '../storage/documents';
-import { messageOf } from '../util/errors';
-import type { Page } from '../storage/paging';
+import type { Appended } from '../lifecycle/events';
+import { kindsAt } from '../lifecycle/kinds';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
-import { isFromUser, isWordless, kindOf, type Message } from '../messages/message';
+import { isFromUser, kindOf, type Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import { activeDirectory, type Scope } from '../scope/scope';
-import { pacedMap } from '../util/batches';
-import type { Commit } from '../storage/contract';
-import { localKey } from '../storage/keys';
-import { authorsAmong, authorsOf, isOwnWords, usersOf } from '../users/access';
-import { AUTHORS, type Authors, authorsChanges, authorsIn, withAuthors } from '../users/authors';
-import { changeKnowledge } from '../features/facts/knowledge';
-import { readPerson } from '../users/merged-keys';
-import { type UnreadTurn, whenWordsGo } from '../features/facts/unread';
 import { userWithId } from '../scope/user';
-import { noteUserName } from '../features/hand-off/details';
+import { localKey } from '../storage/keys';
+import { NO_TEXT } from '../storage/paging';
+import { Transaction } from '../storage/transaction';
+import { readFrom, update } from '../storage/update';
+import { authorsAmong, loadAuthors, usersOf } from '../users/access';
+import { Authors, withAuthors } from '../users/authors';
+import { readPerson } from '../users/merged-keys';
+import { pacedMap } from '../util/batches';
+import { messageOf } from '../util/errors';
 import { trim } from './retention';
-import {
-	commitUnlessErased,
-	listUnder,
-	type Loaded,
-	mustBeListedAsWaiting,
-	type TurnStart,
-} from './turn-start';
+import { isIntactSince, listUnder, mustBeListedAsWaiting, type TurnStart } from './turn-start';
 
 export interface NewMessage extends Pick<Stamp, 'users' | 'forgotten'> {
 	record: MessageRecord;
@@ -34,181 +28,213 @@ export interface NewMessage extends Pick<Stamp, 'users' | 'forgotten'> {
 	user?: string | null;
 }
 
-export interface Appending extends Loaded {
-	/** Nothing is stored if something has been erased since one of these. */
+export interface AppendOptions {
+	/** Nothing is stored if the conversation or one of its writers has been erased since one of these. */
 	starts?: TurnStart[];
+	/** The turn's number, for a window that moves in steps. */
 	ordinal?: number;
 	/** The ID of the save, where something names it already. */
-	turn?: string;
+	saveId?: string;
 	/** They are not being said now, so no facts are learned from them. */
 	isHistory?: boolean;
 	/** An agent has answered them, as opposed to a gate or a colleague storing them. */
 	isAgentsTurn?: boolean;
-	/** Part of the same commit. The append fails with its expectations. */
-	also?: Omit<Commit, 'id' | 'append'>;
+	/** What the turn's load has read, which saves reading it again. */
+	loaded?: Appended['loaded'];
 }
 
-interface Attributed extends Omit<NewMessage, 'user'>, Pick<Stamp, 'workflow' | 'guest'> {
+/** A message with the stamp that it will get. */
+interface Attributed extends Omit<NewMessage, 'user'>, Pick<Stamp, 'user' | 'workflow' | 'guest'> {
 	message?: Message;
-	user?: string;
+}
+
+/** What an update must read of a conversation, for `appendIn` to need no read of its own. */
+export const NEWEST_ENTRY = { ...NO_TEXT, end: 'newest', count: 1 } as const;
+
+function attribute(scope: Scope, given: NewMessage[], options: AppendOptions) {
+	return pacedMap(given, ({ user = scope.user?.id, ...rest }): Attributed => {
+		const message = normalize(rest.record);
+		const isGuest = options.isAgentsTurn && scope.identifiesUsers && !user && isFromUser(message);
+		const guest = isGuest || undefined;
+		return { ...rest, user: user ?? undefined, message, workflow: scope.workflow, guest };
+	});
 }
 
 /** Only the bot's own turn can take a time to live away. A colleague's node may simply lack the setting. */
-function lifetimeAfter({ retention }: Scope, messages: Attributed[], how: Appending) {
+function lifetimeAfter({ retention }: Scope, messages: Attributed[], options: AppendOptions) {
 	const has = (type: Message['type']) =>
 		messages.some(({ message }) => message?.type === type && !kindOf(message));
-	return retention.ttlSeconds || (has('human') && has('ai') && !how.isHistory ? 0 : undefined);
+	const isBotsTurn = has('human') && has('ai') && !options.isHistory;
+	return retention.ttlSeconds || (isBotsTurn ? 0 : undefined);
 }
 
-async function commitFor(
+async function encodeTurn(
 	scope: Scope,
-	turn: string,
+	saveId: string,
 	messages: Attributed[],
-	how: Appending,
-): Promise<Commit> {
+	options: AppendOptions,
+) {
 	const { store, namespace, execution } = scope;
 	const now = Math.round(scope.now());
-	const common = { ordinal: how.ordinal, execution, namespace: localKey(namespace) || undefined };
+	const common = {
+		saveId,
+		ordinal: options.ordinal,
+		execution,
+		namespace: localKey(namespace) || undefined,
+	};
 	const append = await pacedMap(messages, ({ record, message: _message, at = now, ...stamp }) =>
-		encodeEntry(store.layout, record, { turn, at: at ?? undefined, ...stamp, ...common }),
+		encodeEntry(store.layout, record, { ...common, at: at ?? undefined, ...stamp }),
 	);
-	const own = {
+	return {
 		append,
-		ttlSeconds: lifetimeAfter(scope, messages, how),
+		ttlSeconds: lifetimeAfter(scope, messages, options),
 		listing: { directory: activeDirectory(namespace), at: append.at(-1)?.at ?? now },
 	};
-	// A store knows a repeated append by the ID in its stamps.
-	return { ...commitOf(own, how.also), id: turn };
 }
 
-/** Puts in the place of each key that was merged the one that it leads to. */
+/** Replaces each User Key that was merged with the one that it leads to. */
 async function followMerges(scope: Scope, messages: Attributed[]): Promise<void> {
 	for (const id of new Set(messages.flatMap(usersOf))) {
 		const { person } = await readPerson(scope, userWithId(scope.store, scope.namespace, id));
 		const current = (other: string) => (other === id ? person.id : other);
-		for (const message of messages)
-			Object.assign(message, {
-				user: message.user && current(message.user),
-				users: message.users?.map(current),
-			});
+		for (const message of messages) {
+			message.user &&= current(message.user);
+			message.users &&= message.users.map(current);
+		}
 	}
 }
 
-/** The record of authors once these messages are stored. `head` has the newest entry. */
-function authorsAfter(
+/** Adds the messages' writers to the record of authors. Gives those who were not in it. */
+async function recordAuthors(
+	tx: Transaction,
 	scope: Scope,
-	head: Page,
-	before: Authors,
-	added: Attributed[],
-	how: Appending,
-): Authors {
-	const authors = withAuthors(before, authorsAmong(added));
-	if (how.isAgentsTurn && scope.workflow) authors.workflow = scope.workflow;
+	messages: Attributed[],
+	options: AppendOptions,
+) {
+	const recorded = tx.get(Authors);
+	const recordedIds = recorded?.ids ?? [];
+	// A merge takes the old key out of the record, so the keys that are in it need no look-up.
+	if (messages.flatMap(usersOf).some((id) => !recordedIds.includes(id)))
+		await followMerges(scope, messages);
+
+	const needsEntries = recordedIds.length === 0 && !tx.hasReadEntries;
+	const head = needsEntries
+		? await readFrom(scope.session, { documents: [Authors], entries: NEWEST_ENTRY })
+		: tx.read;
+	const before = await loadAuthors(scope, head);
+	const authors = withAuthors(before, authorsAmong(messages));
+	if (options.isAgentsTurn && scope.workflow) authors.workflow = scope.workflow;
 	const isSigningIn = before.ids.length === 0 && authors.ids.length > 0;
 	if (isSigningIn) authors.anonymousUpTo = head.entries.at(-1)?.position.toString();
-	return authors;
+
+	for (const message of messages) {
+		message.workflow = authors.workflow ?? scope.workflow;
+		// What a colleague adds is the customer's to erase, but only if the node's User Key is the customer's.
+		if (message.user !== undefined && !authors.ids.includes(message.user)) message.user = undefined;
+	}
+	const newcomers = authors.ids.filter((id) => !recordedIds.includes(id));
+	if (newcomers.length > 0 || authors.workflow !== recorded?.workflow) tx.set(Authors, authors);
+	return newcomers;
 }
 
-/** Stores messages and records their authors, in one commit. */
-async function commitWithAuthors(scope: Scope, turn: string, given: Attributed[], how: Appending) {
-	let written = { users: [] as string[], at: 0 };
-	const stored = await commitUnlessErased(scope, { ...how, documents: [AUTHORS] }, async (head) => {
-		const recorded = authorsIn(head)?.ids ?? [];
-		// A merge takes the old key out of the record, so those in it need no look.
-		if (given.flatMap(usersOf).some((id) => !recorded.includes(id)))
-			await followMerges(scope, given);
-		const authors = authorsAfter(scope, head, await authorsOf(scope, head), given, how);
-		for (const message of given) message.workflow = authors.workflow ?? scope.workflow;
-		// What a colleague adds is the customer's to erase, if the node's User Key is the customer's.
-		const messages = given.map(({ user, ...rest }) =>
-			user !== undefined && authors.ids.includes(user) ? { ...rest, user } : rest,
-		);
-		const commit = await commitFor(scope, turn, messages, how);
-		const users = new Set(messages.flatMap((each) => ('user' in each ? each.user : [])));
-		written = { users: [...users], at: commit.listing?.at ?? 0 };
-		const newcomers = authors.ids.filter((id) => !recorded.includes(id));
-		const isNews = newcomers.length > 0 || authors.workflow !== authorsIn(head)?.workflow;
-		// The record may have expired with the conversation since the load. The next try then writes it again.
-		const stillRecorded = { expect: { documents: versionsIn(head, AUTHORS) } };
-		const record = isNews ? authorsChanges(head, authors) : stillRecorded;
-		return { commit: { ...commitOf(commit, record), id: turn }, newcomers };
-	});
-	if (!stored) return false;
-	await listUnder(scope, written.users, written.at).catch((error: unknown) =>
-		scope.observer.warn(
-			`The turn was stored, but not listed as the user's latest: ${messageOf(error)}`,
+/** The work that follows a save. It runs side by side, and a failure only warns, because the turn is stored. */
+async function afterAppend(
+	scope: Scope,
+	saveId: string,
+	messages: Attributed[],
+	options: AppendOptions,
+) {
+	const { session, retention, runtime, observer } = scope;
+	const lifetime = lifetimeAfter(scope, messages, options);
+	if (lifetime !== undefined) runtime.forgetAfter(session.id, lifetime * 1000);
+	const appended: Appended = {
+		saveId,
+		messages: messages.map(({ at, ...rest }) => ({ ...rest, at: at ?? undefined })),
+		isHistory: !!options.isHistory,
+		userGenerations: options.starts?.flatMap(({ users }) => users) ?? [],
+		loaded: options.loaded ?? {},
+	};
+	const kinds = [...kindsAt(scope, 'conversation'), ...kindsAt(scope, 'user')];
+	const steps = kinds.flatMap((kind) => kind.afterAppend ?? []);
+	if (retention.maxTurns) steps.push({ run: trim, failure: 'older ones were not deleted' });
+	await Promise.all(
+		steps.map((step) =>
+			step
+				.run(scope, appended)
+				.catch((error: unknown) =>
+					observer.warn(`The turn was stored, but ${step.failure}: ${messageOf(error)}`),
+				),
 		),
 	);
-	return true;
-}
-
-/** Lists the turn as unread for each user who has said something in it. */
-async function noteUnread(scope: Scope, turn: string, messages: Attributed[], how: Appending) {
-	const { store, namespace, session, retention } = scope;
-	const unreadTurn: UnreadTurn = {
-		conversation: session.storedKey(),
-		turn,
-		at: Math.round(scope.now()),
-		workflow: messages[0]?.workflow,
-		goes: whenWordsGo(retention),
-	};
-	const spoken = messages.filter(({ message }) => message && !isWordless(message.content));
-	for (const id of new Set(authorsAmong(spoken))) {
-		if (!spoken.some((message) => isOwnWords(message, id))) continue;
-		const began = how.starts?.flatMap(({ users }) => users).find((user) => user.id === id);
-		await changeKnowledge(
-			scope,
-			userWithId(store, namespace, id),
-			({ unread }) => {
-				const words = [...unread.words, unreadTurn];
-				return { unread: { ...unread, words, turnsSinceCall: unread.turnsSinceCall + 1 } };
-			},
-			{
-				read: id === scope.user?.id ? how.shelf : undefined,
-				generation: began?.generation,
-				ttlSeconds: retention.userTtlSeconds,
-			},
-		);
-	}
 }
 
 /**
- * Stores messages whole or not at all. Gives false when the conversation or one of their authors was
- * erased meanwhile, or when an expectation of `also` failed.
+ * Adds messages to an update that has read `Authors`. The update ends as 'erased' if something was erased
+ * since one of `options.starts`.
  */
-export async function appendMessages(scope: Scope, given: NewMessage[], how: Appending = {}) {
-	const { session, retention, runtime, observer } = scope;
-	const { turn = randomUUID() } = how;
-	const messages = await pacedMap(given, ({ user = scope.user?.id, ...rest }): Attributed => {
-		const message = normalize(rest.record);
-		const isGuest = how.isAgentsTurn && scope.identifiesUsers && !user && isFromUser(message);
-		const guest = isGuest || undefined;
-		return { ...rest, user: user ?? undefined, message, workflow: scope.workflow, guest };
-	});
-	const [start, ...moreStarts] = how.starts ?? [];
-	const isPlain =
-		messages.every(({ user, users }) => user === undefined && !users) &&
-		moreStarts.length === 0 &&
-		!(start && (start.users.length > 0 || mustBeListedAsWaiting(scope, start)));
-	const unlessDeleted = { expect: { generation: start?.generation } };
-	const stored = isPlain
-		? await session.commit({
-				...commitOf(unlessDeleted, await commitFor(scope, turn, messages, how)),
-				id: turn,
-			})
-		: await commitWithAuthors(scope, turn, messages, how);
-	if (!stored) return false;
+export async function appendIn(
+	tx: Transaction,
+	scope: Scope,
+	given: NewMessage[],
+	options: AppendOptions = {},
+): Promise<void> {
+	if (given.length === 0) return;
+	const messages = await attribute(scope, given, options);
+	const hasUsers = messages.some((message) => usersOf(message).length > 0);
+	const newcomers = hasUsers ? await recordAuthors(tx, scope, messages, options) : [];
+	// A store recognises a repeated append by the ID in its stamps.
+	tx.id = options.saveId ?? tx.id;
+	const changes = await encodeTurn(scope, tx.id, messages, options);
+	tx.changeLog(changes);
 
-	const warning = (what: string) => (error: unknown) =>
-		observer.warn(`The turn was stored, but ${what}: ${messageOf(error)}`);
-	const lifetime = lifetimeAfter(scope, messages, how);
-	if (lifetime !== undefined) runtime.forgetAfter(session.id, lifetime * 1000);
-	if (retention.userTtlSeconds !== undefined && !how.isHistory)
-		await noteUnread(scope, turn, messages, how).catch(warning('no facts will be learned from it'));
-	const isSpeakers = ({ message, user }: Attributed) =>
-		isFromUser(message) && user === scope.user?.id;
-	if (scope.userName && !how.isHistory && messages.some(isSpeakers))
-		await noteUserName(scope, how.head).catch(warning('the User Name was not'));
-	if (retention.maxTurns) await trim(scope).catch(warning('older ones were not deleted'));
-	return true;
+	// In this order, an erasure either finds the conversation in its user's list, or is noticed here.
+	await listUnder(scope, newcomers, changes.listing.at);
+	const { head, shelf } = options.loaded ?? {};
+	const isShelfCurrent = newcomers.length === 0 && tx.read.revision === head?.revision;
+	tx.isErased = !(await isIntactSince(
+		scope,
+		options.starts ?? [],
+		tx.read,
+		isShelfCurrent ? shelf : undefined,
+	));
+
+	const writers = [...new Set(messages.flatMap(({ user }) => user ?? []))];
+	const listAsLatest = () =>
+		listUnder(scope, writers, changes.listing.at).catch((error: unknown) =>
+			scope.observer.warn(
+				`The turn was stored, but not listed as the user's latest: ${messageOf(error)}`,
+			),
+		);
+	tx.afterCommit(() => Promise.all([listAsLatest(), afterAppend(scope, tx.id, messages, options)]));
+}
+
+/** Without users there is no record of authors to keep, and the commit can check the one start by itself. */
+function needsNoRead(scope: Scope, messages: NewMessage[], starts: TurnStart[]): boolean {
+	const isAnonymous = ({ user = scope.user?.id, users }: NewMessage) => !user && !users;
+	const isPlainStart = (start: TurnStart) =>
+		start.users.length === 0 && !mustBeListedAsWaiting(scope, start);
+	return messages.every(isAnonymous) && starts.length <= 1 && starts.every(isPlainStart);
+}
+
+/** Stores messages by themselves. An anonymous turn takes one round trip. */
+export async function appendMessages(
+	scope: Scope,
+	given: NewMessage[],
+	options: AppendOptions = {},
+): Promise<'done' | 'erased'> {
+	const { starts = [], saveId = randomUUID() } = options;
+	if (!needsNoRead(scope, given, starts)) {
+		const head = options.loaded?.head;
+		const reading = { documents: [Authors], entries: NEWEST_ENTRY, loaded: head };
+		const { outcome } = await update(scope.session, reading, (tx) =>
+			appendIn(tx, scope, given, { ...options, saveId }),
+		);
+		return outcome;
+	}
+	const messages = await attribute(scope, given, options);
+	const changes = await encodeTurn(scope, saveId, messages, options);
+	const expect = { generation: starts[0]?.generation };
+	if (!(await scope.session.commit({ id: saveId, expect, ...changes }))) return 'erased';
+	await afterAppend(scope, saveId, messages, options);
+	return 'done';
 }

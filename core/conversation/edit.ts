@@ -1,12 +1,9 @@
-import { commitOf, CONFLICT, untilCommitted } from '../storage/documents';
-import { firstPage, NO_TEXT, OLDEST_ENTRY, pagesOf, turnsBackward } from '../storage/paging';
-import { storable } from '../messages/codec';
+import { Counts } from '../lifecycle/apply';
 import { isToolTraffic, kindOf, replyRecord } from '../messages/message';
 import { inPlaceOf, type ReadEntry, type Turn } from '../messages/turns';
 import type { Scope } from '../scope/scope';
-import { FACTS_KIND } from '../features/facts/document';
+import { firstPage, NO_TEXT, pagesOf, turnsBackward } from '../storage/paging';
 import { type Edit, rewrite, type Rewritten } from './rewrite';
-import { replaceSummary, SUMMARY, summaryIn, TO_FORGET } from '../features/summary/document';
 
 const ONLY_ROLES = { ...NO_TEXT, firstPage: 20 };
 /** How far back an execution looks for its own turn. */
@@ -34,7 +31,7 @@ function botsPart({ entries }: Turn): ReadEntry[] {
 	if (!first) return [];
 	const before = entries.slice(0, entries.indexOf(first));
 	const questions = before.filter(({ message }) => message?.type === 'human');
-	const savedWith = questions.filter(({ turn }) => turn === first.turn);
+	const savedWith = questions.filter(({ saveId }) => saveId === first.saveId);
 	const hasColleague = before.some(({ message }) => message && kindOf(message) === 'operator');
 	const answered = savedWith.length > 0 || hasColleague ? savedWith : questions;
 	return [...answered, ...entries.filter(isFromBot)];
@@ -63,8 +60,8 @@ async function lastTurns(scope: Scope, count: number): Promise<ReadEntry[][]> {
 	return turns.filter(({ length }) => length > 0);
 }
 
-/** Gives how much went. */
-export async function undoTurns(scope: Scope, count: number) {
+/** Deletes the bot's last turns, and gives how much was deleted. */
+export async function deleteLastTurns(scope: Scope, count: number) {
 	let turns: ReadEntry[][] = [];
 	const result = await rewrite(scope, 'edited', async () => {
 		turns = await lastTurns(scope, count);
@@ -73,7 +70,7 @@ export async function undoTurns(scope: Scope, count: number) {
 	return {
 		turns: turns.length,
 		messages: result?.deletedMessages ?? 0,
-		facts: result?.removed.of(FACTS_KIND) ?? 0,
+		removed: result?.removed ?? new Counts(),
 	};
 }
 
@@ -127,33 +124,9 @@ export async function replaceReply(scope: Scope, text: string): Promise<Rewritte
 		const entry = inPlaceOf(reply, replyRecord(text), scope.store.layout);
 		return {
 			from: reply.position,
-			change: ({ position }) => (position === reply.position ? entry : undefined),
+			positions: [reply.position],
+			change: () => entry,
 			event: (rewritten) => rewritten,
 		};
 	});
-}
-
-/**
- * Replaces the summary's text. Where there is none, it stands before all stored turns and covers
- * none of them. Empty text removes it.
- */
-export async function setSummary(
-	{ session, runtime, retention }: Scope,
-	text: string,
-): Promise<void> {
-	await untilCommitted(async () => {
-		const read = await session.read({ entries: OLDEST_ENTRY, documents: [SUMMARY] });
-		const summary = summaryIn(read);
-		const next = summary?.next ?? read.entries[0]?.position ?? 1n;
-		const changes = text.trim()
-			? replaceSummary(summary, { text: storable(text.trim()), next, irreplaceable: true })
-			: { ...replaceSummary(summary), remove: [SUMMARY] };
-		const isNew = read.entries.length === 0 && !summary;
-		const lifetime = isNew ? { ttlSeconds: retention.ttlSeconds || undefined } : undefined;
-		// The owner's own text needs nothing taken out of it.
-		const own = { expect: { revision: read.revision }, remove: [TO_FORGET] };
-		const commit = commitOf(own, changes, lifetime);
-		return (await session.commit(commit)) ? undefined : CONFLICT;
-	});
-	runtime.forget(session.id);
 }

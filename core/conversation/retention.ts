@@ -1,24 +1,16 @@
 // Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
-import {
-	commitOf,
-	type DocumentChanges,
-	jsonDocument,
-	jsonIn,
-	versionsIn,
-} from '../storage/documents';
-import { applyToConversation, documentsFor, Counts } from '../lifecycle/apply';
-import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
-import { NO_TEXT, PAGE_BYTES, turnsForward } from '../storage/paging';
+import { applyInConversation, documentsFor } from '../lifecycle/apply';
+import { defineMetadata, kindsAt } from '../lifecycle/kinds';
 import type { CacheKind } from '../runtime/runtime';
 import type { Scope } from '../scope/scope';
 import type { Position, Snapshot } from '../storage/contract';
-import { hasFullRights } from '../storage/rights';
+import { type DocumentsRead, namesOf } from '../storage/documents';
+import { NO_TEXT, type Page, PAGE_BYTES, turnsForward } from '../storage/paging';
+import { Transaction } from '../storage/transaction';
+import { update } from '../storage/update';
 import { usersOf } from '../users/access';
-import { summaryIn } from '../features/summary/document';
 
-export const TURN_COUNT = 'tally';
-
-interface TurnCount {
+interface CountedTurns {
 	revision: string;
 	/** Where the oldest turn and the newest one start, as text. */
 	oldest: string;
@@ -27,8 +19,16 @@ interface TurnCount {
 	closed: number;
 }
 
-/** This process's latest. It says where to read on, and serves a store that cannot keep the count. */
-const LATEST_COUNT: CacheKind<TurnCount> = { maxBytes: 4 * 2 ** 20 };
+/** A count from before an edit has another revision, so it is not used and the next save makes it again. */
+export const TurnCount = defineMetadata<CountedTurns | undefined>({
+	name: 'tally',
+	home: 'conversation',
+	empty: () => undefined,
+	lifetime: ({ newest }) => ({ covers: { next: BigInt(newest) } }),
+});
+
+/** Where this process last stopped counting, so that one round trip can read the count and what follows it. */
+const LAST_COUNTED: CacheKind<Position> = { maxBytes: 4 * 2 ** 20 };
 /** Enough entries for the turn or two that a save adds, and that a trim deletes. */
 const FEW_TURNS = { end: 'oldest', limit: 12, maxBytes: PAGE_BYTES / 2, brief: true } as const;
 
@@ -38,27 +38,25 @@ const FEW_TURNS = { end: 'oldest', limit: 12, maxBytes: PAGE_BYTES / 2, brief: t
  * summary node is in use any longer.
  */
 const MOST_SPARED_TURNS = 100;
-/** Recall's index is written beside each turn, and may come between more than once. */
-const TRIES = 3;
 
-/** How many turns were stored after the latest save, by a read of TURN_COUNT. Only a cap has them counted. */
-export function storedTurnsIn(read: Pick<Snapshot, 'documents'>): number | undefined {
-	const counted = jsonIn<TurnCount>(read, TURN_COUNT);
+/** How many turns were stored after the latest save. They are counted only under Max Stored Turns. */
+export function storedTurnsIn(read: DocumentsRead): number | undefined {
+	const counted = TurnCount.from(read);
 	return counted && counted.closed + 1;
 }
 
 /** Reads the log's start and, in the same round trip, the entries from the last counted turn on. */
 async function readBothEnds({ store, session, runtime }: Scope, documents: string[]) {
-	const held = runtime.cache(LATEST_COUNT).get(session.id);
-	const ranges = held ? [FEW_TURNS, { ...FEW_TURNS, from: BigInt(held.newest) }] : [FEW_TURNS];
+	const from = runtime.cache(LAST_COUNTED).get(session.id);
+	const ranges = from === undefined ? [FEW_TURNS] : [FEW_TURNS, { ...FEW_TURNS, from }];
 	const storedKey = session.storedKey();
 	const reads = ranges.map((entries) => ({ storedKey, query: { entries, documents } }));
 	const [start, end = start] = (await store.readMany(reads)) as [Snapshot, Snapshot?];
-	return { start, end: end.revision === start.revision ? end : start };
+	return { start, end };
 }
 
 /** Counts on from the newest turn known. `read` spares the first page, if it has that turn. */
-async function count(scope: Scope, known: TurnCount, read: Snapshot): Promise<TurnCount> {
+async function countOn(scope: Scope, known: CountedTurns, read: Snapshot): Promise<CountedTurns> {
 	let { newest, closed } = known;
 	const from = BigInt(newest);
 	const entries = read.entries.filter(({ position }) => position >= from);
@@ -72,84 +70,63 @@ async function count(scope: Scope, known: TurnCount, read: Snapshot): Promise<Tu
 }
 
 /** The first turn to keep, with how many come before it, their saves and their users. */
-async function findCut(scope: Scope, excess: number, start: Snapshot) {
-	const summary = summaryIn(start);
-	const { summarizedOnly } = scope.retention;
-	const spared = summarizedOnly ? Infinity : summary ? MOST_SPARED_TURNS : 0;
+async function findCut(scope: Scope, excess: number, start: Page) {
+	const coverage = kindsAt(scope, 'conversation').map((kind) => kind.coversUpTo?.(start));
+	const summarizedUpTo = coverage.find((position) => position !== undefined);
+	const sparedBesideWindow = summarizedUpTo === undefined ? 0 : MOST_SPARED_TURNS;
+	const spared = scope.retention.summarizedOnly ? Infinity : sparedBesideWindow;
 	let dropped = 0;
-	const [turns, users] = [new Set<string | undefined>(), new Set<string>()];
+	const saveIds = new Set<string | undefined>();
+	const users = new Set<string>();
 	const reading = { ...NO_TEXT, first: start, firstPage: Math.min(excess * 4 + 4, 1000) };
 	for await (const { position, entries } of turnsForward(scope.session, reading)) {
-		const isSummarized = summary !== undefined && position < summary.next;
-		if (dropped >= excess - (isSummarized ? 0 : spared)) return { position, dropped, turns, users };
+		const isSummarized = summarizedUpTo !== undefined && position < summarizedUpTo;
+		if (dropped >= excess - (isSummarized ? 0 : spared))
+			return { position, dropped, saveIds, users };
 		dropped++;
-		for (const { turn } of entries) turns.add(turn);
+		for (const { saveId } of entries) saveIds.add(saveId);
 		for (const id of entries.flatMap(usersOf)) users.add(id);
 	}
 	return undefined;
 }
 
-function knownCount({ runtime, session }: Scope, read: Snapshot, oldest: Position): TurnCount {
-	const fresh = {
-		revision: read.revision,
-		oldest: String(oldest),
-		newest: String(oldest),
-		closed: 0,
-	};
-	const counted = hasFullRights(read)
-		? jsonIn<TurnCount>(read, TURN_COUNT)
-		: runtime.cache(LATEST_COUNT).get(session.id);
-	return counted?.revision === fresh.revision && counted.oldest === fresh.oldest ? counted : fresh;
+/** The stored count if it is still right, and otherwise one that starts at the oldest turn. */
+function usableCount(tx: Transaction, oldestPosition: Position): CountedTurns {
+	const { revision } = tx.read;
+	const oldest = String(oldestPosition);
+	const counted = tx.get(TurnCount);
+	const isRight = counted?.revision === revision && counted.oldest === oldest;
+	return isRight ? counted : { revision, oldest, newest: oldest, closed: 0 };
 }
 
-/** Gives false when another writer came between. */
-async function tryToTrim(scope: Scope): Promise<boolean> {
-	const { session, runtime, retention } = scope;
-	const documents = [TURN_COUNT, ...documentsFor(scope, 'trimmed')];
-	const { start: read, end } = await readBothEnds(scope, documents);
-	const [first] = read.entries;
-	if (!first) return true;
-	let counted = await count(scope, knownCount(scope, read, first.position), end);
-	const excess = counted.closed + 1 - retention.maxTurns;
-	const cut = excess > 0 ? await findCut(scope, excess, read) : undefined;
-	if (cut)
-		counted = { ...counted, oldest: String(cut.position), closed: counted.closed - cut.dropped };
-
-	const covers = { next: BigInt(counted.newest) };
-	const keepCount = hasFullRights(read)
-		? {
-				expect: { documents: versionsIn(read, TURN_COUNT) },
-				put: { [TURN_COUNT]: jsonDocument(counted, { covers }) },
-			}
-		: undefined;
-	const commit = (changes?: DocumentChanges, dropBefore?: Position) =>
-		session.commit(
-			commitOf({ expect: { revision: read.revision }, dropBefore }, keepCount, changes),
-		);
-	const trimTo = ({ position: before, turns, users }: NonNullable<typeof cut>) => {
-		const event = { conversation: session.storedKey(), before, turns };
-		return applyToConversation(
-			scope,
-			{ name: 'trimmed', event, removed: new Counts() },
-			{ read, users, commit: (changes) => commit(changes, before) },
-		);
-	};
-	const isDone = cut?.dropped ? await trimTo(cut) : !keepCount || (await commit());
-	if (isDone) runtime.cache(LATEST_COUNT).set(session.id, counted);
-	return isDone;
-}
-
-/** Deletes all but the newest turns. When other writers keep coming between, the next save does it. */
+/** Deletes all but the newest turns. */
 export async function trim(scope: Scope): Promise<void> {
-	for (let tries = 0; tries < TRIES; tries++) if (await tryToTrim(scope)) return;
-}
+	const { session, runtime, retention } = scope;
+	const documents = [TurnCount, ...documentsFor(scope, 'trimmed')];
+	const { start, end } = await readBothEnds(scope, namesOf(documents));
+	const entries = { end: 'oldest', count: FEW_TURNS.limit, resultChars: 0 } as const;
+	await update(session, { documents, entries, loaded: start }, async (tx) => {
+		const [oldest] = tx.read.entries;
+		if (!oldest) return;
+		const isEndCurrent = tx.read === start && end.revision === start.revision;
+		const counted = await countOn(
+			scope,
+			usableCount(tx, oldest.position),
+			isEndCurrent ? end : tx.read,
+		);
+		tx.set(TurnCount, counted);
+		tx.afterCommit(() => runtime.cache(LAST_COUNTED).set(session.id, BigInt(counted.newest)));
 
-/** A count from before an edit is not used, and the next save makes it again. */
-export const TURN_COUNT_KIND: ConversationKind = {
-	name: 'Count of turns',
-	home: 'conversation',
-	holds: 'nobody',
-	documents: [TURN_COUNT],
-	on: WITH_CONVERSATION,
-	exported: null,
-};
+		const excess = counted.closed + 1 - retention.maxTurns;
+		const cut = excess > 0 ? await findCut(scope, excess, tx.read) : undefined;
+		if (!cut?.dropped) return;
+		tx.set(TurnCount, {
+			...counted,
+			oldest: String(cut.position),
+			closed: counted.closed - cut.dropped,
+		});
+		tx.changeLog({ dropBefore: cut.position });
+		const event = { conversation: session.storedKey(), before: cut.position, saveIds: cut.saveIds };
+		await applyInConversation(tx, scope, { name: 'trimmed', event }, cut.users);
+	});
+}

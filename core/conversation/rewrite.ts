@@ -1,20 +1,22 @@
-// The one way to change stored entries: those from the first changed one on are written again, atomically.
-import { commitOf, CONFLICT, untilCommitted } from '../storage/documents';
-import { applyToConversation, Counts, documentsFor } from '../lifecycle/apply';
-import type { EventName, Events, Rewrite } from '../lifecycle/events';
-import { firstMatching, OLDEST_ENTRY, pagesOf } from '../storage/paging';
-import { restamped, type Stamp } from '../messages/codec';
-import type { ReadEntry } from '../messages/turns';
+// The one way to change stored messages. A changed message is replaced where it stands. No store can
+// delete from the middle of a conversation, so the messages after a deleted one are written again.
+import { applyInConversation, Counts, documentsFor } from '../lifecycle/apply';
+import type { EventName, Events, Replacement, Rewrite } from '../lifecycle/events';
+import { type ReadEntry, readEntry } from '../messages/turns';
 import type { Scope } from '../scope/scope';
-import { LAST_POSITION, type NewEntry, type Position, type Snapshot } from '../storage/contract';
+import { LAST_POSITION, type NewEntry, type Position } from '../storage/contract';
+import { NO_TEXT, pageAt, pagesOf } from '../storage/paging';
+import { Transaction } from '../storage/transaction';
+import { type Reading, update } from '../storage/update';
 import { authorOf, usersOf } from '../users/access';
 
-/** The events that write messages again. */
-type RewritingEvent = Exclude<EventName, 'trimmed' | 'expired' | 'overridden' | 'deleted'>;
+type RewritingEvent = Exclude<EventName, 'trimmed' | 'overridden' | 'deleted'>;
 
 export interface Edit<Name extends RewritingEvent> {
 	/** No entry before this one changes. */
 	from: Position;
+	/** For an edit that deletes nothing: the only entries that change, which spares reading the others. */
+	positions?: Position[];
 	/** What an entry becomes. Null deletes it, and undefined keeps it. */
 	change(entry: ReadEntry): NewEntry | null | undefined;
 	event(rewrite: Rewrite): Events[Name];
@@ -27,112 +29,120 @@ export interface Rewritten {
 	removed: Counts;
 }
 
-/** Reads from where an edit begins, a page at a time, and works out what stands there afterwards. */
-async function tailAfter({ session }: Scope, edit: Edit<RewritingEvent>) {
-	const tail = {
-		append: [] as NewEntry[],
-		firstChanged: undefined as ReadEntry | undefined,
-		newest: null as Position | null,
-		turns: new Set<string | undefined>(),
-		takenBack: new Map<string, Set<string | undefined>>(),
-		users: new Set(edit.users),
-		deletedMessages: 0,
-	};
-	for await (const { entries } of pagesOf(session, 'oldest', { from: edit.from })) {
-		for (const entry of entries) {
-			const change = edit.change(entry);
-			tail.newest = entry.position;
-			if (change !== undefined) tail.firstChanged ??= entry;
-			if (!tail.firstChanged) continue;
-			for (const id of usersOf(entry)) tail.users.add(id);
-			if (change !== undefined) tail.turns.add(entry.turn);
-			if (change !== null) {
-				tail.append.push(change ?? { raw: entry.raw, at: entry.at });
-				continue;
-			}
-			tail.deletedMessages++;
-			const author = authorOf(entry);
-			if (author !== undefined)
-				tail.takenBack.set(author, (tail.takenBack.get(author) ?? new Set()).add(entry.turn));
+/** What an edit does to the stored entries. */
+class EditPlan {
+	readonly replaced: Replacement[] = [];
+	/** The entries that follow the first deleted one, as they will be written again. */
+	readonly moved: NewEntry[] = [];
+	readonly saveIds = new Set<string | undefined>();
+	readonly takenBack = new Map<string, Set<string | undefined>>();
+	readonly users = new Set<string>();
+	firstChanged?: ReadEntry;
+	firstDeleted?: ReadEntry;
+	newest: Position | null = null;
+	deletedMessages = 0;
+
+	/** Takes the entries in order, each with what becomes of it. */
+	add(entry: ReadEntry, change: NewEntry | null | undefined): void {
+		this.newest = entry.position;
+		if (change === undefined && !this.firstDeleted) return;
+		for (const id of usersOf(entry)) this.users.add(id);
+		if (change !== undefined) {
+			this.firstChanged ??= entry;
+			this.saveIds.add(entry.saveId);
 		}
+		if (change === null) this.addDeleted(entry);
+		else if (this.firstDeleted) this.moved.push(change ?? { raw: entry.raw, at: entry.at });
+		else if (change)
+			this.replaced.push({
+				before: entry,
+				after: readEntry({ ...change, position: entry.position }),
+			});
 	}
-	return tail;
+
+	private addDeleted(entry: ReadEntry): void {
+		this.firstDeleted ??= entry;
+		this.deletedMessages++;
+		const author = authorOf(entry);
+		if (author === undefined) return;
+		this.takenBack.set(author, (this.takenBack.get(author) ?? new Set()).add(entry.saveId));
+	}
 }
 
-async function tryEdit<Name extends RewritingEvent>(
+async function planOf({ session }: Scope, edit: Edit<RewritingEvent>): Promise<EditPlan> {
+	const plan = new EditPlan();
+	const pages = edit.positions
+		? [await pageAt(session, edit.positions)]
+		: pagesOf(session, 'oldest', { from: edit.from });
+	for await (const { entries } of pages)
+		for (const entry of entries) plan.add(entry, edit.change(entry));
+	return plan;
+}
+
+/** What an update must read, for `editIn` to be used in it. */
+export function readingForEdit(scope: Scope, name: RewritingEvent): Reading {
+	return { documents: documentsFor(scope, name), entries: { ...NO_TEXT, end: 'oldest', count: 1 } };
+}
+
+/** Adds an edit, with all that follows from it, to an update. */
+export async function editIn<Name extends RewritingEvent>(
+	tx: Transaction,
 	scope: Scope,
-	{ name, edit, removed }: { name: Name; edit: Edit<Name>; removed: Counts },
-	read: Snapshot,
-): Promise<Rewritten | typeof CONFLICT> {
-	const { session } = scope;
-	const { append, firstChanged, newest, turns, takenBack, users, deletedMessages } =
-		await tailAfter(scope, edit);
-	const from = firstChanged?.position ?? LAST_POSITION;
-	const leavesNoMessage = append.length === 0 && from <= (read.entries[0]?.position ?? from);
-	const conversation = session.storedKey();
-	const event = edit.event({ conversation, from, turns, takenBack, leavesNoMessage });
-	// The span fails when a trim has taken entries that would be written again.
-	const span = firstChanged && { from, count: 0, anchor: firstChanged };
-	const own = { expect: { revision: read.revision, newest, span }, dropFrom: from, append };
-	const isDone = await applyToConversation(
-		scope,
-		{ name, event, removed },
-		{ read, users, commit: (changes) => session.commit(commitOf(own, changes)) },
-	);
-	return isDone ? { deletedMessages, removed } : CONFLICT;
+	{ name, edit, removed }: { name: Name; edit: Edit<Name>; removed?: Counts },
+): Promise<Pick<EditPlan, 'replaced' | 'deletedMessages'>> {
+	const plan = await planOf(scope, edit);
+	const { firstChanged, firstDeleted, replaced, moved } = plan;
+	const movedFrom = firstDeleted?.position ?? LAST_POSITION;
+	// Even an edit that changes no entry starts a new revision, which stops the turns that are under way.
+	tx.changeLog({ dropFrom: movedFrom, append: moved });
+	if (replaced.length > 0)
+		tx.changeLog({
+			replace: replaced.map(({ after: { position, raw, at } }) => ({ position, raw, at })),
+		});
+	// An entry that arrives meanwhile must be moved too, and must get the same treatment as the others.
+	if (!edit.positions) tx.expect({ newest: plan.newest });
+	// This fails when a trim has deleted entries that the edit would write again.
+	if (firstChanged)
+		tx.expect({ span: { from: firstChanged.position, count: 0, anchor: firstChanged } });
+
+	const oldest = tx.read.entries[0]?.position ?? movedFrom;
+	const event = edit.event({
+		conversation: scope.session.storedKey(),
+		from: firstChanged?.position ?? LAST_POSITION,
+		movedFrom,
+		replaced,
+		saveIds: plan.saveIds,
+		takenBack: plan.takenBack,
+		leavesNoMessage: moved.length + replaced.length === 0 && movedFrom <= oldest,
+	});
+	await applyInConversation(tx, scope, { name, event, removed }, [
+		...plan.users,
+		...(edit.users ?? []),
+	]);
+	return plan;
 }
 
 /**
- * Makes an edit, and keeps what is stored meanwhile after it. `choose` is asked again only when
- * another edit or a trim came first. Gives undefined when it chooses nothing.
+ * Makes the edit that `choose` gives, and keeps what is stored meanwhile. It is chosen again only when
+ * another edit or a trim came first, so that an Undo does not move on to a newer turn. Gives undefined
+ * when nothing was chosen.
  */
 export async function rewrite<Name extends RewritingEvent>(
 	scope: Scope,
 	name: Name,
 	choose: () => Promise<Edit<Name> | undefined>,
 ): Promise<Rewritten | undefined> {
-	const [documents, removed] = [documentsFor(scope, name), new Counts()];
+	const removed = new Counts();
 	let chosen: { revision: string; edit?: Edit<Name> } | undefined;
-	return await untilCommitted(async () => {
-		const read = await scope.session.read({ entries: OLDEST_ENTRY, documents });
-		const oldest = read.entries[0]?.position ?? LAST_POSITION;
-		if (!chosen?.edit || chosen.revision !== read.revision || chosen.edit.from < oldest)
-			chosen = { revision: read.revision, edit: await choose() };
+	const { result } = await update(scope.session, readingForEdit(scope, name), async (tx) => {
+		const { revision, entries } = tx.read;
+		const oldest = entries[0]?.position ?? LAST_POSITION;
+		if (!chosen?.edit || chosen.revision !== revision || chosen.edit.from < oldest)
+			chosen = { revision, edit: await choose() };
 		const { edit } = chosen;
-		return edit && (await tryEdit(scope, { name, edit, removed }, read));
+		if (!edit) return undefined;
+		const { deletedMessages } = await editIn(tx, scope, { name, edit, removed });
+		return { deletedMessages, removed };
 	});
-}
-
-// Gives stored messages to another user. Their stamps change, so that no record elsewhere has to explain them.
-
-export interface Reassignment<Name extends 'conversationLinked' | 'userMerged'> {
-	name: Name;
-	/** The users whose shelves it concerns. */
-	users: string[];
-	/** An entry's new users, or undefined when it keeps its own. */
-	usersFor(entry: ReadEntry): Pick<Stamp, 'user' | 'users'> | undefined;
-	event(rewritten: Rewrite, changed: ReadEntry[]): Events[Name];
-}
-
-/** Gives how many messages changed hands. */
-export async function reassign<Name extends 'conversationLinked' | 'userMerged'>(
-	scope: Scope,
-	how: Reassignment<Name>,
-): Promise<number> {
-	let changed = new Map<bigint, ReadEntry>();
-	await rewrite(scope, how.name, async () => {
-		changed = new Map();
-		return {
-			from: await firstMatching(scope.session, (entry) => how.usersFor(entry) !== undefined),
-			users: how.users,
-			change(entry) {
-				const users = how.usersFor(entry);
-				if (!users) return undefined;
-				changed.set(entry.position, entry);
-				return restamped(scope.store.layout, entry, users);
-			},
-			event: (rewritten) => how.event(rewritten, [...changed.values()]),
-		};
-	});
-	return changed.size;
+	return result;
 }

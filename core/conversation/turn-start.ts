@@ -1,20 +1,12 @@
 // Time passes between a user's words and their storing. What was erased meanwhile must not come back.
-import {
-	commitOf,
-	CONFLICT,
-	type DocumentsRead,
-	untilCommitted,
-	versionsIn,
-	wasErasedSince,
-} from '../storage/documents';
-import { firstPage, NO_TEXT, type Page } from '../storage/paging';
 import type { Scope } from '../scope/scope';
-import type { Commit, Snapshot } from '../storage/contract';
-import { hasFullRights } from '../storage/rights';
-import { MARKS_LAST_MS } from '../storage/rules';
-import { MERGED_INTO, mergedIntoIn } from '../users/merged-keys';
 import { userWithId } from '../scope/user';
-import { WAITING_RUNS, waitingRunsIn } from './waiting-runs';
+import type { Snapshot } from '../storage/contract';
+import type { Page } from '../storage/paging';
+import { MARKS_LAST_MS } from '../storage/rules';
+import { readFrom, update, wasErasedSince } from '../storage/update';
+import { MergedInto } from '../users/merged-keys';
+import { addWaitingRun, WaitingRuns } from './waiting-runs';
 
 /** What a writer saw when it took up someone's words. Plain JSON. */
 export interface TurnStart {
@@ -28,14 +20,6 @@ export interface TurnStart {
 	runId?: string;
 	/** It was stored among the waiting runs. */
 	isNoted?: boolean;
-}
-
-/** What a load has read, which saves reading it again. */
-export interface Loaded {
-	/** With the documents that the commit depends on. */
-	head?: Page;
-	/** The shelf of the scope's user. */
-	shelf?: DocumentsRead;
 }
 
 /**
@@ -54,14 +38,14 @@ export function mustBeListedAsWaiting(
 export async function erasedSince(
 	scope: Scope,
 	start: TurnStart,
-	head: Pick<Snapshot, 'generation' | 'missingRights'>,
-	ownShelf?: DocumentsRead,
+	head: Pick<Snapshot, 'generation'>,
+	ownShelf?: Page,
 ): Promise<string[] | 'all'> {
 	const { store, namespace, session } = scope;
 	if (wasErasedSince(start.generation, head)) return 'all';
 	let listedUsers: string[] | undefined;
-	if (mustBeListedAsWaiting(scope, start) && hasFullRights(head)) {
-		const runs = waitingRunsIn(await session.read({ documents: [WAITING_RUNS] }));
+	if (mustBeListedAsWaiting(scope, start)) {
+		const runs = WaitingRuns.from(await readFrom(session, { documents: [WaitingRuns] }));
 		listedUsers = runs.find(({ id }) => id === start.runId)?.users;
 		if (!listedUsers) return 'all';
 	}
@@ -69,10 +53,10 @@ export async function erasedSince(
 	for (const { id, generation } of start.users) {
 		const known = id === scope.user?.id ? ownShelf : undefined;
 		const user = userWithId(store, namespace, id);
-		const shelf = known ?? (await user.shelf.read({ documents: [MERGED_INTO] }));
+		const shelf = known ?? (await readFrom(user.shelf, { documents: [MergedInto] }));
 		// A merge since then has put the person's other key into that list.
 		const isListed = listedUsers?.some(
-			(other) => other === id || other === mergedIntoIn(shelf)?.id,
+			(other) => other === id || other === MergedInto.from(shelf)?.id,
 		);
 		if (wasErasedSince(generation, shelf) || isListed === false) erased.push(id);
 	}
@@ -86,42 +70,33 @@ export async function listUnder(scope: Scope, userIds: string[], at: number): Pr
 	await Promise.all(users.map(({ conversations }) => conversations.raise(listed)));
 }
 
-export interface Plan {
-	commit: Commit;
-	/** The users under whom the conversation may not be listed yet. */
-	newcomers: string[];
+/** Whether nothing has been erased since these starts. `ownShelf` is a read of the scope's user's shelf. */
+export async function isIntactSince(
+	scope: Scope,
+	starts: TurnStart[],
+	head: Page,
+	ownShelf?: Page,
+): Promise<boolean> {
+	for (const start of starts) {
+		const erased = await erasedSince(scope, start, head, ownShelf);
+		if (erased === 'all' || erased.length > 0) return false;
+	}
+	return true;
 }
 
-/**
- * Makes the commit that `plan` gives for the conversation as it is. Gives false when something has been
- * erased since one of the starts, or when the commit's own expectations fail.
- */
-export async function commitUnlessErased(
+/** Lists a run among the conversation's waiting runs, where an erasure will find it. */
+export async function beginWaiting(
 	scope: Scope,
-	{ starts = [], documents, ...loaded }: Loaded & { starts?: TurnStart[]; documents: string[] },
-	plan: (head: Page) => Promise<Plan>,
-): Promise<boolean> {
-	const { session } = scope;
-	let known = loaded;
-	let tried: string | undefined;
-	return await untilCommitted(async () => {
-		const head =
-			known.head ?? (await firstPage(session, 'newest', { ...NO_TEXT, firstPage: 1, documents }));
-		const { generation, revision } = head;
-		const versions = JSON.stringify([revision, versionsIn(head, ...documents)]);
-		if (versions === tried) return false;
-		tried = versions;
-		const { commit, newcomers } = await plan(head);
-		// In this order, an erasure either finds the conversation or is seen here.
-		await listUnder(scope, newcomers, commit.listing?.at ?? Math.round(scope.now()));
-		const shelf = newcomers.length === 0 ? known.shelf : undefined;
-		known = {};
-		for (const start of starts) {
-			const erased = await erasedSince(scope, start, head, shelf);
-			if (erased === 'all' || erased.length > 0) return false;
-		}
-		// Erasing one user of a group starts a revision, and no generation.
-		const whole = commitOf({ expect: { generation, revision } }, commit);
-		return (await session.commit({ ...whole, id: commit.id })) || CONFLICT;
+	runId: string,
+	start: TurnStart,
+): Promise<'done' | 'erased'> {
+	const users = start.users.map(({ id }) => id);
+	const { outcome } = await update(scope.session, { documents: [WaitingRuns] }, async (tx) => {
+		// In this order, an erasure either finds the conversation in its user's list, or is noticed here.
+		await listUnder(scope, users, Math.round(scope.now()));
+		tx.isErased = !(await isIntactSince(scope, [start], tx.read));
+		addWaitingRun(tx, { id: runId, users });
+		tx.renewLifetime(scope.retention.ttlSeconds || undefined);
 	});
+	return outcome;
 }

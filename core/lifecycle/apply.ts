@@ -1,33 +1,22 @@
-// Turns an event into commits. The data that says where the other copies are is changed last, so an
-// event that is cut off can be applied again.
-import {
-	commitOf,
-	CONFLICT,
-	type DocumentChanges,
-	untilCommitted,
-	versionsIn,
-} from '../storage/documents';
-import type { Scope, StoreScope } from '../scope/scope';
-import type { Commit } from '../storage/contract';
-import { requireFullRights } from '../storage/rights';
-import { type User, userWithId } from '../scope/user';
-import type { EventName, Events } from './events';
-import {
-	type Changes,
-	type Effects,
-	type InConversation,
-	type KeyPair,
-	kindsAt,
-	type Read,
-	type UserKind,
-} from './registry';
+// Applies an event to every kind of data. Whatever says where the other copies are is changed last, so
+// an event that is cut off can be applied again.
+import { randomUUID } from 'node:crypto';
 
-/** How many items went or moved, by the name of their kind. */
+import type { Scope, StoreScope } from '../scope/scope';
+import { type User, userWithId } from '../scope/user';
+import type { AnyDocument } from '../storage/documents';
+import type { Page } from '../storage/paging';
+import type { Transaction } from '../storage/transaction';
+import { readFrom, update } from '../storage/update';
+import type { EventName, Events } from './events';
+import { type KeyedKind, type KeyPair, kindsAt } from './kinds';
+
+/** How many items were removed or moved, for each kind of data. */
 export class Counts {
 	private readonly counts = new Map<string, number>();
 
-	add({ name }: { name: string }, count = 0): void {
-		this.counts.set(name, this.of({ name }) + count);
+	add({ name }: { name: string }, count: number | void): void {
+		this.counts.set(name, this.of({ name }) + (count ?? 0));
 	}
 
 	of({ name }: { name: string }): number {
@@ -38,160 +27,135 @@ export class Counts {
 export interface Occurrence<Name extends EventName> {
 	name: Name;
 	event: Events[Name];
-	removed: Counts;
+	/** Takes the counts, where the operation reports them. */
+	removed?: Counts;
 }
 
 /** After these, nothing that a process has cached or is still working on can be of use. */
 const ERASURES: EventName[] = ['overridden', 'deleted', 'userErased'];
 
-/** What to read of a conversation before an event is applied to it. */
-export function documentsFor(scope: StoreScope, name: EventName): string[] {
+function isRule<Rule>(rule: Rule | 'unaffected' | undefined): rule is Rule {
+	return typeof rule === 'function';
+}
+
+/** What an update must read of a conversation, for an event to be applied in it. */
+export function documentsFor(scope: StoreScope, name: EventName): AnyDocument[] {
 	return kindsAt(scope, 'conversation')
-		.filter((kind) => kind.on[name].changes ?? kind.pendingUsers)
+		.filter((kind) => isRule(kind.on[name]) || kind.pendingUsers)
 		.flatMap(({ documents }) => documents);
 }
 
 /** The users whose words are on their way into the conversation's history. */
-export function pendingUsersIn(scope: StoreScope, read: Read): string[] {
+export function pendingUsersIn(scope: StoreScope, read: Page): string[] {
 	return kindsAt(scope, 'conversation').flatMap((kind) => kind.pendingUsers?.(read) ?? []);
 }
 
-/** Makes the changes that some kinds give for a user's shelf, in one commit. */
-async function changeShelf(
-	user: User,
-	{ kinds, documents, removed }: { kinds: UserKind[]; documents: string[]; removed: Counts },
-	changesOf: (kind: UserKind, read: Read) => Changes | undefined | Promise<Changes | undefined>,
-): Promise<void> {
-	await untilCommitted(async () => {
-		const read = await user.shelf.read({ documents });
-		const each = [];
-		for (const kind of kinds) {
-			const { removed: count, ...changes } = (await changesOf(kind, read)) ?? {};
-			each.push({ kind, count, changes });
-		}
-		const commit = commitOf(...each.map(({ changes }) => changes));
-		if (!commit.put && !commit.remove) return;
-		const expect = { generation: read.generation, documents: versionsIn(read, ...documents) };
-		if (!(await user.shelf.commit(commitOf(commit, { expect })))) return CONFLICT;
-		for (const { kind, count } of each) removed.add(kind, count);
-		return undefined;
-	});
-}
-
-/** Applies an event to all that a user's shelf holds. */
+/** Applies an event to all that a user's shelf holds, in one commit. */
 export async function applyToUser<Name extends EventName>(
 	scope: StoreScope,
 	user: User,
 	{ name, event, removed }: Occurrence<Name>,
-	conversation?: string,
 ): Promise<void> {
-	const kinds = kindsAt(scope, 'user').filter((kind) => kind.on[name].changes);
-	const documents = kinds.flatMap(({ documents: fixed, documentFor }) =>
-		documentFor && conversation !== undefined ? [...fixed, documentFor(conversation)] : fixed,
-	);
-	await changeShelf(user, { kinds, documents, removed }, (kind, read) =>
-		kind.on[name].changes?.({ scope, user, read }, event),
-	);
+	const kinds = kindsAt(scope, 'user').filter((kind) => isRule(kind.on[name]));
+	if (kinds.length === 0) return;
+	const documents = kinds.flatMap((kind) => kind.documents);
+	await update(user.shelf, { documents }, async (tx) => {
+		for (const kind of kinds) {
+			const rule = kind.on[name];
+			const count = typeof rule === 'function' ? await rule(tx, event, { scope, user }) : 0;
+			tx.afterCommit(() => removed?.add(kind, count));
+		}
+	});
 }
 
-/** Moves what one user's shelf holds to another's, and leaves only `leaving` there. */
+/** Applies an event to the shelves of the users who have words in a conversation, or are about to. */
+export async function applyToWriters<Name extends EventName>(
+	scope: Scope,
+	occurrence: Occurrence<Name>,
+	userIds: Iterable<string>,
+): Promise<void> {
+	const users = [...new Set(userIds)].map((id) => userWithId(scope.store, scope.namespace, id));
+	for (const user of users) await applyToUser(scope, user, occurrence);
+	if (!ERASURES.includes(occurrence.name)) return;
+	for (const { id } of [scope.session, ...users.map(({ shelf }) => shelf)])
+		scope.runtime.forget(id);
+}
+
+/**
+ * Adds an event's effects to an update of a conversation, which has read `documentsFor` the event.
+ * `userIds` are the users who have words among the messages concerned.
+ */
+export async function applyInConversation<Name extends EventName>(
+	tx: Transaction,
+	scope: Scope,
+	occurrence: Occurrence<Name>,
+	userIds: Iterable<string>,
+): Promise<void> {
+	const writers = [...userIds, ...pendingUsersIn(scope, tx.read)];
+	// The shelves are changed before the commit, while the conversation still names its users, and again
+	// after it, for whatever was copied there in between.
+	await applyToWriters(scope, occurrence, writers);
+	tx.afterCommit(() => applyToWriters(scope, occurrence, writers));
+	for (const kind of kindsAt(scope, 'conversation')) {
+		const rule = kind.on[occurrence.name];
+		if (typeof rule === 'function') await rule(tx, occurrence.event, scope);
+	}
+}
+
+/** Moves what one user's shelf holds to another's. `leave` writes what is to remain on the emptied one. */
 export async function moveShelf(
 	scope: StoreScope,
-	{ from, into, leaving }: { from: User; into: User; leaving: Pick<Commit, 'put' | 'ttlSeconds'> },
-	removed: Counts,
+	{ from, into, leave }: { from: User; into: User; leave: (tx: Transaction) => void },
+	moved: Counts,
 ): Promise<void> {
-	const kinds = kindsAt(scope, 'user').filter(({ moved }) => moved);
+	const kinds = kindsAt(scope, 'user').filter(({ merge }) => merge);
 	const documents = kinds.flatMap((kind) => kind.documents);
-	const ttlSeconds = scope.retention.userTtlSeconds;
-	await untilCommitted(async () => {
-		const old = await from.shelf.read({ documents });
-		await changeShelf(into, { kinds, documents, removed }, (kind, read) => {
-			const changes = kind.moved?.({ scope, user: into, read }, old);
-			return changes && { ...changes, ttlSeconds };
+	// Two shelves cannot change in one commit. Merging is idempotent, so it is repeated if the old one changes.
+	await update(from.shelf, { documents }, async (old) => {
+		for (const document of documents) old.dependOn(document);
+		await update(into.shelf, { documents }, async (tx) => {
+			tx.renewLifetime(scope.retention.userTtlSeconds);
+			for (const kind of kinds) {
+				const count = await kind.merge?.(tx, old.read, { scope, user: into });
+				tx.afterCommit(() => moved.add(kind, count));
+			}
 		});
-		const expect = { documents: versionsIn(old, ...documents) };
-		return (await from.shelf.commit(commitOf({ expect, clear: true }, leaving))) || CONFLICT;
+		old.changeLog({ clear: true });
+		leave(old);
 	});
 	scope.runtime.forget(from.shelf.id);
 }
 
-async function changesIn<Name extends EventName>(
-	scope: Scope,
-	read: Read,
-	{ name, event }: Occurrence<Name>,
-): Promise<DocumentChanges> {
-	const parts: Array<DocumentChanges | undefined> = [];
-	for (const kind of kindsAt(scope, 'conversation')) {
-		const effects: Effects<InConversation> = kind.on;
-		const { changes } = effects[name];
-		if (!changes) continue;
-		parts.push({ expect: { documents: versionsIn(read, ...kind.documents) } });
-		parts.push(await changes({ scope, read }, event));
-	}
-	const { expect, put, remove } = commitOf(...parts);
-	return { expect, put, remove };
-}
-
-export interface Step {
-	/** A read of the documents that `documentsFor` names. */
-	read: Read;
-	/** The users who have words among the messages concerned. */
-	users: Iterable<string>;
-	/** Changes the messages, and in the same step these documents. Gives false after a conflict. */
-	commit(changes: DocumentChanges): Promise<boolean>;
-}
-
-/** Applies an event to a conversation and to its users' shelves. Gives false after a conflict. */
-export async function applyToConversation<Name extends EventName>(
-	scope: Scope,
-	occurrence: Occurrence<Name>,
-	step: Step,
-): Promise<boolean> {
-	const { store, namespace, session, runtime } = scope;
-	const ids = new Set([...step.users, ...pendingUsersIn(scope, step.read)]);
-	const users = [...ids].map((id) => userWithId(store, namespace, id));
-	const applyToUsers = async () => {
-		for (const user of users) await applyToUser(scope, user, occurrence, session.storedKey());
-	};
-	// Before, while the conversation still names its users, and after, for what was copied meanwhile.
-	await applyToUsers();
-	if (!(await step.commit(await changesIn(scope, step.read, occurrence)))) return false;
-	if (ERASURES.includes(occurrence.name)) {
-		for (const { id } of [session, ...users.map(({ shelf }) => shelf)]) runtime.forget(id);
-	}
-	await applyToUsers();
-	return true;
-}
-
 /** Erases what lies under some Session Keys or User Keys. */
-export async function applyToKeys(
+export async function eraseUnderKeys(
 	scope: StoreScope,
-	name: EventName,
+	name: keyof KeyedKind['erase'],
 	keys: string[],
-	removed: Counts,
+	removed?: Counts,
 ): Promise<void> {
 	if (keys.length === 0) return;
-	for (const kind of kindsAt(scope, 'key'))
-		removed.add(kind, await kind.on[name].erase?.(scope, keys));
+	for (const kind of kindsAt(scope, 'key')) {
+		const count = await kind.erase[name](scope, keys);
+		removed?.add(kind, count);
+	}
 }
 
 /** Moves what lies under one Session Key or User Key to another. */
 export async function moveBetweenKeys(
 	scope: StoreScope,
-	name: EventName,
+	name: keyof KeyedKind['move'],
 	keys: KeyPair,
 	moved: Counts,
-) {
-	for (const kind of kindsAt(scope, 'key'))
-		moved.add(kind, await kind.on[name].move?.(scope, keys));
+): Promise<void> {
+	for (const kind of kindsAt(scope, 'key')) moved.add(kind, await kind.move[name](scope, keys));
 }
 
 /** Empties a user's shelf. From then on, turns of theirs that had begun are not stored. */
 export async function eraseShelf(scope: StoreScope, user: User, removed?: Counts): Promise<void> {
-	const counted = removed ? kindsAt(scope, 'user').filter(({ count }) => count) : [];
-	const read = await user.shelf.read({ documents: counted.flatMap(({ documents }) => documents) });
-	requireFullRights(read);
-	await user.shelf.commit(commitOf({ erase: true }));
-	for (const kind of counted) removed?.add(kind, kind.count?.(read));
+	const counted = kindsAt(scope, 'user').filter(({ count }) => count);
+	const documents = counted.flatMap((kind) => kind.documents);
+	const read = removed && (await readFrom(user.shelf, { documents }));
+	await user.shelf.commit({ id: randomUUID(), erase: true });
+	if (read) for (const kind of counted) removed.add(kind, kind.count?.(read));
 	scope.runtime.forget(user.shelf.id);
 }

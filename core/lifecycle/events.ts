@@ -1,29 +1,56 @@
-// All that can happen to stored words. Each kind of data in the registry says what each does to it.
+// All that can happen to stored words. Expiry is no event, because the store sees to it without our code.
+import type { Stamp } from '../messages/codec';
+import type { Message } from '../messages/message';
+import type { ReadEntry } from '../messages/turns';
 import type { Position } from '../storage/contract';
+import type { Page } from '../storage/paging';
 
 /** Where something was said. Every copy of someone's words carries this. */
 export interface Origin {
 	/** The conversation's stored key. */
 	conversation: string;
 	/** The ID of the save. Messages that other programs wrote have none. */
-	turn?: string;
+	saveId?: string;
 }
 
-export type TurnIds = ReadonlySet<string | undefined>;
+export type SaveIds = ReadonlySet<string | undefined>;
 
 interface InConversation {
 	conversation: string;
 }
 
-/** The messages from some position on are written again, with some of them changed or left out. */
+/** A message that another took the place of, at the same position. */
+export interface Replacement {
+	before: ReadEntry;
+	after: ReadEntry;
+}
+
+/** Some stored messages are changed or deleted. */
 export interface Rewrite extends InConversation {
 	/** The first message that changes. Past the end when none does. */
 	from: Position;
+	/** A deletion gives the messages from here on new positions. Past the end when all keep theirs. */
+	movedFrom: Position;
+	/** The messages before `movedFrom` that were changed in place. */
+	replaced: Replacement[];
 	/** The saves of the messages that change. */
-	turns: TurnIds;
+	saveIds: SaveIds;
 	/** By user, the saves in which a message of their own is deleted. */
-	takenBack: ReadonlyMap<string, TurnIds>;
+	takenBack: ReadonlyMap<string, SaveIds>;
 	leavesNoMessage: boolean;
+}
+
+/** What one save has just stored. */
+export interface Appended {
+	/** The ID of the save. */
+	saveId: string;
+	messages: Array<Stamp & { message?: Message }>;
+	/** They were imported or overridden, and are not being said now. */
+	isHistory: boolean;
+	/** By user, the generation that their shelf had when their words were taken up. */
+	userGenerations: Array<{ id: string; generation?: string }>;
+	/** What the turn's load read of the conversation and of its user's shelf, if there was a load. */
+	loaded: { head?: Page; shelf?: Page };
 }
 
 export interface ForgottenFact {
@@ -33,9 +60,7 @@ export interface ForgottenFact {
 
 export interface Events {
 	/** Max Stored Turns deletes the oldest turns. */
-	trimmed: InConversation & { before: Position; turns: TurnIds };
-	/** A conversation's time to live ends. The store does that alone, so no code of ours runs. */
-	expired: never;
+	trimmed: InConversation & { before: Position; saveIds: SaveIds };
 	/** Replace Reply, Undo and Delete Last N. */
 	edited: Rewrite;
 	/** All messages are replaced, and the conversation goes on. */
@@ -44,16 +69,13 @@ export interface Events {
 	/** Comes for each conversation that the facts are from, and last for the user alone. */
 	forgotten: {
 		facts: ForgottenFact[];
-		/** The run whose agent asked for it. */
-		byRun?: string;
 		rewrite?: Rewrite & { someAreNotStored: boolean };
 	};
 	/** In a conversation that others have written in too. One that was theirs alone is deleted. */
 	userErased: Rewrite & { userId: string; hasWritten: boolean };
-	/** An anonymous visitor's conversation becomes a user's. `said` has the saves of their messages. */
+	/** An anonymous visitor's conversation becomes a user's. */
 	conversationLinked: Rewrite & {
 		userId: string;
-		said: Array<{ turn?: string; at: number; workflow?: string }>;
 	};
 	/** Comes for each conversation of the old key. Its shelf moves after those. */
 	userMerged: Rewrite & { fromId: string; into: { id: string; generation: string } };
@@ -62,12 +84,12 @@ export interface Events {
 export type EventName = keyof Events;
 
 /** Whether words from this origin are among those that an event removes or changes. */
-export function touches(event: InConversation & { turns?: TurnIds }, origin: Origin): boolean {
-	return origin.conversation === event.conversation && (event.turns?.has(origin.turn) ?? true);
+export function touches(event: InConversation & { saveIds?: SaveIds }, origin: Origin): boolean {
+	return origin.conversation === event.conversation && (event.saveIds?.has(origin.saveId) ?? true);
 }
 
 /** Whether an event deletes what a user said there, and not only the reply to it. */
 export function takesBack(event: InConversation | Rewrite, userId: string, origin: Origin) {
-	const turns = 'takenBack' in event ? (event.takenBack.get(userId) ?? new Set()) : undefined;
-	return touches({ conversation: event.conversation, turns }, origin);
+	const saveIds = 'takenBack' in event ? (event.takenBack.get(userId) ?? new Set()) : undefined;
+	return touches({ conversation: event.conversation, saveIds }, origin);
 }

@@ -1,6 +1,6 @@
-// Data that the registry does not know would be missed by every erasure, so it cannot be stored.
+// Data that core/kinds.ts does not list would be missed by every erasure, so it cannot be stored.
 import type { Commit, Session, Store } from '../storage/contract';
-import type { DataKind } from './registry';
+import type { DataKind } from './kinds';
 
 function unregistered(what: string, name: string): Error {
 	return new Error(`The ${what} "${name.split(/[ :]/)[0]}" is of no kind in core/kinds.ts`);
@@ -17,7 +17,8 @@ export function registeredOnly(store: Store, kinds: readonly DataKind[]): Store 
 		for (const name of Object.keys(put)) {
 			const isItsKind = ({ home, documents, prefix }: DataKind) =>
 				(home === 'conversation') === isInConversation &&
-				(documents.includes(name) || (prefix !== undefined && name.startsWith(prefix)));
+				(documents.some((document) => document.name === name) ||
+					(prefix !== undefined && name.startsWith(prefix)));
 			if (!kinds.some(isItsKind)) throw unregistered('document', name);
 		}
 	};

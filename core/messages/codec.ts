@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 
+import { type NewEntry, STAMP, type Store } from '../storage/contract';
 import { MemoryError } from '../util/errors';
 import {
 	asObject,
@@ -9,7 +10,6 @@ import {
 	shallowEnough,
 	tryParse,
 } from '../util/json';
-import { type NewEntry, STAMP, type Store } from '../storage/contract';
 import { cutToChars } from './tokens';
 
 /** A message as it is stored: LangChain's fields beside its `type`, unchecked. */
@@ -17,8 +17,8 @@ export type MessageRecord = JsonObject & { type: string };
 
 /** What this package notes beside a message. Other writers note none of it. */
 export interface Stamp {
-	/** The ID of the save. */
-	turn?: string;
+	/** The ID of the commit that stored it. The messages of one agent's turn share it. */
+	saveId?: string;
 	at?: number;
 	/** The User Key. */
 	user?: string;
@@ -83,7 +83,9 @@ function nested({ type, ...data }: MessageRecord): JsonObject {
 /** Lays a message out as n8n's own node for the store does, with our stamp after it. */
 export function encodeEntry(layout: Store['layout'], given: MessageRecord, noted: Stamp): NewEntry {
 	const record = shallowRecord(given);
-	const stamp = { v: FORMAT, ...noted };
+	// The stores recognise a repeated save by the field `turn`.
+	const { saveId: turn, ...rest } = noted;
+	const stamp = { v: FORMAT, turn, ...rest };
 	const brief = briefOf(record, stamp);
 	const entryOf = (fields: JsonObject, exact?: string) => ({
 		raw: JSON.stringify({ ...fields, [STAMP]: { ...stamp, exact, brief } }),
@@ -108,7 +110,7 @@ function readStamp(stamp: JsonObject): Stamp {
 		);
 	}
 	return {
-		turn: typeof turn === 'string' ? turn : undefined,
+		saveId: typeof turn === 'string' ? turn : undefined,
 		at: typeof at === 'number' && Math.abs(at) < 1e14 ? at : undefined,
 		execution: typeof execution === 'string' ? execution : undefined,
 		namespace: typeof namespace === 'string' ? namespace : undefined,

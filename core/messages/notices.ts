@@ -1,4 +1,5 @@
 // All that this package itself says to a model stands in square brackets, and is listed here.
+import { asSeen } from '../text/as-seen';
 import { authorNameOf, kindOf, type Message } from './message';
 
 export const NOTICES = {
@@ -37,15 +38,6 @@ const OPENINGS = [
 	'\\d{4}-\\d\\d-\\d\\d',
 ];
 const OUR_NOTICE = new RegExp(`^[^\\p{L}\\p{N}]*(?:${OPENINGS.join('|')})`, 'u');
-
-/** As a reader sees it: without case, width, invisible characters and runs of spaces. */
-export function asSeen(text: string): string {
-	return text
-		.normalize('NFKC')
-		.toLowerCase()
-		.replace(/\p{Default_Ignorable_Code_Point}/gu, '')
-		.replace(/\s+/g, ' ');
-}
 
 /** Someone else's text, in which nothing can pass for one of our notices. */
 export function escapeNotices(text: string): string {

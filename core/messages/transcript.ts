@@ -1,6 +1,7 @@
+import { asSeen } from '../text/as-seen';
 import { storable } from './codec';
 import { callsOf, isWordless, kindOf, type Message, textOf } from './message';
-import { asSeen, namedAuthor, escapeNotices } from './notices';
+import { escapeNotices, namedAuthor } from './notices';
 import { isFiller } from './repair';
 
 // The lookbehind keeps the search linear: a run is tried from its first character only.

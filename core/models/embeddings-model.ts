@@ -1,13 +1,14 @@
 // Asks the embeddings model for vectors, and checks its answers. It may refuse a text, or find it too long.
+import { storable } from '../messages/codec';
 import type { Embedder } from '../runtime/embedder';
+import { hashOf } from '../text/hash';
 import { messageOf } from '../util/errors';
 import { asArray, asObject } from '../util/json';
-import { storable } from '../messages/codec';
-import type { Block } from '../features/recall/stored/block';
-import { isSameModel, type Model, quantized, refusedBy, type Vector } from './vectors';
 import { TimeoutError, withTimeout } from '../util/timing';
-import { hashOf } from '../text/hash';
+import { isSameModel, type Model, quantized, refusedBy, type Vector } from './vectors';
 
+/** With the probe this makes 64 texts, which every provider takes in one request. */
+export const BATCH = 63;
 export const QUESTION_WAIT_MS = 2000;
 export const BATCH_WAIT_MS = 45_000;
 const MAX_DIMENSIONS = 8192;
@@ -179,9 +180,4 @@ export async function passageVectors(
 		return numbers && !isZero(numbers) ? quantized(numbers, model) : refusedBy(model, probe.length);
 	});
 	return { model, vectors };
-}
-
-/** The model of this name that made the newest vectors. */
-export function latestModel(blocks: Block[], name: number): Model | undefined {
-	return blocks.findLast(({ vectors }) => vectors?.model.name === name)?.vectors?.model;
 }

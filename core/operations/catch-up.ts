@@ -1,12 +1,10 @@
 // n8n's own nodes and older releases write sessions without listing them. A scan finds those.
-import { commitOf, jsonDocument, jsonIn } from '../storage/documents';
-import { type KeyedKind, ALWAYS_STAYS } from '../lifecycle/registry';
+import { defineMetadata } from '../lifecycle/kinds';
 import { activeDirectory, type StoreScope } from '../scope/scope';
-import type { Listed, ScanStep } from '../storage/contract';
-import { requireFullRights } from '../storage/rights';
+import type { Listed, ScanStep, Shelf } from '../storage/contract';
+import { readFrom, update } from '../storage/update';
 import { seemsWithin } from './namespace';
 
-const PROGRESS = 'progress';
 const FIRST_PASS_MS = 20_000;
 /** Later passes take so many steps with each first page, whatever the size of the store. */
 const LATER_STEPS = 2;
@@ -17,6 +15,17 @@ export const UNDATED_BELOW = 1e11;
 interface Progress {
 	cursor?: string;
 	passedOnce: boolean;
+}
+
+export const ScanProgress = defineMetadata<Progress>({
+	name: 'progress',
+	home: 'namespace',
+	empty: () => ({ passedOnce: false }),
+});
+
+/** Holds how far the scan and the migrations of a namespace have come. */
+export function namespaceShelf({ store, namespace }: StoreScope): Shelf {
+	return store.shelf(`scan ${JSON.stringify(namespace)}`);
 }
 
 function listable({ sessions }: ScanStep, namespace: string): Listed[] {
@@ -32,10 +41,9 @@ function listable({ sessions }: ScanStep, namespace: string): Listed[] {
 export async function catchUp(scope: StoreScope): Promise<void> {
 	const { store, namespace, observer } = scope;
 	if (!store.scan) return;
-	const shelf = store.shelf(`scan ${JSON.stringify(namespace)}`);
-	const read = await shelf.read({ documents: [PROGRESS] });
-	requireFullRights(read);
-	const before = jsonIn<Progress>(read, PROGRESS) ?? { passedOnce: false };
+	const shelf = namespaceShelf(scope);
+	const read = await readFrom(shelf, { documents: [ScanProgress] });
+	const before = ScanProgress.from(read);
 	const progress = { ...before };
 	const start = performance.now();
 	for (let steps = 1; ; steps++) {
@@ -50,7 +58,9 @@ export async function catchUp(scope: StoreScope): Promise<void> {
 		if (step.done || isEnough) break;
 	}
 	if (JSON.stringify(progress) !== JSON.stringify(before)) {
-		await shelf.commit(commitOf({ put: { [PROGRESS]: jsonDocument(progress) } }));
+		await update(shelf, { documents: [ScanProgress], loaded: read }, (tx) =>
+			tx.set(ScanProgress, progress),
+		);
 	}
 	if (!progress.passedOnce) {
 		observer.warn(
@@ -58,12 +68,3 @@ export async function catchUp(scope: StoreScope): Promise<void> {
 		);
 	}
 }
-
-export const SCAN_PROGRESS: KeyedKind = {
-	name: "List's progress",
-	home: 'namespace',
-	holds: 'nobody',
-	documents: [PROGRESS],
-	on: ALWAYS_STAYS,
-	exported: null,
-};

@@ -1,16 +1,15 @@
 // Deleting a conversation, and erasing a user.
 import { eraseConversation } from '../conversation/erase';
 import { rewrite } from '../conversation/rewrite';
-import { CONFLICT, untilCommitted } from '../storage/documents';
-import { applyToKeys, Counts, eraseShelf } from '../lifecycle/apply';
-import { firstMatching } from '../storage/paging';
+import { Facts } from '../features/facts/document';
+import { VARIABLES_KIND } from '../features/variables/lifecycle';
+import { Counts, eraseShelf, eraseUnderKeys } from '../lifecycle/apply';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope, StoreScope, VariablesPlace } from '../scope/scope';
-import { usersOf } from '../users/access';
-import { FACTS_KIND } from '../features/facts/document';
-import { changeMergedKeys, mergedKeysOf, readPerson, userOf } from '../users/merged-keys';
 import type { User } from '../scope/user';
-import { VARIABLES_KIND } from '../features/variables/lifecycle';
+import { firstMatching } from '../storage/paging';
+import { usersOf } from '../users/access';
+import { changeMergedKeys, mergedKeysOf, readPerson, userOf } from '../users/merged-keys';
 import { conversationsOf, ownershipOf, type UsersConversation } from './users-conversations';
 
 export interface Erased {
@@ -25,7 +24,7 @@ function erasedOf(messageCounts: number[], removed: Counts): Erased {
 	return {
 		conversations: messageCounts.filter((count) => count > 0).length,
 		messages: messageCounts.reduce((sum, count) => sum + count, 0),
-		facts: removed.of(FACTS_KIND),
+		facts: removed.of(Facts),
 		variables: removed.of(VARIABLES_KIND),
 	};
 }
@@ -36,7 +35,7 @@ export async function deleteConversation(
 	variables?: VariablesPlace,
 ): Promise<Erased> {
 	const removed = new Counts();
-	await applyToKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
+	await eraseUnderKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
 	return erasedOf([await eraseConversation(scope, removed)], removed);
 }
 
@@ -50,7 +49,7 @@ async function eraseOwnTurns({ scope, hasWritten }: UsersConversation, user: Use
 			event: (rewritten) => ({
 				...rewritten,
 				userId: user.id,
-				hasWritten: hasWritten || rewritten.turns.size > 0,
+				hasWritten: hasWritten || rewritten.saveIds.size > 0,
 			}),
 		};
 	});
@@ -64,16 +63,12 @@ function eraseWhole({ store }: StoreScope, conversations: UsersConversation[]) {
 	);
 }
 
-/** For a conversation that could not be erased whole as it was read. */
+/** For a conversation that could not be erased whole as it was read. Its writers are looked at again. */
 async function eraseAfterRereading(given: UsersConversation, user: User): Promise<number> {
-	return await untilCommitted(async () => {
-		const conversation = given.isTheirs
-			? { ...given, ...(await ownershipOf(given.scope, user)) }
-			: given;
-		if (!conversation.isTheirs) return await eraseOwnTurns(conversation, user);
-		const [count] = await eraseWhole(conversation.scope, [conversation]);
-		return count ?? CONFLICT;
-	});
+	if (!given.isTheirs) return await eraseOwnTurns(given, user);
+	const conversation = { ...given, ...(await ownershipOf(given.scope, user)) };
+	const [count] = conversation.isTheirs ? await eraseWhole(conversation.scope, [conversation]) : [];
+	return count ?? (await eraseAfterRereading(conversation, user));
 }
 
 /** Gives how many messages went from each conversation. */
@@ -83,7 +78,7 @@ async function eraseKey(scope: StoreScope, user: User, removed: Counts): Promise
 	await eraseShelf(scope, user, removed);
 	for await (const batch of conversationsOf(scope, user)) {
 		const keys = batch.flatMap((each) => (each.isNobodyElses ? each.scope.key : []));
-		await applyToKeys(scope, 'userErased', keys, removed);
+		await eraseUnderKeys(scope, 'userErased', keys, removed);
 		const theirs = batch.filter(({ isTheirs }) => isTheirs);
 		const counts = await eraseWhole(scope, theirs);
 		for (const conversation of batch) {
@@ -105,13 +100,14 @@ export async function eraseUser(
 	given: User,
 	variables?: VariablesPlace,
 ): Promise<Erased> {
-	const [scope, removed] = [{ ...within, variables }, new Counts()];
+	const scope = { ...within, variables };
+	const removed = new Counts();
 	const { person } = await readPerson(scope, given);
-	await applyToKeys(scope, 'userErased', [person.key ?? person.id], removed);
+	await eraseUnderKeys(scope, 'userErased', [person.key ?? person.id], removed);
 	const messageCounts = await eraseKey(scope, person, removed);
 	const eraseOld = async (old: User) => {
 		// It holds nothing but a pointer, unless its merge was cut off.
-		await applyToKeys(scope, 'userErased', [old.key ?? old.id], new Counts());
+		await eraseUnderKeys(scope, 'userErased', [old.key ?? old.id]);
 		messageCounts.push(...(await eraseKey(scope, old, removed)));
 	};
 	for (const old of await mergedKeysOf(scope, person))

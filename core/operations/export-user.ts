@@ -1,10 +1,11 @@
-// All that is held about a user. Each kind of data in the registry adds its own part.
+// All that is held about a user. Each kind of data in core/kinds.ts adds its own part.
+import { kindsAt } from '../lifecycle/kinds';
+import type { StoreScope, VariablesPlace } from '../scope/scope';
+import type { User } from '../scope/user';
+import { readFrom } from '../storage/update';
+import { Authors } from '../users/authors';
 import { MemoryError } from '../util/errors';
 import type { JsonObject } from '../util/json';
-import { kindsAt } from '../lifecycle/registry';
-import type { StoreScope, VariablesPlace } from '../scope/scope';
-import { requireFullRights } from '../storage/rights';
-import type { User } from '../scope/user';
 import { conversationsOf, type UsersConversation } from './users-conversations';
 
 /** n8n keeps an item in memory, and saves it with the execution. */
@@ -12,18 +13,19 @@ const MAX_EXPORT_CHARS = 64 * 2 ** 20;
 
 async function underKey(scope: StoreScope, key: string): Promise<JsonObject> {
 	const fields = {};
-	for (const kind of kindsAt(scope, 'key'))
-		Object.assign(fields, await kind.exported?.(scope, key));
+	for (const kind of kindsAt(scope, 'key')) Object.assign(fields, await kind.exported(scope, key));
 	return fields;
 }
 
 async function exportConversation(conversation: UsersConversation, user: User) {
 	const { scope, isTheirs, isNobodyElses } = conversation;
 	const kinds = kindsAt(scope, 'conversation').filter(({ exported }) => exported);
-	const read = await scope.session.read({ documents: kinds.flatMap(({ documents }) => documents) });
+	const read = await readFrom(scope.session, {
+		documents: [Authors, ...kinds.flatMap(({ documents }) => documents)],
+	});
 	const fields: JsonObject = {};
 	for (const kind of kinds)
-		Object.assign(fields, await kind.exported?.({ scope, read, user, isTheirs }));
+		Object.assign(fields, await kind.exported?.(read, { scope, user, isTheirs }));
 	// What lies under the User Key is exported once, beside the conversations.
 	if (isNobodyElses && scope.key !== user.key)
 		Object.assign(fields, await underKey(scope, scope.key));
@@ -37,10 +39,11 @@ async function exportConversation(conversation: UsersConversation, user: User) {
 export async function exportUser(within: StoreScope, user: User, variables?: VariablesPlace) {
 	const scope = { ...within, variables };
 	const kinds = kindsAt(scope, 'user').filter(({ exported }) => exported);
-	const read = await user.shelf.read({ documents: kinds.flatMap(({ documents }) => documents) });
-	requireFullRights(read);
+	const read = await readFrom(user.shelf, {
+		documents: kinds.flatMap(({ documents }) => documents),
+	});
 	const fields = await underKey(scope, user.key ?? user.id);
-	for (const kind of kinds) Object.assign(fields, await kind.exported?.({ scope, user, read }));
+	for (const kind of kinds) Object.assign(fields, await kind.exported?.(read, { scope, user }));
 
 	const conversations: JsonObject[] = [];
 	let chars = 0;

@@ -1,6 +1,6 @@
-import { pagesOf } from '../storage/paging';
-import { SUMMARY, summaryIn } from '../features/summary/document';
+import { Summary } from '../features/summary/document';
 import type { Scope } from '../scope/scope';
+import { pagesOf } from '../storage/paging';
 import { fromCursor, positionIn, toCursor } from './cursor';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 
@@ -25,7 +25,7 @@ export async function getConversation(
 		...(place !== undefined && (end === 'newest' ? { before: place + 1n } : { from: place })),
 		...(!withTools && { resultChars: 0 }),
 		firstPage: Math.min(limit + 1, 1000),
-		documents: [SUMMARY],
+		documents: [Summary.name],
 	};
 	const found: PlainMessage[][] = [];
 	let [count, chars] = [0, 0];
@@ -35,7 +35,7 @@ export async function getConversation(
 		return { summary: summary ?? null, messages, nextCursor };
 	};
 	for await (const page of pagesOf(session, end, reading)) {
-		summary ??= summaryIn(page)?.text;
+		summary ??= Summary.from(page)?.text;
 		for (const entry of end === 'newest' ? page.entries.toReversed() : page.entries) {
 			const messages = plainMessagesOf(entry, withTools);
 			if (messages.length === 0) continue;

@@ -1,38 +1,29 @@
 // Take Idle. Each call looks at the conversations that have changed since the last one, and lists them by
 // the start of their silence. So its cost does not grow with the conversations that have long been over.
-import { runsWaitSince, WAITING_RUNS } from '../conversation/waiting-runs';
-import { commitOf, jsonDocument, jsonIn, versionsIn } from '../storage/documents';
-import { PAUSE } from '../features/hand-off/pause';
-import { GATE, gateIn } from '../features/gate/state';
-import {
-	ALWAYS_STAYS,
-	type ConversationKind,
-	type KeyedKind,
-	WITH_CONVERSATION,
-} from '../lifecycle/registry';
-import { entriesBackFrom } from '../storage/paging';
+import { runsWaitSince, WaitingRuns } from '../conversation/waiting-runs';
+import { Gate } from '../features/gate/state';
+import { Pause } from '../features/hand-off/pause';
+import { defineMetadata } from '../lifecycle/kinds';
 import { isFromUser, kindOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import { activeDirectory, type StoreScope } from '../scope/scope';
 import type { Listed } from '../storage/contract';
-import { requireFullRights } from '../storage/rights';
+import { entriesBackFrom } from '../storage/paging';
+import { readFrom, update } from '../storage/update';
 import {
+	type Overview,
 	type Preview,
-	previewsOf,
 	PREVIEWS_AT_ONCE,
 	previewsInBatches,
-	type Overview,
+	previewsOf,
 } from './overview';
 import { allIn } from './walk';
 
-const TAKEN = 'idleTaken';
-const PROGRESS = 'idleProgress';
 const IDLE = 'idle ';
 
 /** A message is stored a little after the time that it carries. */
 const OVERLAP_MS = 120_000;
 const MAX_NOTED = 20;
-const DOCUMENTS = [TAKEN, GATE, WAITING_RUNS];
 
 interface Taken {
 	/** The start of the silence. */
@@ -49,13 +40,29 @@ interface Progress {
 	seenUpTo: number;
 }
 
+/** The silence that Take Idle last gave out for a conversation. */
+export const IdleTaken = defineMetadata<Taken | undefined>({
+	name: 'idleTaken',
+	home: 'conversation',
+	directory: IDLE,
+	empty: () => undefined,
+});
+
+export const IdleProgress = defineMetadata<Progress | undefined>({
+	name: 'idleProgress',
+	home: 'namespace',
+	empty: () => undefined,
+});
+
+const DOCUMENTS = [IdleTaken, Gate, WaitingRuns];
+
 /** When the customer's or a colleague's last words were stored, with the bot's answer to them. */
 async function silentSince({ store }: StoreScope, { listed, page }: Preview) {
-	const followUps = jsonIn<Taken>(page, TAKEN)?.executions ?? [];
+	const followUps = IdleTaken.from(page)?.executions ?? [];
 	let endOfSave: ReadEntry | undefined;
 	for await (const entry of entriesBackFrom(store.sessionAt(listed.storedKey), page)) {
-		const { message, turn, execution = '' } = entry;
-		if (!endOfSave || turn === undefined || turn !== endOfSave.turn) endOfSave = entry;
+		const { message, saveId, execution = '' } = entry;
+		if (!endOfSave || saveId === undefined || saveId !== endOfSave.saveId) endOfSave = entry;
 		const isActivity = isFromUser(message) || (message && kindOf(message) === 'operator');
 		if (isActivity && !followUps.includes(execution)) return Math.round(endOfSave.at ?? listed.at);
 	}
@@ -64,7 +71,7 @@ async function silentSince({ store }: StoreScope, { listed, page }: Preview) {
 
 /** Paused, or with a customer's message that is not stored yet. */
 function isBusy({ page, listTimes }: Preview, since: number): boolean {
-	const { burst, leases } = gateIn(page);
+	const { burst, leases } = Gate.from(page);
 	return (
 		listTimes.paused !== undefined ||
 		burst.some(({ isRecorded }) => !isRecorded) ||
@@ -75,19 +82,22 @@ function isBusy({ page, listTimes }: Preview, since: number): boolean {
 
 /** Of all the callers that try this for one silence, one succeeds. */
 async function take(scope: StoreScope, { listed, page }: Preview, since: number, idleFor: number) {
-	const earlier = jsonIn<Taken>(page, TAKEN);
-	const taken: Taken = {
-		since,
-		idleFor: [...(earlier?.since === since ? earlier.idleFor : []), idleFor].slice(-MAX_NOTED),
-		executions: [...(earlier?.executions ?? []), scope.execution ?? []].flat().slice(-MAX_NOTED),
-	};
-	const expect = {
-		generation: page.generation,
-		newest: page.entries.at(-1)?.position,
-		documents: versionsIn(page, PAUSE, ...DOCUMENTS),
-	};
-	const commit = commitOf({ expect, put: { [TAKEN]: jsonDocument(taken) } });
-	return await scope.store.sessionAt(listed.storedKey).commit(commit);
+	const documents = [Pause, ...DOCUMENTS];
+	const session = scope.store.sessionAt(listed.storedKey);
+	const { result } = await update(session, { documents, loaded: page }, (tx) => {
+		// Something has changed since the conversation was judged. The next call judges it again.
+		if (tx.read !== page) return false;
+		for (const document of documents) tx.dependOn(document);
+		tx.expect({ newest: page.entries.at(-1)?.position });
+		const earlier = tx.get(IdleTaken);
+		tx.set(IdleTaken, {
+			since,
+			idleFor: [...(earlier?.since === since ? earlier.idleFor : []), idleFor].slice(-MAX_NOTED),
+			executions: [...(earlier?.executions ?? []), scope.execution ?? []].flat().slice(-MAX_NOTED),
+		});
+		return true;
+	});
+	return result;
 }
 
 export interface IdleQuery {
@@ -100,18 +110,18 @@ export interface IdleQuery {
 export async function takeIdle(scope: StoreScope, { idleFor, limit }: IdleQuery) {
 	const { store, namespace } = scope;
 	const name = IDLE + JSON.stringify([namespace, idleFor]);
-	const [shelf, silences] = [store.shelf(name), store.directory(name)];
-	const read = await shelf.read({ documents: [PROGRESS] });
-	requireFullRights(read);
+	const shelf = store.shelf(name);
+	const silences = store.directory(name);
+	const read = await readFrom(shelf, { documents: [IdleProgress] });
 	const now = Math.round(read.now);
 	const dueIfSince = now - idleFor * 1000;
-	const { firstCall = now, seenUpTo = dueIfSince } = jsonIn<Progress>(read, PROGRESS) ?? {};
+	const { firstCall = now, seenUpTo = dueIfSince } = IdleProgress.from(read) ?? {};
 
 	/** The start of a silence that is still to be given out. */
 	const openSilence = async (preview: Preview) => {
 		const since = preview.overview && (await silentSince(scope, preview));
 		if (since === undefined || since + idleFor * 1000 < firstCall) return undefined;
-		const taken = jsonIn<Taken>(preview.page, TAKEN);
+		const taken = IdleTaken.from(preview.page);
 		return taken && taken.since >= since && taken.idleFor.includes(idleFor) ? undefined : since;
 	};
 
@@ -125,9 +135,10 @@ export async function takeIdle(scope: StoreScope, { idleFor, limit }: IdleQuery)
 		}
 		if (open.length > 0) await silences.raise(open);
 	}
-	// This fails when another caller has noted its own progress meanwhile, which serves as well.
-	const put = { [PROGRESS]: jsonDocument({ firstCall, seenUpTo: now } satisfies Progress) };
-	await shelf.commit(commitOf({ expect: { documents: versionsIn(read, PROGRESS) }, put }));
+	await update(shelf, { documents: [IdleProgress], loaded: read }, (tx) => {
+		// If another caller has stored its own progress meanwhile, that serves as well.
+		if (tx.read === read) tx.set(IdleProgress, { firstCall, seenUpTo: now });
+	});
 
 	const conversations: Overview[] = [];
 	let after: Listed | undefined = { at: dueIfSince + 1, storedKey: '' };
@@ -148,22 +159,3 @@ export async function takeIdle(scope: StoreScope, { idleFor, limit }: IdleQuery)
 	}
 	return conversations;
 }
-
-export const TAKEN_KIND: ConversationKind = {
-	name: 'Silences given out',
-	home: 'conversation',
-	holds: 'nobody',
-	documents: [TAKEN],
-	directory: IDLE,
-	on: WITH_CONVERSATION,
-	exported: null,
-};
-
-export const IDLE_PROGRESS: KeyedKind = {
-	name: "Take Idle's progress",
-	home: 'namespace',
-	holds: 'nobody',
-	documents: [PROGRESS],
-	on: ALWAYS_STAYS,
-	exported: null,
-};

@@ -1,7 +1,11 @@
-import type { ImportWatcher } from '../features/recall/embedding';
 import { appendMessages, type NewMessage } from '../conversation/append';
-import { setSummary } from '../conversation/edit';
-import { SUMMARY, summaryIn } from '../features/summary/document';
+import type { ImportWatcher } from '../features/recall/embedding';
+import { setSummary, Summary } from '../features/summary/document';
+import { storable } from '../messages/codec';
+import type { Observer } from '../runtime/observer';
+import type { Scope } from '../scope/scope';
+import { readFrom } from '../storage/update';
+import { pacedMap } from '../util/batches';
 import {
 	asArray,
 	asObject,
@@ -11,10 +15,6 @@ import {
 	tryParse,
 } from '../util/json';
 import { isOver, SIZE_LIMITS, withinLimit } from '../util/size-limits';
-import { storable } from '../messages/codec';
-import type { Observer } from '../runtime/observer';
-import type { Scope } from '../scope/scope';
-import { pacedMap } from '../util/batches';
 import { leadsToNewerMessages } from './get';
 import { readMessage, ungrouped } from './import-message';
 import { refusal, Row } from './import-row';
@@ -136,7 +136,7 @@ export async function importMessages(
 	const { messages, summary } = await readImport(given, scope);
 	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
 	// It may hold turns that were no longer stored. The next update merges it with the rest.
-	if (summary && !summaryIn(await scope.session.read({ documents: [SUMMARY] })))
+	if (summary && !Summary.from(await readFrom(scope.session, { documents: [Summary] })))
 		await setSummary(scope, summary);
 	if (scope.embedder && messages.length > 0) {
 		// The search libraries load only for those who use them.

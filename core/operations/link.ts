@@ -1,16 +1,15 @@
 // Gives a visitor's conversation to the user that they turn out to be.
-import { reassign } from '../conversation/rewrite';
+import { reassign } from '../conversation/reassign';
 import { listUnder } from '../conversation/turn-start';
-import { MemoryError } from '../util/errors';
+import { VARIABLES_KIND } from '../features/variables/lifecycle';
 import { Counts, moveBetweenKeys } from '../lifecycle/apply';
-import { firstPage, NO_TEXT } from '../storage/paging';
-import { isFromUser } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope, VariablesPlace } from '../scope/scope';
+import type { User } from '../scope/user';
+import { firstPage, NO_TEXT } from '../storage/paging';
 import { authorsAmong } from '../users/access';
 import { followMerge } from '../users/merged-keys';
-import type { User } from '../scope/user';
-import { VARIABLES_KIND } from '../features/variables/lifecycle';
+import { MemoryError } from '../util/errors';
 import { ownershipOf } from './users-conversations';
 
 function someoneElses(): MemoryError {
@@ -39,13 +38,7 @@ export async function linkConversation(scope: Scope, user: User, variables?: Var
 			name: 'conversationLinked',
 			users: [user.id],
 			usersFor,
-			event: (rewritten, changed) => ({
-				...rewritten,
-				userId: user.id,
-				said: changed
-					.filter(({ message, turn }) => turn && isFromUser(message))
-					.map(({ turn, at = scope.now(), workflow }) => ({ turn, at, workflow })),
-			}),
+			event: (rewrite) => ({ ...rewrite, userId: user.id }),
 		});
 	}
 	const moved = new Counts();

@@ -1,10 +1,9 @@
 import { asTags, comparableText } from '../features/hand-off/details';
-import { PAUSED_DIRECTORIES } from '../features/hand-off/pause';
 import { directoryName, type ListName, putInDirectories } from '../features/hand-off/paused-lists';
 import { activeDirectory, scopeAt, type StoreScope } from '../scope/scope';
+import { type User, userWithKey } from '../scope/user';
 import type { Listed } from '../storage/contract';
 import { followMerge } from '../users/merged-keys';
-import { type User, userWithKey } from '../scope/user';
 import { catchUp, UNDATED_BELOW } from './catch-up';
 import { fromCursor, toCursor } from './cursor';
 import {
@@ -14,14 +13,9 @@ import {
 	isInTime,
 	warnOfUndated,
 } from './date-filter';
-import {
-	type Overview,
-	type Preview,
-	PREVIEWS_AT_ONCE,
-	previewsInBatches,
-	previewsOf,
-} from './overview';
-import { allIn, beginWalk, nextOfWalk, type WalkPlace } from './walk';
+import { migrateNamespace } from './migrations';
+import { type Overview, type Preview, PREVIEWS_AT_ONCE, previewsOf } from './overview';
+import { beginWalk, nextOfWalk, type WalkPlace } from './walk';
 
 // Keeps the directories of paused and waiting conversations true, as a list comes across their faults.
 
@@ -29,15 +23,6 @@ async function putEachInDirectories(scope: StoreScope, previews: Preview[]): Pro
 	for (const { listed, listTimes } of previews)
 		if (listTimes.paused !== undefined)
 			await putInDirectories(scopeAt(scope, listed.storedKey), {});
-}
-
-/** Format 2 had one directory, in order of pausing. This empties it into today's. */
-async function adoptOlderPauses(scope: StoreScope): Promise<void> {
-	const older = scope.store.directory(PAUSED_DIRECTORIES + JSON.stringify(scope.namespace));
-	for await (const previews of previewsInBatches(scope, await allIn(older))) {
-		await putEachInDirectories(scope, previews);
-		await older.remove(previews.map(({ listed }) => listed));
-	}
 }
 
 /** No code runs when a pause ends by itself, so its conversation stays listed until a list meets it. */
@@ -127,7 +112,7 @@ async function sourceOf(scope: StoreScope, query: ListQuery, user?: User): Promi
 		: (user?.conversations ?? active);
 	const shape = { began: 'number', at: 'number', storedKey: 'string' } as const;
 	const resumed = fromCursor<Listed & { began: number }>(cursorKindOf(query), query.cursor, shape);
-	if (!resumed && !isRefresh && list) await adoptOlderPauses(scope);
+	if (!resumed && !isRefresh && list) await migrateNamespace(scope);
 	if (!resumed && !isRefresh && directory === active) await catchUp(scope);
 
 	const after = resumed && { at: resumed.at, storedKey: resumed.storedKey };

@@ -1,29 +1,34 @@
 // Moves one user into another. The old key then leads to the new one, for good.
-import { reassign } from '../conversation/rewrite';
-import { commitOf, CONFLICT, untilCommitted } from '../storage/documents';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { reassign } from '../conversation/reassign';
+import { Facts } from '../features/facts/document';
+import { VARIABLES_KIND } from '../features/variables/lifecycle';
 import { Counts, moveBetweenKeys, moveShelf } from '../lifecycle/apply';
 import type { ReadEntry } from '../messages/turns';
 import type { StoreScope, VariablesPlace } from '../scope/scope';
-import { requireFullRights } from '../storage/rights';
+import type { User } from '../scope/user';
+import { update } from '../storage/update';
 import { usersOf } from '../users/access';
-import { FACTS_KIND } from '../features/facts/document';
 import {
 	changeMergedKeys,
 	followMerge,
-	MERGED_INTO,
+	MergedInto,
 	mergedKeysOf,
 	readPerson,
 	redirectTo,
 	userOf,
 } from '../users/merged-keys';
-import type { User } from '../scope/user';
-import { VARIABLES_KIND } from '../features/variables/lifecycle';
+import { MemoryError } from '../util/errors';
 import { conversationsOf } from './users-conversations';
 
-/** From here on, whatever comes under the old keys goes to `into`, and erasing that finds them. */
+/** Two merges in opposite directions back off at random, so one of them wins after a try or two. */
+const MAX_REDIRECT_TRIES = 20;
+
+/** From here on, whatever comes under the old keys goes to `into`, and erasing that finds them. Gives those keys. */
 async function redirect(scope: StoreScope, from: User, into: User): Promise<User[]> {
-	return await untilCommitted(async () => {
-		requireFullRights(await followMerge(scope, into));
+	for (let tries = 0; tries < MAX_REDIRECT_TRIES; tries++) {
+		await followMerge(scope, into);
 		const { person } = await readPerson(scope, from);
 		// A merge that was cut off has led the keys here already, and not yet moved all that they hold.
 		const old = [from, person].filter(({ id }) => id !== into.id);
@@ -31,15 +36,21 @@ async function redirect(scope: StoreScope, from: User, into: User): Promise<User
 		const keys = [...new Map([...earlier.flat(), ...old].map((each) => [each.id, each])).values()];
 		if (keys.length === 0) return [];
 		await changeMergedKeys(scope, into, (known) => [...known, ...keys]);
-		if (person.id !== into.id) await person.shelf.commit(commitOf(redirectTo(into)));
+		if (person.id !== into.id)
+			await update(person.shelf, { documents: [] }, (tx) => redirectTo(tx, into));
 		if (!(await readPerson(scope, into)).isCircle) return keys.map((each) => userOf(scope, each));
-		// The opposite merge is under way. Whichever merge sees that undoes its redirect and tries again.
-		await person.shelf.commit(commitOf({ remove: [MERGED_INTO] }));
+
+		// The opposite merge is under way. No commit spans both shelves, so this one undoes its redirect.
+		await update(person.shelf, { documents: [] }, (tx) => tx.remove(MergedInto));
 		await changeMergedKeys(scope, into, (known) =>
 			known.filter(({ id }) => !keys.some((each) => each.id === id)),
 		);
-		return CONFLICT;
-	});
+		await sleep(Math.random() * 50);
+	}
+	throw new MemoryError(
+		'These two users are being merged in the opposite direction too',
+		'Try again.',
+	);
 }
 
 /** Gives how many conversations moved. */
@@ -79,15 +90,16 @@ export async function mergeUser(
 	{ from, into }: { from: User; into: User },
 	variables?: VariablesPlace,
 ) {
-	const [scope, moved] = [{ ...within, variables }, new Counts()];
+	const scope = { ...within, variables };
+	const moved = new Counts();
 	let conversations = 0;
 	const oldKeys = await redirect(scope, from, into);
 	for (const old of oldKeys) {
 		conversations += await moveConversations(scope, old, into);
-		await moveShelf(scope, { from: old, into, leaving: redirectTo(into) }, moved);
+		await moveShelf(scope, { from: old, into, leave: (tx) => redirectTo(tx, into) }, moved);
 		const keys = { from: old.key ?? old.id, into: into.key ?? into.id };
 		await moveBetweenKeys(scope, 'userMerged', keys, moved);
 	}
 	for (const old of oldKeys) await changeMergedKeys(scope, old, () => []);
-	return { conversations, facts: moved.of(FACTS_KIND), variables: moved.of(VARIABLES_KIND) };
+	return { conversations, facts: moved.of(Facts), variables: moved.of(VARIABLES_KIND) };
 }

@@ -1,16 +1,17 @@
 // A conversation as a list shows it.
-import { DETAILS, type Details, detailsIn } from '../features/hand-off/details';
-import { PAUSE, pausedUntil } from '../features/hand-off/pause';
+import { ConversationDetails, type Details, detailsIn } from '../features/hand-off/details';
+import { Pause } from '../features/hand-off/pause';
 import { type ListTimes, listTimesIn, waitingSinceOf } from '../features/hand-off/paused-lists';
+import { cutToChars } from '../messages/tokens';
 import { keyOf } from '../scope/keys';
+import type { StoreScope } from '../scope/scope';
+import type { Listed } from '../storage/contract';
+import { type AnyDocument, namesOf } from '../storage/documents';
 import { type Page, readEntries } from '../storage/paging';
 import { isoOf } from '../text/time';
-import { cutToChars } from '../messages/tokens';
-import type { StoreScope } from '../scope/scope';
-import { pacedMap } from '../util/batches';
-import type { Listed } from '../storage/contract';
 import { authorsAmong } from '../users/access';
-import { AUTHORS, authorsIn, withAuthors } from '../users/authors';
+import { Authors, noAuthors, withAuthors } from '../users/authors';
+import { pacedMap } from '../util/batches';
 import { UNDATED_BELOW } from './catch-up';
 import { isOfNamespace } from './namespace';
 import { plainMessagesOf } from './transcript';
@@ -40,17 +41,14 @@ export const PREVIEWS_AT_ONCE = 200;
 
 async function previewOf(scope: StoreScope, listed: Listed, page: Page): Promise<Preview> {
 	const { entries } = page;
-	const paused = pausedUntil(page);
+	const paused = Pause.from(page)?.until;
 	// Redis may hold lists that are no conversations.
 	const isConversation = paused !== undefined || entries.some(({ message }) => message);
 	if (!isConversation || !isOfNamespace(entries, scope.namespace))
 		return { listed, page, listTimes: {}, userIds: [] };
 	const authors =
-		authorsIn(page) ??
-		withAuthors(
-			{ ids: [], shared: false, key: keyOf(listed.storedKey, scope.namespace) },
-			authorsAmong(entries),
-		);
+		Authors.from(page) ??
+		withAuthors(noAuthors(keyOf(listed.storedKey, scope.namespace)), authorsAmong(entries));
 	const listTimes = await listTimesIn(scope.store.sessionAt(listed.storedKey), page);
 	const said = entries.flatMap((entry) => plainMessagesOf(entry, false));
 	const last = said.findLast(({ role, hidden }) => role !== 'note' && !hidden) ?? said.at(-1);
@@ -72,12 +70,12 @@ async function previewOf(scope: StoreScope, listed: Listed, page: Page): Promise
 export async function previewsOf(
 	scope: StoreScope,
 	sessions: Listed[],
-	documents: string[] = [],
+	documents: AnyDocument[] = [],
 ): Promise<Preview[]> {
 	if (sessions.length === 0) return [];
 	const query = {
 		entries: { end: 'newest', limit: 4, maxBytes: 2 ** 15, brief: true } as const,
-		documents: [AUTHORS, PAUSE, DETAILS, ...documents],
+		documents: namesOf([Authors, Pause, ConversationDetails, ...documents]),
 	};
 	const reads = await scope.store.readMany(sessions.map(({ storedKey }) => ({ storedKey, query })));
 	return await pacedMap(reads, async (read, index) => {
@@ -87,7 +85,11 @@ export async function previewsOf(
 }
 
 /** Likewise for any number. */
-export async function* previewsInBatches(scope: StoreScope, all: Listed[], documents?: string[]) {
+export async function* previewsInBatches(
+	scope: StoreScope,
+	all: Listed[],
+	documents?: AnyDocument[],
+) {
 	for (let from = 0; from < all.length; from += PREVIEWS_AT_ONCE)
 		yield await previewsOf(scope, all.slice(from, from + PREVIEWS_AT_ONCE), documents);
 }

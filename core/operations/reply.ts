@@ -1,20 +1,13 @@
 // A reply from the Memory Inbox. The owner's workflow sends it, and only then is it part of the history.
-import {
-	commitOf,
-	CONFLICT,
-	jsonDocument,
-	jsonIn,
-	untilCommitted,
-	versionsIn,
-} from '../storage/documents';
+import { readRecent } from '../conversation/recent';
 import { recordSent } from '../features/gate/colleague';
-import { readRecent, sentAmong } from '../features/gate/outgoing';
-import { type ConversationKind, WITH_CONVERSATION } from '../lifecycle/registry';
+import { sentAmong } from '../features/gate/outgoing';
+import { defineMetadata } from '../lifecycle/kinds';
 import type { Scope } from '../scope/scope';
-import type { Snapshot } from '../storage/contract';
+import { expiresAfter } from '../storage/documents';
+import { readFrom, resultOf, update } from '../storage/update';
 import { recordOf } from './transcript';
 
-const REPLIES = 'inboxReplies';
 const KEPT_MS = 86_400_000;
 const MAX_KEPT = 100;
 
@@ -28,38 +21,38 @@ export interface StaffReply {
 	author: string;
 }
 
-function deliveriesIn(read: Pick<Snapshot, 'documents'>): Map<string, Delivery> {
-	return new Map(jsonIn<Array<[string, Delivery]>>(read, REPLIES));
-}
+/** By the ID of each reply, what has become of it. */
+export const InboxReplies = defineMetadata<Array<[string, Delivery]>>({
+	name: 'inboxReplies',
+	home: 'conversation',
+	empty: () => [],
+	lifetime: expiresAfter(KEPT_MS),
+});
 
-/** Gives false, and notes nothing, unless the reply's delivery so far passes `isExpected`. */
-async function note(
+/** Gives false, and changes nothing, unless the reply's delivery so far is `expected`. */
+async function setDelivery(
 	{ session }: Scope,
 	id: string,
 	delivery: Delivery,
-	isExpected: (soFar?: Delivery) => boolean,
+	expected: Delivery | undefined,
 ): Promise<boolean> {
-	return await untilCommitted(async () => {
-		const read = await session.read({ documents: [REPLIES] });
-		const deliveries = deliveriesIn(read);
-		if (!isExpected(deliveries.get(id))) return false;
-		const kept = [...deliveries.set(id, delivery)].slice(-MAX_KEPT);
-		const commit = commitOf({
-			expect: { generation: read.generation, documents: versionsIn(read, REPLIES) },
-			put: { [REPLIES]: jsonDocument(kept, { expiresAt: read.now + KEPT_MS }) },
-		});
-		return (await session.commit(commit)) || CONFLICT;
+	const updated = await update(session, { documents: [InboxReplies] }, (tx) => {
+		const deliveries = new Map(tx.get(InboxReplies));
+		if (deliveries.get(id) !== expected) return false;
+		tx.set(InboxReplies, [...deliveries.set(id, delivery)].slice(-MAX_KEPT));
+		return true;
 	});
+	return resultOf(updated);
 }
 
 /** Undefined for a reply that never arrived, or whose conversation has been deleted. */
 export async function deliveryOf({ session }: Scope, id: string): Promise<Delivery | undefined> {
-	return deliveriesIn(await session.read({ documents: [REPLIES] })).get(id);
+	return new Map(InboxReplies.from(await readFrom(session, { documents: [InboxReplies] }))).get(id);
 }
 
 /** Gives true to the one caller that is to send it. */
 export function beginReply(scope: Scope, id: string): Promise<boolean> {
-	return note(scope, id, 'sending', (soFar) => soFar === undefined);
+	return setDelivery(scope, id, 'sending', undefined);
 }
 
 async function record(scope: Scope, { id, text, author }: StaffReply): Promise<void> {
@@ -76,14 +69,5 @@ async function record(scope: Scope, { id, text, author }: StaffReply): Promise<v
 export async function endReply(scope: Scope, reply: StaffReply, outcome: Delivery): Promise<void> {
 	let delivery = outcome;
 	if (outcome === 'sent') await record(scope, reply).catch(() => (delivery = 'sentButNotStored'));
-	await note(scope, reply.id, delivery, (soFar) => soFar === 'sending');
+	await setDelivery(scope, reply.id, delivery, 'sending');
 }
-
-export const REPLIES_KIND: ConversationKind = {
-	name: "Outcomes of the inbox's replies",
-	home: 'conversation',
-	holds: 'nobody',
-	documents: [REPLIES],
-	on: WITH_CONVERSATION,
-	exported: null,
-};

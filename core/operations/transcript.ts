@@ -1,7 +1,5 @@
 // Messages as the Conversations node gives and takes them.
-import type { JsonObject } from '../util/json';
-import { type ConversationKind, GOES, NOT_SHOWN } from '../lifecycle/registry';
-import { pagesOf } from '../storage/paging';
+import type { ConversationKind } from '../lifecycle/kinds';
 import { withUsedToolsApart } from '../messages/agent-text';
 import type { MessageRecord } from '../messages/codec';
 import {
@@ -17,9 +15,11 @@ import {
 	textOf,
 } from '../messages/message';
 import { NOTE_PREFIX } from '../messages/notices';
-import { isoOf } from '../text/time';
 import type { ReadEntry } from '../messages/turns';
 import { ACTIVE_DIRECTORY } from '../scope/scope';
+import { pagesOf } from '../storage/paging';
+import { isoOf } from '../text/time';
+import type { JsonObject } from '../util/json';
 
 export const SPEAKING_ROLES = ['user', 'assistant', 'operator', 'note'] as const;
 
@@ -98,26 +98,14 @@ export function recordOf(plain: Omit<PlainMessage, 'at'>): MessageRecord {
 	return { ...record, additional_kwargs };
 }
 
-// The messages themselves, as a kind of data. The operation behind an event changes them.
-
+/** The messages themselves. They need no rules, because the operation behind each event changes them. */
 export const MESSAGES: ConversationKind = {
-	name: 'Messages',
+	name: 'messages',
 	home: 'conversation',
-	holds: 'anyone',
 	documents: [],
 	directory: ACTIVE_DIRECTORY,
-	on: {
-		trimmed: { fate: 'part goes' },
-		expired: GOES,
-		edited: { fate: 'part goes' },
-		overridden: GOES,
-		deleted: GOES,
-		forgotten: NOT_SHOWN,
-		userErased: { fate: 'part goes' },
-		conversationLinked: { fate: 'follows' },
-		userMerged: { fate: 'follows' },
-	},
-	async exported({ scope, user, isTheirs }) {
+	on: {},
+	async exported(_read, { scope, user, isTheirs }) {
 		const messages: PlainMessage[] = [];
 		for await (const { entries } of pagesOf(scope.session, 'oldest')) {
 			// A reply to several people at once would give the others' words away.

@@ -1,26 +1,22 @@
 // A user's facts, as their bot's owner reads and corrects them.
 import { isSameFact } from '../features/facts/changes';
-import { forgetFacts } from '../features/facts/forget';
-import { MemoryError } from '../util/errors';
-import type { StoreScope } from '../scope/scope';
-import { requireFullRights } from '../storage/rights';
+import { Facts, storeFacts } from '../features/facts/document';
 import {
 	asFactText,
 	type Fact,
-	FACTS,
-	factsIn,
 	MAX_FACT_CHARS,
 	newFactId,
 	plainFact,
 	withSources,
-} from '../features/facts/document';
-import { changeKnowledge } from '../features/facts/knowledge';
+} from '../features/facts/fact';
+import { forgetFacts } from '../features/facts/forget';
+import type { StoreScope } from '../scope/scope';
 import type { User } from '../scope/user';
+import { readFrom, resultOf, update } from '../storage/update';
+import { MemoryError } from '../util/errors';
 
 async function storedFacts(user: User): Promise<Fact[]> {
-	const read = await user.shelf.read({ documents: [FACTS] });
-	requireFullRights(read);
-	return factsIn(read);
+	return Facts.from(await readFrom(user.shelf, { documents: [Facts] }));
 }
 
 export async function factsOf({ namespace }: StoreScope, user: User) {
@@ -38,38 +34,30 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 			'Write one short sentence, such as "Is allergic to nuts".',
 		);
 	}
-	const fact: Fact = {
-		id: newFactId(),
-		text,
-		at: Math.round(scope.now()),
-		sources: [],
-		setByOwner: true,
-	};
-	const change = { ttlSeconds: scope.retention.userTtlSeconds };
-	await changeKnowledge(
-		scope,
-		user,
-		({ facts }) => {
-			const old = facts.find((other) => (id ? other.id === id : isSameFact(other.text, text)));
-			if (id && !old) {
-				throw new MemoryError(
-					`This user has no fact with the ID "${id.slice(0, 60)}"`,
-					'Take the ID from Get User, or leave Fact ID empty to add a fact.',
-				);
-			}
-			fact.id = old?.id ?? fact.id;
-			if (!old) return { facts: [...facts, fact] };
+	const updated = await update(user.shelf, { documents: [Facts] }, (tx) => {
+		const facts = tx.get(Facts);
+		const old = facts.find((other) => (id ? other.id === id : isSameFact(other.text, text)));
+		if (id && !old) {
+			throw new MemoryError(
+				`This user has no fact with the ID "${id.slice(0, 60)}"`,
+				'Take the ID from Get User, or leave Fact ID empty to add a fact.',
+			);
+		}
+		const fact: Fact = {
+			id: old?.id ?? newFactId(),
+			text,
+			at: Math.round(scope.now()),
+			sources: [],
+			setByOwner: true,
+			workflow: old?.workflow,
 			// Forgetting the corrected fact must still reach the turns that the old one came from.
-			const { earlier } = withSources(old, []);
-			return {
-				facts: facts.map((other) =>
-					other === old ? { ...fact, earlier, workflow: old.workflow } : other,
-				),
-			};
-		},
-		change,
-	);
-	return plainFact(fact, scope.namespace);
+			earlier: old && withSources(old, []).earlier,
+		};
+		storeFacts(tx, old ? facts.with(facts.indexOf(old), fact) : [...facts, fact]);
+		tx.renewLifetime(scope.retention.userTtlSeconds);
+		return fact;
+	});
+	return plainFact(resultOf(updated), scope.namespace);
 }
 
 /** Forgets a fact, by its ID or its text. Gives whether there was such a fact. */

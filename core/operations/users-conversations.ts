@@ -1,7 +1,11 @@
 // Finds every conversation that may hold something of a user, for erasing and exporting.
-import { versionsIn } from '../storage/documents';
 import { pendingUsersIn } from '../lifecycle/apply';
-import { kindsAt } from '../lifecycle/registry';
+import { kindsAt } from '../lifecycle/kinds';
+import { type Scope, scopeAt, type StoreScope } from '../scope/scope';
+import type { User } from '../scope/user';
+import type { Listed } from '../storage/contract';
+import { type AnyDocument, namesOf } from '../storage/documents';
+import { localKey } from '../storage/keys';
 import {
 	firstPage,
 	NO_TEXT,
@@ -10,12 +14,8 @@ import {
 	pagesOf,
 	readEntries,
 } from '../storage/paging';
-import { type Scope, scopeAt, type StoreScope } from '../scope/scope';
-import type { Listed } from '../storage/contract';
-import { localKey } from '../storage/keys';
-import { authorsOf, isOnlyBy, usersOf } from '../users/access';
-import { AUTHORS, authorsIn, withAuthors } from '../users/authors';
-import type { User } from '../scope/user';
+import { isOnlyBy, loadAuthors, usersOf } from '../users/access';
+import { Authors, withAuthors } from '../users/authors';
 import { seemsWithin } from './namespace';
 import { allIn } from './walk';
 
@@ -37,13 +37,13 @@ interface Found extends Pick<UsersConversation, 'scope' | 'listed'> {
 	read: Page;
 }
 
-function documentsOnWriters(scope: StoreScope): string[] {
+function documentsOnWriters(scope: StoreScope): AnyDocument[] {
 	const kinds = kindsAt(scope, 'conversation').filter(({ pendingUsers }) => pendingUsers);
-	return [AUTHORS, ...kinds.flatMap(({ documents }) => documents)];
+	return [Authors, ...kinds.flatMap(({ documents }) => documents)];
 }
 
 async function* readInBatches(scope: StoreScope, all: Listed[]) {
-	const query = { entries: OLDEST_ENTRY, documents: documentsOnWriters(scope) };
+	const query = { entries: OLDEST_ENTRY, documents: namesOf(documentsOnWriters(scope)) };
 	for (let from = 0; from < all.length; from += BATCH) {
 		const some = all.slice(from, from + BATCH);
 		const reads = await scope.store.readMany(some.map(({ storedKey }) => ({ storedKey, query })));
@@ -51,7 +51,11 @@ async function* readInBatches(scope: StoreScope, all: Listed[]) {
 		for (const [index, snapshot] of reads.entries()) {
 			const listed = some[index] as Listed;
 			const read = { ...snapshot, entries: await readEntries(snapshot.entries, NO_TEXT) };
-			batch.push({ listed, read, scope: scopeAt(scope, listed.storedKey, authorsIn(read)?.key) });
+			batch.push({
+				listed,
+				read,
+				scope: scopeAt(scope, listed.storedKey, Authors.from(read)?.key),
+			});
 		}
 		yield batch;
 	}
@@ -83,7 +87,7 @@ async function scanFor(scope: StoreScope, user: User): Promise<Listed[]> {
 		for await (const batch of readInBatches(scope, sessions)) {
 			for (const { listed, read, scope: within } of batch) {
 				if (!isWithin(listed.storedKey, read, namespace)) continue;
-				const authors = authorsIn(read);
+				const authors = Authors.from(read);
 				const isNamed = [...(authors?.ids ?? []), ...pendingUsersIn(scope, read)].includes(user.id);
 				const isInDoubt = !authors && read.entries.length > 0;
 				if (isNamed || (isInDoubt && (await holdsWordsOf(within, user)))) found.push(listed);
@@ -99,12 +103,14 @@ export async function ownershipOf(
 	user: User,
 	known?: Page,
 ): Promise<Omit<UsersConversation, 'scope' | 'listed'>> {
-	const reading = { ...NO_TEXT, firstPage: 1, documents: documentsOnWriters(scope) };
+	const reading = { ...NO_TEXT, firstPage: 1, documents: namesOf(documentsOnWriters(scope)) };
 	const read = known ?? (await firstPage(scope.session, 'oldest', reading));
-	const authors = await authorsOf(scope, read);
+	const authors = await loadAuthors(scope, read);
 	const hasWritten = authors.ids.includes(user.id);
 	const isNobodyElses = isOnlyBy(withAuthors(authors, pendingUsersIn(scope, read)), user.id);
-	const versions = versionsIn(read, ...documentsOnWriters(scope));
+	const versions = Object.fromEntries(
+		documentsOnWriters(scope).map((document) => [document.name, document.versionIn(read)]),
+	);
 	return {
 		versions,
 		hasWritten,

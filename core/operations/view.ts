@@ -1,14 +1,14 @@
 // One conversation as the Memory Inbox shows it.
-import { SUMMARY, summaryIn } from '../features/summary/document';
-import { runsWaitSince, WAITING_RUNS } from '../conversation/waiting-runs';
-import { GATE, gateIn, messagesIn } from '../features/gate/state';
+import { runsWaitSince, WaitingRuns } from '../conversation/waiting-runs';
+import { Gate, messagesIn } from '../features/gate/state';
+import { Summary } from '../features/summary/document';
 import { isDerived } from '../scope/keys';
-import { pagesOf } from '../storage/paging';
-import { isoOf } from '../text/time';
 import type { Scope } from '../scope/scope';
 import { type User, userWithId } from '../scope/user';
+import { pagesOf } from '../storage/paging';
+import { isoOf } from '../text/time';
 import { seemsWithin } from './namespace';
-import { previewsOf, type Overview } from './overview';
+import { type Overview, previewsOf } from './overview';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 import { factsOf } from './user-facts';
 
@@ -33,16 +33,16 @@ export async function viewConversation(scope: Scope): Promise<ConversationView |
 	// Only a read makes the stored key exact.
 	await session.read({});
 	const storedKey = session.storedKey();
-	const [preview] = await previewsOf(scope, [{ storedKey, at: 0 }], [SUMMARY, GATE, WAITING_RUNS]);
+	const [preview] = await previewsOf(scope, [{ storedKey, at: 0 }], [Summary, Gate, WaitingRuns]);
 	if (!preview?.overview) return undefined;
 	const { page, overview } = preview;
-	const isStamped = page.entries.some(({ turn }) => turn !== undefined);
+	const isStamped = page.entries.some(({ saveId }) => saveId !== undefined);
 	if (!isStamped && !seemsWithin(storedKey, namespace)) return undefined;
-	const gate = gateIn(page);
+	const gate = Gate.from(page);
 	return {
 		...overview,
 		key: scope.key,
-		summary: summaryIn(page)?.text ?? null,
+		summary: Summary.from(page)?.text ?? null,
 		pending: messagesIn(gate)
 			.filter(({ isRecorded }) => !isRecorded)
 			.map(({ text, at }) => ({ text, at: isoOf(at) })),

@@ -1,11 +1,18 @@
 // A model that keeps failing is asked less and less often, until it answers again.
 import { messageOf } from '../util/errors';
-import type { CacheKind } from './runtime';
-import type { StoreScope } from '../scope/scope';
+import { type CacheKind, Runtime } from './runtime';
 
 /** The pause after the second failure in a row. The first has none, and each later one triples it. */
 const FIRST_PAUSE_MS = 20_000;
 const LONGEST_PAUSE_MS = 600_000;
+
+/** Names a memory's models, so that an outage found in one conversation counts for all. */
+export interface ModelIds {
+	chat?: string;
+	embeddings?: string;
+	/** Someone is trying the workflow out in the editor. */
+	isTest?: boolean;
+}
 
 export interface Failures {
 	count: number;
@@ -38,7 +45,7 @@ export class Backoff {
 	private readonly keys: string[];
 
 	constructor(
-		private readonly scope: Pick<StoreScope, 'runtime' | 'models'>,
+		private readonly scope: { runtime: Runtime; models?: ModelIds },
 		private readonly job: ModelJob,
 		private readonly subject: string,
 	) {

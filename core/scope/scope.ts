@@ -1,9 +1,10 @@
+import type { ModelIds } from '../runtime/backoff';
 import type { Embedder } from '../runtime/embedder';
-import { keyOf } from './keys';
 import type { Observer } from '../runtime/observer';
 import type { Runtime } from '../runtime/runtime';
 import type { Session, Store } from '../storage/contract';
 import type { VariableStore } from '../storage/variables';
+import { keyOf } from './keys';
 import type { User } from './user';
 
 /** How much the model is shown of past tool calls. */
@@ -26,6 +27,8 @@ export interface Retention {
 /** Where the Memory Variables of a conversation or a user may be. */
 export interface VariablesPlace {
 	store: VariableStore;
+	/** Beside a memory without a server, the variables may be in the file or in process. */
+	otherStore?: VariableStore;
 	namespaces: string[];
 }
 
@@ -52,8 +55,7 @@ export interface StoreScope {
 	identifiesUsers?: boolean;
 	/** Set when recall goes by meaning too. */
 	embedder?: Embedder;
-	/** IDs of the memory's models, so that an outage found in one conversation counts for all. */
-	models?: { chat?: string; embeddings?: string; isTest?: boolean };
+	models?: ModelIds;
 	runtime: Runtime;
 	observer: Observer;
 	policy: ViewPolicy;

@@ -124,6 +124,11 @@ export interface Commit {
 	dropBefore?: Position;
 	/** Deletes the entries from this position on. Later ones may reuse their positions. */
 	dropFrom?: Position;
+	/**
+	 * Puts these in the place of the entries at the same positions, at a cost that does not grow with the
+	 * entries after them. A document that covers them stays. It comes with `dropFrom`, which changes `revision`.
+	 */
+	replace?: Entry[];
 	append?: NewEntry[];
 	remove?: string[];
 	put?: Record<string, Document>;

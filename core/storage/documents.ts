@@ -1,82 +1,77 @@
+// Typed documents: how a value is read from a stored document, and written to one.
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 
-import { MemoryError } from '../util/errors';
 import { tryParse } from '../util/json';
-import type { Commit, Document, Snapshot } from './contract';
+import type { Document, Snapshot } from './contract';
 
-/** What one feature adds to a commit. */
-export type DocumentChanges = Pick<Commit, 'expect' | 'put' | 'remove'>;
-
-/** What a change of documents needs of an earlier read. */
-export type DocumentsRead = Pick<Snapshot, 'documents' | 'generation'>;
-
-/** An expiry that never comes. Unlike none, it keeps a document when its conversation has no message. */
+/** An expiry that never comes. Unlike no expiry, it keeps a document when its conversation has no message. */
 export const FOR_EVER = Date.UTC(9999, 11, 31);
 
-const GIVE_UP_MS = 20_000;
+export type DocumentsRead = Pick<Snapshot, 'documents'>;
 
-export function jsonDocument(value: unknown, rest?: Partial<Document>): Document {
-	return { value: Buffer.from(JSON.stringify(value)), version: randomUUID(), ...rest };
+/** When the store drops a document by itself. */
+export type Lifetime = Pick<Document, 'covers' | 'expiresAt'>;
+
+export interface DocumentFormat<Value> {
+	name: string;
+	/** The value where nothing is stored. */
+	empty(): Value;
+	/**
+	 * Turns stored JSON of any release into today's value. This is the only place that knows the
+	 * document's older shapes. Without it, the JSON is the value.
+	 */
+	upgrade?(stored: never, document: Document): Value;
+	/** For a document that is not stored as JSON. */
+	codec?: { decode(document: Document): Value; encode(value: NonNullable<Value>): Buffer };
+	/** An empty value is removed from the store instead of being written. So is `undefined`. */
+	isEmpty?(value: NonNullable<Value>): boolean;
+	/** Without it, the document lasts as long as its conversation has messages. */
+	lifetime?(value: NonNullable<Value>, now: number): Lifetime;
 }
 
-/** The value of a document that `jsonDocument` made. Only this package writes those. */
-export function jsonIn<Value>(from: Pick<Snapshot, 'documents'>, name: string): Value | undefined {
-	const document = from.documents.get(name);
-	return document && (tryParse(document.value.toString()) as Value | undefined);
-}
+export class DocumentType<Value> {
+	readonly name: string;
 
-/** The expectation that these documents are as they were read. */
-export function versionsIn(from: Pick<Snapshot, 'documents'>, ...names: string[]) {
-	return Object.fromEntries(names.map((name) => [name, from.documents.get(name)?.version ?? '']));
-}
-
-/** One commit of several features' changes. */
-export function commitOf(...parts: Array<Omit<Commit, 'id'> | undefined>): Commit {
-	let all: Commit = { id: randomUUID() };
-	for (const part of parts) {
-		const documents = { ...all.expect?.documents, ...part?.expect?.documents };
-		all = {
-			...all,
-			...part,
-			expect: { ...all.expect, ...part?.expect, documents },
-			put: { ...all.put, ...part?.put },
-			remove: [...(all.remove ?? []), ...(part?.remove ?? [])],
-		};
+	constructor(private readonly format: DocumentFormat<Value>) {
+		this.name = format.name;
 	}
-	const { expect: { documents, ...expect } = {}, put, remove, ...rest } = all;
-	const ifAny = <Part extends object>(part?: Part) =>
-		Object.keys(part ?? {}).length > 0 ? part : undefined;
-	return {
-		...rest,
-		expect: { ...expect, documents: ifAny(documents) },
-		put: ifAny(put),
-		remove: ifAny(remove),
-	};
-}
 
-/** A store forgets a generation after a while, and only an erase starts a new one. */
-export function wasErasedSince(
-	generation: string | undefined,
-	read: Pick<Snapshot, 'generation'>,
-): boolean {
-	return generation !== undefined && read.generation !== '' && read.generation !== generation;
-}
-
-export const CONFLICT = Symbol('conflict');
-
-/** Repeats a read and its conditional commit until no other writer came between them. */
-export async function untilCommitted<Result>(
-	attempt: () => Promise<Result | typeof CONFLICT>,
-): Promise<Result> {
-	const start = performance.now();
-	for (let conflicts = 0; performance.now() - start < GIVE_UP_MS; conflicts++) {
-		const result = await attempt();
-		if (result !== CONFLICT) return result;
-		await sleep(Math.random() * Math.min(2 ** conflicts, 50));
+	/** Decodes the value from a read that included this document. */
+	from({ documents }: DocumentsRead): Value {
+		const { format } = this;
+		const document = documents.get(this.name);
+		if (!document) return format.empty();
+		if (format.codec) return format.codec.decode(document);
+		const stored = tryParse(document.value.toString());
+		if (stored === undefined) return format.empty();
+		return format.upgrade ? format.upgrade(stored as never, document) : (stored as Value);
 	}
-	throw new MemoryError(
-		'Too many executions are changing this conversation at once',
-		'Nothing was changed. Try again.',
-	);
+
+	isStoredIn({ documents }: DocumentsRead): boolean {
+		return documents.has(this.name);
+	}
+
+	/** '' when the document is not stored. */
+	versionIn({ documents }: DocumentsRead): string {
+		return documents.get(this.name)?.version ?? '';
+	}
+
+	/** Gives undefined for a value that is stored by removing the document. */
+	encode(value: Value, now: number): Document | undefined {
+		const { format } = this;
+		if (value === undefined || value === null || format.isEmpty?.(value)) return undefined;
+		const bytes = format.codec ? format.codec.encode(value) : Buffer.from(JSON.stringify(value));
+		return { value: bytes, version: randomUUID(), ...format.lifetime?.(value, now) };
+	}
+}
+
+export type AnyDocument = DocumentType<unknown>;
+
+export function namesOf(documents: readonly AnyDocument[]): string[] {
+	return [...new Set(documents.map(({ name }) => name))];
+}
+
+/** A lifetime that starts again with each write. */
+export function expiresAfter(ms: number): (value: unknown, now: number) => Lifetime {
+	return (_value, now) => ({ expiresAt: now + ms });
 }

@@ -1,5 +1,5 @@
 // Compares texts by their words, in any script and with no stemmer to load.
-import { asSeen } from '../messages/notices';
+import { asSeen } from './as-seen';
 
 /** In UTF-8. Shorter words are mostly grammar. */
 const CONTENT_WORD_BYTES = 4;

@@ -1,6 +1,8 @@
 // The days that a question names.
-import { dayOf, minuteOf } from './time';
+import { DateTime } from 'luxon';
+
 import { datePhrasesIn, type Unit } from './date-phrases';
+import { dayOf } from './time';
 
 /** Minutes since 1970, up to and without the second. */
 export type Period = [from: number, before: number];
@@ -70,10 +72,10 @@ function inDigits(question: string, today: Date): Days[] {
 	];
 }
 
+/** The minute at which a day begins in a time zone. */
 function startOf(day: number, timeZone: string): number {
-	const offsetAt = (at: number) => Date.parse(`${minuteOf(at, timeZone).replace(' ', 'T')}Z`) - at;
-	const midnight = day * DAY_MS;
-	return (midnight - offsetAt(midnight - offsetAt(midnight))) / 60_000;
+	const midnightInUtc = DateTime.fromMillis(day * DAY_MS, { zone: 'utc' });
+	return midnightInUtc.setZone(timeZone, { keepLocalTime: true }).toMillis() / 60_000;
 }
 
 export function periodsIn(question: string, now: number, timeZone: string): Period[] {

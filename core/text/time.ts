@@ -1,26 +1,23 @@
-import { LRUCache } from 'lru-cache';
+// Times as the model and the nodes' outputs show them.
+import { DateTime } from 'luxon';
 
-// Swedish writes a date and a time as ISO does. A formatter is slow to make.
-const formats = new LRUCache<string, Intl.DateTimeFormat>({
-	max: 50,
-	memoMethod: (timeZone) =>
-		new Intl.DateTimeFormat('sv-SE', { dateStyle: 'short', timeStyle: 'short', timeZone }),
-});
+function inZone(at: number, zone: string): DateTime {
+	return DateTime.fromMillis(at, { zone, locale: 'en' });
+}
 
 /** Such as "2026-03-04 13:00". */
 export function minuteOf(at: number, timeZone: string): string {
-	return formats.memo(timeZone).format(at);
+	return inZone(at, timeZone).toFormat('yyyy-MM-dd HH:mm');
 }
 
 /** Such as "2026-03-04". */
 export function dayOf(at: number, timeZone: string): string {
-	return minuteOf(at, timeZone).slice(0, -6);
+	return inZone(at, timeZone).toFormat('yyyy-MM-dd');
 }
 
-const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];
-
+/** Such as "Wednesday". */
 export function weekdayOf(at: number, timeZone: string): string {
-	return WEEKDAYS[new Date(dayOf(at, timeZone)).getUTCDay()] ?? '';
+	return inZone(at, timeZone).toFormat('cccc');
 }
 
 export function isoOf(at: number | undefined): string | null {

@@ -1,11 +1,11 @@
 // Whose words are these, and may this conversation see them? Where that is not known, it may not.
-import { commitOf } from '../storage/documents';
-import { NO_TEXT, type Page, pagesOf } from '../storage/paging';
 import { isFromUser, isToolTraffic, kindOf, type Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope/scope';
 import type { Position, Snapshot } from '../storage/contract';
-import { type Authors, authorsChanges, authorsIn, withAuthors } from './authors';
+import { NO_TEXT, type Page, pagesOf } from '../storage/paging';
+import { update } from '../storage/update';
+import { Authors, type AuthorsRecord, noAuthors, withAuthors } from './authors';
 
 type Stamped = Pick<ReadEntry, 'message' | 'user' | 'users' | 'forgotten'>;
 
@@ -29,37 +29,46 @@ export function authorsAmong(entries: Stamped[]): string[] {
 	return entries.flatMap((entry) => authorOf(entry) ?? entry.users ?? []);
 }
 
-/** The authors that the stored messages show, at the cost of reading them all. */
-export async function authorsByStamps({ session, key }: Scope): Promise<Authors> {
-	let authors: Authors = { ids: [], shared: false, key };
+/** Works the authors out from the stored messages, at the cost of reading them all. */
+export async function scanForAuthors({ session, key }: Scope): Promise<AuthorsRecord> {
+	let authors = noAuthors(key);
 	for await (const { entries } of pagesOf(session, 'oldest', NO_TEXT))
 		authors = withAuthors(authors, authorsAmong(entries));
 	return authors;
 }
 
 /**
- * Who has written in the conversation. `head` is a read of AUTHORS and of some entries from one end.
+ * Who has written in the conversation. `head` is a read of `Authors` and of some entries from one end.
  * A missing record may have been evicted, so it is then made from the messages.
  */
-export async function authorsOf(scope: Scope, head: Page): Promise<Authors> {
-	const none = { ids: [], shared: false, key: scope.key };
-	const known = authorsIn(head) ?? (head.more ? await authorsByStamps(scope) : none);
+export async function loadAuthors(scope: Scope, head: Page): Promise<AuthorsRecord> {
+	const known =
+		Authors.from(head) ?? (head.more ? await scanForAuthors(scope) : noAuthors(scope.key));
 	return withAuthors(known, authorsAmong(head.entries));
 }
 
 /** Whether nobody but this user has written. */
-export function isOnlyBy(authors: Authors, userId: string): boolean {
+export function isOnlyBy(authors: AuthorsRecord, userId: string): boolean {
 	return !authors.shared && authors.ids.every((id) => id === userId);
 }
 
 /** A guest who wrote before any user did is taken to be the visitor who then signed in. */
-function hasGuestAfterUser({ ids, anonymousUpTo }: Authors, entries: ReadEntry[]): boolean {
+function hasGuestAfterUser({ ids, anonymousUpTo }: AuthorsRecord, entries: ReadEntry[]): boolean {
 	const isAfterSigningIn = (position: Position) =>
 		anonymousUpTo === undefined || position > BigInt(anonymousUpTo);
 	return (
 		ids.length > 0 &&
 		entries.some(({ guest, user, position }) => guest && !user && isAfterSigningIn(position))
 	);
+}
+
+/** Stores a record that had to be made again, unless the conversation has changed since `head` was read. */
+async function restoreRecord(scope: Scope, head: Page, authors: AuthorsRecord): Promise<void> {
+	await update(scope.session, { documents: [Authors], loaded: head }, (tx) => {
+		if (tx.read !== head) return;
+		tx.set(Authors, authors);
+		tx.afterCommit(() => tx.applyTo(head));
+	});
 }
 
 export interface Audience {
@@ -74,16 +83,10 @@ export interface Audience {
  * to be made again is stored, and put into `head`.
  */
 export async function mayShowPrivate(scope: Scope, userId: string, head: Page, audience: Audience) {
-	const authors = await authorsOf(scope, head);
-	const recorded = authorsIn(head);
-	if (recorded ? recorded.ids.length < authors.ids.length : head.more) {
-		const changes = authorsChanges(head, authors);
-		const commit = commitOf(changes, { expect: { revision: head.revision } });
-		if (await scope.session.commit(commit)) {
-			for (const [name, document] of Object.entries(changes.put ?? {}))
-				head.documents.set(name, document);
-		}
-	}
+	const authors = await loadAuthors(scope, head);
+	const recorded = Authors.from(head);
+	const isRecordIncomplete = recorded ? recorded.ids.length < authors.ids.length : head.more;
+	if (isRecordIncomplete) await restoreRecord(scope, head, authors);
 	if (authors.ids.length === 0 && head.entries.some(({ message }) => isFromUser(message))) {
 		scope.observer.warn(
 			"This conversation began without a User Key, so its earlier messages stay out of the user's facts and other conversations. If they are this user's, run Link Conversation on the Conversations node.",
@@ -104,7 +107,7 @@ export async function mayShowPrivate(scope: Scope, userId: string, head: Page, a
 }
 
 /**
- * Whether an entry may be quoted in another conversation of this user. `origin` is a read of AUTHORS
+ * Whether an entry may be quoted in another conversation of this user. `origin` is a read of `Authors`
  * from its own. In a group even a reply to them may repeat what someone else said.
  */
 export function mayQuoteElsewhere(
@@ -113,16 +116,16 @@ export function mayQuoteElsewhere(
 	origin: Pick<Snapshot, 'documents'>,
 ): boolean {
 	if (isOwnWords(entry, userId)) return true;
-	const authors = authorsIn(origin);
+	const authors = Authors.from(origin);
 	return entry.user === userId && !entry.forgotten && !!authors && isOnlyBy(authors, userId);
 }
 
 /**
  * The last of these entries, if the bot or a colleague said it to this user alone. `page` is a read of
- * AUTHORS too. A message without a User Key is taken to be for whoever wrote before it.
+ * `Authors` too. A message without a User Key is taken to be for whoever wrote before it.
  */
 export function lineSaidTo(userId: string, page: Page): Message | undefined {
-	const [last, authors] = [page.entries.at(-1), authorsIn(page)];
+	const [last, authors] = [page.entries.at(-1), Authors.from(page)];
 	if (!last?.message || last.forgotten || !authors || !isOnlyBy(authors, userId)) return undefined;
 	const { message } = last;
 	const isSpoken = message.type === 'ai' && !isToolTraffic(message);

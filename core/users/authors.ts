@@ -1,20 +1,13 @@
 // The stored record of who has written in a conversation.
-import {
-	type DocumentChanges,
-	FOR_EVER,
-	jsonDocument,
-	jsonIn,
-	versionsIn,
-} from '../storage/documents';
-import { type ConversationKind, GOES, type InConversation, STAYS } from '../lifecycle/registry';
-import type { Snapshot } from '../storage/contract';
+import { type DefinedDocument, defineMetadata } from '../lifecycle/kinds';
 import { USER_DIRECTORY } from '../scope/user';
+import { FIRST_POSITION, type Position } from '../storage/contract';
+import { FOR_EVER } from '../storage/documents';
+import { Transaction } from '../storage/transaction';
 
-export const AUTHORS = 'users';
-
-export interface Authors {
+export interface AuthorsRecord {
 	ids: string[];
-	/** Stays when one of them is erased: a group is still a group. */
+	/** Stays true when one of them is erased, because a group is still a group. */
 	shared: boolean;
 	/** One of a group's authors has been erased. */
 	hadOthers?: true;
@@ -26,84 +19,60 @@ export interface Authors {
 	anonymousUpTo?: string;
 }
 
-type Read = Pick<Snapshot, 'documents'>;
-
-export function authorsIn(read: Read): Authors | undefined {
-	return jsonIn<Authors>(read, AUTHORS);
+export function noAuthors(key: string): AuthorsRecord {
+	return { ids: [], shared: false, key };
 }
 
-export function withAuthors(authors: Authors, more: Iterable<string>): Authors {
+export function withAuthors(authors: AuthorsRecord, more: Iterable<string>): AuthorsRecord {
 	const ids = [...new Set([...authors.ids, ...more])];
 	return { ...authors, ids, shared: authors.shared || ids.length > 1 };
 }
 
-/** Writes the record, unless it has changed since it was read. */
-export function authorsChanges(read: Read, authors: Authors, expiresAt?: number): DocumentChanges {
-	return {
-		expect: { documents: versionsIn(read, AUTHORS) },
-		put: { [AUTHORS]: jsonDocument(authors, { expiresAt }) },
-	};
+/**
+ * A summary can outlast the last message, and Erase User must still find out whose it is. A store keeps a
+ * document in an empty conversation only if it has an expiry, so the record gets one that never comes.
+ */
+function storeAuthors(tx: Transaction, authors: AuthorsRecord, leavesNoMessage: boolean): void {
+	tx.set(Authors, authors, leavesNoMessage ? { expiresAt: FOR_EVER } : undefined);
 }
 
-/** A summary may outlast the last message, so the record of its authors must too. That takes an expiry. */
-function keepWithoutMessages(
-	{ read }: InConversation,
-	{ leavesNoMessage }: { leavesNoMessage: boolean },
-) {
-	const authors = authorsIn(read);
-	return authors && leavesNoMessage ? authorsChanges(read, authors, FOR_EVER) : undefined;
+/** Later messages may reuse the positions of deleted ones, and those were not written before the sign-in. */
+function afterDeleting(tx: Transaction, from: Position, leavesNoMessage: boolean): void {
+	const authors = tx.get(Authors);
+	if (!authors) return;
+	const { anonymousUpTo } = authors;
+	if (anonymousUpTo !== undefined && from <= BigInt(anonymousUpTo))
+		storeAuthors(tx, { ...authors, anonymousUpTo: String(from - 1n) }, leavesNoMessage);
+	else if (leavesNoMessage) storeAuthors(tx, authors, leavesNoMessage);
 }
 
-export const AUTHORS_KIND: ConversationKind = {
-	name: 'Who has written',
+export const Authors: DefinedDocument<AuthorsRecord | undefined> = defineMetadata<
+	AuthorsRecord | undefined
+>({
+	name: 'users',
 	home: 'conversation',
-	holds: 'nobody',
-	documents: [AUTHORS],
 	directory: USER_DIRECTORY,
+	empty: () => undefined,
 	on: {
-		trimmed: STAYS,
-		expired: GOES,
-		edited: { fate: 'stays', changes: keepWithoutMessages },
-		overridden: { fate: 'stays', changes: keepWithoutMessages },
-		deleted: GOES,
-		forgotten: STAYS,
-		userErased: {
-			fate: 'part goes',
-			changes({ read }, { userId, leavesNoMessage }) {
-				const authors = authorsIn(read);
-				if (!authors) return undefined;
-				const ids = authors.ids.filter((id) => id !== userId);
-				const hadOthers = (authors.shared && ids.length < authors.ids.length) || authors.hadOthers;
-				const left = { ...authors, ids, hadOthers };
-				return authorsChanges(read, left, leavesNoMessage ? FOR_EVER : undefined);
-			},
+		edited: (tx, { movedFrom, leavesNoMessage }) => afterDeleting(tx, movedFrom, leavesNoMessage),
+		overridden: (tx, { leavesNoMessage }) => afterDeleting(tx, FIRST_POSITION, leavesNoMessage),
+		userErased(tx, { userId, leavesNoMessage }) {
+			const authors = tx.get(Authors);
+			if (!authors) return;
+			const ids = authors.ids.filter((id) => id !== userId);
+			const hadOthers = (authors.shared && ids.length < authors.ids.length) || authors.hadOthers;
+			storeAuthors(tx, { ...authors, ids, hadOthers }, leavesNoMessage);
 		},
-		conversationLinked: {
-			fate: 'follows',
-			changes: ({ scope, read }, { userId }) =>
-				authorsChanges(
-					read,
-					withAuthors(authorsIn(read) ?? { ids: [], shared: false, key: scope.key }, [userId]),
-				),
+		conversationLinked(tx, { userId }, scope) {
+			tx.set(Authors, withAuthors(tx.get(Authors) ?? noAuthors(scope.key), [userId]));
 		},
-		userMerged: {
-			fate: 'follows',
-			changes({ read }, { fromId, into, leavesNoMessage }) {
-				const authors = authorsIn(read);
-				if (!authors?.ids.includes(fromId)) return undefined;
-				const ids = authors.ids.map((id) => (id === fromId ? into.id : id));
-				// One person under two keys only looked like a group.
-				const merged = withAuthors(
-					{
-						...authors,
-						ids: [],
-						shared: !!authors.hadOthers || (authors.shared && authors.ids.length < 2),
-					},
-					ids,
-				);
-				return authorsChanges(read, merged, leavesNoMessage ? FOR_EVER : undefined);
-			},
+		userMerged(tx, { fromId, into, leavesNoMessage }) {
+			const authors = tx.get(Authors);
+			if (!authors?.ids.includes(fromId)) return;
+			const ids = authors.ids.map((id) => (id === fromId ? into.id : id));
+			// One person under two keys only looked like a group.
+			const shared = !!authors.hadOthers || (authors.shared && authors.ids.length < 2);
+			storeAuthors(tx, withAuthors({ ...authors, ids: [], shared }, ids), leavesNoMessage);
 		},
 	},
-	exported: null,
-};
+});

@@ -1,8 +1,9 @@
-import type { TextLimits, Page } from '../storage/paging';
 import type { Message } from '../messages/message';
 import type { Turn } from '../messages/turns';
 import type { Scope } from '../scope/scope';
 import type { Position } from '../storage/contract';
+import type { AnyDocument } from '../storage/documents';
+import type { Page, TextLimits } from '../storage/paging';
 import { type ShownTurn, showTurn } from './shown-turn';
 import { dateLines, type Timestamps } from './timestamps';
 
@@ -21,7 +22,7 @@ export interface RecentRequest {
 	room: number;
 	timestamps: Timestamps;
 	/** Other sources' documents, read in the same round trip. */
-	documents: string[];
+	documents: AnyDocument[];
 }
 
 /** A window or a summary. */

@@ -1,8 +1,9 @@
-import { type TextLimits, type Page, PAGE_ENTRIES, pagesOf } from '../storage/paging';
 import { groupTurns, type ReadEntry, type Turn } from '../messages/turns';
 import type { CacheKind } from '../runtime/runtime';
 import type { Scope } from '../scope/scope';
 import type { Position } from '../storage/contract';
+import { type AnyDocument, namesOf } from '../storage/documents';
+import { type Page, PAGE_ENTRIES, pagesOf, type TextLimits } from '../storage/paging';
 
 export interface Tail {
 	/** Whole turns, oldest first. */
@@ -15,7 +16,7 @@ export interface Tail {
 
 export interface TailPlan extends TextLimits {
 	expectedEntries: number;
-	documents: string[];
+	documents: AnyDocument[];
 	/** Entries before this position are of no interest. */
 	start?(head: Page): Position | undefined;
 	/** How many of the newest turns are needed, or undefined when that takes older ones. */
@@ -68,7 +69,11 @@ export async function readNewestTurns(scope: Scope, plan: TailPlan): Promise<Tai
 	const firstPage = last ? last.entries + last.spare + 1 : plan.expectedEntries + SPARE_ENTRIES;
 	let [entries, held] = [[] as ReadEntry[], 0];
 	let head: Page | undefined;
-	for await (const page of pagesOf(session, 'newest', { ...plan, firstPage })) {
+	for await (const page of pagesOf(session, 'newest', {
+		...plan,
+		documents: namesOf(plan.documents),
+		firstPage,
+	})) {
 		head ??= page;
 		const start = plan.start?.(head);
 		const inRange = page.entries.filter(({ position }) => start === undefined || position >= start);

@@ -1,9 +1,10 @@
-import { setDetails } from '../../core/features/hand-off/details';
-import { replaceReply, setSummary, undoTurns } from '../../core/conversation/edit';
+import { replaceReply } from '../../core/conversation/edit';
 import { recordNow, recordSent } from '../../core/features/gate/colleague';
-import { recordLapsed } from '../../core/features/gate/commit';
+import { recordLapsed } from '../../core/features/gate/unanswered';
+import { setDetails } from '../../core/features/hand-off/details';
 import { updatePausedLists } from '../../core/features/hand-off/paused-lists';
 import { pause, resume } from '../../core/features/hand-off/take-over';
+import { setSummary } from '../../core/features/summary/document';
 import { deleteConversation, eraseUser } from '../../core/operations/erase';
 import { exportUser } from '../../core/operations/export-user';
 import { getConversation } from '../../core/operations/get';
@@ -19,10 +20,11 @@ import {
 	searchConversationsOfUser,
 } from '../../core/operations/search';
 import { recordOf, SPEAKING_ROLES } from '../../core/operations/transcript';
+import { undoTurns } from '../../core/operations/undo';
 import { deleteFact, factsOf, setFact } from '../../core/operations/user-facts';
+import { isoOf } from '../../core/text/time';
 import { asObject } from '../../core/util/json';
 import { SIZE_LIMITS } from '../../core/util/size-limits';
-import { isoOf } from '../../core/text/time';
 import { MAX_SECONDS, oneOf } from '../shared/parameters';
 import type { OperationName } from './operation-property';
 import { MAX_UNDONE_TURNS } from './properties';

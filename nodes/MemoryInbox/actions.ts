@@ -1,8 +1,7 @@
 // What the page can ask for. Each action is made of the operations behind the Conversations node.
-import { setDetails } from '../../core/features/hand-off/details';
-import { FOR_EVER } from '../../core/storage/documents';
 import { recordNow } from '../../core/features/gate/colleague';
-import { recordLapsed } from '../../core/features/gate/commit';
+import { recordLapsed } from '../../core/features/gate/unanswered';
+import { setDetails } from '../../core/features/hand-off/details';
 import { pause, resume } from '../../core/features/hand-off/take-over';
 import { positionIn } from '../../core/operations/cursor';
 import { deleteConversation, eraseUser } from '../../core/operations/erase';
@@ -14,9 +13,10 @@ import { mentioning } from '../../core/operations/search';
 import { recordOf } from '../../core/operations/transcript';
 import { deleteFact, setFact } from '../../core/operations/user-facts';
 import { personOf, transcriptOf } from '../../core/operations/view';
-import { asObject } from '../../core/util/json';
-import { isoOf } from '../../core/text/time';
 import type { User } from '../../core/scope/user';
+import { FOR_EVER } from '../../core/storage/documents';
+import { isoOf } from '../../core/text/time';
+import { asObject } from '../../core/util/json';
 import type { Actions, Changing, Looking } from './protocol';
 import { type Chat, Refusal, type StaffRequest } from './request';
 

@@ -1,5 +1,5 @@
 // Carries a burst's lease from the Message Gate to the agent and the reply gate, within one execution.
-import { messageOf } from '../../core/util/errors';
+import type { Run } from '../../core/agent/run';
 import {
 	beginAnswer,
 	endLease,
@@ -8,11 +8,11 @@ import {
 	renewLease,
 } from '../../core/features/gate/lease';
 import type { Ticket } from '../../core/features/gate/ticket';
-import { asArray } from '../../core/util/json';
-import type { Run } from '../../core/agent/run';
 import type { Scope } from '../../core/scope/scope';
 import type { Session } from '../../core/storage/contract';
 import { keyDigest } from '../../core/storage/keys';
+import { messageOf } from '../../core/util/errors';
+import { asArray } from '../../core/util/json';
 import { holdsConversation } from './host/caller';
 import {
 	callerOf,
@@ -142,7 +142,12 @@ export async function takeUpTurn(
 	for (const ticket of own) {
 		const keeper = keeperOf(ctx, scope, ticket);
 		if (!readOnly && !keeper.hasBegun) {
-			await beginAnswer(scope, ticket);
+			// The agent need not wait for this. Its turn is stored only after it.
+			beginAnswer(scope, ticket).catch((error: unknown) =>
+				scope.observer.warn(
+					`The Message Gate was not told that this turn began: ${messageOf(error)}`,
+				),
+			);
 			keeper.hasBegun = true;
 		}
 		keepRenewing(keeper, scope, ticket);

@@ -10,17 +10,17 @@ export function layersIn(architecture) {
 	return headings.map(([, paths]) => paths.replaceAll('`', '').split(', '));
 }
 
-/** A file's layer, and its folder within that. A path without a star goes before one with a star. */
+/** A file's layer, and its folder within that. The longest path wins, and one without a star goes first. */
 function placeOf(file, layers) {
 	const places = layers.flatMap((paths, layer) =>
 		paths.flatMap((path) => {
 			const pattern = path.replaceAll('.', '\\.').replace('*', '[^/]+');
 			const [start] = new RegExp(`^${pattern}`).exec(file) ?? [];
 			const folder = path.endsWith('/') ? start : '';
-			return start ? { layer, folder, rank: path.endsWith('*/') ? 2 : +path.includes('*') } : [];
+			return start ? { layer, folder, rank: start.length - (path.includes('*') ? 0.5 : 0) } : [];
 		}),
 	);
-	return places.sort((a, b) => a.rank - b.rank)[0];
+	return places.sort((a, b) => b.rank - a.rank)[0];
 }
 
 function importsOf(file, sources) {

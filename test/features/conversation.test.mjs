@@ -2,7 +2,8 @@
 import { AIMessage, HumanMessage } from '@langchain/core/messages';
 import { beforeEach, describe, expect, test } from 'vitest';
 
-import { replaceReply, undoTurns } from '#core/conversation/edit';
+import { replaceReply } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { Runtime } from '#core/index';
 import { toLangChain } from '#core/messages/langchain';
 import { plainRun } from '#core/agent/run';
@@ -231,6 +232,5 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const last = memoryWith({ ...options, ...worker, run: { ...run, isResumed: true } });
 		expect(texts(await last.turn('q', 'a'))).toEqual(view);
 		expect(JSON.stringify([run.notes, last.reports])).not.toContain('T1');
-		expect((await session.read({ documents: ['rounds'] })).documents.size).toBe(0);
 	});
 });

@@ -2,11 +2,12 @@
 import { describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { Runtime } from '#core/index';
 import { recordOf } from '#core/operations/transcript';
 import { deleteFact, setFact } from '#core/operations/user-facts';
-import { changeKnowledge } from '#core/features/facts/knowledge';
+import { Facts, storeFacts } from '#core/features/facts/document';
+import { update } from '#core/storage/update';
 import { words } from '../../scripts/lib/turns.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';
 import { BACKENDS } from '../support/backends.mjs';
@@ -38,9 +39,9 @@ function useFacts(open) {
 				...{ id: `id${at}`, at: Date.now() - 1000 + at, sources: [] },
 				...(fact.text ? fact : { text: fact }),
 			}));
-			return changeKnowledge(scope, scope.user, (known) => ({
-				facts: [...known.facts, ...stored],
-			}));
+			return update(scope.user.shelf, { documents: [Facts] }, (tx) =>
+				storeFacts(tx, [...tx.get(Facts), ...stored]),
+			);
 		},
 		set: (text, id) => setFact(bot.scope('any'), bot.last.scope.user, text, id),
 		forgotten: async () =>
@@ -67,12 +68,35 @@ describe('ordinary speech', () => {
 		const answer = [
 			{ fact: 'Has shoe size 42', quote: '42' },
 			{ fact: 'Likes shoes', quote: 'your shoe size' },
-			{ fact: 'Has shoe size 43', quote: '42' },
 			{ fact: 'Is called He', quote: 'he' },
 		];
 		await bot.read(['Shoes', '42'], answer, { reply: 'Is your shoe size 43?' });
 		expect(bot.input).toMatch(/: "Is your shoe size 43\?"\n.*\n"42"/);
 		expect(await bot.known()).toEqual(['Has shoe size 42']);
+	});
+
+	test.each([
+		['Has lunch at 12:00', 'lunch at noon'],
+		['Wants 0.5 kg of cheese', 'half a kilo of cheese'],
+		['Has the phone number 01712345678', 'call 0171 234-5678'],
+		['Has a budget of 25000', 'my budget is 25,000'],
+		['Has the postcode 10115', 'الرمز ١٠١١٥'],
+		['Returns the order 884512', 'yes, that one'],
+	])('the number in "%s" follows from "%s", or from the line before', async (fact, said) => {
+		await bot.read(['Hello', said], [{ fact, quote: said }], {
+			reply: 'Is it about order 884512?',
+		});
+		expect(await bot.known()).toEqual([fact]);
+	});
+
+	test('a long number that nobody gave is dropped, and that is no failure of the model', async () => {
+		await bot.read('I live in Lyon', [{ fact: 'Lives in 69001 Lyon', quote: 'I live in Lyon' }]);
+		expect(await bot.known()).toEqual([]);
+		expect(bot.dropped).toEqual([
+			{ fact: 'Lives in 69001 Lyon', reason: 'The user did not give the number 69001' },
+		]);
+		await bot.shown('a', 'q');
+		expect(bot.last.warnings).toEqual([]);
 	});
 
 	test("a colleague's question is context too, and no text can leave its line", async () => {

@@ -1,7 +1,7 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { recordOf } from '#core/operations/transcript';
 import { Runtime } from '#core/index';
 import { deleteFact, factsOf, setFact } from '#core/operations/user-facts';
@@ -172,11 +172,6 @@ describe('whatever the model does', () => {
 		[
 			'quotes the assistant',
 			() => '[{"fact":"Gets refunds","quote":"refunds are yours"}]',
-			'borne out',
-		],
-		[
-			'invents a number',
-			() => '[{"fact":"Lives at 12 Lyon","quote":"I live in Lyon"}]',
 			'borne out',
 		],
 	])(

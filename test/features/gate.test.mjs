@@ -9,6 +9,7 @@ import { wake } from '#core/features/gate/wake';
 import { Runtime } from '#core/index';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { BACKENDS, closing, unique } from '../support/backends.mjs';
+import { commit, document } from '../support/entries.mjs';
 
 const AT_ONCE = { quietMs: 0, maxWaitMs: 0 };
 /** Long enough that only `age` ends them. */
@@ -71,9 +72,13 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 
 	test('a conversation that an oversized message has jammed is freed, and loses no other', async () => {
 		const a = worker();
-		const { ticket } = await a.pass('before');
-		const huge = { ...ticket.messages[0], text: `start ${'x'.repeat(11e6)} end` };
-		await beginAnswer(a.scope, { ...ticket, messages: [...ticket.messages, huge] });
+		await a.pass('before');
+		// Format 2 let such a message in.
+		const { documents, now } = await a.scope.session.read({ documents: ['gate'] });
+		const state = JSON.parse(documents.get('gate').value);
+		state.leases[0].messages.push({ at: now, text: `start ${'x'.repeat(11e6)} end` });
+		const gate = document(JSON.stringify(state), { expiresAt: now + 86_400_000 });
+		await commit(a.scope.session, { put: { gate } });
 		await a.enter('waiting');
 		await backend.age(60);
 		expect(brief(await a.pass('after'))).toBe('ready: waiting, after');

@@ -2,11 +2,12 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
-import { replaceReply, undoTurns } from '#core/conversation/edit';
+import { replaceReply } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { arrive } from '#core/features/gate/arrive';
 import { arriveFromBusiness, recordSent } from '#core/features/gate/colleague';
 import { beginAnswer, endLease } from '#core/features/gate/lease';
-import { PAUSE, pausedUntil } from '#core/features/hand-off/pause';
+import { Pause } from '#core/features/hand-off/pause';
 import { pause, resume } from '#core/features/hand-off/take-over';
 import { noteGiven, passReply } from '#core/features/gate/reply';
 import { takeUnseenReplies } from '#core/features/hand-off/unseen';
@@ -80,8 +81,8 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			phone: (text, messageId = unique()) =>
 				arriveFromBusiness(execution().scope, { text, messageId }, 3600),
 			async minutesPaused() {
-				const read = await this.scope.session.read({ documents: [PAUSE] });
-				return Math.round(((pausedUntil(read) ?? read.now) - read.now) / 60_000);
+				const read = await this.scope.session.read({ documents: [Pause.name] });
+				return Math.round(((Pause.from(read)?.until ?? read.now) - read.now) / 60_000);
 			},
 			async history() {
 				const page = await getConversation(this.scope, {

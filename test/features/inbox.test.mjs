@@ -2,7 +2,7 @@
 import { beforeEach, describe, expect, inject, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
-import { setSummary } from '#core/conversation/edit';
+import { setSummary } from '#core/features/summary/document';
 import { pause } from '#core/features/hand-off/take-over';
 import { deleteConversation, eraseUser } from '#core/operations/erase';
 import { getConversation } from '#core/operations/get';

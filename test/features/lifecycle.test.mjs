@@ -1,10 +1,11 @@
 // What each event does where several features meet, on every store.
+import { randomUUID } from 'node:crypto';
+
 import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply } from '#core/conversation/edit';
 import { overrideMessages } from '#core/conversation/erase';
-import { commitOf, jsonDocument } from '#core/storage/documents';
 import { arrive } from '#core/features/gate/arrive';
 import { pause } from '#core/features/hand-off/take-over';
 import { deleteConversation } from '#core/operations/erase';
@@ -19,6 +20,7 @@ import { BACKENDS } from '../support/backends.mjs';
 import { DAY, usePeople } from '../support/people.mjs';
 import { variablesIn } from '../support/variables.mjs';
 import { beforeCommits, watched } from '../support/watching.mjs';
+import { commit, document } from '../support/entries.mjs';
 
 describe.each(BACKENDS)('%s', (_name, open) => {
 	const bot = usePeople(open);
@@ -47,7 +49,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 		test('go with it too where an earlier release left no record of the authors', async () => {
 			const scope = bot.scope('key', ANONYMOUS);
-			await scope.session.commit(commitOf({ remove: ['users'] }));
+			await commit(scope.session, { remove: ['users'] });
 			await deleteConversation(scope);
 			expect(await bot.known()).toEqual([]);
 		});
@@ -277,13 +279,11 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await teach('key', 'I am allergic to nuts');
 			const { session, store } = bot.scope('key');
 			const record = recordOf({ role: 'operator', text: 'Approved' });
-			const users = jsonDocument({ ids: ['ann', 'staff'], shared: true, key: 'key' });
-			await session.commit(
-				commitOf({
-					append: [encodeEntry(store.layout, record, { user: 'staff' })],
-					put: { users },
-				}),
-			);
+			const users = document(JSON.stringify({ ids: ['ann', 'staff'], shared: true, key: 'key' }));
+			await commit(session, {
+				append: [encodeEntry(store.layout, record, { user: 'staff' })],
+				put: { users },
+			});
 			expect(await shown('key', 'q')).not.toContain('Is allergic');
 			expect(await repairAuthors(bot.scope('key'))).toEqual({ userKeys: ['ann'], shared: false });
 			expect(await shown('key', 'q')).toContain('Is allergic');
@@ -341,7 +341,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 	test('a document or a directory of no registered kind cannot be stored', async () => {
 		const { session, user, store } = bot.scope('key');
-		const putting = (name) => commitOf({ put: { [name]: jsonDocument({}) } });
+		const putting = (name) => ({ id: randomUUID(), put: { [name]: document('{}') } });
 		await expect(session.commit(putting('draft'))).rejects.toThrow('"draft" is of no kind');
 		await expect(session.commit(putting('facts'))).rejects.toThrow('"facts" is of no kind');
 		await expect(user.shelf.commit(putting('pause'))).rejects.toThrow('"pause" is of no kind');

@@ -4,7 +4,8 @@ import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promi
 
 import { describe, expect, test } from 'vitest';
 
-import { replaceReply, undoTurns } from '#core/conversation/edit';
+import { replaceReply } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { arrive } from '#core/features/gate/arrive';
 import { endLease } from '#core/features/gate/lease';
 import { awaitDeparture } from '#core/features/gate/wait';

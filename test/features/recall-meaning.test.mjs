@@ -2,7 +2,7 @@ import { beforeEach, describe, expect, test, vi } from 'vitest';
 
 import { upkeepDone } from '#core/features/recall/index';
 import { PROBE } from '#core/models/embeddings-model';
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { Runtime } from '#core/runtime/runtime';
 import { fill } from '../../scripts/lib/turns.mjs';
 import { BACKENDS } from '../support/backends.mjs';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 
 import { copyName } from '#core/features/recall/stored/copy';
 import { searchUser } from '#core/features/recall/index';
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { eraseConversation } from '#core/conversation/erase';
 import { Runtime } from '#core/runtime/runtime';
 import { words } from '../../scripts/lib/turns.mjs';

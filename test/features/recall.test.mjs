@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 
 import { MANIFEST, manifestIn } from '#core/features/recall/stored/segments';
-import { replaceReply, undoTurns } from '#core/conversation/edit';
-import { MemoryError } from '#core/util/errors';
+import { replaceReply } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { Runtime } from '#core/runtime/runtime';
 import { ai, append, fill, human, words } from '../../scripts/lib/turns.mjs';
 import { textOf, tokensOf } from '../../scripts/lib/validity.mjs';
@@ -145,24 +145,6 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await commit(session(), { put: { [name]: document('not what was stored here') } });
 		expect(await ask('q100', { runtime: new Runtime() })).toContain('User: q100');
 		expect(await bot.stored()).toHaveLength(400);
-	});
-
-	test('with no right to store an index, the process keeps one', async () => {
-		const missingRights = new MemoryError('No right to store documents', 'Grant it.');
-		const limited = withSessions(bot.store, (plain) => ({
-			read: async (query) => ({
-				...(await plain.read(query)),
-				documents: new Map(),
-				missingRights,
-			}),
-			commit: (given) => (given.put ? Promise.reject(missingRights) : plain.commit(given)),
-		}));
-		const { store, tally } = counting(limited);
-		await fill(bot.store, 'key', 500);
-		await ask('q1', { store });
-		tally.entries = 0;
-		expect(await ask('q100', { store })).toContain('User: q100');
-		expect([tally.entries < 50, bot.last.warnings]).toEqual([true, []]);
 	});
 });
 

@@ -3,7 +3,7 @@ import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { setDetails } from '#core/features/hand-off/details';
-import { commitOf, FOR_EVER, jsonDocument } from '#core/storage/documents';
+import { FOR_EVER } from '#core/storage/documents';
 import { arrive } from '#core/features/gate/arrive';
 import { arriveFromBusiness, recordNow, recordSent } from '#core/features/gate/colleague';
 import { pause, resume } from '#core/features/hand-off/take-over';
@@ -22,6 +22,7 @@ import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, fill, human } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, closing } from '../support/backends.mjs';
 import { watched } from '../support/watching.mjs';
+import { commit, document } from '../support/entries.mjs';
 
 let backend, store, runtime;
 
@@ -163,7 +164,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				scopeOf('old'),
 				records.map((record, n) => ({ record, at: at + n * 1000 })),
 			);
-			await session.commit(commitOf({ put: { pause: jsonDocument({}, { expiresAt: FOR_EVER }) } }));
+			await commit(session, { put: { pause: document('{}', { expiresAt: FOR_EVER }) } });
 			await store.directory('paused ""').raise([{ storedKey: session.storedKey(), at }]);
 			expect((await list({ state: 'waiting' })).conversations).toMatchObject([
 				{ key: 'old', waitingSince: '2026-01-01T00:00:02.000Z' },

@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { Runtime } from '#core/index';
 import { MemoryError } from '#core/util/errors';
 import { openMemory } from '../../scripts/lib/memory.mjs';

@@ -1,7 +1,7 @@
 // The Memory Tool's actions, on every store.
 import { describe, expect, test } from 'vitest';
 
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { deleteConversation } from '#core/operations/erase';
 import { importMessages } from '#core/operations/import';
 import { deleteFact, setFact } from '#core/operations/user-facts';
@@ -198,7 +198,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				memoryTools.notes,
 			);
 			expect([
-				await shown('new', 'q', { run: { ...run, isResumed: true } }),
+				await shown('new', 'q', { memoryTools, run: { ...run, isResumed: true } }),
 				await bot.known(),
 			]).toEqual([view, []]);
 		});

@@ -11,6 +11,7 @@ import { ACTION_NAMES } from '#core/agent/tool/actions';
 import { useMemory } from '#core/agent/tool/index';
 import { BACKENDS } from '../support/backends.mjs';
 import { usePeople } from '../support/people.mjs';
+import { undoTurns } from '#core/operations/undo';
 
 const A = { workflow: 'pharmacy', identifiesUsers: true };
 const B = { workflow: 'bakery', identifiesUsers: true };
@@ -130,6 +131,15 @@ describe.each(BACKENDS)('%s', (_name, openBackend) => {
 		expect(bot.last.warnings.join()).toContain('Someone without a User Key');
 		await bot.say('group', 'five', A);
 		expect(await bot.shown('group', 'What am I allergic to?', A)).toContain('nuts');
+	});
+
+	test('a guest counts too after the turns before the sign-in were undone', async () => {
+		await bot.teach('private', 'I am allergic to nuts', A);
+		await bot.say('chat', ['Hello', 'Anyone?'], GUEST);
+		await bot.say('chat', 'I have signed in', A);
+		await undoTurns(bot.scope('chat'), 3);
+		await bot.say('chat', 'Who are you?', GUEST);
+		expect(await bot.shown('chat', 'What am I allergic to?', A)).not.toContain('nuts');
 	});
 
 	test('signing in halfway, and keyless messages that no agent answered, withhold nothing', async () => {

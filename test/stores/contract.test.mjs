@@ -3,6 +3,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 
 import { beforeEach, describe, expect, test } from 'vitest';
 
+import { LAST_POSITION } from '#core/storage/contract';
 import { BACKENDS, closing, SERVER_BACKENDS } from '../support/backends.mjs';
 import {
 	append,
@@ -211,6 +212,63 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				const won = await Promise.all(rivals);
 				expect(numbered(6).filter((_, n) => won[n])).toEqual([await textOf(session, name)]);
 			}
+		});
+	});
+
+	describe('replacing', () => {
+		const replacing = async (...texts) => ({
+			dropFrom: LAST_POSITION,
+			replace: await Promise.all(
+				texts.map(async (text) => ({ ...entry(`new ${text}`), position: await at(text) })),
+			),
+		});
+		const positions = async () => (await entriesOf(session)).map(({ position }) => position);
+		beforeEach(() => append(session, numbered(5), { ttlSeconds: 100 }));
+
+		test('keeps all positions and the lifetime', async () => {
+			const before = await positions();
+			await commit(session, await replacing('m5', 'm1', 'm3'));
+			expect(await transcript(session)).toEqual(['new m1', 'm2', 'new m3', 'm4', 'new m5']);
+			expect(await positions()).toEqual(before);
+			await store.age(101);
+			expect(await transcript(session)).toEqual([]);
+		});
+
+		test('goes together with deleting and appending, and skips an entry that is gone', async () => {
+			const parts = { ...(await replacing('m2', 'm4')), dropFrom: await at('m4') };
+			await append(session, ['later'], { ...parts, put: { x: document('x') } });
+			expect(await transcript(session)).toEqual(['m1', 'new m2', 'm3', 'later']);
+			expect(await textOf(session, 'x')).toBe('x');
+		});
+
+		test('changes nothing when its anchor has changed', async () => {
+			const anchor = await entryOf('m2');
+			const span = { from: anchor.position, count: 0, anchor };
+			const late = await replacing('m2', 'm3');
+			expect(await commit(session, { ...(await replacing('m2')), expect: { span } })).toBe(true);
+			expect(await commit(session, { ...late, expect: { span } })).toBe(false);
+			expect(await transcript(session)).toEqual(['m1', 'new m2', 'm3', 'm4', 'm5']);
+		});
+
+		test.each(['m1', 'm2', 'm3', 'm5'])(
+			'%s keeps the documents that cover entries',
+			async (text) => {
+				const put = {
+					summary: document('some', { covers: { next: await at('m3') } }),
+					whole: document('all', { covers: { next: (await at('m5')) + 1n } }),
+				};
+				await commit(session, { put });
+				await commit(session, await replacing(text));
+				expect(await textOf(session, 'summary')).toBe('some');
+				expect(await textOf(session, 'whole')).toBe('all');
+			},
+		);
+
+		test('leaves nothing of the old text', async () => {
+			await append(session, ['secret', 'later']);
+			const replace = [{ ...entry('harmless'), position: await at('secret') }];
+			await commit(session, { dropFrom: LAST_POSITION, replace });
+			expect(await store.dump()).not.toContain('secret');
 		});
 	});
 

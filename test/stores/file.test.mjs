@@ -11,7 +11,7 @@ import { DatabaseSync } from 'node:sqlite';
 
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { importMessages } from '#core/operations/import';
 import { listConversations } from '#core/operations/list';
 import { searchAll } from '#core/operations/search';

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
-import { undoTurns } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openPostgres, openRedis } from '../../scripts/lib/stores.mjs';

@@ -116,29 +116,15 @@ test('the architecture names files and folders that exist', () => {
 	expect(paths.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
-/** The table leaves out what stays, and what goes with the place where it lies. */
-function fatesOf({ home, on }) {
-	const implied = { conversation: ['deleted', 'expired'], user: ['userErased'] }[home] ?? [];
-	const listed = Object.entries(on).filter(
-		([event, { fate }]) => fate !== (implied.includes(event) ? 'goes' : 'stays'),
-	);
-	const byFate = Map.groupBy(listed, ([, { fate }]) => fate);
-	return [...byFate]
-		.map(([fate, events]) => `${fate}: ${events.map(([event]) => event).join(', ')}`)
-		.join('; ');
-}
-
-test('the architecture has what each event does to each kind of data', () => {
-	const table = /^\| Kind .*?\n\n/ms.exec(read('docs/architecture.md'))[0].trim().split('\n');
-	const rows = table.slice(2).flatMap((row) => {
-		const [names, ...rest] = row
-			.split('|')
-			.slice(1, -1)
-			.map((cell) => cell.trim());
-		return names.split('; ').map((name) => [name, ...rest].join(' | '));
-	});
-	const kinds = KINDS.map((kind) => [kind.name, kind.home, kind.holds, fatesOf(kind)].join(' | '));
-	expect(rows.sort()).toEqual(kinds.sort());
+test('the stored formats name every document', () => {
+	const names = KINDS.flatMap(({ documents }) => documents.map(({ name }) => name));
+	const quoted = matches(read('docs/stored-formats.md'), /`([^`]+)`/g);
+	const isNamed = (name) =>
+		quoted.some(
+			(text) => text === name || (text.endsWith('…') && name.startsWith(text.slice(0, -1))),
+		);
+	expect(names).toContain('summary');
+	expect(names.filter((name) => !isNamed(name))).toEqual([]);
 });
 
 test('the manual lists the User Keys that name nobody', () => {

@@ -1,10 +1,10 @@
 import { isSameFact } from '../../features/facts/changes';
-import { askedTerms, termsOf } from '../../text/terms';
+import type { Fact } from '../../features/facts/fact';
 import { forgetFacts } from '../../features/facts/forget';
-import type { Scope } from '../../scope/scope';
-import type { Fact } from '../../features/facts/document';
 import { knowledgeIn } from '../../features/facts/knowledge';
-import { allWords } from '../../features/facts/unread';
+import { allWords } from '../../features/facts/unread-words';
+import type { Scope } from '../../scope/scope';
+import { askedTerms, termsOf } from '../../text/terms';
 import type { Person } from './reach';
 import type { TurnNotes } from './turn-notes';
 
@@ -57,11 +57,11 @@ export async function forget(
 	// What was said a moment ago is no fact yet.
 	const isUnknown =
 		named.length === 0 && !candidates.some((fact) => overlap(text, fact.text).ofAsked === 1);
-	const unread = isUnknown ? await allWords(scope, user, known.unread.words) : [];
+	const unread = isUnknown ? await allWords(scope, user, known.unread.turns) : [];
 	const recent = unread.filter((words) => overlap(text, words.text).ofAsked === 1);
 	if (own.length + recent.length > 0) {
 		notes.hasForgotten = true;
-		await forgetFacts(scope, user, own, recent, notes.start?.runId);
+		await forgetFacts(scope, user, own, recent);
 	}
 	const kept = named.filter(({ setByOwner }) => setByOwner);
 	const parts = [

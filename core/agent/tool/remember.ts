@@ -2,15 +2,10 @@ import { randomUUID } from 'node:crypto';
 
 import { hasCardNumber } from '../../features/facts/cards';
 import { isSameFact } from '../../features/facts/changes';
+import { asFactText, MAX_FACT_CHARS, newFactId, withSources } from '../../features/facts/fact';
+import { KNOWLEDGE, knowledgeIn, storeKnowledge } from '../../features/facts/knowledge';
 import type { Scope } from '../../scope/scope';
-import {
-	asFactText,
-	type Fact,
-	MAX_FACT_CHARS,
-	newFactId,
-	withSources,
-} from '../../features/facts/document';
-import { changeKnowledge } from '../../features/facts/knowledge';
+import { update } from '../../storage/update';
 import type { Person } from './reach';
 import type { TurnNotes } from './turn-notes';
 
@@ -21,28 +16,33 @@ export async function remember(scope: Scope, person: Person, given: string, note
 		return `Nothing was stored. Give one sentence of up to ${MAX_FACT_CHARS} characters as "text".`;
 	if (hasCardNumber(text)) return 'Nothing was stored, because card numbers are never kept.';
 	const at = Math.round(scope.now());
-	const turn = (notes.turn ??= randomUUID());
-	const source = { conversation: scope.session.storedKey(), turn, at, quote: '' };
+	const saveId = (notes.saveId ??= randomUUID());
+	const source = { conversation: scope.session.storedKey(), saveId, at, quote: '' };
 	const { user, shelf } = person;
-	await changeKnowledge(
-		scope,
-		user,
-		({ facts }) => {
-			const known = facts.find((fact) => isSameFact(fact.text, text));
-			const added: Fact = {
+	const reading = { documents: KNOWLEDGE, loaded: shelf, unlessErasedSince: shelf.generation };
+	const { outcome } = await update(user.shelf, reading, (tx) => {
+		const { facts } = knowledgeIn(scope, tx.read);
+		const known = facts.find((fact) => isSameFact(fact.text, text));
+		if (known) {
+			const wording = Math.max(...(known.basedOn ?? [0]));
+			facts[facts.indexOf(known)] = withSources({ ...known, at }, [
+				...known.sources,
+				{ ...source, wording },
+			]);
+		} else {
+			facts.push({
 				id: newFactId(),
 				text,
 				at,
 				workflow: scope.workflow,
 				sources: [source],
 				byAgent: true,
-			};
-			if (!known) return { facts: [...facts, added] };
-			const wording = Math.max(...(known.restsOn ?? [0]));
-			const confirmed = withSources({ ...known, at }, [...known.sources, { ...source, wording }]);
-			return { facts: facts.map((fact) => (fact === known ? confirmed : fact)) };
-		},
-		{ read: shelf, generation: shelf.generation, ttlSeconds: scope.retention.userTtlSeconds },
-	);
+			});
+		}
+		storeKnowledge(tx, scope, { facts });
+		tx.renewLifetime(scope.retention.userTtlSeconds);
+	});
+	if (outcome === 'erased')
+		return "Nothing was stored, because the user's data has just been erased.";
 	return 'Stored. You will be shown it in all conversations with this user.';
 }

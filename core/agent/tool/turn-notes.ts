@@ -1,11 +1,11 @@
 // What the Memory Tool and the agent's own memory tell each other during one run.
 import type { NewMessage } from '../../conversation/append';
 import type { TurnStart } from '../../conversation/turn-start';
-import { asObject } from '../../util/json';
 import type { MessageRecord } from '../../messages/codec';
 import { callsOf } from '../../messages/message';
 import { normalize } from '../../messages/normalize';
 import { NOTICES } from '../../messages/notices';
+import { asObject } from '../../util/json';
 
 /** Plain JSON, because it is kept in the execution. */
 export interface TurnNotes {
@@ -13,7 +13,7 @@ export interface TurnNotes {
 	start?: TurnStart;
 	isPrivate?: boolean;
 	/** The ID that the turn will be stored under, because a fact names it as its source. */
-	turn?: string;
+	saveId?: string;
 	/** The turn asked for something to be forgotten, so it is forgotten too. */
 	hasForgotten?: boolean;
 	/** A note for staff, which follows the turn. */
@@ -28,8 +28,8 @@ export interface MemoryTools {
 }
 
 /** The actions that a turn asked these tools for, by the ID of the call. */
-function actionsIn(messages: NewMessage[], names: string[]): Map<unknown, unknown> {
-	const calls = messages.flatMap(({ record }) => {
+function actionsIn(records: MessageRecord[], names: string[]): Map<unknown, unknown> {
+	const calls = records.flatMap((record) => {
 		const message = normalize(record);
 		return message ? callsOf(message) : [];
 	});
@@ -40,34 +40,35 @@ function actionsIn(messages: NewMessage[], names: string[]): Map<unknown, unknow
 	);
 }
 
-/**
- * A turn as it is stored after its use of the tools, and the ID to store it under. What they found is
- * left out, so that no copy of it can outlive its source or be found again.
- */
-export function afterTools(given: NewMessage[], { names, notes }: MemoryTools) {
-	const actions = actionsIn(given, names);
+/** What a turn's use of the tools means for its storing. */
+export function toolUseIn(records: MessageRecord[], { names, notes }: MemoryTools) {
+	const actions = actionsIn(records, names);
 	const did = (action: string) => [...actions.values()].includes(action);
-	const isReplyAlone = given[0]?.record.type !== 'human';
-	const forgotten = (notes.hasForgotten && (did('forget') || isReplyAlone)) || undefined;
-	const messages = given.map((message): NewMessage => {
-		const { record } = message;
-		const action = record.type === 'tool' && actions.get(record.tool_call_id);
-		const hasFindings = action === 'search' || action === 'forget';
-		return {
-			...message,
-			forgotten,
-			record: hasFindings ? { ...record, content: NOTICES.notKept } : record,
-		};
-	});
-	const { turn, handOff } = notes;
-	const note = handOff && did('handOff') ? [{ ...messages.at(-1), record: handOff }] : [];
+	const handOffNote = did('handOff') ? notes.handOff : undefined;
 	return {
-		messages: [...messages, ...note],
-		turn: did('remember') ? turn : undefined,
-		/** For when the turn is stored, so that a later one of the same run gets neither again. */
-		markStored() {
-			if (did('remember')) delete notes.turn;
-			if (note.length > 0) delete notes.handOff;
+		/** The ID to store the turn under, because a fact names it as its source. */
+		saveId: did('remember') ? notes.saveId : undefined,
+
+		/** What the tools found is left out, so that no copy of it can outlive its source or be found again. */
+		applyTo(given: NewMessage[]): NewMessage[] {
+			const isReplyAlone = given[0]?.record.type !== 'human';
+			const forgotten = (notes.hasForgotten && (did('forget') || isReplyAlone)) || undefined;
+			const messages = given.map(({ record, ...rest }): NewMessage => {
+				const action = record.type === 'tool' && actions.get(record.tool_call_id);
+				const hasFindings = action === 'search' || action === 'forget';
+				return {
+					...rest,
+					forgotten,
+					record: hasFindings ? { ...record, content: NOTICES.notKept } : record,
+				};
+			});
+			return handOffNote ? [...messages, { ...messages.at(-1), record: handOffNote }] : messages;
+		},
+
+		/** Follows the storing of the turn, so that a later turn of the same run gets neither again. */
+		markStored(): void {
+			if (did('remember')) delete notes.saveId;
+			if (handOffNote) delete notes.handOff;
 		},
 	};
 }

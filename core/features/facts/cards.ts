@@ -1,5 +1,5 @@
 // Tells payment card numbers from other long numbers, by their issuer, length and check digit.
-import { withPlainDigits } from './numbers/digits';
+import { withPlainDigits } from '../../text/digits';
 
 export const CARD_MASK = '[card number]';
 

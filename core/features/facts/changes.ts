@@ -1,7 +1,7 @@
 // Applies the proposals of one call to a user's facts, in the order in which things were said.
 import type { Origin } from '../../lifecycle/events';
-import { isContentWord, wordsIn } from '../../text/content-words';
 import type { LeftOut } from '../../runtime/observer';
+import { isContentWord, wordsIn } from '../../text/content-words';
 import {
 	type EarlierSource,
 	type Fact,
@@ -11,9 +11,9 @@ import {
 	type Source,
 	withinCeiling,
 	withSources,
-} from './document';
-import type { Words } from './unread';
+} from './fact';
 import { comparable, overlap } from './quotes';
+import type { Words } from './unread-words';
 
 export const OWNERS = 'Only the owner changes a fact that the owner set';
 
@@ -48,12 +48,14 @@ export function isSameFact(first: string, second: string): boolean {
 	return comparable(first) === comparable(second);
 }
 
-function sourceOf({ said: { conversation, turn, at, workflow }, quote }: Statement): Source {
-	return { conversation, turn, at, workflow, quote };
+function sourceOf({ said: { conversation, saveId, at, workflow }, quote }: Statement): Source {
+	return { conversation, saveId, at, workflow, quote };
 }
 
 function cameFrom({ sources }: Fact, { said, quote }: Statement): boolean {
-	return sources.some((source) => source.turn === said.turn && overlap(said, source.quote, quote));
+	return sources.some(
+		(source) => source.saveId === said.saveId && overlap(said, source.quote, quote),
+	);
 }
 
 function latestWording(fact: Fact): number {
@@ -61,8 +63,8 @@ function latestWording(fact: Fact): number {
 }
 
 function confirmed(fact: Fact, source: Source): Fact {
-	const others = fact.sources.filter(({ turn }) => turn !== source.turn);
-	const sources = [...others, { ...source, wording: Math.max(...(fact.restsOn ?? [0])) }];
+	const others = fact.sources.filter(({ saveId }) => saveId !== source.saveId);
+	const sources = [...others, { ...source, wording: Math.max(...(fact.basedOn ?? [0])) }];
 	return withSources({ ...fact, at: Math.max(fact.at, source.at), sources: others }, sources);
 }
 
@@ -70,9 +72,9 @@ function reworded(old: Fact, text: string, proposal: Proposal): Fact {
 	const { said, until } = proposal;
 	const { extendsOld, needsOld } = compareWordings(old, text, said.text);
 	const wording = latestWording(old) + 1;
-	const restsOn = [...(needsOld ? (old.restsOn ?? [0]) : []), wording];
+	const basedOn = [...(needsOld ? (old.basedOn ?? [0]) : []), wording];
 	const workflow = said.workflow ?? old.workflow;
-	return withSources({ ...old, text, until, workflow, at: said.at, restsOn, byAgent: undefined }, [
+	return withSources({ ...old, text, until, workflow, at: said.at, basedOn, byAgent: undefined }, [
 		...(extendsOld || needsOld ? old.sources : []),
 		{ ...sourceOf(proposal), wording },
 	]);

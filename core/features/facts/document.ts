@@ -1,167 +1,81 @@
-// A user's facts as they are stored, and what becomes of them when their sources go.
-import { randomUUID } from 'node:crypto';
-
-import { type DocumentChanges, jsonDocument, jsonIn } from '../../storage/documents';
-import { keyOf } from '../../scope/keys';
+// A user's facts as they are stored, and what becomes of them when their sources are deleted.
 import { type Events, type Origin, takesBack } from '../../lifecycle/events';
 import {
-	type Changes,
-	GOES,
-	type OnShelf,
-	type Read,
-	STAYS,
-	type UserKind,
-} from '../../lifecycle/registry';
-import { storable } from '../../messages/codec';
-import { asSeen } from '../../messages/notices';
-import { dayOf, isoOf } from '../../text/time';
-import type { Snapshot } from '../../storage/contract';
-import type { FromWorkflow } from '../../users/workflows';
+	type DefinedDocument,
+	defineDocument,
+	type OfUser,
+	UNAFFECTED,
+} from '../../lifecycle/kinds';
+import type { Model } from '../../models/vectors';
+import { DocumentType } from '../../storage/documents';
+import type { Page } from '../../storage/paging';
+import { Transaction } from '../../storage/transaction';
+import { asSeen } from '../../text/as-seen';
+import {
+	type EarlierSource,
+	type Fact,
+	originsOf,
+	plainFact,
+	type Source,
+	withinCeilingOfEachWorkflow,
+	withoutSources,
+	withSources,
+} from './fact';
 
-export const FACTS = 'facts';
+/** A fact's vector is a document of its own. The commit that removes or rewords a fact removes it too. */
+const VECTOR_PREFIX = 'fact-vector:';
 
-export const MAX_FACTS = 200;
-export const MAX_FACT_CHARS = 300;
-const MAX_QUOTED_SOURCES = 5;
-const MAX_EARLIER_SOURCES = 50;
-
-export interface EarlierSource extends Origin {
+export interface StoredVector {
+	/** A hash of the text that was embedded. */
+	hash: number;
 	at: number;
-	/** Which of the fact's wordings was said or confirmed there, counted from 0. */
-	wording?: number;
+	model: Model;
+	scale: number;
+	/** In base64. */
+	values: string;
 }
 
-export interface Source extends EarlierSource, FromWorkflow {
-	/** Empty for the agent's note. */
-	quote: string;
-	/** The user said here that the matter is done. */
-	settles?: true;
-}
-
-export interface Fact extends FromWorkflow {
-	id: string;
-	text: string;
-	/** When it was last said or set. */
-	at: number;
-	/** The latest ones. A fact that the owner set needs none. */
-	sources: Source[];
-	/** Older ones, and those of wordings that were replaced. Forgetting the fact reaches them too. */
-	earlier?: EarlierSource[];
-	/** The wordings that the present text draws on, by number. Each needs a source. `[0]` when missing. */
-	restsOn?: number[];
-	setByOwner?: boolean;
-	/** The agent noted it with its tool, so it is not the user's own words. */
-	byAgent?: true;
-	/** The last day of an open matter, such as "2026-03-04". A lasting fact has none. */
-	until?: string;
-}
-
-export function newFactId(): string {
-	return randomUUID().slice(0, 8);
-}
-
-/** A fact is kept on one line. */
-export function asFactText(given: string): string {
-	return storable(given.replace(/\s+/g, ' ').trim());
-}
-
-export function factsIn(read: Pick<Snapshot, 'documents'>): Fact[] {
-	return jsonIn<Fact[]>(read, FACTS) ?? [];
-}
-
-export function isDone({ sources }: Fact): boolean {
-	return sources.at(-1)?.settles ?? false;
-}
-
-/** Whether it is a matter that is done, or whose day has passed. */
-export function isOver(fact: Fact, today: string): boolean {
-	return isDone(fact) || (fact.until ?? today) < today;
-}
-
-/** Cuts facts down to the limit, in their order. Matters that are over go first, and the owner's facts last. */
-export function withinCeiling(facts: Fact[]): Fact[] {
-	if (facts.length <= MAX_FACTS) return facts;
-	const latestDay = dayOf(Math.max(...facts.map(({ at }) => at)), 'UTC');
-	const worth = (fact: Fact) => (fact.setByOwner ? 2 : isOver(fact, latestDay) ? 0 : 1);
-	const ranked = facts.toSorted((a, b) => worth(b) - worth(a) || b.at - a.at);
-	const kept = new Set(ranked.slice(0, MAX_FACTS));
-	return facts.filter((fact) => kept.has(fact));
-}
-
-/** The limit applies to the facts that one workflow sees, so that another's never crowd them out. */
-function withinCeilingOfEachWorkflow(facts: Fact[]): Fact[] {
-	let kept = facts;
-	for (const id of new Set(facts.map(({ workflow }) => workflow))) {
-		const isSeen = ({ workflow }: Fact) => workflow === undefined || workflow === id;
-		const fitting = new Set(withinCeiling(kept.filter(isSeen)));
-		kept = kept.filter((fact) => !isSeen(fact) || fitting.has(fact));
-	}
-	return kept;
+export function vectorDocumentOf({ id }: { id: string }) {
+	return new DocumentType<StoredVector | undefined>({
+		name: VECTOR_PREFIX + id,
+		empty: () => undefined,
+	});
 }
 
 /** Stores these facts in the place of those that were read. */
-export function factsChanges(facts: Fact[], read: Pick<Snapshot, 'documents'>): DocumentChanges {
+export function storeFacts(tx: Transaction, facts: Fact[]): void {
 	const kept = withinCeilingOfEachWorkflow(facts);
 	const texts = new Map(kept.map(({ id, text }) => [id, text]));
-	const outdated = factsIn(read).filter(({ id, text }) => texts.get(id) !== text);
-	return { put: { [FACTS]: jsonDocument(kept) }, remove: outdated.map(vectorDocumentOf) };
+	for (const old of Facts.from(tx.read))
+		if (texts.get(old.id) !== old.text) tx.remove(vectorDocumentOf(old));
+	tx.set(Facts, kept);
 }
 
-export function originsOf({ sources, earlier = [] }: Fact): EarlierSource[] {
-	return [...earlier, ...sources];
-}
-
-/** The fact with these sources quoted, as far as they fit, and with all its others as earlier ones. */
-export function withSources(fact: Fact, quoted: Source[]): Fact {
-	const sources = quoted.slice(-MAX_QUOTED_SOURCES);
-	const earlier = [...new Set([...originsOf(fact), ...quoted])]
-		.filter((source) => !sources.some((other) => other === source))
-		.map(({ conversation, turn, at, wording }) => ({ conversation, turn, at, wording }))
-		.slice(-MAX_EARLIER_SOURCES);
-	return { ...fact, sources, earlier: earlier.length > 0 ? earlier : undefined };
-}
-
-/** A fact without some sources. If its text drew on one of them, the remaining quotes replace the text. */
-function without(fact: Fact, isGone: (origin: Origin) => boolean): Fact | undefined {
-	const sources = fact.sources.filter((source) => !isGone(source));
-	const left = { ...fact, sources, earlier: fact.earlier?.filter((source) => !isGone(source)) };
-	const supported = new Set(originsOf(left).map(({ wording = 0 }) => wording));
-	if (fact.setByOwner || (fact.restsOn ?? [0]).every((wording) => supported.has(wording)))
-		return left;
-	const quotes = new Map(
-		sources.flatMap(({ wording = 0, quote }) => (quote ? [[wording, quote]] : [])),
-	);
-	if (quotes.size === 0) return undefined;
-	const text = asFactText([...quotes.values()].join('; ').slice(0, MAX_FACT_CHARS));
-	const workflow = sources.findLast((source) => source.workflow)?.workflow ?? fact.workflow;
-	return { ...left, text, workflow, byAgent: undefined, restsOn: [...quotes.keys()] };
-}
-
-function withoutTakenBack(
-	{ scope, user, read }: OnShelf,
+function removeTakenBack(
+	tx: Transaction,
 	event: Events['edited' | 'deleted'],
-): Changes | undefined {
+	{ scope, user }: OfUser,
+): number {
 	const isGone = (origin: Origin) => takesBack(event, user.id, origin);
-	const facts = factsIn(read);
-	if (!facts.flatMap(originsOf).some(isGone)) return undefined;
+	const facts = tx.get(Facts);
+	if (!facts.flatMap(originsOf).some(isGone)) return 0;
 	// The report of the latest learning may name them.
 	scope.runtime.forget(user.shelf.id);
-	const left = facts.flatMap((fact) => without(fact, isGone) ?? []);
-	return { ...factsChanges(left, read), removed: facts.length - left.length };
+	const left = facts.flatMap((fact) => withoutSources(fact, isGone) ?? []);
+	storeFacts(tx, left);
+	return facts.length - left.length;
 }
 
-function withoutForgotten({ read }: OnShelf, event: Events['forgotten']): Changes | undefined {
-	// The facts go last, because only they tell which conversations they came from.
-	if (event.rewrite) return undefined;
-	const facts = factsIn(read);
+function removeForgotten(tx: Transaction, event: Events['forgotten']): number {
+	// The facts are removed last, because only they tell which conversations they came from.
+	if (event.rewrite) return 0;
+	const facts = tx.get(Facts);
 	const gone = facts.filter(({ id }) => event.facts.some((fact) => fact.id === id));
-	if (gone.length === 0) return undefined;
+	if (gone.length === 0) return 0;
 	// One sentence may have given several facts, and the quotes of the others would repeat it.
-	const repeats = (source: Source) =>
-		source.quote !== '' &&
-		gone
-			.flatMap(({ sources }) => sources)
-			.some(({ quote }) => quote && (source.quote.includes(quote) || quote.includes(source.quote)));
+	const quotes = gone.flatMap(({ sources }) => sources.flatMap(({ quote }) => quote || []));
+	const repeats = ({ quote: own }: Source) =>
+		own !== '' && quotes.some((quote) => own.includes(quote) || quote.includes(own));
 	const left = facts
 		.filter((fact) => !gone.includes(fact))
 		.map((fact) =>
@@ -170,103 +84,76 @@ function withoutForgotten({ read }: OnShelf, event: Events['forgotten']): Change
 				fact.sources.filter((source) => !repeats(source)),
 			),
 		);
-	return { ...factsChanges(left, read), removed: gone.length };
+	storeFacts(tx, left);
+	return gone.length;
 }
 
-/** A fact that both have keeps the sources of both, so that forgetting it reaches them all. */
-function withThoseOf({ read }: OnShelf, from: Read): Changes | undefined {
-	let facts = factsIn(read);
-	const added = factsIn(from).filter(({ id }) => !facts.some((fact) => fact.id === id));
+/** A fact that both keys have keeps the sources of both, so that forgetting it reaches them all. */
+function joinFacts(own: Fact, other: Fact): Fact {
+	const wording = Math.max(...(own.basedOn ?? [0]));
+	const isNew = ({ saveId }: Origin) => !originsOf(own).some((origin) => origin.saveId === saveId);
+	const superseded = (other.earlier ?? [])
+		.filter(isNew)
+		.map((source) => ({ ...source, wording: -1 }));
+	const joined = {
+		...own,
+		at: Math.max(own.at, other.at),
+		earlier: [...(own.earlier ?? []), ...superseded],
+		setByOwner: own.setByOwner ?? other.setByOwner,
+	};
+	const quoted = other.sources.filter(isNew).map((source) => ({ ...source, wording }));
+	return withSources(joined, [...own.sources, ...quoted]);
+}
+
+function mergeFacts(tx: Transaction, oldShelf: Page): number {
+	const facts = [...tx.get(Facts)];
+	const added = Facts.from(oldShelf).filter(({ id }) => !facts.some((fact) => fact.id === id));
 	for (const fact of added) {
 		const same = facts.find(
 			({ text, workflow }) => workflow === fact.workflow && asSeen(text) === asSeen(fact.text),
 		);
-		const wording = Math.max(...(same?.restsOn ?? [0]));
-		const isNew = ({ turn }: Origin) => !same || !originsOf(same).some((own) => own.turn === turn);
-		const joined =
-			same &&
-			withSources(
-				{
-					...same,
-					at: Math.max(same.at, fact.at),
-					earlier: [
-						...(same.earlier ?? []),
-						...(fact.earlier ?? []).filter(isNew).map((source) => ({ ...source, wording: -1 })),
-					],
-					setByOwner: same.setByOwner ?? fact.setByOwner,
-				},
-				[...same.sources, ...fact.sources.filter(isNew).map((source) => ({ ...source, wording }))],
-			);
-		facts = joined ? facts.map((other) => (other === same ? joined : other)) : [...facts, fact];
+		if (same) facts[facts.indexOf(same)] = joinFacts(same, fact);
+		else facts.push(fact);
 	}
-	return added.length > 0 ? { ...factsChanges(facts, read), removed: added.length } : undefined;
+	if (added.length > 0) storeFacts(tx, facts);
+	return added.length;
 }
 
-/** A fact as the Conversations node gives it. */
-export function plainFact({ id, text, at, sources, setByOwner, byAgent }: Fact, namespace: string) {
-	const setBy = setByOwner ? 'owner' : byAgent && 'agent';
+/** Formats 2 and 3 had other names for `basedOn` and `saveId`. */
+interface StoredFact extends Fact {
+	restsOn?: number[];
+	sources: Array<Source & { turn?: string }>;
+	earlier?: Array<EarlierSource & { turn?: string }>;
+}
+
+function upgradeFact({ restsOn, sources, earlier, ...fact }: StoredFact): Fact {
 	return {
-		id,
-		text,
-		at: isoOf(at),
-		...(setBy && { setBy }),
-		sources: sources.map((source) => ({
-			key: keyOf(source.conversation, namespace),
-			quote: source.quote,
-			at: isoOf(source.at),
-		})),
+		basedOn: restsOn,
+		...fact,
+		sources: sources.map(({ turn, ...source }) => ({ saveId: turn, ...source })),
+		earlier: earlier?.map(({ turn, ...source }) => ({ saveId: turn, ...source })),
 	};
 }
 
-export const FACTS_KIND: UserKind = {
-	name: 'Facts',
+export const Facts: DefinedDocument<Fact[]> = defineDocument<Fact[]>({
+	name: 'facts',
 	home: 'user',
-	holds: 'one user',
-	documents: [FACTS],
-	on: {
-		trimmed: STAYS,
-		expired: STAYS,
-		edited: { fate: 'part goes', changes: withoutTakenBack },
-		overridden: { fate: 'part goes', changes: withoutTakenBack },
-		deleted: { fate: 'part goes', changes: withoutTakenBack },
-		forgotten: { fate: 'part goes', changes: withoutForgotten },
-		userErased: { fate: 'goes' },
-		conversationLinked: STAYS,
-		userMerged: { fate: 'follows' },
-	},
-	moved: withThoseOf,
-	count: (read) => factsIn(read).length,
-	exported: async ({ scope, read }) => ({
-		facts: factsIn(read).map((fact) => plainFact(fact, scope.namespace)),
-	}),
-};
-
-// The stored vector of a fact's text. The commit that removes or rewords a fact removes it too.
-
-const VECTOR_PREFIX = 'fact-vector:';
-
-export function vectorDocumentOf({ id }: { id: string }): string {
-	return VECTOR_PREFIX + id;
-}
-
-const WITH_ITS_FACT = { fate: 'part goes' } as const;
-
-export const FACT_VECTORS: UserKind = {
-	name: 'Vectors of facts',
-	home: 'user',
-	holds: 'one user',
-	documents: [],
 	prefix: VECTOR_PREFIX,
+	empty: () => [],
+	upgrade: (stored: StoredFact[]) => stored.map(upgradeFact),
 	on: {
-		trimmed: STAYS,
-		expired: STAYS,
-		edited: WITH_ITS_FACT,
-		overridden: WITH_ITS_FACT,
-		deleted: WITH_ITS_FACT,
-		forgotten: WITH_ITS_FACT,
-		userErased: GOES,
-		conversationLinked: STAYS,
-		userMerged: GOES,
+		trimmed: UNAFFECTED,
+		edited: removeTakenBack,
+		overridden: removeTakenBack,
+		deleted: removeTakenBack,
+		forgotten: removeForgotten,
+		userErased: UNAFFECTED,
+		conversationLinked: UNAFFECTED,
+		userMerged: UNAFFECTED,
 	},
-	exported: null,
-};
+	merge: mergeFacts,
+	count: (read) => Facts.from(read).length,
+	exported: (read, { scope }) => ({
+		facts: Facts.from(read).map((fact) => plainFact(fact, scope.namespace)),
+	}),
+});

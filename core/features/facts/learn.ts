@@ -1,14 +1,18 @@
-import type { Backoff } from '../../runtime/backoff';
-import { forgetFacts } from './forget';
-import { messageOf } from '../../util/errors';
-import type { Scope } from '../../scope/scope';
-import { originsOf } from './document';
-import { changeKnowledge, type Knowledge } from './knowledge';
-import { allWords, type Unread, withLinesBefore } from './unread';
-import type { User } from '../../scope/user';
+import type { SaveIds } from '../../lifecycle/events';
 import { answerWithin, ModelError, type OwnModel } from '../../models/chat-model';
+import type { Backoff } from '../../runtime/backoff';
+import type { Scope } from '../../scope/scope';
+import type { User } from '../../scope/user';
+import { update } from '../../storage/update';
+import { messageOf } from '../../util/errors';
 import { type Learned, type Proposal, withProposals } from './changes';
-import { factInput, factInstructions, proposalsIn, type FactsBatch, batchFor } from './prompt';
+import { originsOf } from './fact';
+import { forgetFacts } from './forget';
+import { type Knowledge, KNOWLEDGE, knowledgeIn, storeKnowledge } from './knowledge';
+import { batchFor, factInput, factInstructions, type FactsBatch, proposalsIn } from './prompt';
+import { checkedItems } from './proposals';
+import { Unread, type UnreadState } from './unread';
+import { allWords, withLinesBefore } from './unread-words';
 
 export interface Learner extends OwnModel {
 	/** The owner's wishes on what to note or to skip. */
@@ -20,26 +24,36 @@ export interface Learner extends OwnModel {
 
 const TURNS_PER_CALL = 5;
 
-/** Words that may go before the next regular call are read at once, or when their chat is left. */
-export function isCallDue({ session, now }: Scope, unread: Unread): boolean {
-	const { words, turnsSinceCall, busyUntil = 0 } = unread;
-	const isPressing = words.some(
-		({ goes, conversation }) => goes === 'soon' || (goes && conversation !== session.storedKey()),
+/** Messages that may expire before the next regular call are read at once, or when their chat is left. */
+export function isCallDue({ session, now }: Scope, unread: UnreadState): boolean {
+	const { turns, turnsSinceCall, busyUntil = 0 } = unread;
+	const isPressing = turns.some(
+		({ expiry, conversation }) =>
+			expiry === 'soon' || (expiry && conversation !== session.storedKey()),
 	);
-	return words.length > 0 && (isPressing || turnsSinceCall >= TURNS_PER_CALL) && busyUntil <= now();
+	return turns.length > 0 && (isPressing || turnsSinceCall >= TURNS_PER_CALL) && busyUntil <= now();
 }
 
-/** Takes the call for this worker, so that no other makes it too. */
-async function claim(scope: Scope, user: User, timeoutMs: number) {
-	let claimed: Knowledge | undefined;
-	await changeKnowledge(scope, user, (known) => {
-		claimed = isCallDue(scope, known.unread) ? known : undefined;
+/** Takes the call for this worker, so that no other makes it too. Gives what is known, if a call is due. */
+async function claim(scope: Scope, user: User, timeoutMs: number): Promise<Knowledge | undefined> {
+	const { result } = await update(user.shelf, { documents: KNOWLEDGE }, (tx) => {
+		const known = knowledgeIn(scope, tx.read);
+		if (!isCallDue(scope, known.unread)) return undefined;
 		// A turn that was stored since the call came due counts towards the next, but a backlog does not.
 		const turnsSinceCall = known.unread.turnsSinceCall > TURNS_PER_CALL ? 1 : 0;
 		const busyUntil = scope.now() + timeoutMs + 5000;
-		return { unread: claimed && { ...known.unread, turnsSinceCall, busyUntil } };
+		storeKnowledge(tx, scope, { unread: { ...known.unread, turnsSinceCall, busyUntil } });
+		return known;
 	});
-	return claimed;
+	return result;
+}
+
+async function releaseAfterFailure(user: User, error: unknown): Promise<void> {
+	const failure = messageOf(error).slice(0, 300);
+	await update(user.shelf, { documents: [Unread] }, (tx) => {
+		const unread = tx.get(Unread);
+		if (unread?.busyUntil) tx.set(Unread, { ...unread, busyUntil: undefined, failure });
+	});
 }
 
 interface Proposed {
@@ -59,8 +73,6 @@ async function propose(learner: Learner, batch: FactsBatch): Promise<Proposed> {
 	return await learner.backoff.attempt(async () => {
 		const items = proposalsIn(await answerWithin(learner, request));
 		if (items.length === 0) return NOTHING;
-		// The words for numbers and dates load only for those who need them.
-		const { checkedItems } = await import('./proposals');
 		const { proposals, dropped: refused } = checkedItems(items, batch);
 		const dropped = refused.map(({ fact, reason }) => ({ fact, reason }));
 		if (proposals.length > 0 || !refused.every(({ isUnfounded }) => isUnfounded))
@@ -70,51 +82,54 @@ async function propose(learner: Learner, batch: FactsBatch): Promise<Proposed> {
 	}, learner.timeoutMs);
 }
 
+/** Stores the proposals, and takes the saves in `done` off the unread list. Gives undefined after an erasure. */
+async function storeLearned(scope: Scope, user: User, proposals: Proposal[], done: SaveIds) {
+	const { result } = await update(user.shelf, { documents: KNOWLEDGE }, (tx) => {
+		const { facts, unread } = knowledgeIn(scope, tx.read);
+		if (!unread.busyUntil) return undefined;
+		// Words that were undone or erased meanwhile are no longer listed, and give no fact.
+		const listed = new Set(unread.turns.map(({ saveId }) => saveId));
+		const revised = withProposals(
+			facts,
+			proposals.filter(({ said }) => listed.has(said.saveId)),
+		);
+		// A wish to forget, and the turns that it is about, stay unread until they are forgotten. After a
+		// crash in between, the next call then finds the wish again.
+		const wished = [...revised.requests, ...revised.unwanted.flatMap(originsOf)];
+		const turns = unread.turns.filter(
+			({ saveId }) => !done.has(saveId) || wished.some((origin) => origin.saveId === saveId),
+		);
+		storeKnowledge(tx, scope, {
+			facts: revised.facts,
+			unread: { ...unread, turns, busyUntil: undefined, failure: undefined },
+		});
+		const isDueAgain = turns.some(({ saveId, expiry }) => expiry === 'soon' && !done.has(saveId));
+		return { ...revised, isDueAgain };
+	});
+	return result;
+}
+
 /** Has the model read the user's unread words, unless another worker is at it. Gives whether more are due. */
 export async function learn(scope: Scope, user: User, learner: Learner): Promise<boolean> {
 	const known = await claim(scope, user, learner.timeoutMs);
 	if (!known) return false;
-	const stored = await withLinesBefore(
-		scope,
-		user,
-		await allWords(scope, user, known.unread.words),
-	);
-	const { timeZone } = scope;
-	const batch = await batchFor(learner, { facts: known.facts, words: stored, timeZone });
+	const words = await withLinesBefore(scope, user, await allWords(scope, user, known.unread.turns));
+	const batch = await batchFor(learner, { facts: known.facts, words, timeZone: scope.timeZone });
 	const { proposals, dropped } = await propose(learner, batch).catch(async (error: unknown) => {
-		const failure = messageOf(error).slice(0, 300);
-		await changeKnowledge(scope, user, ({ unread }) => ({
-			unread: unread.busyUntil ? { ...unread, busyUntil: undefined, failure } : undefined,
-		}));
+		await releaseAfterFailure(user, error);
 		throw error;
 	});
 
-	// Turns whose message has gone are done with too.
-	const postponed = new Set(stored.slice(batch.words.length).map(({ turn }) => turn));
-	const done = new Set(known.unread.words.flatMap(({ turn }) => (postponed.has(turn) ? [] : turn)));
-	let revised: ReturnType<typeof withProposals> | undefined;
-	let isDueAgain = false;
-	await changeKnowledge(scope, user, ({ facts, unread }) => {
-		revised = undefined;
-		if (!unread.busyUntil) return {};
-		// Words that were undone or erased meanwhile are no longer listed, and give no fact.
-		const listed = new Set(unread.words.map(({ turn }) => turn));
-		const valid = proposals.filter(({ said }) => listed.has(said.turn));
-		revised = withProposals(facts, valid);
-		// A wish to forget, and the turns that it is about, stay unread until they are forgotten. After a
-		// crash in between, the next call then finds the wish again.
-		const wished = [...revised.requests, ...revised.unwanted.flatMap(originsOf)];
-		const words = unread.words.filter(
-			({ turn }) => !done.has(turn) || wished.some((origin) => origin.turn === turn),
-		);
-		isDueAgain = words.some(({ turn, goes }) => goes === 'soon' && !done.has(turn));
-		const left = { ...unread, words, busyUntil: undefined, failure: undefined };
-		return { facts: revised.facts, unread: left };
-	});
-	if (!revised) return false;
-	const { log, unwanted, requests } = revised;
+	// A turn whose message has been deleted counts as read too.
+	const postponed = new Set(words.slice(batch.words.length).map(({ saveId }) => saveId));
+	const done = new Set(
+		known.unread.turns.flatMap(({ saveId }) => (postponed.has(saveId) ? [] : saveId)),
+	);
+	const stored = await storeLearned(scope, user, proposals, done);
+	if (!stored) return false;
+	const { log, unwanted, requests, isDueAgain } = stored;
 	if (requests.length > 0) await forgetFacts(scope, user, unwanted, requests);
-	// In one piece, or a reply that ends just now would log that nothing was learned.
+	// It is reported in one piece, or a reply that ends just now would log that nothing was learned.
 	learner.report({ ...log, dropped: [...dropped, ...log.dropped] });
 	return isDueAgain;
 }

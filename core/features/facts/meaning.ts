@@ -1,14 +1,5 @@
 // The vectors of a user's facts. They are made in the background, and no reply waits for them.
-import { Backoff, modelJob } from '../../runtime/backoff';
-import {
-	commitOf,
-	CONFLICT,
-	jsonDocument,
-	jsonIn,
-	untilCommitted,
-	versionsIn,
-} from '../../storage/documents';
-import type { Embedder } from '../../runtime/embedder';
+import { BATCH, BATCH_WAIT_MS, passageVectors } from '../../models/embeddings-model';
 import {
 	isSameModel,
 	type Model,
@@ -16,26 +7,18 @@ import {
 	type Vector,
 	vectorsOf,
 } from '../../models/vectors';
+import { Backoff, modelJob } from '../../runtime/backoff';
+import type { Embedder } from '../../runtime/embedder';
 import type { CacheKind, JobKind } from '../../runtime/runtime';
 import type { StoreScope } from '../../scope/scope';
-import { type Fact, FACTS, factsIn, vectorDocumentOf } from './document';
 import type { User } from '../../scope/user';
-import { BATCH } from '../recall/embedding';
+import { readFrom, update } from '../../storage/update';
 import { hashOf } from '../../text/hash';
-import { BATCH_WAIT_MS, passageVectors } from '../../models/embeddings-model';
-
-interface Stored {
-	/** A hash of the fact's text. An earlier release may have changed the text and left this vector. */
-	hash: number;
-	at: number;
-	model: Model;
-	scale: number;
-	/** In base64. */
-	values: string;
-}
+import { Facts, type StoredVector, vectorDocumentOf } from './document';
+import type { Fact } from './fact';
 
 /** By the ID of their fact. */
-type VectorsById = Map<string, Omit<Stored, 'values'> & Vector>;
+type VectorsById = Map<string, Omit<StoredVector, 'values'> & Vector>;
 
 const CACHED_VECTORS: CacheKind<VectorsById> = { maxBytes: 2 ** 25 };
 const EMBED: JobKind<void> = { name: 'embed facts' };
@@ -49,9 +32,9 @@ async function vectorsFor({ runtime }: StoreScope, { shelf }: User, facts: Fact[
 		vector?.hash === hashOf(text) && vector.model.name === name && held.set(id, vector);
 	const missing = facts.filter((fact) => !hold(fact, cached?.get(fact.id)));
 	if (missing.length > 0) {
-		const read = await shelf.read({ documents: missing.map(vectorDocumentOf) });
+		const read = await readFrom(shelf, { documents: missing.map(vectorDocumentOf) });
 		for (const fact of missing) {
-			const stored = jsonIn<Stored>(read, vectorDocumentOf(fact));
+			const stored = vectorDocumentOf(fact).from(read);
 			hold(
 				fact,
 				stored && { ...stored, values: new Int8Array(Buffer.from(stored.values, 'base64')) },
@@ -73,21 +56,19 @@ async function store(
 	facts: Fact[],
 	made: Array<Vector | undefined>,
 ) {
-	await untilCommitted(async () => {
-		const read = await shelf.read({ documents: [FACTS] });
-		const texts = new Map(factsIn(read).map(({ id, text }) => [id, text]));
-		const documents = facts.flatMap((fact, index) => {
+	await update(shelf, { documents: [Facts] }, (tx) => {
+		const texts = new Map(tx.get(Facts).map(({ id, text }) => [id, text]));
+		for (const [index, fact] of facts.entries()) {
 			const vector = made[index];
-			if (!vector || texts.get(fact.id) !== fact.text) return [];
+			if (!vector || texts.get(fact.id) !== fact.text) continue;
 			const values = Buffer.from(vector.values).toString('base64');
-			const stored: Stored = { ...vector, values, hash: hashOf(fact.text), at: scope.now() };
-			return [[vectorDocumentOf(fact), jsonDocument(stored)] as const];
-		});
-		if (documents.length === 0) return true;
-		const expect = { generation: read.generation, documents: versionsIn(read, FACTS) };
-		return (
-			(await shelf.commit(commitOf({ expect, put: Object.fromEntries(documents) }))) || CONFLICT
-		);
+			tx.set(vectorDocumentOf(fact), {
+				...vector,
+				values,
+				hash: hashOf(fact.text),
+				at: scope.now(),
+			});
+		}
 	});
 }
 

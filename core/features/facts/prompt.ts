@@ -1,12 +1,12 @@
 // What the facts model is given in one call, and how its answer is read.
-import { asArray, asObject, isObject, type JsonObject, tryParse } from '../../util/json';
-import { dayOf, weekdayOf } from '../../text/time';
 import { countTokens, cutToTokens } from '../../messages/tokens';
-import type { Fact } from './document';
-import type { Words } from './unread';
 import { ModelError, type OwnModel, roomForInput } from '../../models/chat-model';
 import { escapeReasoningTags } from '../../models/reasoning';
+import { dayOf, weekdayOf } from '../../text/time';
+import { asArray, asObject, isObject, type JsonObject, tryParse } from '../../util/json';
 import { withoutCardNumbers } from './cards';
+import type { Fact } from './fact';
+import type { Words } from './unread-words';
 
 const INSTRUCTIONS = `You keep notes about one user, so that an assistant knows them in later conversations.
 From the user's new messages, note two kinds of facts:

@@ -1,15 +1,15 @@
 // Checks what the model proposes against the user's own words.
-import type { JsonObject } from '../../util/json';
 import { storable } from '../../messages/codec';
-import { dayOf } from '../../text/time';
 import type { LeftOut } from '../../runtime/observer';
-import { asFactText, type Fact, MAX_FACT_CHARS } from './document';
-import type { Words } from './unread';
+import { hasDigits, longNumbersIn } from '../../text/digits';
+import { dayOf } from '../../text/time';
+import type { JsonObject } from '../../util/json';
 import { CARD_MASK, hasCardNumber, withoutCardNumbers } from './cards';
 import { isSameFact, OWNERS, type Proposal, type Statement } from './changes';
-import { inventedNumber } from './numbers/invented';
+import { asFactText, type Fact, MAX_FACT_CHARS } from './fact';
 import type { FactsBatch } from './prompt';
 import { comparable, messageWith } from './quotes';
+import type { Words } from './unread-words';
 
 const MAX_QUOTE_CHARS = 300;
 const DAY = /\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d/g;
@@ -58,13 +58,18 @@ function lastDayOf(item: JsonObject, text: string, today: string): string | unde
 	return textIn(item.until).match(DAY)?.[0] ?? ahead?.sort().at(-1);
 }
 
-function flawOf(text: string, said: Words, today: string, old: string) {
+/** `old` is the text that the fact replaces, whose numbers it may keep. */
+function flawOf(text: string, said: Words, old: string) {
 	if (!text) return { reason: 'It has no text', isUnfounded: true };
 	if (hasCardNumber(text) || text.includes(CARD_MASK)) return { reason: 'It has a card number' };
 	if (text.length > MAX_FACT_CHARS)
 		return { reason: `It has over ${MAX_FACT_CHARS} characters`, isUnfounded: true };
-	const number = inventedNumber(text, `${said.text} ; ${old}`, today);
-	return number && { reason: `The user did not give the number ${number}`, isUnfounded: true };
+	// Shorter numbers can follow from words, as 12:00 does from "noon". A long one is copied or made up.
+	const given = [said.text, said.before ?? '', old];
+	const number = longNumbersIn(text).find(
+		(digits) => !given.some((words) => hasDigits(words, digits)),
+	);
+	return number && { reason: `The user did not give the number ${number}` };
 }
 
 function labelOf(item: JsonObject, known?: Fact): string {
@@ -93,7 +98,7 @@ function checked(item: JsonObject, items: JsonObject[], batch: FactsBatch): Prop
 	if (item.forget || (name && !text)) return { fact, reason: 'It is about nothing that is known' };
 
 	const today = dayOf(said.at, batch.timeZone);
-	const flaw = flawOf(text, said, today, known?.text ?? earlier?.quote ?? '');
+	const flaw = flawOf(text, said, known?.text ?? earlier?.quote ?? '');
 	if (flaw) return { fact, ...flaw };
 	// A fact cannot take the place of its own words.
 	const replaced =

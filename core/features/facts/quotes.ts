@@ -1,6 +1,6 @@
 // Finds the model's quotes in the user's messages.
-import { asSeen } from '../../messages/notices';
-import type { Words } from './unread';
+import { asSeen } from '../../text/as-seen';
+import type { Words } from './unread-words';
 
 /** In UTF-8, so that two Chinese characters are enough and two Latin letters are not. */
 const MIN_PART_BYTES = 3;

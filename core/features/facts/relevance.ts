@@ -1,5 +1,5 @@
-import { type Fact, isOver } from './document';
 import { askedTerms, termsOf } from '../../text/terms';
+import { type Fact, isOver } from './fact';
 
 /** A score for each text, by the words that it shares with the question. Rare ones count for more. */
 function relevanceTo(question: string, texts: string[]): number[] {

@@ -1,13 +1,13 @@
 import type { Message } from '../../messages/message';
-import { NOTICES, escapeNotices } from '../../messages/notices';
+import { escapeNotices, NOTICES } from '../../messages/notices';
 import { acknowledged } from '../../messages/repair';
-import { dayOf, weekdayOf } from '../../text/time';
 import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
 import type { LeftOut } from '../../runtime/observer';
-import { type Fact, isDone, isOver } from './document';
-import type { Words } from './unread';
+import { dayOf, weekdayOf } from '../../text/time';
 import { withoutCardNumbers } from './cards';
+import { type Fact, isDone, isOver } from './fact';
 import { asLine } from './prompt';
+import type { Words } from './unread-words';
 
 export interface Known {
 	messages: Message[];

@@ -1,18 +1,19 @@
-import { Backoff, modelJob } from '../../runtime/backoff';
-import type { DocumentsRead } from '../../storage/documents';
-import { MemoryError } from '../../util/errors';
 import type { Turn } from '../../messages/turns';
 import type { Vector } from '../../models/vectors';
+import { Backoff, modelJob } from '../../runtime/backoff';
 import { type CacheKind, type Job, type JobKind, outcomeWithin } from '../../runtime/runtime';
 import type { Scope } from '../../scope/scope';
-import type { Fact } from './document';
-import { knowledgeIn } from './knowledge';
-import { recentWords, whenWordsGo } from './unread';
-import { type FromWorkflow, isWithheld } from '../../users/workflows';
 import type { User } from '../../scope/user';
+import type { DocumentsRead } from '../../storage/documents';
+import { type FromWorkflow, isWithheld } from '../../users/workflows';
+import { MemoryError } from '../../util/errors';
 import type { Learned } from './changes';
+import type { Fact } from './fact';
+import { knowledgeIn } from './knowledge';
 import { isCallDue, learn, type Learner } from './learn';
 import { type Known, showKnowledge } from './show';
+import { expiryUnder } from './unread-turn';
+import { recentWords } from './unread-words';
 
 const LEARN: JobKind<void> = { name: 'learn' };
 
@@ -59,8 +60,8 @@ export class FactsSource {
 		const { scope, user } = this;
 		const { facts, unread } = knowledgeIn(scope, shelf);
 		this.earlierFailure = unread.failure;
-		const inView = new Set(turns.flatMap(({ entries }) => entries.map(({ turn }) => turn)));
-		const unseen = unread.words.filter(({ turn }) => !inView.has(turn)).slice(-MAX_SHOWN_TURNS);
+		const inView = new Set(turns.flatMap(({ entries }) => entries.map(({ saveId }) => saveId)));
+		const unseen = unread.turns.filter(({ saveId }) => !inView.has(saveId)).slice(-MAX_SHOWN_TURNS);
 		const words = await recentWords(scope, user, unseen);
 		const closeness = async (among: Fact[]) =>
 			vector ? await (await import('./meaning')).closenessTo(vector, among, scope, user) : [];
@@ -83,7 +84,7 @@ export class FactsSource {
 
 	/** Learns at once from a turn that may expire or be trimmed soon, since there may be no next turn. */
 	async afterSave(): Promise<void> {
-		if (whenWordsGo(this.scope.retention) !== 'soon') return;
+		if (expiryUnder(this.scope.retention) !== 'soon') return;
 		// The call says what is wrong with a model that cannot be set up.
 		if (!this.backoff.isPausing()) await this.settings.prepare?.().catch(() => {});
 		this.startLearning();

@@ -3,18 +3,19 @@
 import { randomUUID } from 'node:crypto';
 
 import { listUnder } from '../../conversation/turn-start';
-import { commitOf, CONFLICT, untilCommitted } from '../../storage/documents';
 import type { CacheKind } from '../../runtime/runtime';
 import type { Scope } from '../../scope/scope';
-import { AUTHORS, authorsIn } from '../../users/authors';
+import { Transaction } from '../../storage/transaction';
+import { resultOf } from '../../storage/update';
+import { Authors } from '../../users/authors';
 import { followMerge } from '../../users/merged-keys';
+import { Pause } from '../hand-off/pause';
 import { type Departure, isFull, release } from './burst';
-import { commitGate, takeLapsed } from './commit';
 import { storableFields } from './fields';
-import { PAUSE } from '../hand-off/pause';
-import { idDigest, Seen, SEEN_DOCUMENTS } from './seen';
+import { idDigest, recordSeen, SEEN_DOCUMENTS } from './seen';
 import { checkSize } from './size';
-import { type Arrival, GATE, gateChanges, gateIn, type GateMessage, type GateState } from './state';
+import { type Arrival, Gate, type GateMessage, type GateState, updateGate } from './state';
+import { storeInHistory, takeLapsed } from './unanswered';
 import { wake } from './wake';
 
 export interface Incoming extends Pick<
@@ -33,9 +34,13 @@ export interface Waiter extends Pick<GateState, 'epoch' | 'burst'> {
 	generation: string;
 }
 
+type Author = Pick<GateMessage, 'user' | 'userGeneration'>;
+
 interface Queued {
 	scope: Scope;
 	message: Omit<Arrival, 'at'>;
+	/** Looked up beside the gate's own read. */
+	author: Promise<Author>;
 	resolve(entry: Departure | Waiter): void;
 	reject(error: unknown): void;
 }
@@ -66,62 +71,62 @@ function place(state: GateState, message: Arrival, isEdit: boolean): GateMessage
 	return undefined;
 }
 
-/** Takes in as many as fit into the burst, with one commit, and gives what became of each. */
-async function admit(scope: Scope, queue: Queued[]) {
-	const snapshot = await scope.session.read({
-		documents: [GATE, PAUSE, ...SEEN_DOCUMENTS, AUTHORS],
-	});
-	const { now, generation } = snapshot;
-	const [state, seen] = [gateIn(snapshot), new Seen(snapshot)];
-	const authors = new Map<string | undefined, Pick<GateMessage, 'user' | 'userGeneration'>>();
-	async function authorOf(own: Scope) {
-		const { user } = own;
-		const given = user?.id;
-		if (user && !authors.has(given)) {
-			const shelf = await followMerge(own, user);
-			// So that erasing the user finds the message, also before their first turn has listed it.
-			if (!authorsIn(snapshot)?.ids.includes(user.id)) await listUnder(own, [user.id], now);
-			authors.set(given, { user: user.id, userGeneration: shelf.generation });
-		}
-		return authors.get(given);
-	}
+async function authorOf(scope: Scope): Promise<Author> {
+	const { user } = scope;
+	if (!user) return {};
+	const shelf = await followMerge(scope, user);
+	return { user: user.id, userGeneration: shelf.generation };
+}
 
-	const entries: Array<Departure | Waiter> = [];
-	const forHistory = await takeLapsed(scope, state, now);
-	let hasNews = forHistory.length > 0;
-	for (const { scope: own, message } of queue) {
+/** Takes in as many as fit into the burst, and gives what became of each. */
+async function admit(
+	tx: Transaction,
+	scope: Scope,
+	queue: Queued[],
+): Promise<Array<Departure | Waiter>> {
+	const { now, generation } = tx.read;
+	const outcomes: Array<Departure | Waiter> = [];
+	const unanswered = await takeLapsed(tx, scope);
+	const listed = new Set(tx.get(Authors)?.ids);
+	for (const { scope: own, message, author } of queue) {
 		const { token, id, text } = message;
-		const isRetry = state.burst.some((waiting) => waiting.token === token);
-		const status = isRetry ? undefined : seen.add(id, text);
+		const isRetry = tx.get(Gate).burst.some((waiting) => waiting.token === token);
+		const status = isRetry ? undefined : recordSeen(tx, id, text);
 		if (status === 'duplicate') {
-			entries.push({ exit: 'skipped', reason: 'duplicate' });
+			outcomes.push({ exit: 'skipped', reason: 'duplicate' });
 			continue;
 		}
-		hasNews ||= !isRetry;
+		const { user, userGeneration } = await author;
+		if (user !== undefined && !listed.has(user)) {
+			// Erasing the user must find the message, also before their first turn has listed the conversation.
+			await listUnder(own, [user], now);
+			listed.add(user);
+		}
 		const correction =
-			status && place(state, { ...message, at: now, ...(await authorOf(own)) }, status === 'edit');
+			status &&
+			place(tx.edit(Gate), { ...message, at: now, user, userGeneration }, status === 'edit');
+		const { epoch, burst } = tx.get(Gate);
 		if (correction) {
-			forHistory.push(correction);
-			entries.push({ exit: 'skipped', reason: 'edited' });
-		} else if (isFull(state.burst)) {
-			const departure = await release(own, snapshot, state, {
-				changes: seen.changes(),
-				forHistory,
-			});
-			return departure === CONFLICT ? CONFLICT : [...entries, departure];
+			unanswered.push(correction);
+			outcomes.push({ exit: 'skipped', reason: 'edited' });
+		} else if (isFull(burst)) {
+			return [...outcomes, await release(tx, own, unanswered)];
 		} else {
-			entries.push({ token, generation, epoch: state.epoch, burst: [...state.burst] });
+			outcomes.push({ token, generation, epoch, burst: [...burst] });
 		}
 	}
-	const changes = commitOf(gateChanges(snapshot, state), seen.changes());
-	return !hasNews || (await commitGate(scope, forHistory, changes)) ? entries : CONFLICT;
+	await storeInHistory(tx, scope, unanswered);
+	return outcomes;
 }
 
 async function drain(queue: Queued[]): Promise<void> {
 	for (let first = queue[0]; first; first = queue[0]) {
 		const { scope } = first;
 		try {
-			const entries = await untilCommitted(() => admit(scope, [...queue]));
+			const reading = { documents: [Pause, ...SEEN_DOCUMENTS] };
+			const entries = resultOf(
+				await updateGate(scope, reading, (tx) => admit(tx, scope, [...queue])),
+			);
 			wake(scope);
 			for (const entry of entries) queue.shift()?.resolve(entry);
 		} catch (error) {
@@ -136,10 +141,13 @@ export async function arrive(scope: Scope, incoming: Incoming): Promise<Departur
 	const id = messageId ? idDigest(messageId) : undefined;
 	const message = { ...given, fields: storableFields(given.fields), token, id };
 	checkSize(message);
+	const author = authorOf(scope);
+	// A duplicate never asks for it, and any other message gets the error when it does.
+	author.catch(() => {});
 	const queues = scope.runtime.cache(QUEUES);
 	const queue = queues.get(scope.session.id) ?? [];
 	queues.set(scope.session.id, queue);
 	return await new Promise((resolve, reject) => {
-		if (queue.push({ scope, message, resolve, reject }) === 1) void drain(queue);
+		if (queue.push({ scope, message, author, resolve, reject }) === 1) void drain(queue);
 	});
 }

@@ -1,15 +1,14 @@
 // When a burst is due, and how it leaves the gate.
 import { randomUUID } from 'node:crypto';
 
-import { commitOf, CONFLICT, type DocumentChanges } from '../../storage/documents';
 import type { Scope } from '../../scope/scope';
-import type { Snapshot } from '../../storage/contract';
-import { commitGate, takeLapsed } from './commit';
-import { LEASE_MS } from './lease';
-import { PAUSE, pausedUntil } from '../hand-off/pause';
+import { Transaction } from '../../storage/transaction';
+import { Pause } from '../hand-off/pause';
 import { updatePausedLists } from '../hand-off/paused-lists';
-import { type Arrival, gateChanges, type GateMessage, type GateState } from './state';
+import { LEASE_MS } from './lease';
+import { type Arrival, Gate, type GateMessage } from './state';
 import { startOf, type Ticket } from './ticket';
+import { storeInHistory, takeLapsed } from './unanswered';
 
 const MAX_BURST_MESSAGES = 50;
 const MAX_BURST_BYTES = 2 ** 20;
@@ -56,32 +55,39 @@ function withoutFields({
 	return { token, text, at, user, userGeneration, attachment, isRecorded };
 }
 
-/** Takes the burst out of the gate: into the history under a pause, and otherwise to be answered. */
+/**
+ * Takes the burst out of the gate: into the history under a pause, and otherwise to be answered. The update
+ * must have read `Pause`. `earlier` are messages that go into the history first.
+ */
 export async function release(
+	tx: Transaction,
 	scope: Scope,
-	snapshot: Snapshot,
-	state: GateState,
-	also: { changes?: DocumentChanges; forHistory?: GateMessage[] } = {},
-): Promise<Departure | typeof CONFLICT> {
-	const { now, generation } = snapshot;
-	const until = pausedUntil(snapshot);
+	earlier: GateMessage[] = [],
+): Promise<Departure> {
+	const { now, generation } = tx.read;
+	const unanswered = [...(await takeLapsed(tx, scope)), ...earlier];
+	const state = tx.edit(Gate);
 	const burst = inOrder(state.burst);
-	const [token, speaker] = [randomUUID(), scope.user?.id ?? null];
+	Object.assign(state, { burst: [], waiter: undefined, releasedAt: now });
+
+	const token = randomUUID();
+	const speaker = scope.user?.id ?? null;
 	const ticket = { token, generation, messages: burst.map(withoutFields), at: now, speaker };
 	const messages = ticket.messages.filter(({ isRecorded }) => !isRecorded);
-	const forHistory = [...(await takeLapsed(scope, state, now)), ...(also.forHistory ?? [])];
-	if (until === undefined) {
-		const users = startOf(ticket).users.map(({ id }) => id);
-		const ids = burst.flatMap(({ id }) => id ?? []);
-		const executions = scope.execution === undefined ? [] : [scope.execution];
-		state.leases.push({ token, until: now + LEASE_MS, executions, users, ids, messages });
-	} else {
-		forHistory.push(...messages);
+	const pause = tx.get(Pause);
+	if (pause) {
+		await storeInHistory(tx, scope, [...unanswered, ...messages]);
+		tx.afterCommit(() => updatePausedLists(scope));
+		return { exit: 'paused', burst, until: pause.until };
 	}
-	const after = { ...state, burst: [], waiter: undefined, releasedAt: now };
-	const changes = commitOf(gateChanges(snapshot, after, PAUSE), also.changes);
-	if (!(await commitGate(scope, forHistory, changes))) return CONFLICT;
-	if (until === undefined) return { exit: 'ready', burst, ticket };
-	await updatePausedLists(scope);
-	return { exit: 'paused', burst, until };
+	state.leases.push({
+		token,
+		until: now + LEASE_MS,
+		executions: scope.execution === undefined ? [] : [scope.execution],
+		users: startOf(ticket).users.map(({ id }) => id),
+		ids: burst.flatMap(({ id }) => id ?? []),
+		messages,
+	});
+	await storeInHistory(tx, scope, unanswered);
+	return { exit: 'ready', burst, ticket };
 }

@@ -1,64 +1,55 @@
 // A colleague's words, from the Conversations node or from the business's phone. What the customer said
 // before them goes into the history first, though the bot may still be thinking about it.
-import { appendMessages } from '../../conversation/append';
-import { rewrite } from '../../conversation/rewrite';
-import { commitOf, CONFLICT, type DocumentChanges, untilCommitted } from '../../storage/documents';
-import type { Page } from '../../storage/paging';
+import { appendIn, appendMessages, type NewMessage } from '../../conversation/append';
+import { RECENT_ENTRIES } from '../../conversation/recent';
+import { type Edit, editIn } from '../../conversation/rewrite';
+import { documentsFor } from '../../lifecycle/apply';
 import type { MessageRecord } from '../../messages/codec';
 import { KIND, replyRecord, textOf } from '../../messages/message';
 import { inPlaceOf, type ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
-import type { Incoming } from './arrive';
-import { commitGate, takeUnanswered } from './commit';
-import { FROM_PHONE, isEcho, isFromPhone, noteOutgoing, OUTGOING, readRecent } from './outgoing';
-import {
-	endOfPause,
-	PAUSE,
-	pauseChanges,
-	pausedUntil,
-	pauseIn,
-	pausingUntil,
-} from '../hand-off/pause';
+import type { Position } from '../../storage/contract';
+import type { Page } from '../../storage/paging';
+import { Transaction } from '../../storage/transaction';
+import { resultOf } from '../../storage/update';
+import { endOfPause, Pause, pauseFor, pauseUntil } from '../hand-off/pause';
 import { listTimesIn, updatePausedLists } from '../hand-off/paused-lists';
-import { idDigest, Seen, SEEN_DOCUMENTS } from './seen';
-import { checkSize } from './size';
-import { GATE, gateChanges, gateIn } from './state';
 import { afterPausing } from '../hand-off/take-over';
+import type { Incoming } from './arrive';
+import { FROM_PHONE, isEcho, isFromPhone, Outgoing, recordOutgoing } from './outgoing';
+import { idDigest, recordSeen, SEEN_DOCUMENTS } from './seen';
+import { checkSize } from './size';
+import { Gate, type GateMessage, updateGate } from './state';
 import type { Ticket } from './ticket';
+import { storeInHistory, takeUnanswered } from './unanswered';
 import { wake } from './wake';
 import { DISTINCTIVE_LETTERS, lettersOf, timesSent, waysToRead } from './wording';
 
 /** How long a workflow may take between sending a message and recording it. */
 const RECORDED_WITHIN_MS = 120_000;
 
-interface ColleagueMessage {
-	record: MessageRecord;
-	at: number;
+interface ColleagueMessage extends NewMessage {
 	takesOver: boolean;
-	changes?: DocumentChanges;
 	/** The bursts that this execution holds. It stores their messages itself. */
 	own?: Ticket[];
 }
 
 async function appendColleagueMessage(
+	tx: Transaction,
 	scope: Scope,
-	page: Page,
-	colleagues: ColleagueMessage,
-): Promise<boolean> {
-	const { record, at, takesOver, changes, own = [] } = colleagues;
-	const snapshot = { ...page, entries: [] };
-	const state = gateIn(snapshot);
-	const leases = state.leases.filter((lease) => !own.some(({ token }) => token === lease.token));
-	if (leases.length + state.burst.length === 0)
-		return await appendMessages(scope, [{ record, at }], { also: changes });
-	const before = [
-		...(await takeUnanswered(scope, state, leases)),
-		...state.burst.filter(({ isRecorded }) => !isRecorded),
-	];
-	for (const waiting of state.burst) waiting.isRecorded = true;
-	if (takesOver) for (const lease of leases) lease.isTakenOver = true;
-	const all = commitOf(gateChanges(snapshot, state), changes);
-	return await commitGate(scope, before, all, [{ record, at }]).finally(() => wake(scope));
+	{ takesOver, own = [], ...message }: ColleagueMessage,
+): Promise<void> {
+	const { burst, leases: all } = tx.get(Gate);
+	const leases = all.filter((lease) => !own.some(({ token }) => token === lease.token));
+	const before: GateMessage[] = [];
+	if (leases.length + burst.length > 0) {
+		before.push(...(await takeUnanswered(scope, tx.edit(Gate), leases)));
+		before.push(...burst.filter(({ isRecorded }) => !isRecorded));
+		for (const waiting of burst) waiting.isRecorded = true;
+		if (takesOver) for (const lease of leases) lease.isTakenOver = true;
+		tx.afterCommit(() => wake(scope));
+	}
+	await storeInHistory(tx, scope, before, [message]);
 }
 
 /** The messages from the phone that were really this text, sent before it was recorded. */
@@ -72,34 +63,30 @@ function earlyEchoesOf(text: string, { entries, now }: Page): ReadEntry[] {
 }
 
 /** Puts the record in the place of its echoes, and takes back the pause that they caused. */
-async function replaceEchoes(scope: Scope, text: string, record: MessageRecord): Promise<boolean> {
-	let restoring: DocumentChanges | undefined;
-	const rewritten = await rewrite(scope, 'edited', async () => {
-		const page = await readRecent(scope, [PAUSE]);
-		const echoes = earlyEchoesOf(text, page);
-		if (!echoes[0]) return undefined;
-		const { position: from, message } = echoes[0];
-		const isEchoAt = (position: bigint) => echoes.some((echo) => echo.position === position);
-		const hasOwnerWritten = page.entries.some(
-			(entry) => entry.position > from && isFromPhone(entry) && !isEchoAt(entry.position),
-		);
-		const before = Number(message?.additional_kwargs[FROM_PHONE]);
-		if (pauseIn(page)?.byPhone && !hasOwnerWritten) {
-			const expect = { documents: { [PAUSE]: page.documents.get(PAUSE)?.version ?? '' } };
-			restoring = {
-				expect,
-				...(before > page.now ? pausingUntil(page, before) : { remove: [PAUSE] }),
-			};
-		}
-		const entry = inPlaceOf(echoes[0], record, scope.store.layout);
-		return {
-			from,
-			change: ({ position }) => (position === from ? entry : isEchoAt(position) ? null : undefined),
-			event: (changed) => changed,
-		};
-	});
-	if (restoring) await scope.session.commit(commitOf(restoring));
-	return rewritten !== undefined;
+async function replaceEchoes(
+	tx: Transaction,
+	scope: Scope,
+	echoes: [ReadEntry, ...ReadEntry[]],
+	record: MessageRecord,
+): Promise<void> {
+	const [first] = echoes;
+	const isEchoAt = (position: Position) => echoes.some((echo) => echo.position === position);
+	const hasOwnerWritten = tx.read.entries.some(
+		(entry) => entry.position > first.position && isFromPhone(entry) && !isEchoAt(entry.position),
+	);
+	if (tx.get(Pause)?.byPhone && !hasOwnerWritten) {
+		const earlierEnd = Number(first.message?.additional_kwargs[FROM_PHONE]);
+		if (earlierEnd > tx.now) pauseUntil(tx, earlierEnd);
+		else tx.remove(Pause);
+	}
+	const replacement = inPlaceOf(first, record, scope.store.layout);
+	const edit: Edit<'edited'> = {
+		from: first.position,
+		change: ({ position }) =>
+			position === first.position ? replacement : isEchoAt(position) ? null : undefined,
+		event: (rewrite) => rewrite,
+	};
+	await editIn(tx, scope, { name: 'edited', edit });
 }
 
 /** Records a note, or a customer's message that came by no gate. Gives its time. */
@@ -122,23 +109,21 @@ export interface Sent {
 /** Records what the workflow sends in the bot's name or a colleague's. */
 export async function recordSent(scope: Scope, sent: Sent) {
 	const { record, text, isColleague, pauseSeconds: seconds, own } = sent;
-	const result = await untilCommitted(async () => {
-		const page = await readRecent(scope, [GATE, PAUSE]);
+	const reading = { documents: [Pause, ...documentsFor(scope, 'edited')], entries: RECENT_ENTRIES };
+	const updated = await updateGate(scope, reading, async (tx) => {
 		const at = Math.round(scope.now());
-		const changes = seconds === undefined ? undefined : pauseChanges(scope, page, seconds);
-		if (earlyEchoesOf(text, page).length > 0 && (await replaceEchoes(scope, text, record))) {
-			if (changes) await commitGate(scope, [], changes);
-			return { page, at };
-		}
-		const takesOver = changes !== undefined || pausedUntil(page) !== undefined;
-		const isStored = isColleague
-			? await appendColleagueMessage(scope, page, { record, at, takesOver, changes, own })
-			: await appendMessages(scope, [{ record, at }]);
-		return isStored ? { page, at } : CONFLICT;
+		const takesOver = seconds !== undefined || tx.has(Pause);
+		const [echo, ...moreEchoes] = earlyEchoesOf(text, tx.read);
+		if (echo) await replaceEchoes(tx, scope, [echo, ...moreEchoes], record);
+		else if (isColleague) await appendColleagueMessage(tx, scope, { record, at, takesOver, own });
+		else await appendIn(tx, scope, [{ record, at }]);
+		if (seconds !== undefined) pauseFor(tx, scope, seconds);
+		return { page: tx.read, at };
 	});
-	const { page, at } = result;
+	const { page, at } = resultOf(updated);
 	if (seconds !== undefined) return { at, until: await afterPausing(scope, page, seconds) };
-	if (pauseIn(page)) await updatePausedLists(scope, await listTimesIn(scope.session, page));
+	if (Pause.isStoredIn(page))
+		await updatePausedLists(scope, await listTimesIn(scope.session, page));
 	return { at, until: undefined };
 }
 
@@ -151,31 +136,28 @@ export async function arriveFromBusiness(
 	checkSize({ text, fields: {} });
 	// A picture that was sent with a reply as its caption is known by that.
 	const words = (attachment && text.slice(text.indexOf('\n') + 1)) || text;
-	return await untilCommitted(async () => {
-		const page = await readRecent(scope, [GATE, PAUSE, ...SEEN_DOCUMENTS, OUTGOING]);
-		const snapshot = { ...page, entries: [] };
-		const seen = new Seen(snapshot);
-		const id = messageId ? idDigest(messageId) : undefined;
-		if (seen.add(id, text) === 'duplicate') return 'duplicate';
-		if (isEcho(page, words, id !== undefined)) {
-			const noted = commitOf(seen.changes(), noteOutgoing(page, 'echoed', [words]));
-			return (await commitGate(scope, [], noted)) ? 'echo' : CONFLICT;
+	const id = messageId ? idDigest(messageId) : undefined;
+	const reading = { documents: [Pause, Outgoing, ...SEEN_DOCUMENTS], entries: RECENT_ENTRIES };
+	const updated = await updateGate(scope, reading, async (tx) => {
+		if (recordSeen(tx, id, text) === 'duplicate') return 'duplicate';
+		if (isEcho(tx.read, words, id !== undefined)) {
+			recordOutgoing(tx, 'echoed', [words]);
+			return 'echo';
 		}
-		const before = pausedUntil(page) ?? 0;
-		const until = endOfPause(page.now, pauseSeconds);
-		const additional_kwargs = { [KIND]: 'operator', [FROM_PHONE]: before };
-		const byPhone = until > before || undefined;
-		const pausing = pausingUntil(page, Math.max(until, before), { byPhone });
-		// An Append of this very text may have come since the read.
-		const unchanged = { expect: { newest: page.entries.at(-1)?.position ?? null } };
-		const isStored = await appendColleagueMessage(scope, page, {
-			record: { ...replyRecord(text), additional_kwargs },
+		const earlierEnd = tx.get(Pause)?.until ?? 0;
+		const until = endOfPause(tx.now, pauseSeconds);
+		pauseUntil(tx, Math.max(until, earlierEnd), { byPhone: until > earlierEnd || undefined });
+		// An Append of this very text may come between the read and the commit.
+		tx.expect({ newest: tx.read.entries.at(-1)?.position ?? null });
+		const additional_kwargs = { [KIND]: 'operator', [FROM_PHONE]: earlierEnd };
+		const record = { ...replyRecord(text), additional_kwargs };
+		await appendColleagueMessage(tx, scope, {
+			record,
 			at: Math.round(scope.now()),
 			takesOver: true,
-			changes: commitOf(seen.changes(), pausing, unchanged),
 		});
-		if (!isStored) return CONFLICT;
-		await afterPausing(scope, page, pauseSeconds);
+		tx.afterCommit(() => afterPausing(scope, tx.read, pauseSeconds));
 		return 'operator';
 	});
+	return resultOf(updated);
 }

@@ -1,67 +1,64 @@
 // One turn at a time: a burst that leaves Ready holds a lease, which its execution renews and then ends.
-import { noteEnded, noteWaiting, WAITING_RUNS } from '../../conversation/waiting-runs';
-import { commitOf, CONFLICT, untilCommitted } from '../../storage/documents';
+import { addWaitingRun, removeWaitingRun, WaitingRuns } from '../../conversation/waiting-runs';
 import type { Scope } from '../../scope/scope';
-import { commitGate, takeUnanswered } from './commit';
-import { GATE, gateChanges, gateIn, type Lease, type GateMessage } from './state';
-import { notErased, type Ticket, unrecorded, attributedMessages } from './ticket';
+import { Transaction } from '../../storage/transaction';
+import { Gate, type GateState, type Lease, updateGate } from './state';
+import { attributedMessages, notErased, type Ticket, unrecorded } from './ticket';
+import { storeInHistory, takeUnanswered } from './unanswered';
 import { wake } from './wake';
 
 /** With the polling interval added, an execution that has died holds up the next message for under 15 s. */
 export const LEASE_MS = 12_000;
 export const RENEW_MS = 3000;
 
-function without(leases: Lease[], { token }: Ticket): Lease[] {
-	return leases.filter((lease) => lease.token !== token);
+function leaseOf({ leases }: GateState, { token }: Ticket): Lease | undefined {
+	return leases.find((lease) => lease.token === token);
 }
 
-function usersAmong(messages: GateMessage[]): string[] {
-	return [...new Set(messages.flatMap(({ user }) => user ?? []))];
+/** An agent takes its burst up while it is already loading. This keeps the later steps from overtaking that. */
+export function inTurn<Result>(
+	{ runtime, session }: Scope,
+	step: () => Promise<Result>,
+): Promise<Result> {
+	return runtime.oneAtATime(session.id, 'lease', step);
 }
 
 /** An agent takes the burst up. The lease is taken anew if the execution was put to wait on its way. */
 export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
-	await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE] });
-		const messages = attributedMessages(scope, ticket, await notErased(scope, ticket, snapshot));
-		if (messages.length === 0) return true;
-		const state = gateIn(snapshot);
+	const takeUp = async (tx: Transaction) => {
+		const held = leaseOf(tx.get(Gate), ticket);
+		const stored = held?.messages ?? (await notErased(scope, ticket, tx.read));
+		if (!held && stored.length === 0) return;
+		const state = tx.edit(Gate);
+		const messages = unrecorded(state, ticket, attributedMessages(scope, ticket, stored));
 		const lease: Lease = {
-			...state.leases.find(({ token }) => token === ticket.token),
+			...held,
 			token: ticket.token,
-			until: snapshot.now + LEASE_MS,
-			messages: unrecorded(state, ticket, messages),
+			until: tx.now + LEASE_MS,
+			messages,
 			isTakenUp: true,
 		};
-		const leases = [...without(state.leases, ticket), lease];
-		return (await commitGate(scope, [], gateChanges(snapshot, { ...state, leases }))) || CONFLICT;
-	});
+		state.leases = [...state.leases.filter((other) => other !== held), lease];
+	};
+	await inTurn(scope, () => updateGate(scope, {}, takeUp));
 }
 
 /** The scope's execution is a sub-workflow's, so what it stores counts as stored by the one that called it. */
 export async function joinLeasesOf(scope: Scope, parent: string): Promise<void> {
 	const { execution } = scope;
 	if (execution === undefined) return;
-	await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE] });
-		const state = gateIn(snapshot);
-		const leases = state.leases.filter(
-			({ executions = [] }) => executions.includes(parent) && !executions.includes(execution),
-		);
-		if (leases.length === 0) return true;
-		for (const lease of leases) lease.executions?.push(execution);
-		return (await commitGate(scope, [], gateChanges(snapshot, state))) || CONFLICT;
+	const isToJoin = ({ executions = [] }: Lease) =>
+		executions.includes(parent) && !executions.includes(execution);
+	await updateGate(scope, {}, (tx) => {
+		if (!tx.get(Gate).leases.some(isToJoin)) return;
+		for (const lease of tx.edit(Gate).leases.filter(isToJoin)) lease.executions?.push(execution);
 	});
 }
 
 export async function renewLease(scope: Scope, ticket: Ticket): Promise<void> {
-	await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE] });
-		const state = gateIn(snapshot);
-		const lease = state.leases.find(({ token }) => token === ticket.token);
-		if (!lease) return true;
-		lease.until = snapshot.now + LEASE_MS;
-		return (await commitGate(scope, [], gateChanges(snapshot, state))) || CONFLICT;
+	await updateGate(scope, {}, (tx) => {
+		const lease = leaseOf(tx.get(Gate), ticket) && leaseOf(tx.edit(Gate), ticket);
+		if (lease) lease.until = tx.now + LEASE_MS;
 	});
 }
 
@@ -74,21 +71,20 @@ export async function endLease(
 	ticket: Ticket,
 	run: 'over' | 'failed' | 'suspended' = 'over',
 ): Promise<void> {
-	await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE, WAITING_RUNS] });
-		const state = gateIn(snapshot);
-		const lease = state.leases.find(({ token }) => token === ticket.token);
-		const waiting =
-			run === 'suspended' && !ticket.isAnswered ? await notErased(scope, ticket, snapshot) : [];
-		const note =
-			waiting.length > 0
-				? noteWaiting(snapshot, { id: ticket.token, users: usersAmong(waiting) })
-				: noteEnded(snapshot, ticket.token);
-		if (!lease && !note) return true;
-		const isOwed = run === 'failed' || (run === 'over' && lease?.isTakenUp);
-		const unanswered = await takeUnanswered(scope, state, lease && isOwed ? [lease] : []);
-		const changes = gateChanges(snapshot, { ...state, leases: without(state.leases, ticket) });
-		return (await commitGate(scope, unanswered, commitOf(changes, note))) || CONFLICT;
-	});
+	const end = async (tx: Transaction) => {
+		const isWaiting = run === 'suspended' && !ticket.isAnswered;
+		const waiting = isWaiting ? await notErased(scope, ticket, tx.read) : [];
+		const users = [...new Set(waiting.flatMap(({ user }) => user ?? []))];
+		if (waiting.length > 0) addWaitingRun(tx, { id: ticket.token, users });
+		else removeWaitingRun(tx, ticket.token);
+
+		const lease = leaseOf(tx.get(Gate), ticket);
+		if (!lease) return;
+		const state = tx.edit(Gate);
+		const isOwed = run === 'failed' || (run === 'over' && lease.isTakenUp);
+		if (isOwed) await storeInHistory(tx, scope, await takeUnanswered(scope, state, [lease]));
+		state.leases = state.leases.filter((other) => other !== lease);
+	};
+	await inTurn(scope, () => updateGate(scope, { documents: [WaitingRuns] }, end));
 	wake(scope);
 }

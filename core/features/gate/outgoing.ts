@@ -1,11 +1,11 @@
 // What went out to the customer, and what of it has come back. Some platforms deliver the bot's own
 // replies just as they do what the owner types on the phone.
-import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../../storage/documents';
-import { type ConversationKind, GOES, type Read, STAYS } from '../../lifecycle/registry';
-import { firstPage, type Page } from '../../storage/paging';
+import { type DefinedDocument, defineMetadata } from '../../lifecycle/kinds';
 import { isToolTraffic, textOf } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
-import type { Scope } from '../../scope/scope';
+import { expiresAfter } from '../../storage/documents';
+import type { Page } from '../../storage/paging';
+import { Transaction } from '../../storage/transaction';
 import {
 	DISTINCTIVE_LETTERS,
 	type Fingerprint,
@@ -15,8 +15,6 @@ import {
 	waysToRead,
 	waysToSend,
 } from './wording';
-
-export const OUTGOING = 'gateOutgoing';
 
 /** On a message from the business's number: the end of the pause before it, or 0. */
 export const FROM_PHONE = 'session_memory_from_phone';
@@ -31,37 +29,29 @@ interface Noted {
 	fingerprints: Fingerprint[];
 }
 
-interface Outgoing {
+interface OutgoingState {
 	/** Given out by a gate, and not in the history. */
 	given: Noted[];
 	echoed: Noted[];
 }
 
-function outgoingIn(read: Read): Outgoing {
-	return jsonIn<Outgoing>(read, OUTGOING) ?? { given: [], echoed: [] };
-}
+/** Digests of the sentences that went out and came back. */
+export const Outgoing: DefinedDocument<OutgoingState> = defineMetadata<OutgoingState>({
+	name: 'gateOutgoing',
+	home: 'conversation',
+	empty: () => ({ given: [], echoed: [] }),
+	lifetime: expiresAfter(KEPT_MS),
+	on: { userErased: (tx) => tx.remove(Outgoing) },
+});
 
-export function noteOutgoing(
-	read: Read,
-	list: keyof Outgoing,
-	texts: string[],
-): DocumentChanges | undefined {
-	if (texts.length === 0) return undefined;
-	const outgoing = outgoingIn(read);
+export function recordOutgoing(tx: Transaction, list: keyof OutgoingState, texts: string[]): void {
+	if (texts.length === 0) return;
+	const outgoing = tx.edit(Outgoing);
 	const added = texts.map((text) => ({
-		at: read.now,
+		at: tx.now,
 		fingerprints: waysToSend(text).map(fingerprintOf),
 	}));
 	outgoing[list] = [...outgoing[list], ...added].slice(-MAX_NOTED);
-	return {
-		expect: { documents: versionsIn(read, OUTGOING) },
-		put: { [OUTGOING]: jsonDocument(outgoing, { expiresAt: read.now + KEPT_MS }) },
-	};
-}
-
-/** The newest messages, among which an echo's source or a colleague's latest words lie. */
-export function readRecent({ session }: Scope, documents: string[]): Promise<Page> {
-	return firstPage(session, 'newest', { firstPage: 60, resultChars: 0, documents });
 }
 
 export function isFromPhone({ message }: ReadEntry): boolean {
@@ -78,13 +68,13 @@ export function sentAmong(entries: ReadEntry[]): Array<{ at: number; text: strin
 }
 
 /**
- * For a page that was read with OUTGOING. A short text comes back once for each time that it went out.
+ * For a page that was read with `Outgoing`. A short text comes back once for each time that it went out.
  * Without `hasId`, a second time may be a redelivery.
  */
 export function isEcho(page: Page, text: string, hasId: boolean): boolean {
 	const readings = waysToRead(text);
 	const isShort = readings.every(({ length }) => length < DISTINCTIVE_LETTERS);
-	const { given, echoed } = outgoingIn(page);
+	const { given, echoed } = Outgoing.from(page);
 	const counted = ({ at, fingerprints }: Noted) => ({
 		at,
 		times: Math.max(0, ...fingerprints.flatMap((each) => readings.map((it) => timesIn(each, it)))),
@@ -102,24 +92,3 @@ export function isEcho(page: Page, text: string, hasId: boolean): boolean {
 	const total = (all: Array<{ times: number }>) => all.reduce((sum, { times }) => sum + times, 0);
 	return total(sent) > total(echoed.filter(({ at }) => at >= first).map(counted));
 }
-
-const ALL_GO = { fate: 'goes', changes: () => ({ remove: [OUTGOING] }) } as const;
-
-export const OUTGOING_KIND: ConversationKind = {
-	name: 'Digests of replies sent',
-	home: 'conversation',
-	holds: 'nobody',
-	documents: [OUTGOING],
-	on: {
-		trimmed: STAYS,
-		expired: GOES,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: GOES,
-		forgotten: STAYS,
-		userErased: ALL_GO,
-		conversationLinked: STAYS,
-		userMerged: STAYS,
-	},
-	exported: null,
-};

@@ -1,15 +1,16 @@
 // The second gate: whether a reply may still be sent, now that the model has finished.
 import { withdrawReply } from '../../conversation/edit';
-import { noteEnded, WAITING_RUNS } from '../../conversation/waiting-runs';
-import { commitOf, CONFLICT, untilCommitted } from '../../storage/documents';
-import type { Page } from '../../storage/paging';
+import { RECENT_ENTRIES } from '../../conversation/recent';
+import { removeWaitingRun, WaitingRuns } from '../../conversation/waiting-runs';
 import type { Scope } from '../../scope/scope';
-import { commitGate, takeUnanswered } from './commit';
-import { noteOutgoing, OUTGOING, readRecent, sentAmong } from './outgoing';
-import { PAUSE, pausedUntil, pauseIn } from '../hand-off/pause';
+import { Transaction } from '../../storage/transaction';
+import { resultOf } from '../../storage/update';
+import { Pause } from '../hand-off/pause';
 import { updatePausedLists } from '../hand-off/paused-lists';
-import { GATE, gateChanges, gateIn, type GateState } from './state';
+import { Outgoing, recordOutgoing, sentAmong } from './outgoing';
+import { Gate, type GateState, updateGate } from './state';
 import type { Ticket } from './ticket';
+import { storeInHistory, takeUnanswered } from './unanswered';
 import { wake } from './wake';
 import { lettersOf } from './wording';
 
@@ -41,13 +42,18 @@ function hasWrittenAgain({ burst, leases, releasedAt = 0 }: GateState, ticket: T
 	);
 }
 
-function verdictOn({ execution }: Scope, page: Page, { tickets, sendsSuperseded }: Reply): Verdict {
-	const [state, pause] = [gateIn(page), pauseIn(page)];
+function verdictOn(
+	tx: Transaction,
+	{ execution }: Scope,
+	{ tickets, sendsSuperseded }: Reply,
+): Verdict {
+	const state = tx.get(Gate);
+	const pause = tx.get(Pause);
 	const isTakenOver = state.leases.some(
 		(lease) => lease.isTakenOver && tickets.some(({ token }) => token === lease.token),
 	);
 	const isOwnPause = execution !== undefined && pause?.execution === execution;
-	if (isTakenOver || (pause && !isOwnPause)) return { exit: 'paused', until: pausedUntil(page) };
+	if (isTakenOver || (pause && !isOwnPause)) return { exit: 'paused', until: pause?.until };
 	// After the agent's own hand-off, no later run would answer in this one's place.
 	const mustGo =
 		isOwnPause || sendsSuperseded || (state.superseded ?? 0) >= MAX_SUPERSEDED_IN_A_ROW;
@@ -56,46 +62,54 @@ function verdictOn({ execution }: Scope, page: Page, { tickets, sendsSuperseded 
 		: { exit: 'ready' };
 }
 
-/** Decides, takes a reply that is held back out of the history, and only then lets the next burst through. */
-export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
-	const { texts, tickets, wasStreamed, since = 0 } = reply;
-	const read = () => readRecent(scope, [GATE, PAUSE, OUTGOING, WAITING_RUNS]);
-	let held: Verdict | undefined;
-	const verdict = await untilCommitted(async () => {
-		let page = await read();
-		const decided = held ?? verdictOn(scope, page, reply);
-		if (!held && decided.exit !== 'ready') {
-			held = decided;
-			if (!wasStreamed && (await withdrawReply(scope, since))) page = await read();
-		}
-		const state = gateIn(page);
+/** Ends the reply's leases, which lets the next burst through, and records what is about to be sent. */
+async function settle(
+	tx: Transaction,
+	scope: Scope,
+	{ texts, tickets }: Reply,
+	verdict: Verdict,
+): Promise<void> {
+	const isSent = verdict.exit === 'ready';
+	if (tickets[0]) {
+		const state = tx.edit(Gate);
 		const leases = state.leases.filter((lease) =>
 			tickets.some(({ token }) => token === lease.token),
 		);
-		const unanswered = await takeUnanswered(scope, state, held ? leases : []);
+		if (!isSent) await storeInHistory(tx, scope, await takeUnanswered(scope, state, leases));
 		state.leases = state.leases.filter((lease) => !leases.includes(lease));
-		state.superseded = decided.exit === 'skipped' ? (state.superseded ?? 0) + 1 : undefined;
-		const stored = lettersOf(sentAmong(page.entries).at(-1)?.text ?? '');
-		const isStored = (text: string) =>
-			tickets.some(({ isAnswered }) => isAnswered) && lettersOf(text) === stored;
-		const changes = commitOf(
-			tickets.length > 0 ? gateChanges({ ...page, entries: [] }, state, PAUSE) : undefined,
-			tickets[0] && noteEnded(page, tickets[0].token),
-			noteOutgoing(page, 'given', held ? [] : texts.filter((text) => !isStored(text))),
+		state.superseded = verdict.exit === 'skipped' ? (state.superseded ?? 0) + 1 : undefined;
+		removeWaitingRun(tx, tickets[0].token);
+	}
+	const lastStored = lettersOf(sentAmong(tx.read.entries).at(-1)?.text ?? '');
+	const isInHistory = (text: string) =>
+		tickets.some(({ isAnswered }) => isAnswered) && lettersOf(text) === lastStored;
+	if (isSent)
+		recordOutgoing(
+			tx,
+			'given',
+			texts.filter((text) => !isInHistory(text)),
 		);
-		return !changes.put || (await commitGate(scope, unanswered, changes)) ? decided : CONFLICT;
+}
+
+/** Decides, takes a reply that is held back out of the history, and only then lets the next burst through. */
+export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
+	const reading = { documents: [Pause, Outgoing, WaitingRuns], entries: RECENT_ENTRIES };
+	const decided = await updateGate(scope, reading, async (tx) => {
+		const verdict = verdictOn(tx, scope, reply);
+		if (verdict.exit === 'ready') await settle(tx, scope, reply, verdict);
+		return verdict;
 	});
+	const verdict = resultOf(decided);
+	if (verdict.exit !== 'ready') {
+		if (!reply.wasStreamed) await withdrawReply(scope, reply.since ?? 0);
+		await updateGate(scope, reading, (tx) => settle(tx, scope, reply, verdict));
+	}
 	wake(scope);
 	if (verdict.exit === 'paused') await updatePausedLists(scope);
 	return verdict;
 }
 
-/** Notes words that a gate gives the workflow to send, so that their echo is known. */
+/** Records words that a gate gives the workflow to send, so that their echo is known. */
 export async function noteGiven(scope: Scope, text: string): Promise<void> {
-	await untilCommitted(async () => {
-		const changes = noteOutgoing(await scope.session.read({ documents: [OUTGOING] }), 'given', [
-			text,
-		]);
-		return (await commitGate(scope, [], commitOf(changes))) || CONFLICT;
-	});
+	await updateGate(scope, { documents: [Outgoing] }, (tx) => recordOutgoing(tx, 'given', [text]));
 }

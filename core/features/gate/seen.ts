@@ -1,20 +1,37 @@
-import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../../storage/documents';
-import { type ConversationKind, WITH_CONVERSATION } from '../../lifecycle/registry';
-import type { Snapshot } from '../../storage/contract';
+// The IDs of the messages that a conversation has had, so that one which is delivered twice is skipped.
+import { defineMetadata } from '../../lifecycle/kinds';
+import { DocumentType, expiresAfter } from '../../storage/documents';
 import { keyDigest } from '../../storage/keys';
+import { Transaction } from '../../storage/transaction';
 
-// Each message writes the latest IDs again, so the older ones lie in a document that seldom changes.
-const LATEST = 'gateSeen';
-const OLDER = 'gateSeenOlder';
-export const SEEN_DOCUMENTS = [LATEST, OLDER];
-
-const SEEN_MS = 86_400_000;
+const KEPT_MS = 86_400_000;
 const MAX_SEEN = 1000;
 /** Past `most`, the latest IDs are cut back to `least`. */
 const LATEST_IDS = { least: 4, most: 24 };
+/** In the place of a text's check, this matches every text. */
+const ANY_TEXT = '*';
 
-/** Format 2 has no check of the text. */
-type SeenId = [id: string, at: number, textCheck?: string];
+type SeenId = [id: string, at: number, textCheck: string];
+
+const FORMAT = {
+	empty: (): SeenId[] => [],
+	// Format 2 stored no check of the text.
+	upgrade: (stored: Array<[string, number, string?]>) =>
+		stored.map(([id, at, check = ANY_TEXT]): SeenId => [id, at, check]),
+	lifetime: expiresAfter(KEPT_MS),
+};
+
+/** Each message writes the latest IDs again, so the older ones lie in a document that seldom changes. */
+const OlderSeenIds = new DocumentType({ ...FORMAT, name: 'gateSeenOlder' });
+
+export const SeenIds = defineMetadata({
+	...FORMAT,
+	name: 'gateSeen',
+	home: 'conversation',
+	companions: [OlderSeenIds],
+});
+
+export const SEEN_DOCUMENTS = [SeenIds, OlderSeenIds];
 
 export function idDigest(messageId: string): string {
 	return keyDigest(messageId).toString('base64url', 0, 12);
@@ -25,50 +42,25 @@ function checkOf(id: string, text: string): string {
 	return keyDigest(id + text).toString('base64url', 0, 3);
 }
 
-/** The message IDs that a conversation has had. */
-export class Seen {
-	private readonly older: SeenId[];
-	private readonly latest: SeenId[];
-	private hasGrown = false;
+/** Records a message's ID, and says whether it has come before. */
+export function recordSeen(
+	tx: Transaction,
+	id: string | undefined,
+	text: string,
+): 'new' | 'duplicate' | 'edit' {
+	if (id === undefined) return 'new';
+	const isCurrent = ([, at]: SeenId) => tx.now - at < KEPT_MS;
+	const older = tx.get(OlderSeenIds).filter(isCurrent);
+	const latest = tx.get(SeenIds).filter(isCurrent);
+	const earlier = [...older, ...latest].filter(([other]) => other === id);
+	const check = checkOf(id, text);
+	if (earlier.some(([, , other]) => other === check || other === ANY_TEXT)) return 'duplicate';
 
-	constructor(private readonly snapshot: Snapshot) {
-		const idsIn = (name: string) =>
-			(jsonIn<SeenId[]>(snapshot, name) ?? []).filter(([, at]) => snapshot.now - at < SEEN_MS);
-		this.older = idsIn(OLDER);
-		this.latest = idsIn(LATEST);
+	latest.push([id, tx.now, check]);
+	if (latest.length > LATEST_IDS.most) {
+		const aged = latest.splice(0, latest.length - LATEST_IDS.least);
+		tx.set(OlderSeenIds, [...older, ...aged].slice(LATEST_IDS.least - MAX_SEEN));
 	}
-
-	/** Notes a message, and says what it is. */
-	add(id: string | undefined, text: string): 'new' | 'duplicate' | 'edit' {
-		if (id === undefined) return 'new';
-		const earlier = [...this.older, ...this.latest].filter(([other]) => other === id);
-		const check = checkOf(id, text);
-		if (earlier.some(([, , other = check]) => other === check)) return 'duplicate';
-		this.latest.push([id, this.snapshot.now, check]);
-		this.hasGrown = true;
-		return earlier.length > 0 ? 'edit' : 'new';
-	}
-
-	changes(): DocumentChanges | undefined {
-		if (!this.hasGrown) return undefined;
-		const { older, latest, snapshot } = this;
-		const documentOf = (ids: SeenId[]) => jsonDocument(ids, { expiresAt: snapshot.now + SEEN_MS });
-		const expect = { documents: versionsIn(snapshot, LATEST) };
-		if (latest.length <= LATEST_IDS.most) return { expect, put: { [LATEST]: documentOf(latest) } };
-		const all = [...older, ...latest].slice(-MAX_SEEN);
-		const put = {
-			[OLDER]: documentOf(all.slice(0, -LATEST_IDS.least)),
-			[LATEST]: documentOf(all.slice(-LATEST_IDS.least)),
-		};
-		return { expect, put };
-	}
+	tx.set(SeenIds, latest);
+	return earlier.length > 0 ? 'edit' : 'new';
 }
-
-export const SEEN_KIND: ConversationKind = {
-	name: 'Message IDs seen',
-	home: 'conversation',
-	holds: 'nobody',
-	documents: SEEN_DOCUMENTS,
-	on: WITH_CONVERSATION,
-	exported: null,
-};

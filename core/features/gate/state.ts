@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto';
 
-import { type DocumentChanges, jsonDocument, jsonIn, versionsIn } from '../../storage/documents';
-import type { JsonObject } from '../../util/json';
-import { type ConversationKind, GOES, type Read, STAYS } from '../../lifecycle/registry';
+import type { Events } from '../../lifecycle/events';
+import { type DefinedDocument, defineDocument, UNAFFECTED } from '../../lifecycle/kinds';
+import { cutToChars } from '../../messages/tokens';
+import type { Scope } from '../../scope/scope';
+import { expiresAfter } from '../../storage/documents';
+import { Transaction } from '../../storage/transaction';
+import { type Reading, update, type Updated } from '../../storage/update';
 import { isoOf } from '../../text/time';
-import type { Snapshot } from '../../storage/contract';
+import { Authors } from '../../users/authors';
+import type { JsonObject } from '../../util/json';
 import { storableFields } from './fields';
-
-export const GATE = 'gate';
+import { fitsHistory } from './size';
 
 /** How long messages wait for the user's next one, once their execution has died. */
 const KEPT_MS = 30 * 86_400_000;
@@ -73,7 +77,7 @@ export interface GateState {
 	superseded?: number;
 }
 
-/** Format 2 gave a lease its messages only once an agent had taken it up. */
+/** Format 2 gave a lease its messages only once an agent had taken it up, and had no `recorded`. */
 interface StoredState extends Omit<GateState, 'leases' | 'recorded'> {
 	leases: Array<
 		Omit<Lease, 'messages'> & { messages?: GateMessage[]; answering?: { messages: GateMessage[] } }
@@ -81,36 +85,26 @@ interface StoredState extends Omit<GateState, 'leases' | 'recorded'> {
 	recorded?: string[];
 }
 
-export function gateIn(snapshot: Read): GateState {
-	const stored = jsonIn<StoredState>(snapshot, GATE) ?? {
-		epoch: randomUUID(),
-		burst: [],
-		leases: [],
-	};
-	const leases = stored.leases.map(({ answering, messages, ...lease }) => ({
-		...lease,
-		messages: messages ?? answering?.messages ?? [],
-	}));
-	return { recorded: [], ...stored, leases };
+/** How much the history gets of a message that is too large for it. */
+const KEPT_CHARS = 10_000;
+
+/** Format 2 let in a message of any size, and one that the history refuses would hold up all later ones. */
+function fitted<Said extends GateMessage>(said: Said): Said {
+	return fitsHistory(said.text) ? said : { ...said, text: cutToChars(said.text, KEPT_CHARS) };
+}
+
+function upgrade(stored: StoredState): GateState {
+	const leases = stored.leases.map(
+		({ answering, messages = answering?.messages ?? [], ...lease }) => ({
+			...lease,
+			messages: messages.map(fitted),
+		}),
+	);
+	return { recorded: [], ...stored, burst: stored.burst.map(fitted), leases };
 }
 
 export function waiterOf({ burst, waiter }: GateState): string | undefined {
 	return (burst.find(({ token }) => token === waiter) ?? burst.at(-1))?.token;
-}
-
-function gateDocument({ now }: Read, state: GateState): DocumentChanges {
-	return { put: { [GATE]: jsonDocument(state, { expiresAt: now + KEPT_MS }) } };
-}
-
-/** Writes the state, unless it or one of the other documents has changed since the snapshot. */
-export function gateChanges(
-	snapshot: Snapshot,
-	state: GateState,
-	...others: string[]
-): DocumentChanges {
-	const { generation, revision } = snapshot;
-	const expect = { generation, revision, documents: versionsIn(snapshot, GATE, ...others) };
-	return { expect, ...gateDocument(snapshot, state) };
 }
 
 /** All that the gate holds: what waits, and what an agent is answering. */
@@ -118,52 +112,48 @@ export function messagesIn({ burst, leases }: GateState): Array<GateMessage | Ar
 	return [...leases.flatMap(({ messages }) => messages), ...burst];
 }
 
-export const GATE_KIND: ConversationKind = {
-	name: 'Messages at the gate',
+function removeMessagesOfUser(tx: Transaction, { userId }: Events['userErased']): void {
+	if (!tx.has(Gate)) return;
+	const state = tx.edit(Gate);
+	const isKept = ({ user }: GateMessage) => user !== userId;
+	state.burst = state.burst.filter(isKept);
+	for (const lease of state.leases) {
+		lease.users = lease.users?.filter((id) => id !== userId);
+		lease.messages = lease.messages.filter(isKept);
+	}
+}
+
+function renameUser(tx: Transaction, { fromId, into }: Events['userMerged']): void {
+	if (!tx.has(Gate)) return;
+	const state = tx.edit(Gate);
+	for (const said of messagesIn(state).filter(({ user }) => user === fromId))
+		Object.assign(said, { user: into.id, userGeneration: into.generation });
+	for (const lease of state.leases)
+		lease.users = lease.users?.map((id) => (id === fromId ? into.id : id));
+}
+
+export const Gate: DefinedDocument<GateState> = defineDocument<GateState>({
+	name: 'gate',
 	home: 'conversation',
-	holds: 'anyone',
-	documents: [GATE],
+	empty: () => ({ epoch: randomUUID(), burst: [], leases: [], recorded: [] }),
+	upgrade,
+	lifetime: expiresAfter(KEPT_MS),
 	on: {
-		trimmed: STAYS,
-		expired: GOES,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: GOES,
-		forgotten: STAYS,
-		userErased: {
-			fate: 'part goes',
-			changes({ read }, { userId }) {
-				if (!read.documents.has(GATE)) return undefined;
-				const state = gateIn(read);
-				const isKept = ({ user }: GateMessage) => user !== userId;
-				for (const lease of state.leases) {
-					lease.users = lease.users?.filter((id) => id !== userId);
-					lease.messages = lease.messages.filter(isKept);
-				}
-				return gateDocument(read, { ...state, burst: state.burst.filter(isKept) });
-			},
-		},
-		conversationLinked: STAYS,
-		userMerged: {
-			fate: 'follows',
-			changes({ read }, { fromId, into }) {
-				if (!read.documents.has(GATE)) return undefined;
-				const state = gateIn(read);
-				for (const said of messagesIn(state).filter(({ user }) => user === fromId))
-					Object.assign(said, { user: into.id, userGeneration: into.generation });
-				for (const lease of state.leases)
-					lease.users = lease.users?.map((id) => (id === fromId ? into.id : id));
-				return gateDocument(read, state);
-			},
-		},
+		trimmed: UNAFFECTED,
+		edited: UNAFFECTED,
+		overridden: UNAFFECTED,
+		forgotten: UNAFFECTED,
+		userErased: removeMessagesOfUser,
+		conversationLinked: UNAFFECTED,
+		userMerged: renameUser,
 	},
 	pendingUsers(read) {
-		const state = gateIn(read);
-		const underWay = state.leases.flatMap(({ users = [] }) => users);
-		return [...underWay, ...messagesIn(state).flatMap(({ user }) => user ?? [])];
+		const state = Gate.from(read);
+		const beingAnswered = state.leases.flatMap(({ users = [] }) => users);
+		return [...beingAnswered, ...messagesIn(state).flatMap(({ user }) => user ?? [])];
 	},
-	exported: async ({ read, user, isTheirs }) => ({
-		waiting: messagesIn(gateIn(read))
+	exported: (read, { user, isTheirs }) => ({
+		waiting: messagesIn(Gate.from(read))
 			.filter((said) => isTheirs || said.user === user.id)
 			.map((said) => ({
 				text: said.text,
@@ -171,4 +161,18 @@ export const GATE_KIND: ConversationKind = {
 				...('fields' in said && { fields: storableFields(said.fields) }),
 			})),
 	}),
-};
+});
+
+/** Updates the gate's state. What it reads is enough to add messages to the history in the same commit. */
+export function updateGate<Result>(
+	scope: Scope,
+	reading: Partial<Reading>,
+	change: (tx: Transaction) => Result | Promise<Result>,
+): Promise<Updated<Result>> {
+	const documents = [Gate, Authors, ...(reading.documents ?? [])];
+	return update(scope.session, { ...reading, documents }, (tx) => {
+		// A conversation that is about to expire would take the waiting messages with it.
+		tx.renewLifetime(scope.retention.ttlSeconds || undefined);
+		return change(tx);
+	});
+}

@@ -4,8 +4,8 @@ import { erasedSince, type TurnStart } from '../../conversation/turn-start';
 import { plainMessage } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
-import type { Snapshot } from '../../storage/contract';
-import type { GateState, GateMessage } from './state';
+import type { Page } from '../../storage/paging';
+import type { GateMessage, GateState } from './state';
 
 const GATE_TOKEN = 'session_memory_gate';
 
@@ -39,7 +39,7 @@ export function startOf({ token, generation, messages, at }: Ticket): TurnStart 
 export async function notErased<Message extends GateMessage>(
 	scope: Scope,
 	ticket: Ticket & { messages: Message[] },
-	read: Snapshot,
+	read: Page,
 ): Promise<Message[]> {
 	const erased = await erasedSince(scope, startOf(ticket), read);
 	if (erased === 'all') return [];

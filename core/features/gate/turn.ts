@@ -1,13 +1,19 @@
 // Stores an agent's turn and takes its messages out of the gate, in one commit. So whether a message
 // was answered never depends on what else the history holds.
-import { type Appending, appendMessages, type NewMessage } from '../../conversation/append';
+import {
+	appendIn,
+	type AppendOptions,
+	NEWEST_ENTRY,
+	type NewMessage,
+} from '../../conversation/append';
 import { rewrite } from '../../conversation/rewrite';
-import { CONFLICT, untilCommitted, versionsIn } from '../../storage/documents';
-import { firstPage } from '../../storage/paging';
 import type { MessageRecord } from '../../messages/codec';
 import { inPlaceOf, type ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
-import { GATE, gateChanges, gateIn, type GateMessage } from './state';
+import { firstPage } from '../../storage/paging';
+import { Transaction } from '../../storage/transaction';
+import { inTurn } from './lease';
+import { Gate, type GateMessage, updateGate } from './state';
 import {
 	asNewMessage,
 	attributedMessages,
@@ -91,43 +97,41 @@ async function replaceWithQuestion(
 	});
 }
 
-/**
- * Stores the turn that answers these bursts. `finish` gives it its last form, and how to append it.
- * Gives false when something was erased meanwhile.
- */
+export interface Answer {
+	tickets: Ticket[];
+	turn: MessageRecord[];
+	/** Gives the messages their last form. */
+	finish(messages: NewMessage[]): NewMessage[];
+}
+
+/** Stores the turn that answers some bursts. Gives its messages, or undefined if something was erased meanwhile. */
 export async function appendAnswer(
 	scope: Scope,
-	tickets: Ticket[],
-	turn: MessageRecord[],
-	finish: (messages: NewMessage[]) => [NewMessage[], Appending],
-): Promise<boolean> {
+	answer: Answer,
+	options: AppendOptions,
+): Promise<NewMessage[] | undefined> {
+	const { tickets, turn } = answer;
 	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
 	const isOwnPrompt = !tickets.some(({ isPairedByOrder }) => isPairedByOrder);
-	let missing = messages;
-	let tried: string | undefined;
-	const isStored = await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE] });
-		const documents = versionsIn(snapshot, GATE);
-		// The gate is as it was, so the last try failed on an erasure.
-		if (documents[GATE] === tried) return false;
-		tried = documents[GATE];
-		const state = gateIn(snapshot);
-		missing = tickets.flatMap((ticket) =>
+	const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
+	const store = async (tx: Transaction) => {
+		const state = tx.edit(Gate);
+		const missing = tickets.flatMap((ticket) =>
 			unrecorded(state, ticket, attributedMessages(scope, ticket)),
 		);
-		const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
 		for (const lease of state.leases) if (isOwn(lease.token)) lease.messages = [];
 		state.recorded = state.recorded.filter((token) => !isOwn(token));
-		const [append, how] = finish(attributed(turn, messages, missing, isOwnPrompt));
-		if (append.length === 0) return true;
-		const also = { ...gateChanges(snapshot, state), expect: { documents } };
-		return (await appendMessages(scope, append, { ...how, also })) || CONFLICT;
-	});
-	if (!isStored) return false;
+		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt));
+		await appendIn(tx, scope, stored, options);
+		return { stored, missing };
+	};
+	const { result } = await inTurn(scope, () => updateGate(scope, { entries: NEWEST_ENTRY }, store));
+	if (!result) return undefined;
+
 	for (const ticket of tickets) ticket.isAnswered = true;
 	const hasOneAuthor = new Set(messages.map(({ user }) => user)).size === 1;
-	const wasStoredRaw = missing.length === 0 && messages.some(({ attachment }) => attachment);
+	const wasStoredRaw = result.missing.length === 0 && messages.some(({ attachment }) => attachment);
 	if (wasStoredRaw && hasOneAuthor && turn[0]?.type === 'human')
 		await replaceWithQuestion(scope, messages, turn[0]);
-	return true;
+	return result.stored;
 }

@@ -1,13 +1,11 @@
 // The execution that brings a message takes over the waiting for the whole burst, and the one that
 // waited until then leaves. So nobody has to find out whether that one is still alive.
-import { CONFLICT, untilCommitted, wasErasedSince } from '../../storage/documents';
 import type { Scope } from '../../scope/scope';
-import type { Snapshot } from '../../storage/contract';
+import { Transaction } from '../../storage/transaction';
+import { Pause } from '../hand-off/pause';
 import type { Waiter } from './arrive';
 import { type Departure, dueAt, release, type WaitTimes } from './burst';
-import { commitGate } from './commit';
-import { PAUSE, pausedUntil } from '../hand-off/pause';
-import { GATE, gateChanges, gateIn, type GateState, waiterOf } from './state';
+import { type Arrival, Gate, updateGate, waiterOf } from './state';
 import { notErased, type Ticket } from './ticket';
 import { wakeableSleep } from './wake';
 
@@ -19,8 +17,9 @@ export interface WaitOptions extends WaitTimes {
 }
 
 /** When the burst may leave. In a pause it waits only for unstored turns, to keep the history in order. */
-function leavesAt(snapshot: Snapshot, { burst, leases }: GateState, waiting: WaitOptions): number {
-	const isPaused = pausedUntil(snapshot) !== undefined;
+function leavesAt(tx: Transaction, waiting: WaitOptions): number {
+	const { burst, leases } = tx.get(Gate);
+	const isPaused = tx.has(Pause);
 	const own = waiting.own?.().map(({ token }) => token) ?? [];
 	const holding = leases.filter(
 		({ token, messages }) => !own.includes(token) && (!isPaused || messages.length > 0),
@@ -29,16 +28,35 @@ function leavesAt(snapshot: Snapshot, { burst, leases }: GateState, waiting: Wai
 }
 
 /** Restores the waiting messages if the conversation expired while they waited. */
-async function putBack(scope: Scope, snapshot: Snapshot, state: GateState, waiter: Waiter) {
+async function putBack(tx: Transaction, scope: Scope, waiter: Waiter): Promise<void> {
+	const state = tx.edit(Gate);
 	const present = new Set(state.burst.map(({ token }) => token));
 	const lost = waiter.burst.filter(({ token }) => !present.has(token));
-	const burst = [
-		...(await notErased(scope, { ...waiter, messages: lost }, snapshot)),
-		...state.burst,
-	];
-	const restored = { ...state, burst, waiter: waiterOf(state) ?? waiter.token };
-	const isBack = await commitGate(scope, [], gateChanges(snapshot, restored));
-	if (isBack) waiter.epoch = state.epoch;
+	state.waiter = waiterOf(state) ?? waiter.token;
+	state.burst.unshift(...(await notErased(scope, { ...waiter, messages: lost }, tx.read)));
+	tx.afterCommit(() => (waiter.epoch = state.epoch));
+}
+
+/** Gives the burst's departure, or how many ms to wait before looking again. */
+async function tryToLeave(
+	tx: Transaction,
+	scope: Scope,
+	waiter: Waiter,
+	waiting: WaitOptions,
+): Promise<Departure | number> {
+	const state = tx.get(Gate);
+	if (state.epoch !== waiter.epoch) {
+		await putBack(tx, scope, waiter);
+		return 0;
+	}
+	if (waiterOf(state) !== waiter.token) {
+		const isOwn = ({ token }: Arrival) => token === waiter.token;
+		const own = { ...waiter, messages: waiter.burst.filter(isOwn) };
+		const isAlive = state.burst.some(isOwn) || (await notErased(scope, own, tx.read)).length > 0;
+		return { exit: 'skipped', reason: isAlive ? 'merged' : 'deleted' };
+	}
+	const remainingMs = leavesAt(tx, waiting) - tx.now;
+	return remainingMs > 0 ? remainingMs : await release(tx, scope);
 }
 
 /** Waits until the burst leaves with this execution, or a later message has taken it over. */
@@ -48,29 +66,13 @@ export async function awaitDeparture(
 	waiting: WaitOptions,
 	cancelled?: AbortSignal,
 ): Promise<Departure> {
+	const reading = { documents: [Pause], unlessErasedSince: waiter.generation };
 	for (;;) {
 		cancelled?.throwIfAborted();
 		const sleep = wakeableSleep(scope);
-		const step = await untilCommitted<Departure | number>(async () => {
-			const snapshot = await scope.session.read({ documents: [GATE, PAUSE] });
-			if (wasErasedSince(waiter.generation, snapshot))
-				return { exit: 'skipped', reason: 'deleted' };
-			const state = gateIn(snapshot);
-			if (state.epoch !== waiter.epoch) {
-				await putBack(scope, snapshot, state, waiter);
-				return CONFLICT;
-			}
-			if (waiterOf(state) !== waiter.token) {
-				const own = waiter.burst.filter(({ token }) => token === waiter.token);
-				const isWaiting = state.burst.some(({ token }) => token === waiter.token);
-				const isAlive =
-					isWaiting || (await notErased(scope, { ...waiter, messages: own }, snapshot)).length > 0;
-				return { exit: 'skipped', reason: isAlive ? 'merged' : 'deleted' };
-			}
-			const remainingMs = leavesAt(snapshot, state, waiting) - snapshot.now;
-			return remainingMs > 0 ? remainingMs : await release(scope, snapshot, state);
-		});
-		if (typeof step !== 'number') return step;
-		await sleep(Math.min(step, POLL_MS));
+		const step = await updateGate(scope, reading, (tx) => tryToLeave(tx, scope, waiter, waiting));
+		if (step.outcome === 'erased') return { exit: 'skipped', reason: 'deleted' };
+		if (typeof step.result !== 'number') return step.result;
+		await sleep(Math.min(step.result, POLL_MS));
 	}
 }

@@ -1,7 +1,7 @@
 // Whether a message that came back from a platform is, or is a part of, a text that went out. On the
 // way, workflows split replies, turn Markdown into the platform's markup, and sign them.
-import { asSeen } from '../../messages/notices';
 import { keyDigest } from '../../storage/keys';
+import { asSeen } from '../../text/as-seen';
 
 /** No platform sends more in one message, or in a few. */
 const MAX_CHARS = 20_000;

@@ -1,25 +1,16 @@
 // What staff see beside a conversation's messages. No model is given any of it.
-import {
-	commitOf,
-	CONFLICT,
-	type DocumentChanges,
-	FOR_EVER,
-	jsonDocument,
-	jsonIn,
-	untilCommitted,
-	versionsIn,
-} from '../../storage/documents';
-import { MemoryError } from '../../util/errors';
-import { type ConversationKind, GOES, STAYS } from '../../lifecycle/registry';
-import { OLDEST_ENTRY } from '../../storage/paging';
-import { storable } from '../../messages/codec';
-import type { Scope } from '../../scope/scope';
-import type { Snapshot } from '../../storage/contract';
-import { requireFullRights } from '../../storage/rights';
-import { AUTHORS, authorsIn } from '../../users/authors';
+import { NEWEST_ENTRY } from '../../conversation/append';
 import { listUnder } from '../../conversation/turn-start';
-
-export const DETAILS = 'details';
+import type { Appended, Events } from '../../lifecycle/events';
+import { type DefinedDocument, defineDocument, UNAFFECTED } from '../../lifecycle/kinds';
+import { storable } from '../../messages/codec';
+import { isFromUser } from '../../messages/message';
+import type { Scope } from '../../scope/scope';
+import { type DocumentsRead, FOR_EVER } from '../../storage/documents';
+import { Transaction } from '../../storage/transaction';
+import { resultOf, update } from '../../storage/update';
+import { Authors } from '../../users/authors';
+import { MemoryError } from '../../util/errors';
 
 const MAX_CHARS = 200;
 const MAX_TAGS = 50;
@@ -38,24 +29,18 @@ interface StoredDetails extends Partial<Details> {
 	user?: string;
 }
 
-type Read = Pick<Snapshot, 'documents'>;
-
-function storedIn(read: Read): StoredDetails {
-	return jsonIn<StoredDetails>(read, DETAILS) ?? {};
+export function detailsIn(read: DocumentsRead): Details {
+	return shownDetails(ConversationDetails.from(read));
 }
 
-export function detailsIn(read: Read): Details {
-	const { name, userName, tags = [], status = null, assignee = null } = storedIn(read);
+function shownDetails({
+	name,
+	userName,
+	tags = [],
+	status = null,
+	assignee = null,
+}: StoredDetails): Details {
 	return { name: name ?? userName ?? null, tags, status, assignee };
-}
-
-function detailsChanges(read: Read, change: StoredDetails): DocumentChanges {
-	const details = { ...storedIn(read), ...change };
-	return {
-		expect: { documents: versionsIn(read, DETAILS) },
-		// A workflow may set them before the first message is stored.
-		put: { [DETAILS]: jsonDocument(details, { expiresAt: FOR_EVER }) },
-	};
 }
 
 function oneLine(text: string): string {
@@ -108,80 +93,83 @@ function checked({ name, tags, status, assignee }: GivenDetails): Partial<Detail
 /** Sets those that are given, and clears those that are given as empty. Gives all of them. */
 export async function setDetails(scope: Scope, given: GivenDetails): Promise<Details> {
 	const { session, retention, user } = scope;
-	const change: StoredDetails = checked(given);
-	return await untilCommitted(async () => {
-		const read = await session.read({ entries: OLDEST_ENTRY, documents: [DETAILS] });
-		requireFullRights(read);
-		const isEmpty = read.entries.length === 0;
-		// Without a message, nothing else would lead Erase User here, or make the details expire.
-		if (isEmpty && user) await listUnder(scope, [user.id], Math.round(scope.now()));
-		const changes = detailsChanges(read, isEmpty && user ? { ...change, user: user.id } : change);
-		const commit = commitOf(changes, {
-			expect: { generation: read.generation },
-			ttlSeconds: (isEmpty && retention.ttlSeconds) || undefined,
-		});
-		if (!(await session.commit(commit))) return CONFLICT;
-		return detailsIn({ documents: new Map(Object.entries(changes.put ?? {})) });
-	});
+	const change = checked(given);
+	const updated = await update(
+		session,
+		{ documents: [ConversationDetails], entries: NEWEST_ENTRY },
+		async (tx) => {
+			const details = Object.assign(tx.edit(ConversationDetails), change);
+			// Without a message, nothing else would lead Erase User here, or make the details expire.
+			if (tx.read.entries.length === 0) {
+				tx.renewLifetime(retention.ttlSeconds || undefined);
+				if (user) await listUnder(scope, [user.id], Math.round(scope.now()));
+				if (user) details.user = user.id;
+			}
+			return shownDetails(details);
+		},
+	);
+	return resultOf(updated);
 }
 
-/** Follows the storing of a user's message. `loaded` is an earlier read of `DETAILS`, if there was one. */
-export async function noteUserName(scope: Scope, loaded?: Read): Promise<void> {
+/** Stores the memory's User Name once its user has said something. */
+async function storeUserName(
+	scope: Scope,
+	{ messages, isHistory, loaded }: Appended,
+): Promise<void> {
 	const userName = storable(oneLine(scope.userName ?? '').slice(0, MAX_CHARS));
 	const user = scope.user?.id;
-	const isNoted = (read: Read) =>
-		storedIn(read).userName === userName && storedIn(read).user === user;
-	if (!userName || (loaded && isNoted(loaded))) return;
-	await untilCommitted(async () => {
-		const read = await scope.session.read({ entries: OLDEST_ENTRY, documents: [DETAILS, AUTHORS] });
+	const hasSpoken = messages.some((each) => isFromUser(each.message) && each.user === user);
+	const isStored = (details: StoredDetails) =>
+		details.userName === userName && details.user === user;
+	if (!userName || isHistory || !hasSpoken) return;
+	if (loaded.head && isStored(ConversationDetails.from(loaded.head))) return;
+	const reading = { documents: [ConversationDetails, Authors], entries: NEWEST_ENTRY };
+	await update(scope.session, reading, (tx) => {
 		const wasErased =
-			read.entries.length === 0 || (user !== undefined && !authorsIn(read)?.ids.includes(user));
-		if (wasErased || isNoted(read)) return;
-		const commit = commitOf(detailsChanges(read, { userName, user }), {
-			expect: { generation: read.generation, revision: read.revision },
-		});
-		return (await scope.session.commit(commit)) || CONFLICT;
+			tx.read.entries.length === 0 || (user !== undefined && !tx.get(Authors)?.ids.includes(user));
+		if (wasErased || isStored(tx.get(ConversationDetails))) return;
+		Object.assign(tx.edit(ConversationDetails), { userName, user });
 	});
 }
 
-export const DETAILS_KIND: ConversationKind = {
-	name: 'Details',
+function afterErasingUser(tx: Transaction, { userId, hasWritten }: Events['userErased']): void {
+	if (!tx.has(ConversationDetails)) return;
+	const details = tx.get(ConversationDetails);
+	if (!hasWritten) {
+		if (details.user === userId) tx.remove(ConversationDetails);
+		return;
+	}
+	// Nobody knows whom staff meant by a group's name, so that is removed too.
+	const isAnothers = details.user !== undefined && details.user !== userId;
+	const theirs = isAnothers ? {} : { userName: undefined, user: undefined };
+	tx.set(ConversationDetails, { ...details, name: null, ...theirs });
+}
+
+export const ConversationDetails: DefinedDocument<StoredDetails> = defineDocument<StoredDetails>({
+	name: 'details',
 	home: 'conversation',
-	holds: 'anyone',
-	documents: [DETAILS],
+	empty: () => ({}),
+	// A workflow may set them before the first message is stored.
+	lifetime: () => ({ expiresAt: FOR_EVER }),
 	on: {
-		trimmed: STAYS,
-		expired: GOES,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: GOES,
-		forgotten: STAYS,
-		userErased: {
-			fate: 'part goes',
-			changes({ read }, { userId, hasWritten }) {
-				if (!read.documents.has(DETAILS)) return undefined;
-				const { user } = storedIn(read);
-				if (!hasWritten) return user === userId ? { remove: [DETAILS] } : undefined;
-				// Nobody knows whom staff meant by a group's name, so that goes too.
-				const isAnothers = user !== undefined && user !== userId;
-				const theirs = isAnothers ? {} : { userName: undefined, user: undefined };
-				return detailsChanges(read, { name: null, ...theirs });
-			},
-		},
-		conversationLinked: STAYS,
-		userMerged: {
-			fate: 'follows',
-			changes: ({ read }, { fromId, into }) =>
-				storedIn(read).user === fromId ? detailsChanges(read, { user: into.id }) : undefined,
+		trimmed: UNAFFECTED,
+		edited: UNAFFECTED,
+		overridden: UNAFFECTED,
+		forgotten: UNAFFECTED,
+		userErased: afterErasingUser,
+		conversationLinked: UNAFFECTED,
+		userMerged(tx, { fromId, into }) {
+			if (tx.get(ConversationDetails).user === fromId) tx.edit(ConversationDetails).user = into.id;
 		},
 	},
-	async exported({ read, user, isTheirs }) {
-		if (!read.documents.has(DETAILS)) return {};
-		const stored = storedIn(read);
+	afterAppend: { run: storeUserName, failure: 'the User Name was not' },
+	exported(read, { user, isTheirs }) {
+		if (!ConversationDetails.isStoredIn(read)) return {};
+		const stored = ConversationDetails.from(read);
 		const userName = isTheirs || stored.user === user.id ? stored.userName : undefined;
-		const isForThem = stored.user === user.id && !authorsIn(read);
+		const isForThem = stored.user === user.id && !Authors.isStoredIn(read);
 		if (isTheirs || isForThem)
-			return { details: { ...detailsIn(read), ...(userName && { userName }) } };
+			return { details: { ...shownDetails(stored), ...(userName && { userName }) } };
 		return userName ? { details: { userName } } : {};
 	},
-};
+});

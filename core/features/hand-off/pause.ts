@@ -1,23 +1,17 @@
-// A pause is a document that expires when the pause does.
-import { type DocumentChanges, FOR_EVER, jsonDocument, jsonIn } from '../../storage/documents';
-import { type ConversationKind, type Read, WITH_CONVERSATION } from '../../lifecycle/registry';
-import { isoOf } from '../../text/time';
+// A pause is a document that expires when the pause ends.
+import { type DefinedDocument, defineMetadata } from '../../lifecycle/kinds';
 import type { Scope } from '../../scope/scope';
-import type { Snapshot } from '../../storage/contract';
-
-export const PAUSE = 'pause';
+import { FOR_EVER } from '../../storage/documents';
+import { Transaction } from '../../storage/transaction';
+import { isoOf } from '../../text/time';
 
 /** How the names of the directories of paused conversations start. */
 export const PAUSED_DIRECTORIES = 'paused ';
 
-/** For a snapshot that was read with the document `PAUSE`. Undefined when the bot may answer. */
-export function pausedUntil({ documents }: Pick<Snapshot, 'documents'>): number | undefined {
-	return documents.get(PAUSE)?.expiresAt;
-}
-
-export interface Pause {
-	/** When the bot stopped answering. Format 2 did not note it. */
-	since?: number;
+export interface PauseState {
+	until: number;
+	/** When the bot stopped answering. */
+	since: number;
 	/** When the agent last asked for a colleague. */
 	handedOffAt?: number;
 	/** The execution that alone has paused. Its own reply may still go out. */
@@ -26,35 +20,50 @@ export interface Pause {
 	byPhone?: true;
 }
 
-export function pauseIn(read: Pick<Snapshot, 'documents'>): Pause | undefined {
-	return jsonIn<Pause>(read, PAUSE);
-}
+/** The `since` of a pause from format 2, which did not record it, until a migration has worked it out. */
+export const UNKNOWN_START = 0;
 
+export const Pause: DefinedDocument<PauseState | undefined> = defineMetadata<
+	PauseState | undefined
+>({
+	name: 'pause',
+	home: 'conversation',
+	directory: PAUSED_DIRECTORIES,
+	empty: () => undefined,
+	upgrade: (stored: Partial<PauseState>, { expiresAt = FOR_EVER }) => ({
+		since: UNKNOWN_START,
+		...stored,
+		until: expiresAt,
+	}),
+	lifetime: ({ until }) => ({ expiresAt: until }),
+	exported: (read, { isTheirs }) =>
+		isTheirs ? { pausedUntil: isoOf(Pause.from(read)?.until) } : {},
+});
+
+/** 0 seconds is until resumed. */
 export function endOfPause(now: number, seconds: number): number {
 	return seconds > 0 ? Math.min(now + Math.ceil(seconds * 1000), FOR_EVER) : FOR_EVER;
 }
 
-/** `before` was read with `PAUSE`. A pause that follows another one carries its times on. */
-export function pausingUntil(before: Read, until: number, pause: Pause = {}): DocumentChanges {
-	const { since, handedOffAt } = pauseIn(before) ?? { since: Math.round(before.now) };
-	return { put: { [PAUSE]: jsonDocument({ since, handedOffAt, ...pause }, { expiresAt: until }) } };
+export type PauseDetails = Pick<PauseState, 'handedOffAt' | 'execution' | 'byPhone'>;
+
+/** A pause that follows another one keeps its start and the time of its hand-off. */
+export function pauseUntil(tx: Transaction, until: number, details: PauseDetails = {}): void {
+	const { since = Math.round(tx.now), handedOffAt } = tx.get(Pause) ?? {};
+	tx.set(Pause, { since, handedOffAt, ...details, until });
 }
 
-/** Pauses as part of another commit. 0 seconds is until resumed. */
-export function pauseChanges({ execution }: Scope, before: Read, seconds: number, pause?: Pause) {
-	const earlier = pauseIn(before);
-	const isOwn = !earlier || earlier.execution === execution;
-	const until = endOfPause(before.now, seconds);
-	return pausingUntil(before, until, { ...pause, ...(isOwn && { execution }) });
+/** Pauses on behalf of the scope's execution. 0 seconds is until resumed. */
+export function pauseFor(
+	tx: Transaction,
+	{ execution }: Scope,
+	seconds: number,
+	details?: PauseDetails,
+): void {
+	const earlier = tx.get(Pause);
+	const isAlone = !earlier || earlier.execution === execution;
+	pauseUntil(tx, endOfPause(tx.now, seconds), {
+		...details,
+		execution: isAlone ? execution : undefined,
+	});
 }
-
-export const PAUSE_KIND: ConversationKind = {
-	name: 'Pause',
-	home: 'conversation',
-	holds: 'nobody',
-	documents: [PAUSE],
-	directory: PAUSED_DIRECTORIES,
-	on: WITH_CONVERSATION,
-	exported: async ({ read, isTheirs }) =>
-		isTheirs ? { pausedUntil: isoOf(pausedUntil(read)) } : {},
-};

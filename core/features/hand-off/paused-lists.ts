@@ -1,12 +1,14 @@
 // Which conversations are paused, and which of those wait for a colleague. The messages and the pause
 // decide that. Two directories follow them, so that a page of either needs no search.
-import { commitOf } from '../../storage/documents';
-import { messageOf } from '../../util/errors';
-import { entriesBackFrom, firstPage, NO_TEXT, type Page } from '../../storage/paging';
+import { randomUUID } from 'node:crypto';
+
 import { isFromUser, kindOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
 import type { Session } from '../../storage/contract';
-import { PAUSE, PAUSED_DIRECTORIES, pauseIn } from './pause';
+import { entriesBackFrom, NO_TEXT, type Page } from '../../storage/paging';
+import { readFrom } from '../../storage/update';
+import { messageOf } from '../../util/errors';
+import { Pause, PAUSED_DIRECTORIES } from './pause';
 
 /** A directory gives the latest time first. Times are subtracted from this, so the longest wait is first. */
 const FAR_FUTURE = 8e12;
@@ -26,18 +28,20 @@ export function waitingSinceOf({ waiting }: ListTimes): number | undefined {
 	return waiting === undefined ? undefined : FAR_FUTURE - waiting;
 }
 
-export function readHeadWithPause(session: Session): Promise<Page> {
-	return firstPage(session, 'newest', { ...NO_TEXT, firstPage: 8, documents: [PAUSE] });
-}
+/** What `listTimesIn` needs read. */
+export const PAUSE_READING = {
+	documents: [Pause],
+	entries: { ...NO_TEXT, end: 'newest', count: 8 },
+} as const;
 
 /**
  * A wait begins with the hand-off, or with the first message that no colleague has answered, and never
- * before the pause. `page` has the newest entries and `PAUSE`.
+ * before the pause. `page` has the newest entries and `Pause`.
  */
 export async function listTimesIn(session: Session, page: Page): Promise<ListTimes> {
-	const pause = pauseIn(page);
+	const pause = Pause.from(page);
 	if (!pause) return {};
-	const { since = 0 } = pause;
+	const { since } = pause;
 	let { handedOffAt = Infinity } = pause;
 	let askedAt = Infinity;
 	for await (const { message, at = since } of entriesBackFrom(session, page)) {
@@ -45,8 +49,6 @@ export async function listTimesIn(session: Session, page: Page): Promise<ListTim
 			if (at >= handedOffAt) handedOffAt = Infinity;
 			break;
 		}
-		// Where the start of the pause is unknown, it was after the bot's last reply to an earlier message.
-		if (!since && message?.type === 'ai' && askedAt < Infinity) break;
 		if (isFromUser(message)) askedAt = Math.max(at, since);
 		if (askedAt === since) break;
 	}
@@ -60,14 +62,16 @@ export async function listTimesIn(session: Session, page: Page): Promise<ListTim
 /** `listed` has the times under which it may stand in the directories now. */
 export async function putInDirectories(scope: Scope, listed: ListTimes): Promise<void> {
 	const { store, session, namespace } = scope;
-	const page = await readHeadWithPause(session);
+	const page = await readFrom(session, PAUSE_READING);
 	const listTimes = await listTimesIn(session, page);
 	let hasRemoved = false;
 	for (const list of ['paused', 'waiting'] as const) {
-		const [directory, at, old] = [directoryName(list, namespace), listTimes[list], listed[list]];
+		const directory = directoryName(list, namespace);
+		const at = listTimes[list];
+		const old = listed[list];
 		if (at !== undefined) {
 			const expect = { generation: page.generation };
-			await session.commit(commitOf({ expect, listing: { directory, at } }));
+			await session.commit({ id: randomUUID(), expect, listing: { directory, at } });
 		} else if (old !== undefined) {
 			await store.directory(directory).remove([{ storedKey: session.storedKey(), at: old }]);
 			hasRemoved = true;

@@ -1,10 +1,10 @@
 // A colleague takes a conversation over, and hands it back.
-import { commitOf } from '../../storage/documents';
-import type { Page } from '../../storage/paging';
-import { isoOf } from '../../text/time';
 import type { Scope } from '../../scope/scope';
-import { endOfPause, PAUSE, type Pause, pauseChanges } from './pause';
-import { listTimesIn, readHeadWithPause, updatePausedLists } from './paused-lists';
+import type { Page } from '../../storage/paging';
+import { resultOf, update } from '../../storage/update';
+import { isoOf } from '../../text/time';
+import { endOfPause, Pause, type PauseDetails, pauseFor } from './pause';
+import { listTimesIn, PAUSE_READING, updatePausedLists } from './paused-lists';
 
 /** Follows a commit that has paused. `before` is the conversation as it was read for that. */
 export async function afterPausing(scope: Scope, before: Page, seconds: number): Promise<number> {
@@ -23,18 +23,25 @@ export async function afterPausing(scope: Scope, before: Page, seconds: number):
 }
 
 /** Replaces any earlier pause, and gives the time at which this one ends. 0 seconds is until resumed. */
-export async function pause(scope: Scope, seconds: number, about?: Pause): Promise<number> {
-	const { session, retention } = scope;
-	const before = await readHeadWithPause(session);
-	// A conversation that is about to expire would take its pause with it.
-	const lifetime = { ttlSeconds: retention.ttlSeconds || undefined };
-	await session.commit(commitOf(pauseChanges(scope, before, seconds, about), lifetime));
-	return await afterPausing(scope, before, seconds);
+export async function pause(
+	scope: Scope,
+	seconds: number,
+	details?: PauseDetails,
+): Promise<number> {
+	const updated = await update(scope.session, PAUSE_READING, (tx) => {
+		// A conversation that is about to expire would take its pause with it.
+		tx.renewLifetime(scope.retention.ttlSeconds || undefined);
+		pauseFor(tx, scope, seconds, details);
+		return tx.read;
+	});
+	return await afterPausing(scope, resultOf(updated), seconds);
 }
 
 export async function resume(scope: Scope): Promise<void> {
-	const { session } = scope;
-	const before = await listTimesIn(session, await readHeadWithPause(session));
-	await session.commit(commitOf({ remove: [PAUSE] }));
-	if (before.paused !== undefined) await updatePausedLists(scope, before);
+	await update(scope.session, PAUSE_READING, async (tx) => {
+		if (!tx.has(Pause)) return;
+		const listed = await listTimesIn(scope.session, tx.read);
+		tx.remove(Pause);
+		tx.afterCommit(() => updatePausedLists(scope, listed));
+	});
 }

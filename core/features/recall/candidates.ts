@@ -1,11 +1,9 @@
 // From indexes and a question to the passages that are worth reading.
-import type { Page } from '../../storage/paging';
-import type { Block } from './stored/block';
 import type { Vector } from '../../models/vectors';
 import type { StoreScope } from '../../scope/scope';
-import type { Listed, Position, Session } from '../../storage/contract';
 import type { User } from '../../scope/user';
-import { latestModel } from '../../models/embeddings-model';
+import type { Listed, Position, Session } from '../../storage/contract';
+import type { Page } from '../../storage/paging';
 import { isOnlyCourtesy, withoutCourtesies } from '../../text/courtesies';
 import { type Period, periodsIn } from '../../text/dates';
 import { idHash } from './passages';
@@ -14,6 +12,7 @@ import { type Question, rank, type Wanted } from './ranking/rank';
 import { withRetractionsFirst } from './ranking/retractions';
 import { overlaps, shortlist } from './ranking/shortlist';
 import { blocksOf, type SessionIndex } from './session-index';
+import { type Block, latestModel } from './stored/block';
 
 export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	question: string;

@@ -2,17 +2,16 @@
 // by making it from the conversation's own index.
 import { randomUUID } from 'node:crypto';
 
-import { commitOf } from '../../storage/documents';
+import type { StoreScope } from '../../scope/scope';
+import type { User } from '../../scope/user';
+import type { Listed, Position } from '../../storage/contract';
 import { OLDEST_ENTRY } from '../../storage/paging';
+import { TimeoutError, withTimeout } from '../../util/timing';
+import { idHash } from './passages';
+import { openIndex, saveIndex, SEGMENT_OVERHEAD } from './session-index';
 import { blockOf, bytesOf, type Passage, passagesIn, positionAt, ROW } from './stored/block';
 import { type Copies, COPIES, type Copy, copyName, decodeCopy, encodeCopy } from './stored/copy';
 import type { Segment } from './stored/segments';
-import type { StoreScope } from '../../scope/scope';
-import type { Listed, Position } from '../../storage/contract';
-import { TimeoutError, withTimeout } from '../../util/timing';
-import type { User } from '../../scope/user';
-import { idHash } from './passages';
-import { openIndex, saveIndex, SEGMENT_OVERHEAD } from './session-index';
 
 /** A user's newest conversations are searched, up to either limit. */
 const MAX_CONVERSATIONS = 1000;
@@ -66,13 +65,13 @@ async function makeCopy(
 	if (block) {
 		const { expiresAt } = start;
 		const put = { [name]: { value: encodeCopy(copy, block), version: randomUUID(), expiresAt } };
-		await user.shelf.commit(commitOf({ expect: { generation }, put }));
+		await user.shelf.commit({ id: randomUUID(), expect: { generation }, put });
 		const { revision, entries } = await readStart();
 		const [oldest] = entries;
 		const isIntact = oldest && oldest.position <= positionAt(block.table, 0);
 		if (isIntact && revision === index?.revision) return copy;
 	}
-	await user.shelf.commit(commitOf({ remove: [name] }));
+	await user.shelf.commit({ id: randomUUID(), remove: [name] });
 	// The conversation changed meanwhile. A time that matches none has the next load copy it again.
 	return block ? { ...copy, at: -1 } : copy;
 }

@@ -1,30 +1,14 @@
 // Gives a session's passages their vectors, a bounded batch at a time.
-import { Backoff, modelJob } from '../../runtime/backoff';
-import { commitOf, CONFLICT, jsonDocument, untilCommitted } from '../../storage/documents';
-import type { Embedder } from '../../runtime/embedder';
-import { messageOf } from '../../util/errors';
-import { type Page, pageAt } from '../../storage/paging';
-import {
-	type Block,
-	COLUMN,
-	passagesIn,
-	type Row,
-	ROW,
-	rowAt,
-	rowsIn,
-	sizeIn,
-	sourceIn,
-} from './stored/block';
-import { MANIFEST, type Segment, segmentOf } from './stored/segments';
+import { randomUUID } from 'node:crypto';
+
+import { BATCH, BATCH_WAIT_MS, passageVectors, probeModel } from '../../models/embeddings-model';
 import { isSameModel, type Model, type Vector } from '../../models/vectors';
+import { Backoff, modelJob } from '../../runtime/backoff';
+import type { Embedder } from '../../runtime/embedder';
 import type { Scope } from '../../scope/scope';
 import type { Session } from '../../storage/contract';
-import {
-	BATCH_WAIT_MS,
-	latestModel,
-	passageVectors,
-	probeModel,
-} from '../../models/embeddings-model';
+import { type Page, pageAt } from '../../storage/paging';
+import { messageOf } from '../../util/errors';
 import { fingerprintOf, piecesIn, SEARCHED } from './passages';
 import {
 	blocksOf,
@@ -34,9 +18,20 @@ import {
 	saveIndex,
 	type SessionIndex,
 } from './session-index';
+import {
+	type Block,
+	COLUMN,
+	latestModel,
+	passagesIn,
+	type Row,
+	ROW,
+	rowAt,
+	rowsIn,
+	sizeIn,
+	sourceIn,
+} from './stored/block';
+import { MANIFEST, type Segment, segmentOf } from './stored/segments';
 
-/** With the probe, 64: within what every provider takes in one request. */
-export const BATCH = 63;
 const BATCHES_IN_A_TURN = 8;
 /** A session's oldest vectors go when all of them are larger than this. */
 const MAX_VECTOR_BYTES = 32 * 2 ** 20;
@@ -138,8 +133,10 @@ async function textsOf(session: Session, head: Page, batch: Row[]) {
 
 async function claim({ session }: IndexScope, { stored, revision }: SessionIndex, now: number) {
 	const expect = { revision, documents: { [CLAIM]: '', [MANIFEST]: stored.version } };
-	const put = { [CLAIM]: jsonDocument({}, { expiresAt: now + CLAIM_MS }) };
-	return await session.commit(commitOf({ expect, put }));
+	const put = {
+		[CLAIM]: { value: Buffer.from('{}'), version: randomUUID(), expiresAt: now + CLAIM_MS },
+	};
+	return await session.commit({ id: randomUUID(), expect, put });
 }
 
 export async function embedBacklog(
@@ -150,7 +147,7 @@ export async function embedBacklog(
 	maxBatches = BATCHES_IN_A_TURN,
 ): Promise<void> {
 	const { session } = scope;
-	const release = { remove: [CLAIM] };
+	const release = () => session.commit({ id: randomUUID(), remove: [CLAIM] });
 	let current = given;
 	for (let batches = 0; batches < maxBatches; batches++) {
 		const { index, head } = await openIndexAndHead(scope);
@@ -164,20 +161,21 @@ export async function embedBacklog(
 			const embed = () => passageVectors(embedder, texts, past);
 			const made = texts.length > 0 ? await backoff.attempt(embed, BATCH_WAIT_MS) : undefined;
 			// The commit is refused if the index has changed, so the first try need not read it again.
-			let unchanged = wrong.length === 0 ? index : undefined;
-			await untilCommitted(async () => {
-				const latest = unchanged ?? (await openIndex(scope, wrong));
-				unchanged = undefined;
+			for (let latest = wrong.length === 0 ? index : await openIndex(scope, wrong); ;) {
 				const segments = withVectors(latest.segments, rows, made?.vectors ?? []);
-				if (segments.length === 0) return await session.commit(commitOf(release));
-				return (await saveIndex(scope, { ...latest, segments }, release)) || CONFLICT;
-			});
+				const isDone =
+					segments.length === 0
+						? await release()
+						: await saveIndex(scope, { ...latest, segments }, (tx) => tx.setRaw(CLAIM, undefined));
+				if (isDone) break;
+				latest = await openIndex(scope, wrong);
+			}
 			const isSame = made && isSameModel(current.model, made.model);
 			// It stops when all is done, or when the model left some out, which the next turn tries again.
 			if ((isSame && missing <= BATCH) || made?.vectors.includes(undefined)) return;
 			current = { ...current, model: made?.model ?? current.model };
 		} catch (error) {
-			await session.commit(commitOf(release));
+			await release();
 			throw error;
 		}
 	}
@@ -193,8 +191,6 @@ export interface ImportWatcher {
 async function embedAll(scope: Scope, embedder: Embedder, { signal, onProgress }: ImportWatcher) {
 	const backoff = backoffOf(scope);
 	if (backoff.isPausing()) return backoff.failures()?.cause;
-	const { unstorable } = await openIndex(scope);
-	if (unstorable) return unstorable;
 	// Only a failed probe is reported to the backoff. A good one would clear the failures of real batches.
 	const probed = await probeModel(embedder).catch((error: Error) =>
 		backoff.attempt(() => Promise.reject(error), BATCH_WAIT_MS),

@@ -1,14 +1,14 @@
 // Recall: the passages of older messages that bear on a question, by their words and their meaning.
-import type { Page } from '../../storage/paging';
 import type { Message } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Vector } from '../../models/vectors';
 import type { Scope, StoreScope } from '../../scope/scope';
 import type { Position } from '../../storage/contract';
-import { keepsWorkflowsApart } from '../../users/workflows';
-import type { Quoted } from '../../agent/view-origins';
-import { quote } from './excerpts';
+import type { Page } from '../../storage/paging';
 import type { Period } from '../../text/dates';
+import { keepsWorkflowsApart } from '../../users/workflows';
+import { type Quoted, quotedFrom } from '../../view/quoted';
+import { quote } from './excerpts';
 import { find, type Hit } from './searching';
 import { startUpkeep } from './upkeep';
 
@@ -64,12 +64,7 @@ export async function recall(
 	});
 	startUpkeep(scope, found);
 	const { messages, chosen } = await quote(scope, found.hits, question, tokens);
-	const quoted = chosen.map(({ session, entry: { turn, position }, origin: { expiresAt } }) => ({
-		conversation: session.storedKey(),
-		turn,
-		position,
-		expiresAt,
-	}));
+	const quoted = chosen.map(({ session, entry }) => quotedFrom(session.storedKey(), entry));
 	const turns = new Set(chosen.map(({ exchange }) => exchange)).size;
 	return { messages, turns, quoted, vector: found.vector };
 }

@@ -1,15 +1,15 @@
 // Puts a question to a conversation, to a user's other conversations, or to both. The index is only a
 // hint: whatever is shown has been read from the store again, and checked.
-import { Backoff, modelJob } from '../../runtime/backoff';
-import { messageOf } from '../../util/errors';
-import { type Page, pageAt, pagesAt } from '../../storage/paging';
 import type { ReadEntry } from '../../messages/turns';
-import { workflowsIn } from './stored/block';
+import { QUESTION_WAIT_MS, questionVector } from '../../models/embeddings-model';
+import { Backoff, modelJob } from '../../runtime/backoff';
 import type { StoreScope } from '../../scope/scope';
 import type { Position, Session, Store } from '../../storage/contract';
+import { type Page, pageAt, pagesAt } from '../../storage/paging';
 import { mayQuoteElsewhere } from '../../users/access';
-import { AUTHORS } from '../../users/authors';
+import { Authors } from '../../users/authors';
 import { isWithheld, warnOfWithheld } from '../../users/workflows';
+import { messageOf } from '../../util/errors';
 import {
 	type Candidate,
 	candidatesOf,
@@ -19,9 +19,9 @@ import {
 	workflowFilter,
 } from './candidates';
 import { copiesOf, renewCopy } from './copies';
-import { QUESTION_WAIT_MS, questionVector } from '../../models/embeddings-model';
 import { fingerprintOf, SEARCHED } from './passages';
 import { blocksOf, openIndex } from './session-index';
+import { workflowsIn } from './stored/block';
 
 /** A candidate that the store still has. */
 export interface Hit extends Candidate {
@@ -41,7 +41,7 @@ const MAX_ATTEMPTS = 3;
 /** For so many conversations that are too long for their copy, their own index is searched instead. */
 const MAX_WHOLE = 4;
 
-const READING = { ...SEARCHED, documents: [AUTHORS] };
+const READING = { ...SEARCHED, documents: [Authors.name] };
 
 /** Reads the candidates' entries. Those whose entry has changed or gone come back as `wrong`. */
 async function readHits<Given extends Candidate>(store: Store, candidates: Given[], own?: Session) {

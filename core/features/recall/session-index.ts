@@ -1,23 +1,24 @@
 // Opens and saves a session's index. It is stored in the session's documents, and cached in this process.
-import { commitOf } from '../../storage/documents';
+import type { CacheKind } from '../../runtime/runtime';
+import type { Scope } from '../../scope/scope';
+import type { Document, Position, Session, Span } from '../../storage/contract';
 import { firstPage, type Page, PAGE_BYTES } from '../../storage/paging';
+import { Transaction } from '../../storage/transaction';
+import { extended, repaired } from './indexing';
+import { SEARCHED } from './passages';
 import { type Block, bytesOf, passagesIn, positionAt } from './stored/block';
 import {
+	INDEX_FORMAT,
 	listingOf,
 	type Manifest,
 	MANIFEST,
+	ManifestDocument,
 	manifestIn,
-	replacing,
 	type Segment,
 	segmentIn,
 	segmentsOf,
+	storeIndex,
 } from './stored/segments';
-import type { CacheKind } from '../../runtime/runtime';
-import type { Scope } from '../../scope/scope';
-import type { Commit, Position, Session, Span } from '../../storage/contract';
-import { whatToGrant } from '../../storage/rights';
-import { extended, repaired } from './indexing';
-import { SEARCHED } from './passages';
 
 export type IndexScope = Pick<Scope, 'session' | 'runtime'>;
 
@@ -28,8 +29,6 @@ export interface SessionIndex {
 	revision: string;
 	/** About how many passages the store lacks, or has wrong. */
 	unsaved: number;
-	/** Why the store cannot keep an index. */
-	unstorable?: string;
 }
 
 /** Together with the cache of copies, this makes 128 MB. */
@@ -76,17 +75,16 @@ async function lastKnown({ session, runtime }: IndexScope, given?: Page) {
 	for (let reading = 1; ; reading++) {
 		const head = (reading === 1 && given) || (await firstPage(session, 'newest', HEAD));
 		const { revision } = head;
-		const unstorable = whatToGrant(head);
 		const stored = manifestIn(head);
 		if (known?.stored.version === stored.version && known.revision === revision) {
-			return { head, known: { ...known, unstorable } };
+			return { head, known };
 		}
 		segments = await listedSegments(session, stored, segments);
 		// Another worker may have replaced a segment since the manifest was read.
 		const isWhole = segments.length === stored.listings.length;
 		if (isWhole || reading === MAX_READINGS) {
 			const unsaved = isWhole ? 0 : Infinity;
-			return { head, known: { segments, stored, revision, unstorable, unsaved } };
+			return { head, known: { segments, stored, revision, unsaved } };
 		}
 	}
 }
@@ -133,11 +131,33 @@ async function untrimmed(session: Session, segments: Segment[]) {
 	return { segments: left, span };
 }
 
+/** Commits a change to the index as it was read. Gives its new manifest, or undefined if it has changed since. */
+export async function saveStep(
+	session: Session,
+	{ stored, revision }: Pick<SessionIndex, 'stored' | 'revision'>,
+	change: (tx: Transaction) => void,
+): Promise<Manifest | undefined> {
+	const documents = new Map<string, Document>();
+	const manifest = ManifestDocument.encode(
+		{ format: stored.readable ? INDEX_FORMAT : 0, listings: stored.listings },
+		0,
+	);
+	if (manifest && stored.version) documents.set(MANIFEST, { ...manifest, version: stored.version });
+	const read = { documents, revision } as Page;
+	const tx = new Transaction(read, new Set([MANIFEST]), false);
+	tx.dependOn(ManifestDocument);
+	change(tx);
+	const commit = tx.toCommit();
+	if (commit && !(await session.commit(commit))) return undefined;
+	tx.applyTo(read);
+	return manifestIn(read);
+}
+
 /** Stores what the store lacks, in steps of bounded size. Gives false when another writer was first. */
 export async function saveIndex(
 	scope: IndexScope,
 	index: SessionIndex,
-	withLastStep?: Omit<Commit, 'id'>,
+	withLastStep?: (tx: Transaction) => void,
 ): Promise<boolean> {
 	const { session } = scope;
 	let { stored } = index;
@@ -158,11 +178,13 @@ export async function saveIndex(
 		});
 		const step = last < 0 ? segments : segments.slice(0, last + 1);
 		done = step.length === segments.length;
-		const { changes, manifest } = replacing(stored, step.map(listingOf), step.filter(isNew));
-		const expect = { revision: index.revision, span: stored.version ? undefined : span };
-		const commit = commitOf(changes, { expect }, done ? withLastStep : undefined);
-		if (!(await session.commit(commit))) return false;
-		stored = manifest;
+		const saved = await saveStep(session, { stored, revision: index.revision }, (tx) => {
+			storeIndex(tx, step.map(listingOf), step.filter(isNew));
+			if (!stored.version) tx.expect({ span });
+			if (done) withLastStep?.(tx);
+		});
+		if (!saved) return false;
+		stored = saved;
 	}
 	remember(scope, { ...index, segments, stored, unsaved: 0 });
 	return true;

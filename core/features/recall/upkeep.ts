@@ -1,12 +1,12 @@
 // The work on indexes that no reply waits for.
-import type { Block } from './stored/block';
+import { BATCH } from '../../models/embeddings-model';
 import { type AttachmentKind, type Job, type JobKind, outcomeWithin } from '../../runtime/runtime';
 import type { Scope } from '../../scope/scope';
 import { renewCopy } from './copies';
-import { backlogOf, backoffOf, BATCH, type CurrentModel, embedBacklog } from './embedding';
-import { latestModel } from '../../models/embeddings-model';
+import { backlogOf, backoffOf, type CurrentModel, embedBacklog } from './embedding';
 import type { Found } from './searching';
 import { blocksOf, saveIndex } from './session-index';
+import { type Block, latestModel } from './stored/block';
 
 const SAVING: JobKind<void> = { name: 'saving the index' };
 const EMBEDDING: JobKind<void> = { name: 'embedding' };
@@ -87,14 +87,9 @@ function embedOthers(scope: Scope, { others }: Found, current: CurrentModel): vo
 }
 
 export function startUpkeep(scope: Scope, found: Found): void {
-	const { session, runtime, embedder, observer } = scope;
+	const { session, runtime, embedder } = scope;
 	const { index, others, vector } = found;
 	if (!index) return;
-	if (index.unstorable) {
-		const warning = `Recall used words only, as no vector can be stored. ${index.unstorable}`;
-		if (embedder) observer.warn(warning);
-		return;
-	}
 	const saving =
 		index.unsaved >= WORTH_SAVING
 			? runtime.start(session.id, SAVING, async () => void (await saveIndex(scope, index)))

@@ -1,150 +1,138 @@
 // The summary as it is stored, and what becomes of it when the turns under it change.
-import { randomUUID } from 'node:crypto';
-
-import {
-	commitOf,
-	type DocumentChanges,
-	FOR_EVER,
-	jsonDocument,
-	jsonIn,
-} from '../../storage/documents';
 import type { Events } from '../../lifecycle/events';
-import { type ConversationKind, GOES, type InConversation } from '../../lifecycle/registry';
-import type { Retention } from '../../scope/scope';
-import { FORMAT_1_DOCUMENT, type Position, type Snapshot } from '../../storage/contract';
+import { type DefinedDocument, defineDocument, UNAFFECTED } from '../../lifecycle/kinds';
+import { storable } from '../../messages/codec';
+import type { Retention, Scope } from '../../scope/scope';
+import type { Position } from '../../storage/contract';
+import { type DocumentsRead, DocumentType, FOR_EVER } from '../../storage/documents';
+import { NO_TEXT } from '../../storage/paging';
+import { Transaction } from '../../storage/transaction';
+import { update } from '../../storage/update';
 
-export const SUMMARY = FORMAT_1_DOCUMENT;
-
-/** The facts that must be taken out of the summary before a model gets it again. */
-export const TO_FORGET = 'summaryToForget';
-export const SUMMARY_DOCUMENTS = [SUMMARY, TO_FORGET];
-
-export interface Summary {
+export interface StoredSummary {
 	text: string;
-	version: string;
 	/** The position of the first entry that it does not cover. */
 	next: Position;
 	/** Missing for a summary that format 1 began. Ask `isIrreplaceable`, which allows for that. */
 	irreplaceable: boolean | undefined;
 }
 
-export function summaryIn({ documents }: Pick<Snapshot, 'documents'>): Summary | undefined {
-	const { value, version = '', covers } = documents.get(SUMMARY) ?? {};
-	return (
-		covers && {
-			text: value?.toString() ?? '',
-			version,
-			next: covers.next,
-			irreplaceable: covers.irreplaceable,
-		}
-	);
-}
-
 /**
  * Whether a summary holds something that the stored turns do not, so that it cannot be written again.
- * That is so once turns under it were trimmed, or the owner has set it. Every format after the first
- * stores the answer, as true or false. Format 1 stored neither, so its summaries are assumed to hold
- * trimmed turns wherever Max Stored Turns is set.
+ * That is so once turns under it were trimmed, or the owner has set it. Format 1 did not record this, so
+ * its summaries are assumed to hold trimmed turns wherever Max Stored Turns is set.
  */
-export function isIrreplaceable({ irreplaceable }: Summary, { maxTurns }: Retention): boolean {
+export function isIrreplaceable(
+	{ irreplaceable }: StoredSummary,
+	{ maxTurns }: Retention,
+): boolean {
 	return irreplaceable ?? maxTurns > 0;
 }
 
-export function factsToForgetIn(read: Pick<Snapshot, 'documents'>): string[] {
-	return jsonIn<string[]>(read, TO_FORGET) ?? [];
+/** The facts that must be taken out of the summary before a model gets it again. */
+export const FactsToForget = new DocumentType<string[]>({
+	name: 'summaryToForget',
+	empty: () => [],
+	lifetime: () => ({ expiresAt: FOR_EVER }),
+});
+
+function removeSummary(tx: Transaction): void {
+	tx.remove(Summary);
+	tx.remove(FactsToForget);
 }
 
-/** Missing too while it holds something forgotten. */
-export function summaryForModelIn(read: Pick<Snapshot, 'documents'>): Summary | undefined {
-	return read.documents.has(TO_FORGET) ? undefined : summaryIn(read);
+/** From now on the summary is the only record of the trimmed turns. */
+function afterTrim(tx: Transaction, { before }: Events['trimmed']): void {
+	const summary = tx.get(Summary);
+	if (!summary) return;
+	const next = summary.next > before ? summary.next : before;
+	tx.set(Summary, { text: summary.text, next, irreplaceable: true });
 }
 
-/** Puts a summary in the place of the one that was read. Without one, it only expects that one. */
-export function replaceSummary(
-	read: Summary | undefined,
-	written?: Omit<Summary, 'version'>,
-): DocumentChanges {
-	const expect = { documents: { [SUMMARY]: read?.version ?? '' } };
-	if (!written) return { expect };
-	const { text, next, irreplaceable } = written;
-	const document = {
-		value: Buffer.from(text),
-		version: randomUUID(),
-		covers: { next, irreplaceable },
-	};
-	return { expect, put: { [SUMMARY]: document } };
-}
-
-const DROPPED: DocumentChanges = { remove: SUMMARY_DOCUMENTS };
-
-/** One that covers a changed turn is written again from the turns, if they are all still stored. */
-function afterRewrite(context: InConversation, from: Position): DocumentChanges | undefined {
-	const summary = summaryIn(context.read);
-	if (!summary || from > summary.next) return undefined;
-	if (from < summary.next && !isIrreplaceable(summary, context.scope.retention)) return DROPPED;
-	return replaceSummary(summary, { ...summary, next: from });
-}
-
-function afterEdit(context: InConversation, { from }: Events['edited']) {
-	const summary = summaryIn(context.read);
-	if (summary && from < summary.next && isIrreplaceable(summary, context.scope.retention)) {
-		context.scope.observer.warn(
+/** A summary that covers a changed turn is written again from the turns, if they are all still stored. */
+function afterEdit(tx: Transaction, { from }: Events['edited'], scope: Scope): void {
+	const summary = tx.get(Summary);
+	if (!summary || from > summary.next) return;
+	const coversChange = from < summary.next;
+	if (coversChange && !isIrreplaceable(summary, scope.retention)) return removeSummary(tx);
+	if (coversChange) {
+		scope.observer.warn(
 			'The summary was kept, because it also holds turns that are no longer stored. It may still mention what was changed. Set Summary, on the Conversations node, replaces it.',
 		);
 	}
-	return afterRewrite(context, from);
+	tx.set(Summary, { ...summary, next: from });
 }
 
-function afterForgetting(context: InConversation, { facts, rewrite }: Events['forgotten']) {
-	const summary = summaryIn(context.read);
-	if (!summary || !rewrite) return undefined;
-	const changes = afterRewrite(context, rewrite.from);
-	const mayHoldThem = rewrite.from < summary.next || rewrite.someAreNotStored;
-	if (!mayHoldThem || !isIrreplaceable(summary, context.scope.retention)) return changes;
-	const texts = new Set([...factsToForgetIn(context.read), ...facts.map(({ text }) => text)]);
-	const document = jsonDocument([...texts], { expiresAt: FOR_EVER });
-	return commitOf(changes, { put: { [TO_FORGET]: document } });
+function afterForgetting(
+	tx: Transaction,
+	{ facts, rewrite }: Events['forgotten'],
+	scope: Scope,
+): void {
+	const summary = tx.get(Summary);
+	if (!summary || !rewrite) return;
+	const coversChange = rewrite.from < summary.next;
+	if (!isIrreplaceable(summary, scope.retention)) {
+		if (coversChange) removeSummary(tx);
+	} else if (coversChange || rewrite.someAreNotStored) {
+		const texts = [...tx.get(FactsToForget), ...facts.map(({ text }) => text)];
+		tx.set(FactsToForget, [...new Set(texts)]);
+	}
+}
+
+export const Summary: DefinedDocument<StoredSummary | undefined> = defineDocument<
+	StoredSummary | undefined
+>({
+	name: 'summary',
+	companions: [FactsToForget],
+	home: 'conversation',
+	empty: () => undefined,
+	codec: {
+		decode: ({ value, covers }) =>
+			covers && { text: value.toString(), next: covers.next, irreplaceable: covers.irreplaceable },
+		encode: ({ text }) => Buffer.from(text),
+	},
+	lifetime: ({ next, irreplaceable }) => ({ covers: { next, irreplaceable } }),
+	on: {
+		trimmed: afterTrim,
+		edited: afterEdit,
+		overridden: removeSummary,
+		forgotten: afterForgetting,
+		// It may hold turns of theirs that are no longer stored, so it is removed whichever turns it covers.
+		userErased(tx, { hasWritten }) {
+			if (hasWritten) removeSummary(tx);
+		},
+		conversationLinked: UNAFFECTED,
+		userMerged: UNAFFECTED,
+	},
+	coversUpTo: (read) => Summary.from(read)?.next,
+	exported: (read, { isTheirs }) => ({ summary: (isTheirs && Summary.from(read)?.text) || null }),
+});
+
+export const SUMMARY_DOCUMENTS = [Summary, FactsToForget];
+
+/** Gives undefined too while the summary holds something that is to be forgotten. */
+export function summaryForModelIn(read: DocumentsRead): StoredSummary | undefined {
+	return FactsToForget.isStoredIn(read) ? undefined : Summary.from(read);
 }
 
 /**
- * Linking or merging changes no words, but gives turns new positions. An irreplaceable summary takes
- * those turns in again, and any other is written again from them.
+ * Replaces the summary's text. Where there is none, it stands before all stored turns and covers
+ * none of them. Empty text removes it.
  */
-const AFTER_REASSIGNING = {
-	fate: 'stays',
-	changes: (context: InConversation, { from }: { from: Position }) => afterRewrite(context, from),
-} as const;
-
-export const SUMMARY_KIND: ConversationKind = {
-	name: 'Summary',
-	home: 'conversation',
-	holds: 'anyone',
-	documents: SUMMARY_DOCUMENTS,
-	on: {
-		trimmed: {
-			fate: 'stays',
-			// From now on it is the only record of those turns.
-			changes({ read }, { before }) {
-				const summary = summaryIn(read);
-				if (!summary) return undefined;
-				const next = summary.next > before ? summary.next : before;
-				return replaceSummary(summary, { text: summary.text, next, irreplaceable: true });
-			},
-		},
-		expired: GOES,
-		edited: { fate: 'part goes', changes: afterEdit },
-		overridden: { fate: 'goes', changes: () => DROPPED },
-		deleted: GOES,
-		forgotten: { fate: 'part goes', changes: afterForgetting },
-		// It may hold turns of theirs that are no longer stored.
-		userErased: {
-			fate: 'goes',
-			changes: (_context, { hasWritten }) => (hasWritten ? DROPPED : undefined),
-		},
-		conversationLinked: AFTER_REASSIGNING,
-		userMerged: AFTER_REASSIGNING,
-	},
-	exported: async ({ read, isTheirs }) => ({
-		summary: (isTheirs && summaryIn(read)?.text) || null,
-	}),
-};
+export async function setSummary(
+	{ session, runtime, retention }: Scope,
+	given: string,
+): Promise<void> {
+	const text = storable(given.trim());
+	const entries = { ...NO_TEXT, end: 'oldest', count: 1 } as const;
+	await update(session, { documents: SUMMARY_DOCUMENTS, entries }, (tx) => {
+		if (!text) return removeSummary(tx);
+		const summary = tx.get(Summary);
+		const [oldest] = tx.read.entries;
+		if (!summary && !oldest) tx.renewLifetime(retention.ttlSeconds || undefined);
+		tx.set(Summary, { text, next: summary?.next ?? oldest?.position ?? 1n, irreplaceable: true });
+		// The owner's own text needs nothing taken out of it.
+		tx.remove(FactsToForget);
+	});
+	runtime.forget(session.id);
+}

@@ -1,12 +1,11 @@
-import { Backoff, modelJob } from '../../runtime/backoff';
-import { storedTurnsIn, TURN_COUNT } from '../../conversation/retention';
-import { type Summary, SUMMARY_DOCUMENTS, summaryForModelIn, summaryIn } from './document';
-import { MemoryError } from '../../util/errors';
+import { storedTurnsIn, TurnCount } from '../../conversation/retention';
 import { escapeNotices, NOTICES } from '../../messages/notices';
 import { acknowledged } from '../../messages/repair';
 import { countMessages, cutToTokens } from '../../messages/tokens';
+import { Backoff, modelJob } from '../../runtime/backoff';
 import { type Job, type JobKind, outcomeWithin } from '../../runtime/runtime';
 import type { Scope } from '../../scope/scope';
+import { MemoryError } from '../../util/errors';
 import { type Fit, fitTurns } from '../../view/fit';
 import {
 	type Recent,
@@ -17,10 +16,11 @@ import {
 	warnOfShrunkTurn,
 } from '../../view/source';
 import { readNewestTurns, type Tail } from '../../view/tail';
+import { type StoredSummary, Summary, SUMMARY_DOCUMENTS, summaryForModelIn } from './document';
 import * as sizes from './sizes';
-import { type Updated, updateSummary, type Summarizer, takeOutForgotten } from './update';
+import { type NewSummary, type Summarizer, takeOutForgotten, updateSummary } from './update';
 
-const UPDATE: JobKind<Updated | undefined> = { name: 'update' };
+const UPDATE: JobKind<NewSummary | undefined> = { name: 'update' };
 
 const SUMMARIZING = modelJob('chat');
 
@@ -36,14 +36,17 @@ interface Failure {
 }
 
 interface Measured extends Recent, Fit {
-	stored?: Summary;
+	stored?: StoredSummary;
 	summarySize: number;
 	/** One update would take all the turns that do not fit into the summary. */
 	oneUpdateBehind: boolean;
 }
 
 /** A user message, because Gemini and Anthropic refuse a second system message. */
-async function present({ text: stored, next }: Summary, room: number): Promise<Recent['summary']> {
+async function present(
+	{ text: stored, next }: StoredSummary,
+	room: number,
+): Promise<Recent['summary']> {
 	const text = await cutToTokens(escapeNotices(stored), sizes.shownSummaryTokens(room));
 	return { text, next, messages: acknowledged(`${NOTICES.summary}\n${text}`) };
 }
@@ -51,7 +54,7 @@ async function present({ text: stored, next }: Summary, room: number): Promise<R
 /** A running summary and the newest turns. */
 export class SummarySource implements RecentSource {
 	/** The call that this round reports on when it ends, and the failure that it may put right. */
-	private pending?: { job: Job<Updated | undefined>; mayWait: boolean; earlier?: Failure };
+	private pending?: { job: Job<NewSummary | undefined>; mayWait: boolean; earlier?: Failure };
 	private storedTurns?: number;
 	private readonly backoff: Backoff;
 	private readonly summarizer: Summarizer;
@@ -126,10 +129,10 @@ export class SummarySource implements RecentSource {
 			expectedEntries: EXPECTED_ENTRIES,
 			documents: [
 				...SUMMARY_DOCUMENTS,
-				...(this.scope.retention.maxTurns ? [TURN_COUNT] : []),
+				...(this.scope.retention.maxTurns ? [TurnCount] : []),
 				...request.documents,
 			],
-			start: (head) => summaryIn(head)?.next,
+			start: (head) => Summary.from(head)?.next,
 			wanted: async (sofar) => {
 				measured = await this.measure(sofar, request);
 				return measured.oneUpdateBehind ? undefined : measured.turns.length;
@@ -142,7 +145,7 @@ export class SummarySource implements RecentSource {
 		{ turns, head }: Tail,
 		{ room, timestamps }: RecentRequest,
 	): Promise<Measured> {
-		const stored = summaryIn(head);
+		const stored = Summary.from(head);
 		const summary = stored && summaryForModelIn(head) && (await present(stored, room));
 		const summarySize = await countMessages(summary?.messages ?? []);
 		const show = turnRenderer(this.scope, turns, timestamps);
@@ -158,7 +161,7 @@ export class SummarySource implements RecentSource {
 		const kept = now.turns[sizes.firstKept(now, now.summarySize, room)];
 		const plan = {
 			previous: now.stored,
-			revision: now.head.revision,
+			head: now.head,
 			keepFrom: kept?.position ?? 0n,
 			tokens: sizes.batchTokens(room),
 			summaryTokens: sizes.summaryTokens(room),

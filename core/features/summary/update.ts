@@ -1,27 +1,19 @@
 // Merges the oldest turns that the summary does not cover into it, one batch for each call of the model.
-import {
-	factsToForgetIn,
-	replaceSummary,
-	SUMMARY,
-	type Summary,
-	SUMMARY_DOCUMENTS,
-	summaryIn,
-	TO_FORGET,
-} from './document';
-import { commitOf, CONFLICT, untilCommitted, versionsIn } from '../../storage/documents';
-import { MemoryError } from '../../util/errors';
-import { turnsForward } from '../../storage/paging';
 import { isToolTraffic } from '../../messages/message';
 import { escapeNotices } from '../../messages/notices';
-import { minuteOf } from '../../text/time';
 import { countTokens, cutToTokens } from '../../messages/tokens';
 import { linesOf } from '../../messages/transcript';
 import type { Turn } from '../../messages/turns';
+import { answerWithin, type OwnModel, roomForInput } from '../../models/chat-model';
 import type { Scope } from '../../scope/scope';
 import { type Entry, type EntryRange, LAST_POSITION, type Position } from '../../storage/contract';
-import { answerWithin, type OwnModel, roomForInput } from '../../models/chat-model';
+import { type Page, turnsForward } from '../../storage/paging';
+import { readFrom, update } from '../../storage/update';
+import { minuteOf } from '../../text/time';
+import { MemoryError } from '../../util/errors';
 import { shortenResults, spokenIn } from '../../view/shown-turn';
 import { textLimitsFor } from '../../view/source';
+import { FactsToForget, type StoredSummary, Summary, SUMMARY_DOCUMENTS } from './document';
 import { FORGETTING_PROMPT, forgettingInput, summaryInput } from './prompt';
 
 export interface BatchPlan {
@@ -111,7 +103,7 @@ async function nextBatch(scope: Scope, plan: BatchPlan): Promise<Batch | undefin
 		if (room < 0 && texts.length > 0) return batch;
 		texts.push(text);
 		entries += turn.entries.length;
-		saves += turn.entries[0].turn ?? '';
+		saves += turn.entries[0].saveId ?? '';
 		shownTime = time;
 	}
 	// The turn that was to stay has been deleted meanwhile.
@@ -151,13 +143,13 @@ async function fitted(summarizer: Summarizer, plan: UpdatePlan): Promise<UpdateP
 }
 
 export interface UpdatePlan extends Omit<BatchPlan, 'from'> {
-	previous?: Summary;
-	/** The session's, when `previous` was read. */
-	revision: string;
+	previous?: StoredSummary;
+	/** The read that gave `previous`. */
+	head: Page;
 	summaryTokens: number;
 }
 
-export interface Updated {
+export interface NewSummary {
 	summary: string;
 	foldedTurns: number;
 }
@@ -180,7 +172,7 @@ export async function updateSummary(
 	scope: Scope,
 	summarizer: Summarizer,
 	wanted: UpdatePlan,
-): Promise<Updated | undefined> {
+): Promise<NewSummary | undefined> {
 	const { session } = scope;
 	const plan = await fitted(summarizer, wanted);
 	const { previous, summaryTokens: tokens } = plan;
@@ -192,23 +184,21 @@ export async function updateSummary(
 	);
 	const text = await cutToTokens(escapeNotices(answer), tokens);
 
-	// After a trim, or an edit of later turns, the new summary is still right. So it is stored if the
-	// batch reads the same again.
-	let [current, revision, batch] = [previous, plan.revision, summarized];
-	const stored = await untilCommitted(async () => {
-		const irreplaceable = current ? current.irreplaceable : false;
-		const written = { text, next: batch.next, irreplaceable };
-		const expect = { revision, span: batch.span };
-		if (await session.commit(commitOf({ expect }, replaceSummary(current, written)))) return true;
-		const read = await session.read({ documents: [SUMMARY] });
-		const now = summaryIn(read);
-		const isUnexplained = now?.version === current?.version && read.revision === revision;
-		if (isUnexplained || now?.text !== previous?.text) return false;
-		const same = { from: now?.next, keepFrom: LAST_POSITION, entries: summarized.entries };
-		const again = await readBatch(scope, { ...plan, ...same });
-		if (!again || !isSameBatch(again, summarized)) return false;
-		[current, revision, batch] = [now, read.revision, again];
-		return CONFLICT;
+	const reading = { documents: [Summary], loaded: plan.head };
+	const { result: stored } = await update(session, reading, async (tx) => {
+		const current = tx.get(Summary);
+		if (current?.text !== previous?.text) return false;
+		// After a trim, or an edit of later turns, the new summary is still right if the batch reads the same.
+		const same = { from: current?.next, keepFrom: LAST_POSITION, entries: summarized.entries };
+		const batch = tx.read === plan.head ? summarized : await readBatch(scope, { ...plan, ...same });
+		if (!batch || !isSameBatch(batch, summarized)) return false;
+		tx.expect({ span: batch.span });
+		tx.set(Summary, {
+			text,
+			next: batch.next,
+			irreplaceable: current ? current.irreplaceable : false,
+		});
+		return true;
 	});
 	return stored ? { summary: text, foldedTurns: summarized.turns } : undefined;
 }
@@ -217,24 +207,23 @@ export async function updateSummary(
 export async function takeOutForgotten(
 	{ session }: Scope,
 	summarizer: Summarizer,
-): Promise<Updated | undefined> {
-	const before = await session.read({ documents: SUMMARY_DOCUMENTS });
-	const previous = summaryIn(before);
+): Promise<NewSummary | undefined> {
+	const before = await readFrom(session, { documents: SUMMARY_DOCUMENTS });
+	const previous = Summary.from(before);
 	if (!previous) return undefined;
-	const input = forgettingInput(previous.text, factsToForgetIn(before));
+	const input = forgettingInput(previous.text, FactsToForget.from(before));
 	const text = escapeNotices(
 		await summarizer.attempt(() =>
 			answerWithin(summarizer, { purpose: 'summary', instructions: FORGETTING_PROMPT, input }),
 		),
 	);
-	return await untilCommitted(async () => {
-		const read = await session.read({ documents: SUMMARY_DOCUMENTS });
-		const now = summaryIn(read);
-		const wishes = versionsIn(before, TO_FORGET);
-		if (now?.text !== previous.text || versionsIn(read, TO_FORGET)[TO_FORGET] !== wishes[TO_FORGET])
-			return undefined;
-		const own = { expect: { revision: read.revision, documents: wishes }, remove: [TO_FORGET] };
-		const commit = commitOf(own, replaceSummary(now, { ...now, text }));
-		return (await session.commit(commit)) ? { summary: text, foldedTurns: 0 } : CONFLICT;
+	const { result } = await update(session, { documents: SUMMARY_DOCUMENTS }, (tx) => {
+		const current = tx.get(Summary);
+		const hasSameWishes = FactsToForget.versionIn(tx.read) === FactsToForget.versionIn(before);
+		if (current?.text !== previous.text || !hasSameWishes) return undefined;
+		tx.set(Summary, { ...current, text });
+		tx.remove(FactsToForget);
+		return { summary: text, foldedTurns: 0 };
 	});
+	return result;
 }

@@ -1,27 +1,21 @@
 // Memory Variables lie in a store of their own, under a Session Key or a User Key.
 import { randomUUID } from 'node:crypto';
 
-import { CONFLICT, untilCommitted } from '../../storage/documents';
-import { type KeyedKind, type KeyPair, STAYS } from '../../lifecycle/registry';
-import { isoOf } from '../../text/time';
+import type { KeyedKind, KeyPair } from '../../lifecycle/kinds';
 import type { Runtime } from '../../runtime/runtime';
 import type { StoreScope, VariablesPlace } from '../../scope/scope';
 import { withNamespace } from '../../storage/keys';
 import type { VariableOwner, VariableScope, VariableStore } from '../../storage/variables';
+import { isoOf } from '../../text/time';
 import { bagFollowingMerges, FORWARD } from './forwarding';
 import { DEFAULT_IDLE_SECONDS } from './limits';
-import { update } from './update';
+import { updateVariables } from './update';
 import { decodeVariable } from './variables';
 
 /** A bot with one conversation for each user may well keep either scope under either key. */
 const BOTH_SCOPES: VariableScope[] = ['conversation', 'user'];
 
-export interface VariablesPlaces extends VariablesPlace {
-	/** Beside a memory without a server, the variables may be in the file or in process. */
-	otherStore?: VariableStore;
-}
-
-function storesOf(places: VariablesPlaces | undefined): VariableStore[] {
+function storesOf(places: VariablesPlace | undefined): VariableStore[] {
 	return [places?.store, places?.otherStore].filter((store) => store !== undefined);
 }
 
@@ -50,37 +44,29 @@ async function move(
 	store: VariableStore,
 	{ from, into }: KeyPair,
 	leavesForward: boolean,
-) {
+): Promise<number> {
 	const idle = DEFAULT_IDLE_SECONDS.user;
-	let count = 0;
-	await untilCommitted(async () => {
-		const [found = []] = await store.inspect([{ scope: 'user', key: from }]);
-		if (found.length === 0 && !(leavesForward && ((await store.isSetUp?.()) ?? true))) return true;
-		const bag = store.bag('user', from, idle);
-		const { version, now, variables } = await bag.read({ withFiles: true });
-		const own = variables.filter(({ name }) => name !== FORWARD);
-		const names = own.map(({ name }) => name);
-		count += await update(
-			runtime,
-			bagFollowingMerges(store, 'user', into, idle),
-			names,
-			(target) => {
-				const put = own.filter(
-					({ name }) => !target.variables.some((other) => other.name === name),
-				);
-				return { put, remove: [], result: put.length };
-			},
-		);
-		const forward = {
-			name: FORWARD,
-			data: JSON.stringify(into),
-			expiresAt: now + FORWARD_LASTS_MS,
-		};
-		const put = leavesForward ? [forward] : [];
-		const change = { expectedVersion: version, version: randomUUID(), put, remove: names };
-		return (await bag.commit(change)) || CONFLICT;
+	const [found = []] = await store.inspect([{ scope: 'user', key: from }]);
+	if (found.length === 0 && !(leavesForward && ((await store.isSetUp?.()) ?? true))) return 0;
+	const bag = store.bag('user', from, idle);
+	const { version, now, variables } = await bag.read({ withFiles: true });
+	const own = variables.filter(({ name }) => name !== FORWARD);
+	const names = own.map(({ name }) => name);
+	const target = bagFollowingMerges(store, 'user', into, idle);
+	const count = await updateVariables(runtime, target, names, (existing) => {
+		const put = own.filter(({ name }) => !existing.variables.some((other) => other.name === name));
+		return { put, remove: [], result: put.length };
 	});
-	return count;
+	const forward = { name: FORWARD, data: JSON.stringify(into), expiresAt: now + FORWARD_LASTS_MS };
+	const put = leavesForward ? [forward] : [];
+	const isEmptied = await bag.commit({
+		expectedVersion: version,
+		version: randomUUID(),
+		put,
+		remove: names,
+	});
+	// A variable that was set under the old key meanwhile is moved too.
+	return isEmptied ? count : count + (await move(runtime, store, { from, into }, leavesForward));
 }
 
 function moving({ leavesForward }: { leavesForward: boolean }) {
@@ -96,20 +82,13 @@ function moving({ leavesForward }: { leavesForward: boolean }) {
 }
 
 export const VARIABLES_KIND: KeyedKind = {
-	name: 'Variables',
+	name: 'variables',
 	home: 'key',
-	holds: 'anyone',
 	documents: [],
-	on: {
-		trimmed: STAYS,
-		expired: STAYS,
-		edited: STAYS,
-		overridden: STAYS,
-		deleted: { fate: 'part goes', erase: erasing(['conversation']) },
-		forgotten: STAYS,
-		userErased: { fate: 'part goes', erase: erasing(BOTH_SCOPES) },
-		conversationLinked: { fate: 'follows', move: moving({ leavesForward: false }) },
-		userMerged: { fate: 'follows', move: moving({ leavesForward: true }) },
+	erase: { deleted: erasing(['conversation']), userErased: erasing(BOTH_SCOPES) },
+	move: {
+		conversationLinked: moving({ leavesForward: false }),
+		userMerged: moving({ leavesForward: true }),
 	},
 	async exported(scope, key) {
 		const owners = ownersOf(scope, [key], BOTH_SCOPES);

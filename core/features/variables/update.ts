@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { MemoryError } from '../../util/errors';
 import type { Runtime } from '../../runtime/runtime';
 import type { VariableBag, VariableCommit, VariableSnapshot } from '../../storage/variables';
+import { MemoryError } from '../../util/errors';
 
 export type Plan<Result> = Pick<VariableCommit, 'put' | 'remove'> & { result: Result };
 
@@ -45,7 +45,7 @@ async function commitUntilDone<Result>(
 }
 
 /** Reads some variables and applies a change that depends on them, atomically across workers. */
-export function update<Result>(
+export function updateVariables<Result>(
 	runtime: Runtime,
 	bag: VariableBag,
 	names: string[],

@@ -1,6 +1,6 @@
-import { MemoryError } from '../../util/errors';
 import type { Runtime } from '../../runtime/runtime';
 import type { StoredVariable, VariableBag } from '../../storage/variables';
+import { MemoryError } from '../../util/errors';
 import {
 	checkCount,
 	checkFileSize,
@@ -9,7 +9,7 @@ import {
 	lifetimeOf,
 	type MaxTtl,
 } from './limits';
-import { update } from './update';
+import { updateVariables } from './update';
 import { add, toNumber, toType, type ValueType } from './values';
 
 export interface FileValue {
@@ -68,14 +68,19 @@ export class Variables {
 		if (repeated) {
 			throw new MemoryError(`"${repeated}" is set twice in one step`, 'Remove one of the two.');
 		}
-		return await update(this.runtime, this.bag, names, ({ count, variables: existing, now }) => {
-			checkCount(count - existing.length + names.length);
-			const variables = accepted.map(({ lifetime, ...variable }) => ({
-				...variable,
-				expiresAt: lifetime && now + lifetime,
-			}));
-			return { put: variables.map(encode), remove: [], result: variables };
-		});
+		return await updateVariables(
+			this.runtime,
+			this.bag,
+			names,
+			({ count, variables: existing, now }) => {
+				checkCount(count - existing.length + names.length);
+				const variables = accepted.map(({ lifetime, ...variable }) => ({
+					...variable,
+					expiresAt: lifetime && now + lifetime,
+				}));
+				return { put: variables.map(encode), remove: [], result: variables };
+			},
+		);
 	}
 
 	/** A missing variable counts as 0. Without a TTL, an existing one keeps its expiry. */
@@ -83,7 +88,7 @@ export class Variables {
 		checkName(name);
 		const amount = toNumber(by);
 		const lifetime = lifetimeOf(name, ttlSeconds, undefined);
-		return await update(this.runtime, this.bag, [name], ({ count, variables, now }) => {
+		return await updateVariables(this.runtime, this.bag, [name], ({ count, variables, now }) => {
 			const [old] = variables.map(decodeVariable);
 			if (old && old.type !== 'number') {
 				throw new MemoryError(
@@ -105,7 +110,7 @@ export class Variables {
 	/** Gives whether there was such a variable. */
 	async delete(name: string): Promise<boolean> {
 		checkName(name);
-		return await update(this.runtime, this.bag, [name], ({ variables }) => {
+		return await updateVariables(this.runtime, this.bag, [name], ({ variables }) => {
 			const found = variables.length > 0;
 			return { put: [], remove: found ? [name] : [], result: found };
 		});

@@ -60,6 +60,14 @@ export class InProcessRecord implements LocalRecord, CacheItem {
 		this.entryBytes += bytesOfEntries(entries);
 	}
 
+	replaceEntries(entries: Entry[]): void {
+		for (const { position, raw } of entries) {
+			const index = Number(position) - this.base;
+			this.entryBytes += bytesOfText(raw) - bytesOfText(this.texts[index] ?? '');
+			this.texts[index] = raw;
+		}
+	}
+
 	dropEntries(from: number, before: number): void {
 		const start = Math.max(from - this.base, 0);
 		const gone = this.texts.splice(start, before - this.base - start);

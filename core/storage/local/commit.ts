@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
-import type { Commit, Expectation, SessionErasure, Span } from '../contract';
+import type { Commit, Entry, Expectation, SessionErasure, Span } from '../contract';
 import { MARKS_LAST_MS, meets } from '../rules';
 import {
 	type DocumentHeader,
@@ -87,6 +87,8 @@ export function applyCommit(record: LocalRecord, commit: Commit, now: number): b
 		drop(record, within(commit.dropFrom), state.next);
 		Object.assign(state, { next: within(commit.dropFrom), revision: commit.id });
 	}
+	const exists = ({ position }: Entry) => position >= state.first && position < state.next;
+	record.replaceEntries(commit.replace?.filter(exists) ?? []);
 	record.addEntries(state.next, commit.append ?? []);
 	state.next += commit.append?.length ?? 0;
 

@@ -25,6 +25,8 @@ export interface LocalRecord {
 	/** From one end of the range, lazily. */
 	entries(from: number, before: number, end: EntryRange['end']): Iterable<Entry>;
 	addEntries(position: number, entries: NewEntry[]): void;
+	/** The entries exist. */
+	replaceEntries(entries: Entry[]): void;
 	dropEntries(from: number, before: number): void;
 	document(name: string): Document | undefined;
 	documentHeaders(): Iterable<[name: string, header: DocumentHeader]>;

@@ -46,6 +46,7 @@ export function sendCommit(
 	beside?: (client: Client) => Promise<void>,
 ): Promise<CommitReply> {
 	const { id, erase, append = [], remove = [], ttlSeconds, listing } = commit;
+	const replacements = commit.replace ?? [];
 	const put = Object.entries(commit.put ?? {});
 	const request = {
 		id,
@@ -56,6 +57,7 @@ export function sendCommit(
 		clear: erase || commit.clear,
 		dropBefore: numberOf(commit.dropBefore),
 		dropFrom: numberOf(commit.dropFrom),
+		replaced: replacements.map(({ position }) => Number(position)),
 		appended: append.length,
 		remove: remove.map(asName),
 		put: put.map(([name, document]) => ({ name: asName(name), terms: documentTerms(document) })),
@@ -63,7 +65,11 @@ export function sendCommit(
 		listing: listing && { directory: asName(listing.directory), at: String(listing.at) },
 	};
 	connection.sweepTimer.wakeFor(commit);
-	const bodies = [...append.map(({ raw }) => raw), ...put.map(([, { value }]) => value)];
+	const bodies = [
+		...append.map(({ raw }) => raw),
+		...put.map(([, { value }]) => value),
+		...replacements.map(({ raw }) => raw),
+	];
 	return connection.run(
 		async (client, isRetry) => {
 			const json = JSON.stringify({ ...request, isRetry, now: connection.now() });

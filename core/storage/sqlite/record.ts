@@ -77,6 +77,19 @@ export class FileRecord implements LocalRecord {
 		});
 	}
 
+	replaceEntries(entries: Entry[]): void {
+		if (entries.length === 0) return;
+		const { id } = this;
+		const text = 'UPDATE entries SET raw = ? WHERE record = ? AND position = ?';
+		let replaced = 0;
+		this.sql.inPieces(() => {
+			for (const { position, raw } of entries.slice(replaced, replaced + ENTRIES_AT_ONCE))
+				this.sql.run(text, raw, id, Number(position));
+			replaced += ENTRIES_AT_ONCE;
+			return replaced < entries.length;
+		});
+	}
+
 	dropEntries(from: number, before: number): void {
 		const { id } = this;
 		const text = `DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries

@@ -1,9 +1,10 @@
 import type { INode, ISupplyDataFunctions } from 'n8n-workflow';
 
-import { asObject } from '../../../core/util/json';
-import type { Store } from '../../../core/storage/contract';
-import { FACTS } from '../../../core/features/facts/document';
+import { Facts } from '../../../core/features/facts/document';
 import { userWithKey } from '../../../core/scope/user';
+import type { Store } from '../../../core/storage/contract';
+import { readFrom } from '../../../core/storage/update';
+import { asObject } from '../../../core/util/json';
 import { otherMemories, ownNode } from '../host/internals';
 import { type Address, namespaceFromName } from '../session-key/address';
 import { isFixed } from '../session-key/fixed-text';
@@ -61,7 +62,7 @@ async function lookAlikeAdvice(
 async function isKnownIn(store: Store, namespace: string, userKey: string): Promise<boolean> {
 	const { conversations, shelf } = userWithKey(store, namespace, userKey);
 	if ((await conversations.page({ limit: 1 })).length > 0) return true;
-	return (await shelf.read({ documents: [FACTS] })).documents.has(FACTS);
+	return Facts.isStoredIn(await readFrom(shelf, { documents: [Facts] }));
 }
 
 /** A returning user's new chat has no look-alike, so the user is looked for under the node's former names. */

@@ -2,30 +2,13 @@
 // renamed, so the store records which names each of a workflow's memory nodes has had.
 import type { INode } from 'n8n-workflow';
 
-import {
-	commitOf,
-	CONFLICT,
-	jsonDocument,
-	jsonIn,
-	untilCommitted,
-	versionsIn,
-} from '../../../core/storage/documents';
-import { asObject } from '../../../core/util/json';
+import { type NodeName, NodeNames } from '../../../core/conversation/node-names';
 import type { Store } from '../../../core/storage/contract';
+import { readFrom, resultOf, update } from '../../../core/storage/update';
+import { asObject } from '../../../core/util/json';
 import { type NodeContext, otherMemories, ownNode } from '../host/internals';
 import { namespaceFromName } from '../session-key/address';
 import { ownerOf } from '../stores/local';
-
-/** One name that a node has had. The list only grows, because a draft and the published workflow both run. */
-interface NodeName {
-	id: string;
-	/** Spelled as a namespace. */
-	name: string;
-	/** Where the node stored its conversations while it had this name. */
-	namespace: string;
-}
-
-const NAMES = 'names';
 
 function shelfOf(ctx: NodeContext, store: Store) {
 	return store.shelf(`nodes ${JSON.stringify(ownerOf(ctx))}`);
@@ -43,7 +26,7 @@ function hasOwnId(ctx: NodeContext): boolean {
 }
 
 export async function recordedNames(ctx: NodeContext, store: Store): Promise<NodeName[]> {
-	return jsonIn<NodeName[]>(await shelfOf(ctx, store).read({ documents: [NAMES] }), NAMES) ?? [];
+	return NodeNames.from(await readFrom(shelfOf(ctx, store), { documents: [NodeNames] }));
 }
 
 /** Records the node's present name if it is new, with the namespace that `choose` gives. Returns all names. */
@@ -55,17 +38,13 @@ async function recordName(
 	const shelf = shelfOf(ctx, store);
 	const { id } = ownNode(ctx);
 	const name = namespaceFromName(ownNode(ctx).name);
-	return await untilCommitted(async () => {
-		const read = await shelf.read({ documents: [NAMES] });
-		const names = jsonIn<NodeName[]>(read, NAMES) ?? [];
-		if (names.some((known) => known.id === id && known.name === name)) return names;
-		const updated = [...names, { id, name, namespace: choose(names, name) }];
-		const commit = commitOf({
-			expect: { documents: versionsIn(read, NAMES) },
-			put: { [NAMES]: jsonDocument(updated) },
-		});
-		return (await shelf.commit(commit)) ? updated : CONFLICT;
+	const updated = await update(shelf, { documents: [NodeNames] }, (tx) => {
+		const names = tx.get(NodeNames);
+		if (!names.some((known) => known.id === id && known.name === name))
+			tx.edit(NodeNames).push({ id, name, namespace: choose(names, name) });
+		return names;
 	});
+	return resultOf(updated);
 }
 
 export function firstNamespaceOf({ id }: INode, names: NodeName[]): string | undefined {

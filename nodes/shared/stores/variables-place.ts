@@ -1,9 +1,8 @@
 // Where an erasure or an export finds the Memory Variables that go with a memory.
 import type { INodeProperties } from 'n8n-workflow';
 
+import type { StoreScope, VariablesPlace } from '../../../core/scope/scope';
 import type { JsonObject } from '../../../core/util/json';
-import type { StoreScope } from '../../../core/scope/scope';
-import type { VariablesPlaces } from '../../../core/features/variables/lifecycle';
 import { asWords } from '../host/prompt';
 import type { Backend } from './backend';
 import { placeSpec, type StoreName, VARIABLES_PREFIX, VARIABLES_TABLE } from './descriptors';
@@ -39,7 +38,7 @@ interface MemoryPlace {
 	scope: StoreScope;
 }
 
-export function variablesPlaceOf(memory: MemoryPlace, options: JsonObject): VariablesPlaces {
+export function variablesPlaceOf(memory: MemoryPlace, options: JsonObject): VariablesPlace {
 	const { backend, store, ownNamespace, scope } = memory;
 	const typed = { tableName: options.variablesTableName, keyPrefix: options.variablesKeyPrefix };
 	const place = placeSpec(store, 'variables', typed)?.raw;

@@ -1,6 +1,7 @@
 // What can happen in the model-based test. Each step tells the ledger what it has stored or removed.
 import { appendMessages } from '#core/conversation/append';
-import { replaceReply, undoTurns } from '#core/conversation/edit';
+import { replaceReply } from '#core/conversation/edit';
+import { undoTurns } from '#core/operations/undo';
 import { arrive } from '#core/features/gate/arrive';
 import { arriveFromBusiness } from '#core/features/gate/colleague';
 import { beginAnswer, endLease } from '#core/features/gate/lease';

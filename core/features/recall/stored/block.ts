@@ -2,8 +2,14 @@
  * The index is a list of blocks, each with the terms of some passages in the order of the log. A
  * block is searched as it is stored, by a scan, so loading one costs no more than reading it.
  */
+import {
+	type Model,
+	type Vector,
+	vectorAt,
+	type Vectors,
+	vectorsOf,
+} from '../../../models/vectors';
 import type { Position } from '../../../storage/contract';
-import { type Vector, vectorAt, type Vectors, vectorsOf } from '../../../models/vectors';
 
 const SOURCES = ['user', 'reply', 'tool'] as const;
 
@@ -172,4 +178,9 @@ export function decodeBlock(bytes: Buffer): Block | undefined {
 	const scales = new Float32Array(buffer, scalesStart, rows);
 	const values = new Int8Array(buffer, valuesStart);
 	return { table, terms, vectors: { model: { name, signature }, scales, values } };
+}
+
+/** The model of this name that made the newest vectors. */
+export function latestModel(blocks: Block[], name: number): Model | undefined {
+	return blocks.findLast(({ vectors }) => vectors?.model.name === name)?.vectors?.model;
 }

@@ -1,30 +1,31 @@
 // What trims and edits do to the index. It is apart from recall, so that they load no search library.
-import type { DocumentChanges } from '../../../storage/documents';
-import { type ConversationKind, GOES, type InConversation } from '../../../lifecycle/registry';
+import type { Rewrite } from '../../../lifecycle/events';
+import type { ConversationKind, ConversationRules } from '../../../lifecycle/kinds';
+import type { Scope } from '../../../scope/scope';
 import { FIRST_POSITION, type Position } from '../../../storage/contract';
-import { hasFullRights } from '../../../storage/rights';
+import { Transaction } from '../../../storage/transaction';
 import { passagesIn } from './block';
 import {
 	leavingSegmentsOf,
 	type Listing,
 	listingOf,
 	MANIFEST,
+	ManifestDocument,
 	manifestIn,
-	replacing,
 	type Segment,
 	segmentIn,
 	segmentOf,
+	storeIndex,
 } from './segments';
 
-/** What takes the terms and vectors of deleted entries out of the index, in the same commit. */
-async function indexChanges(
-	{ scope: { session }, read: snapshot }: InConversation,
+/** Takes the terms and vectors of deleted entries out of the index, in the same commit. */
+async function removePassages(
+	tx: Transaction,
+	{ session }: Scope,
 	{ dropBefore, dropFrom }: { dropBefore?: Position; dropFrom?: Position },
-): Promise<DocumentChanges> {
-	if (!hasFullRights(snapshot)) return {};
-	const stored = manifestIn(snapshot);
-	if (!stored.version) return { expect: { documents: { [MANIFEST]: '' } } };
-
+): Promise<void> {
+	if (!tx.has(ManifestDocument)) return;
+	const stored = manifestIn(tx.read);
 	const isTrimmed = (position: Position) => dropBefore !== undefined && position < dropBefore;
 	const isUndone = (position: Position) => dropFrom !== undefined && position >= dropFrom;
 	const listings: Listing[] = [];
@@ -48,41 +49,26 @@ async function indexChanges(
 		listings.push(...segments.map(listingOf));
 	}
 	// Even an unchanged list gets a new version, which stops a writer who has read the deleted entries.
-	return replacing(stored, listings, added).changes;
+	storeIndex(tx, listings, added);
 }
 
-const FROM_FIRST_CHANGE = {
-	fate: 'part goes',
-	changes: (context: InConversation, { from }: { from: Position }) =>
-		indexChanges(context, { dropFrom: from }),
-} as const;
+function removeFromFirstChange(tx: Transaction, { from }: Rewrite, scope: Scope): Promise<void> {
+	return removePassages(tx, scope, { dropFrom: from });
+}
 
+/** It is not exported, because hashes and vectors of their messages tell a person nothing more. */
 export const RECALL_INDEX: ConversationKind = {
-	name: 'Recall index',
+	name: 'recall',
 	home: 'conversation',
-	holds: 'anyone',
-	documents: [MANIFEST],
+	documents: [ManifestDocument],
 	prefix: MANIFEST,
 	on: {
-		trimmed: {
-			fate: 'part goes',
-			changes: (context, { before }) => indexChanges(context, { dropBefore: before }),
-		},
-		expired: GOES,
-		edited: FROM_FIRST_CHANGE,
-		overridden: {
-			fate: 'goes',
-			changes: (context) => indexChanges(context, { dropFrom: FIRST_POSITION }),
-		},
-		deleted: GOES,
-		forgotten: {
-			fate: 'part goes',
-			changes: (context, { rewrite }) => rewrite && FROM_FIRST_CHANGE.changes(context, rewrite),
-		},
-		userErased: FROM_FIRST_CHANGE,
-		conversationLinked: FROM_FIRST_CHANGE,
-		userMerged: FROM_FIRST_CHANGE,
-	},
-	// Hashes and vectors of the messages, which tell a person nothing more.
-	exported: null,
+		trimmed: (tx, { before }, scope) => removePassages(tx, scope, { dropBefore: before }),
+		edited: removeFromFirstChange,
+		overridden: (tx, _event, scope) => removePassages(tx, scope, { dropFrom: FIRST_POSITION }),
+		forgotten: (tx, { rewrite }, scope) => rewrite && removeFromFirstChange(tx, rewrite, scope),
+		userErased: removeFromFirstChange,
+		conversationLinked: removeFromFirstChange,
+		userMerged: removeFromFirstChange,
+	} satisfies ConversationRules,
 };

@@ -2,8 +2,9 @@
 // one read finds them all. It is derived from the conversation, and goes before it or with it.
 import { hash } from 'node:crypto';
 
-import { GOES, type OnShelf, type UserKind } from '../../../lifecycle/registry';
+import type { OfUser, UserKind, UserRules } from '../../../lifecycle/kinds';
 import type { CacheKind } from '../../../runtime/runtime';
+import { Transaction } from '../../../storage/transaction';
 import { type Block, decodeBlock, encodeBlock } from './block';
 import { INDEX_FORMAT } from './segments';
 
@@ -44,35 +45,28 @@ export function decodeCopy(bytes: Buffer): Copy | undefined {
 }
 
 /** The next load makes the copy again. A load that is making it now checks the conversation afterwards. */
-function drop({ scope, user, read }: OnShelf, { conversation }: { conversation: string }) {
+function drop(
+	tx: Transaction,
+	{ conversation }: { conversation: string },
+	{ scope, user }: OfUser,
+): void {
 	scope.runtime.cache(COPIES).get(user.shelf.id)?.delete(conversation);
-	const name = copyName(conversation);
-	return read.documents.has(name) ? { remove: [name] } : undefined;
+	tx.setRaw(copyName(conversation), undefined);
 }
 
-const DROPPED = { fate: 'goes', changes: drop } as const;
-
 export const RECALL_COPIES: UserKind = {
-	name: 'Copy of a recall index',
+	name: 'recallCopies',
 	home: 'user',
-	holds: 'one user',
 	documents: [],
 	prefix: PREFIX,
-	documentFor: copyName,
 	on: {
-		trimmed: DROPPED,
-		// It has its conversation's deadline.
-		expired: GOES,
-		edited: DROPPED,
-		overridden: DROPPED,
-		deleted: DROPPED,
-		forgotten: {
-			fate: 'goes',
-			changes: (context, { rewrite }) => rewrite && drop(context, rewrite),
-		},
-		userErased: DROPPED,
-		conversationLinked: DROPPED,
-		userMerged: DROPPED,
-	},
-	exported: null,
+		trimmed: drop,
+		edited: drop,
+		overridden: drop,
+		deleted: drop,
+		forgotten: (tx, { rewrite }, context) => rewrite && drop(tx, rewrite, context),
+		userErased: drop,
+		conversationLinked: drop,
+		userMerged: drop,
+	} satisfies UserRules,
 };

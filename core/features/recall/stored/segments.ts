@@ -1,9 +1,9 @@
 // How blocks lie in a session's documents: one document each, and a manifest that lists them.
 import { randomBytes } from 'node:crypto';
 
-import { jsonDocument, jsonIn } from '../../../storage/documents';
-import { asArray } from '../../../util/json';
-import type { Document, Position, Snapshot } from '../../../storage/contract';
+import type { Position, Snapshot } from '../../../storage/contract';
+import { type DocumentsRead, DocumentType } from '../../../storage/documents';
+import { Transaction } from '../../../storage/transaction';
 import {
 	type Block,
 	blockOf,
@@ -94,13 +94,15 @@ export function listingOf({ name, block }: Segment): Listing {
 	return { name, first, last: String(lastPositionIn(block)), bytes: bytesOf(block) };
 }
 
-export function manifestIn(snapshot: Pick<Snapshot, 'documents'>): Manifest {
-	const stored = jsonIn<{ format: number; listings: Listing[] }>(snapshot, MANIFEST);
-	return {
-		version: snapshot.documents.get(MANIFEST)?.version ?? '',
-		listings: asArray(stored?.listings) as Listing[],
-		readable: stored?.format === INDEX_FORMAT,
-	};
+/** The list of a conversation's segments. An index of another format is not readable, and is built again. */
+export const ManifestDocument = new DocumentType<{ format: number; listings: Listing[] }>({
+	name: MANIFEST,
+	empty: () => ({ format: 0, listings: [] }),
+});
+
+export function manifestIn(read: DocumentsRead): Manifest {
+	const { format, listings } = ManifestDocument.from(read);
+	return { version: ManifestDocument.versionIn(read), listings, readable: format === INDEX_FORMAT };
 }
 
 export function segmentIn(
@@ -112,15 +114,12 @@ export function segmentIn(
 	return block && { name, block };
 }
 
-/** What turns the stored index into one of these listings, of which `added` are not stored yet. */
-export function replacing(stored: Manifest, listings: Listing[], added: Segment[]) {
+/** Turns the stored index into one of these listings, of which `added` are not stored yet. */
+export function storeIndex(tx: Transaction, listings: Listing[], added: Segment[]): void {
 	const kept = new Set(listings.map(({ name }) => name));
-	const manifest = jsonDocument({ format: INDEX_FORMAT, listings });
-	const put: Record<string, Document> = { [MANIFEST]: manifest };
-	for (const { name, block } of added) put[name] = { value: encodeBlock(block), version: name };
-	const remove = stored.listings.map(({ name }) => name).filter((name) => !kept.has(name));
-	return {
-		changes: { expect: { documents: { [MANIFEST]: stored.version } }, put, remove },
-		manifest: { version: manifest.version, listings, readable: true },
-	};
+	for (const { name } of tx.get(ManifestDocument).listings)
+		if (!kept.has(name)) tx.setRaw(name, undefined);
+	for (const { name, block } of added)
+		tx.setRaw(name, { value: encodeBlock(block), version: name });
+	tx.set(ManifestDocument, { format: INDEX_FORMAT, listings });
 }

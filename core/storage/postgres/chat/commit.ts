@@ -15,6 +15,7 @@ import {
 	type SessionState,
 } from './inspect';
 import { listedFormsOf, recentAfter } from './marks';
+import { replaceEntries } from './replace';
 import type { ChatSchema } from './schema';
 import { keySql, newestIdSql, rangeSql } from './sql';
 
@@ -96,12 +97,15 @@ async function change(
 	const {
 		dropBefore = FIRST_POSITION,
 		dropFrom = LAST_POSITION,
+		replace = [],
 		append = [],
 		remove = [],
 		put = {},
 	} = commit;
 	const lost = await drop(query, schema, key, commit, headers);
 	const drops = dropBefore !== FIRST_POSITION || dropFrom !== LAST_POSITION;
+	if (replace.length > 0) await replaceEntries(query, schema, key, replace);
+	const replacedPositions = new Set(replace.map(({ position }) => String(position)));
 	if (append.length > 0) await addEntries(query, schema, key, append);
 
 	const removed = new Set(remove.map(asTextKey));
@@ -116,7 +120,11 @@ async function change(
 		const counted = { next: BigInt(next), count: (count ?? 0) - (lost[index] ?? 0) };
 		counts.set(name, counted);
 		if (lost[index]) removed.add(name);
-		const anchorStays = anchorAt && BigInt(anchorAt) >= dropBefore && BigInt(anchorAt) < dropFrom;
+		const anchorStays =
+			anchorAt &&
+			!replacedPositions.has(anchorAt) &&
+			BigInt(anchorAt) >= dropBefore &&
+			BigInt(anchorAt) < dropFrom;
 		if (anchorStays || removed.has(name) || replaced.has(name)) continue;
 		await renewChecksum(query, schema, key, { name, ...counted });
 	}

@@ -14,8 +14,11 @@ import { NOW_MS } from './sql';
 /** Finds a session's or a shelf's tables and stored key. */
 export type Locate = (sessions: ChatSchema) => [schema: ChatSchema, key: string];
 
-function uploadBytes({ append = [], put = {} }: Commit): number {
-	const parts = [...append.map(({ raw }) => raw), ...Object.values(put).map(({ value }) => value)];
+function uploadBytes({ append = [], replace = [], put = {} }: Commit): number {
+	const parts = [
+		...[...append, ...replace].map(({ raw }) => raw),
+		...Object.values(put).map(({ value }) => value),
+	];
 	return parts.reduce((sum, part) => sum + part.length, 0);
 }
 

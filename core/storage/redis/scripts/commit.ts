@@ -65,6 +65,33 @@ local function drop(before, from)
   base, length, digests = before - 1, from - before, {}
   return before > oldest and oldest or from
 end
+-- Takes the new entries by their index in the list. It needs no LSET, but copies all newer entries.
+local function pushAgain(replacements, lastIndex)
+  local entries = redis.call('LRANGE', list, 0, lastIndex)
+  redis.call('LTRIM', list, lastIndex + 1, -1)
+  local batch = {}
+  for index = lastIndex, 0, -1 do
+    batch[#batch + 1] = replacements[index] or entries[index + 1]
+    if #batch == 1000 or index == 0 then
+      redis.call('LPUSH', list, unpack(batch))
+      batch = {}
+    end
+  end
+end
+local function replaceEntries(positions, firstArgument)
+  local refused, lastIndex = {}, -1
+  for i, position in ipairs(positions) do
+    local index, raw = base + length - position, ARGV[firstArgument + i - 1]
+    local exists = index >= 0 and index < length
+    -- An ACL may lack LSET. After one refusal it is not tried again.
+    if exists and (lastIndex >= 0 or redis.pcall('LSET', list, index, raw).err) then
+      refused[index] = raw
+      lastIndex = math.max(lastIndex, index)
+    end
+  end
+  if lastIndex >= 0 then pushAgain(refused, lastIndex) end
+  digests = {}
+end
 -- The directories that the state knows the session to be in, each with its time.
 local function listings()
   local found = {}
@@ -88,8 +115,8 @@ export type CommitReply = [
 
 /**
  * The contract's commit.
- * Request: the commit, with `appended` as a count and `put` as a list of names and terms.
- * Further ARGV: the entries to append, oldest first, and then the documents' values.
+ * Request: the commit, with `appended` as a count, `replaced` as positions and `put` as a list of names and terms.
+ * Further ARGV: the entries to append, oldest first, then the documents' values, then the replacements.
  */
 export const commit = script<CommitReply>(`${PRELUDE}${CHECKS}${STEPS}
 if isRepeat() then
@@ -109,6 +136,7 @@ end
 local drops = request.dropBefore or request.dropFrom
 local affected = (drops or (length == 0 and not request.isShelf)) and liveDocuments() or {}
 local lowestDropped = drop(request.dropBefore, request.dropFrom)
+replaceEntries(request.replaced, 2 + request.appended + #request.put)
 -- A full server refuses only a script's first write, so an append has none before it.
 for from = 2, request.appended + 1, 1000 do
   length = redis.call('LPUSH', list, unpack(ARGV, from, math.min(from + 999, request.appended + 1)))

@@ -1,12 +1,11 @@
 // How messages get from the gate into the history without an answer: in the commit that takes them out.
-import { appendMessages, type NewMessage } from '../../conversation/append';
-import { commitOf, CONFLICT, type DocumentChanges, untilCommitted } from '../../storage/documents';
-import { firstPage } from '../../storage/paging';
+import { appendIn, type NewMessage } from '../../conversation/append';
 import { isFromUser, textOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
+import { firstPage } from '../../storage/paging';
+import { Transaction } from '../../storage/transaction';
 import { updatePausedLists } from '../hand-off/paused-lists';
-import { fittedToHistory } from './size';
-import { GATE, gateChanges, gateIn, type GateMessage, type GateState, type Lease } from './state';
+import { Gate, type GateMessage, type GateState, type Lease, updateGate } from './state';
 import { asNewMessage, gateTokenOf, joinedText } from './ticket';
 
 /** Far more runs than ever overlap in one conversation. */
@@ -60,39 +59,31 @@ export async function takeUnanswered(scope: Scope, state: GateState, leases: Lea
 }
 
 /** Removes the leases that nobody renews any more, and gives their messages. */
-export async function takeLapsed(
-	scope: Scope,
-	state: GateState,
-	now: number,
-): Promise<GateMessage[]> {
-	const lapsed = state.leases.filter(({ until }) => until <= now);
+export async function takeLapsed(tx: Transaction, scope: Scope): Promise<GateMessage[]> {
+	const lapsed = tx.get(Gate).leases.filter(({ until }) => until <= tx.now);
+	if (lapsed.length === 0) return [];
+	const state = tx.edit(Gate);
 	const unanswered = await takeUnanswered(scope, state, lapsed);
-	state.leases = state.leases.filter(({ until }) => until > now);
+	state.leases = state.leases.filter((lease) => !lapsed.includes(lease));
 	return unanswered;
 }
 
-/** Changes the gate's documents, and in the same step adds the users' messages and others to the history. */
-export async function commitGate(
+/** Adds messages that leave the gate to the history, with any others after them, in the gate's own commit. */
+export async function storeInHistory(
+	tx: Transaction,
 	scope: Scope,
 	messages: GateMessage[],
-	changes: DocumentChanges,
 	others: NewMessage[] = [],
-): Promise<boolean> {
-	const all = [...messages.map(fittedToHistory).map(asNewMessage), ...others];
-	if (all.length > 0) return await appendMessages(scope, all, { also: changes });
-	return await scope.session.commit(
-		commitOf(changes, { ttlSeconds: scope.retention.ttlSeconds || undefined }),
-	);
+): Promise<void> {
+	await appendIn(tx, scope, [...messages.map(asNewMessage), ...others]);
 }
 
 /** Stores the messages of executions that have died, without waiting for the customer's next one. */
 export async function recordLapsed(scope: Scope): Promise<void> {
-	const hasRecorded = await untilCommitted(async () => {
-		const snapshot = await scope.session.read({ documents: [GATE] });
-		const state = gateIn(snapshot);
-		const unanswered = await takeLapsed(scope, state, snapshot.now);
-		if (unanswered.length === 0) return false;
-		return (await commitGate(scope, unanswered, gateChanges(snapshot, state))) || CONFLICT;
+	await updateGate(scope, {}, async (tx) => {
+		const isLapsed = ({ until, messages }: Lease) => until <= tx.now && messages.length > 0;
+		if (!tx.get(Gate).leases.some(isLapsed)) return;
+		await storeInHistory(tx, scope, await takeLapsed(tx, scope));
+		tx.afterCommit(() => updatePausedLists(scope));
 	});
-	if (hasRecorded) await updatePausedLists(scope);
 }
