@@ -1,7 +1,9 @@
+import { type INodeProperties, NodeHelpers } from 'n8n-workflow';
+
 import { MemoryError } from '../../core/util/errors';
 import { SIZE_LIMITS, type SizeLimit, withinLimit } from '../../core/util/size-limits';
 import { readParameter } from './host/input-items';
-import type { NodeContext } from './host/internals';
+import { type NodeContext, ownNode } from './host/internals';
 import { MAX_NUMBER, type NumberField } from './number-field';
 
 export type { NodeContext };
@@ -30,6 +32,17 @@ export function sizedParameter(
 	limit = LARGER_LIMITS[name] ?? SIZE_LIMITS.other,
 ): unknown {
 	return withinLimit(labelOf(name), readParameter(ctx, name, itemIndex, fallback), limit);
+}
+
+/**
+ * The default that the node's version declares for an option. n8n fills in the defaults of other parameters,
+ * but an option that was never added has no value.
+ */
+export function declaredDefault(ctx: NodeContext, declarations: INodeProperties[]): unknown {
+	const declared = declarations.find((option) =>
+		NodeHelpers.displayParameter({}, option, ownNode(ctx), null),
+	);
+	return (declared ?? declarations.at(-1))?.default;
 }
 
 export interface NumberRule {

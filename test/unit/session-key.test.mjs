@@ -123,14 +123,16 @@ describe('a typing mistake', () => {
 		[USER, { namespace: `${USER}}}` }, /^Namespace .* has a stray/],
 		[USER, { keyPrefix: `${USER}}}:` }, /^Key Prefix .* has a stray/],
 		[USER, { recall: true, recallQuery: '{{ $json.user }}' }, /^Recall Query .* is plain text/],
-	])('in %s %j is refused, and in a saved workflow only warned of', (key, options, said) => {
-		expect(refusalOf(() => settingsWith(key, options, 1.2))).toMatch(said);
-		expect(settingsWith(key, options, 1.1).warnings).toEqual([expect.stringMatching(said)]);
+	])('in %s %j is a warning in every version', (key, options, said) => {
+		for (const version of [1, 1.1, 1.2, 1.3]) {
+const { warnings } = settingsWith(key, options, version);
+expect(warnings, `version ${version}`).toEqual([expect.stringMatching(said)]);
+}
 	});
 
-	test('leaves a saved workflow its stored key, and its recall the real question', () => {
+	test.each([1.1, 1.3])('leaves version %s its stored key, and its recall the real question', (version) => {
 		const options = { recall: true, recallQuery: '{{ $json.user }}' };
-		const { address, query } = settingsWith(`${USER}}}`, options, 1.1);
+		const { address, query } = settingsWith(`${USER}}}`, options, version);
 		expect([address.key, query]).toEqual(['ann}}', undefined]);
 	});
 
@@ -324,6 +326,7 @@ describe('on a host that differs', () => {
 test.each([
 	[1, 'off'],
 	[1.1, 'gaps'],
+[1.3, 'gaps'],
 ])("version %s has timestamps %s, in the workflow's time zone", (typeVersion, mode) => {
 	expect(settingsIn(contextFor('k', { typeVersion })).core).toMatchObject({
 		timestamps: mode,

@@ -1,7 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 
-import { isObject } from '../../../core/util/json';
-import { isAfterTools, type NodeContext, runningNode, contextWith } from './internals';
+import { contextWith, isAfterTools, type NodeContext, runningNode } from './internals';
 import { agentBehindTool, asAtStart, mainFlowNode } from './outer-agent';
 
 /** One input item, as the workflow gave it, before any model had a say. */
@@ -11,19 +10,6 @@ export interface InputItem {
 	evaluate: (template: string) => unknown;
 	/** In a tool: the fields that the model's arguments changed, and the view that includes them. */
 	model?: { fields: string[]; evaluate: (template: string) => unknown };
-}
-
-const PLAIN_PATH = /^\{\{\s*\$json\.([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*)\s*\}\}$/;
-
-/** Reads text or a number at a plain path, for which n8n's sandbox would take a millisecond. */
-function lookUp(json: IDataObject, template: string): string | number | undefined {
-	const path = PLAIN_PATH.exec(template)?.[1]?.split('.');
-	const value = path?.reduce<unknown>(
-		(parent, field) =>
-			isObject(parent) && Object.hasOwn(parent, field) ? parent[field] : undefined,
-		json,
-	);
-	return typeof value === 'string' || typeof value === 'number' ? value : undefined;
 }
 
 /** These find another node along the main connections, and a sub-node has none. */
@@ -76,7 +62,7 @@ export function inputItemsOf(ctx: NodeContext): {
 			const json = items[itemIndex]?.json ?? {};
 			return {
 				json,
-				evaluate: (template) => lookUp(json, template) ?? evaluateIn(view(), template, itemIndex),
+				evaluate: (template) => evaluateIn(view(), template, itemIndex),
 			};
 		},
 	};

@@ -126,11 +126,11 @@ export function onExecutionEnd(
 	ctx: NodeContext,
 	handler: (how: 'over' | 'failed' | 'suspended') => Promise<void>,
 ): void {
-	const { additionalData, runExecutionData } = internalsOf(ctx);
+	const { additionalData } = internalsOf(ctx);
 	if (!additionalData?.hooks?.addHandler) throw unknownHost();
-	additionalData.hooks.addHandler('workflowExecuteAfter', ({ finished, data }) => {
-		if (runExecutionData?.waitTill && !data.resultData.error) return handler('suspended');
-		return handler(finished ? 'over' : 'failed');
+	additionalData.hooks.addHandler('workflowExecuteAfter', ({ status }) => {
+		if (status === 'waiting') return handler('suspended');
+		return handler(status === 'success' ? 'over' : 'failed');
 	});
 }
 

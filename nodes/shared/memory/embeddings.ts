@@ -1,16 +1,11 @@
-import { AsyncCaller } from '@langchain/core/utils/async_caller';
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import type { Embedder } from '../../../core/runtime/embedder';
 import { MemoryError } from '../../../core/util/errors';
 import { asObject } from '../../../core/util/json';
+import { copyWithoutLogging, type Embeddings } from '../host/model-clients';
 import { modelIdOf, modelNodeOn, withoutKey } from './model-input';
 import { countUsage, type NoteUsage } from './model-usage';
-
-interface Embeddings {
-	embedQuery(text: string): Promise<unknown>;
-	embedDocuments(texts: string[]): Promise<unknown>;
-}
 
 /** The fields in which LangChain's clients name their model. */
 const MODEL_FIELDS = [
@@ -21,17 +16,6 @@ const MODEL_FIELDS = [
 	'endpointUrl',
 	'pref',
 ];
-
-/**
- * n8n hands over a proxy that logs every text and every whole vector into the execution. A copy has
- * the same methods without it, and can outlive the execution.
- */
-function unlogged(supplied: object): Embeddings {
-	const fields = Object.getOwnPropertyDescriptors(supplied);
-	const copy = Object.create(Object.getPrototypeOf(supplied) as object, fields) as Embeddings;
-	// No retries here, because a later turn tries again.
-	return Object.assign(copy, { caller: new AsyncCaller({ maxRetries: 0, maxConcurrency: 4 }) });
-}
 
 /** The node on the Embeddings input, set up only when it is needed. */
 export function embedderOf(ctx: ISupplyDataFunctions, note?: NoteUsage): Embedder & { id: string } {
@@ -46,7 +30,7 @@ export function embedderOf(ctx: ISupplyDataFunctions, note?: NoteUsage): Embedde
 	const model = () =>
 		(supplied ??= ctx
 			.getInputConnectionData('ai_embedding', 0)
-			.then((data) => unlogged(data as object)));
+			.then((data) => copyWithoutLogging(data as object)));
 	const ask = async (texts: string[], question: (embeddings: Embeddings) => Promise<unknown>) => {
 		const embeddings = await model();
 		const vectors = await question(embeddings).catch((error: unknown) => {

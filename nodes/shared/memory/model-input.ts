@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import type { ISupplyDataFunctions, NodeTypeAndVersion } from 'n8n-workflow';
 
 import { messageOf } from '../../../core/util/errors';
-import { asObject, isObject } from '../../../core/util/json';
+import { asObject } from '../../../core/util/json';
 import { ownNode } from '../host/internals';
 import { nodesBehind } from '../host/wiring';
 
@@ -21,17 +21,6 @@ export function modelIdOf(ctx: ISupplyDataFunctions, node: NodeTypeAndVersion): 
 		'sha1',
 		JSON.stringify([ctx.getWorkflow().id, node.name, node.type, node.parameters]),
 	);
-}
-
-/** LangChain retries for over a minute, and hides the cause meanwhile. A later turn tries again. */
-export function withoutRetries<Model extends object>(model: Model): Model {
-	// OpenAI's chat client has an inner client for each of that provider's two APIs.
-	const { completions, responses } = asObject(model);
-	for (const client of [model, completions, responses]) {
-		const { caller } = asObject(client);
-		if (isObject(caller)) caller.maxRetries = 0;
-	}
-	return model;
 }
 
 /** Takes out the API key, which some servers quote. The HTTP status stays, to tell an outage from a refused text. */

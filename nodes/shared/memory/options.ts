@@ -257,6 +257,28 @@ const BY_STRATEGY: Record<Strategy, INodeProperties[]> = {
 	],
 };
 
+export const TIMESTAMPS_OPTION = changedIn(
+	1.1,
+	{
+		displayName: 'Timestamps',
+		name: 'timestamps',
+		type: 'options',
+		options: [
+			{ name: 'Off', value: 'off', description: 'The model is told no times' },
+			{
+				name: 'After Pauses',
+				value: 'gaps',
+				description: "Dates the user's messages on both sides of a pause of some hours",
+			},
+			{ name: 'Always', value: 'always', description: "Dates each of the user's messages" },
+		],
+		default: 'off',
+		hint: 'Lets the model see that "tomorrow" was said last week',
+		description: "Tells the model when things were said, in the workflow's time zone",
+	},
+	{ default: 'gaps' },
+);
+
 const whatIsShown: INodeProperties[] = [
 	{
 		displayName: 'Past Tool Messages',
@@ -271,55 +293,37 @@ const whatIsShown: INodeProperties[] = [
 		hint: "What the model sees of earlier turns' tool use. All of it is stored either way.",
 	},
 	NUMBER_OPTIONS.toolResultTokens,
-	...changedIn(
-		1.1,
-		{
-			displayName: 'Timestamps',
-			name: 'timestamps',
-			type: 'options',
-			options: [
-				{ name: 'Off', value: 'off', description: 'The model is told no times' },
-				{
-					name: 'After Pauses',
-					value: 'gaps',
-					description: "Dates the user's messages on both sides of a pause of some hours",
-				},
-				{ name: 'Always', value: 'always', description: "Dates each of the user's messages" },
-			],
-			default: 'off',
-			hint: 'Lets the model see that "tomorrow" was said last week',
-			description: "Tells the model when things were said, in the workflow's time zone",
-		},
-		{ default: 'gaps' },
-	),
+	...TIMESTAMPS_OPTION,
 ];
+
+export const ACCESS_OPTION = changedIn(
+	1.1,
+	{
+		displayName: "Store This Agent's Turns",
+		name: 'access',
+		type: 'options',
+		options: [
+			{
+				name: 'Automatic',
+				value: 'auto',
+				description: "Yes, except for a sub-agent in its parent's conversation",
+			},
+			{ name: 'Yes', value: 'readWrite', description: 'They become part of the conversation' },
+			{
+				name: 'No, Only Read',
+				value: 'readOnly',
+				description: 'The agent sees the conversation and adds nothing',
+			},
+		],
+		default: 'readWrite',
+		hint: 'Choose No for an agent that only sorts messages, and answers with a word like "BILLING"',
+	},
+	{ default: 'auto' },
+);
 
 const whatIsStored: INodeProperties[] = [
 	NUMBER_OPTIONS.maxStoredTurns,
-	...changedIn(
-		1.1,
-		{
-			displayName: "Store This Agent's Turns",
-			name: 'access',
-			type: 'options',
-			options: [
-				{
-					name: 'Automatic',
-					value: 'auto',
-					description: "Yes, except for a sub-agent in its parent's conversation",
-				},
-				{ name: 'Yes', value: 'readWrite', description: 'They become part of the conversation' },
-				{
-					name: 'No, Only Read',
-					value: 'readOnly',
-					description: 'The agent sees the conversation and adds nothing',
-				},
-			],
-			default: 'readWrite',
-			hint: 'Choose No for an agent that only sorts messages, and answers with a word like "BILLING"',
-		},
-		{ default: 'auto' },
-	),
+	...ACCESS_OPTION,
 	{
 		displayName: 'User Message',
 		name: 'userMessage',

@@ -7,10 +7,11 @@ import {
 	type ChatModel,
 } from '../../../core/models/chat-model';
 import { MemoryError } from '../../../core/util/errors';
-import { asArray, asObject } from '../../../core/util/json';
-import { modelIdOf, modelNodeOn, withoutKey, withoutRetries } from './model-input';
+import { asObject } from '../../../core/util/json';
+import { disableRetries } from '../host/model-clients';
+import { type CloseTracer, patchTracers } from '../host/model-tracer';
+import { modelIdOf, modelNodeOn, withoutKey } from './model-input';
 import { countUsage, type NoteUsage } from './model-usage';
-import { closable, isTracer } from './model-runs';
 
 /** What Ollama gives a model unless it is told otherwise, in its older releases. Newer ones give more. */
 const OLLAMA_CONTEXT = 2048;
@@ -39,14 +40,15 @@ export function ownModel(
 		);
 	}
 	let supplied: Promise<ChatModel> | undefined;
-	let closers: Array<() => Promise<void>> = [];
+	let closers: CloseTracer[] = [];
 	let isDetached = false;
 	const closeRuns = async () => void (await Promise.all(closers.map((close) => close())));
 	const setUp = async () => {
 		const model = (await ctx.getInputConnectionData('ai_languageModel', 0)) as ChatModel;
-		closers = asArray(model.callbacks).filter(isTracer).map(closable);
+		closers = patchTracers(model.callbacks);
 		if (isDetached) await closeRuns();
-		return withoutRetries(model);
+		disableRetries(model);
+		return model;
 	};
 	const { numCtx = OLLAMA_CONTEXT } = asObject(node.parameters?.options);
 	const isExpression = typeof numCtx === 'string' && numCtx.startsWith('=');

@@ -1,19 +1,20 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
+import { withNamespace } from '../../../core/storage/keys';
 import { MemoryError, messageOf } from '../../../core/util/errors';
 import { asObject } from '../../../core/util/json';
 import { SIZE_LIMITS, withinLimit } from '../../../core/util/size-limits';
-import { withNamespace } from '../../../core/storage/keys';
 import { holdsConversation } from '../host/caller';
 import { readParameter } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
 import { itemCount, wordsFrom } from '../host/prompt';
 import { type Recording, sharesParentSession } from '../host/run';
-import { oneOf } from '../parameters';
+import { declaredDefault, oneOf } from '../parameters';
 import type { Address } from '../session-key/address';
 import { flawOfError } from '../session-key/advice';
 import { refuseFixedText } from '../session-key/fixed-text';
 import type { StoreName } from '../stores/descriptors';
+import { ACCESS_OPTION } from './options';
 
 function userMessages(ctx: ISupplyDataFunctions): Recording['userMessages'] {
 	const raw = asObject(ownNode(ctx).parameters.options).userMessage;
@@ -37,8 +38,8 @@ export function readRecording(
 	if (!holdsConversation(callerOf(ctx))) {
 		return { readOnly: false, isSubAgent: false, userMessages: [] };
 	}
-	const { typeVersion, credentials = {} } = ownNode(ctx);
-	const byDefault = typeVersion >= 1.1 ? 'auto' : 'readWrite';
+	const { credentials = {} } = ownNode(ctx);
+	const byDefault = declaredDefault(ctx, ACCESS_OPTION);
 	const given = readParameter(ctx, 'options.access', itemIndex, byDefault);
 	const access = oneOf(given, "Store This Agent's Turns", ['auto', 'readWrite', 'readOnly']);
 	const logins = Object.values(credentials).map(({ id }) => id);

@@ -6,11 +6,11 @@ import { asObject } from '../../../core/util/json';
 import { asWarning } from '../errors';
 import {
 	asksPerItem,
-	targetOfCaller,
 	holdsConversation,
 	isMemoryTool,
 	keysOfCaller,
 	takesUserKeyLiterally,
+	targetOfCaller,
 } from '../host/caller';
 import { inputItemsOf } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
@@ -18,7 +18,7 @@ import { agentPrompt, asWords } from '../host/prompt';
 import type { Recording } from '../host/run';
 import { refusesToolHistory } from '../host/wiring';
 import type { NumberField } from '../number-field';
-import { numberWithin, oneOf, readField, sizedParameter } from '../parameters';
+import { declaredDefault, numberWithin, oneOf, readField, sizedParameter } from '../parameters';
 import {
 	type Address,
 	addressOfItem,
@@ -28,10 +28,10 @@ import {
 import { fieldNameIn, unevaluatedCodeIn } from '../session-key/fixed-text';
 import { addressRepliedTo } from '../session-key/replied-to';
 import { placeSpec, type StoreName } from '../stores/descriptors';
-import { LEAST_MODEL_CONTEXT, NUMBER_OPTIONS } from './options';
+import { LEAST_MODEL_CONTEXT, NUMBER_OPTIONS, TIMESTAMPS_OPTION } from './options';
 import { sessionTtl, tokenLimit, windowLength } from './properties';
 import { readRecording } from './recording';
-import { checkTyping } from './typing-mistakes';
+import { typingWarnings } from './typing-mistakes';
 import { readUserName } from './user-name';
 
 export interface MemoryKind {
@@ -109,7 +109,7 @@ export function readSettings(
 	const address =
 		addressRepliedTo(ctx, itemIndex) ??
 		(perItem ? addressOfItem(ctx, spec, itemIndex) : addressOfRun(ctx, spec));
-	const warnings = checkTyping(ownNode(ctx));
+	const warnings = typingWarnings(ownNode(ctx));
 	const option = (name: string, fallback: unknown): unknown =>
 		sizedParameter(ctx, `options.${name}`, itemIndex, fallback);
 	const field = (described: NumberField) => readField(ctx, itemIndex, described);
@@ -120,7 +120,7 @@ export function readSettings(
 		'shorten',
 		'drop',
 	]);
-	const timestamps = option('timestamps', ownNode(ctx).typeVersion >= 1.1 ? 'gaps' : 'off');
+	const timestamps = option('timestamps', declaredDefault(ctx, TIMESTAMPS_OPTION));
 	const recording = readRecording(ctx, itemIndex, store, address);
 
 	const text = (name: string) => asWords(option(name, ''))?.trim() ?? '';

@@ -12,24 +12,21 @@ function expressionInPrompt(label: string, raw: unknown) {
 }
 
 /**
- * Gives warnings. From version 1.2 on, a mistake in a key or in Recall Query is refused instead. An older
- * node keeps running, since its conversations are stored under the mistyped key.
+ * These mistakes are warnings and not errors, because a workflow that has one still works, and its
+ * conversations are already stored under the mistyped key.
  */
-export function checkTyping({ typeVersion, parameters }: INode): string[] {
+export function typingWarnings({ parameters }: INode): string[] {
 	const options = asObject(parameters.options);
-	const grave = [
+	const mistakes = [
 		strayBraceIn('Session Key', parameters.sessionKey),
 		strayBraceIn('Table Name', parameters.tableName),
 		strayBraceIn('User Key', options.userKey),
 		strayBraceIn('Namespace', options.namespace),
 		strayBraceIn('Key Prefix', options.keyPrefix),
 		unevaluatedCodeIn('Recall Query', options.recallQuery),
-	].filter((mistake) => mistake !== undefined);
-	if (grave[0] && typeVersion >= 1.2) throw grave[0];
-	return [
-		...grave,
 		unevaluatedCodeIn('User Name', options.userName),
 		expressionInPrompt('Fact Instructions', options.factInstructions),
 		expressionInPrompt('Summary Prompt', options.summaryPrompt),
-	].flatMap((mistake) => (mistake ? asWarning(mistake) : []));
+	];
+	return mistakes.flatMap((mistake) => (mistake ? asWarning(mistake) : []));
 }
