@@ -1,25 +1,25 @@
 // The one assembly of a memory, for the nodes, the tests and the benchmark alike.
-import type { AskModel } from './models/chat-model';
 import type { Composition } from './agent/compose';
+import { SessionMemory } from './agent/memory';
+import type { RoundOptions } from './agent/round';
+import { plainRun, type Run } from './agent/run';
+import type { ManagerEdit } from './conversation/chat-history';
 import { FactsSource } from './features/facts/source';
 import { DEFAULT_SUMMARY_PROMPT } from './features/summary/prompt';
 import { SummarySource } from './features/summary/source';
-import type { Timestamps } from './view/timestamps';
 import { type WindowSettings, windowSource } from './features/window/window';
-import type { ManagerEdit } from './conversation/chat-history';
-import type { Embedder } from './runtime/embedder';
-import { MemoryError } from './util/errors';
-import { sessionOf } from './scope/keys';
 import { KINDS } from './kinds';
 import { registeredOnly } from './lifecycle/registered-only';
-import { SessionMemory } from './agent/memory';
+import type { AskModel } from './models/chat-model';
+import type { Embedder } from './runtime/embedder';
 import type { Observer } from './runtime/observer';
-import type { RoundOptions } from './agent/round';
-import { plainRun, type Run } from './agent/run';
 import type { Runtime } from './runtime/runtime';
+import { sessionOf } from './scope/keys';
 import type { Scope, ViewPolicy } from './scope/scope';
-import type { Session, Store } from './storage/contract';
 import { userWithKey } from './scope/user';
+import type { Session, Store } from './storage/contract';
+import { MemoryError } from './util/errors';
+import type { Timestamps } from './view/timestamps';
 
 export { SessionMemory } from './agent/memory';
 export { Runtime } from './runtime/runtime';
@@ -97,7 +97,15 @@ function scopeOf(assembly: Assembly): Scope {
 	};
 	const { policy, timeZone, ttlSeconds, maxStoredTurns: maxTurns } = settings;
 	return {
-		...{ store, session, key, namespace, runtime, observer, policy, timeZone, execution },
+		store,
+		session,
+		key,
+		namespace,
+		runtime,
+		observer,
+		policy,
+		timeZone,
+		execution,
 		kinds: KINDS,
 		workflow: assembly.workflow,
 		sharesUsers: settings.shareUsers,
@@ -161,7 +169,14 @@ export function openMemory(assembly: Assembly): SessionMemory {
 	const scope = scopeOf(assembly);
 	const composition = compositionOf(scope, assembly, run);
 	return new SessionMemory({
-		...{ scope, composition, run, question, bursts },
-		...{ structuredOutput, onEmpty, edit, memoryTools },
+		scope,
+		composition,
+		run,
+		question,
+		bursts,
+		structuredOutput,
+		onEmpty,
+		edit,
+		memoryTools,
 	});
 }

@@ -2,11 +2,11 @@ import { BaseMemory } from '@langchain/core/memory';
 import type { BaseMessage } from '@langchain/core/messages';
 
 import { type ManagerEdit, SessionChatHistory } from '../conversation/chat-history';
-import { type JsonObject, shallowEnough } from '../util/json';
 import { toLangChain } from '../messages/langchain';
 import { plainMessage, replyRecord } from '../messages/message';
-import { Round, type RoundOptions } from './round';
 import type { Scope } from '../scope/scope';
+import { type JsonObject, shallowEnough } from '../util/json';
+import { Round, type RoundOptions } from './round';
 
 function textAt(values: JsonObject, key: string): string {
 	const [only, ...others] = Object.values(values);
@@ -26,7 +26,7 @@ export class SessionMemory extends BaseMemory {
 
 	readonly chatHistory: SessionChatHistory;
 
-	// Private for real: tracers serialise a chain's memory, and the scope leads to credentials.
+	// These fields are really private: tracers serialise a chain's memory, and the scope leads to credentials.
 	readonly #round: Round;
 	readonly #scope: Scope;
 

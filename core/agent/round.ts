@@ -38,7 +38,7 @@ export interface RoundOptions {
 	question(input: string | undefined): string | undefined;
 	/** The agent has an output parser, so it hands over its answers in a wrapper. */
 	structuredOutput?: boolean;
-	/** Called when a load finds the session empty. */
+	/** Called when a load finds the conversation empty. */
 	onEmpty?: () => Promise<void>;
 }
 

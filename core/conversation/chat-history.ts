@@ -1,7 +1,6 @@
 import { BaseListChatMessageHistory } from '@langchain/core/chat_history';
 import type { BaseMessage } from '@langchain/core/messages';
 
-import { pagesOf } from '../storage/paging';
 import { withUsedToolsApart } from '../messages/agent-text';
 import type { MessageRecord } from '../messages/codec';
 import { fromLangChain, toLangChain } from '../messages/langchain';
@@ -9,6 +8,7 @@ import { isToolTraffic, type Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import { warnOfUnreadable } from '../runtime/observer';
 import type { Scope } from '../scope/scope';
+import { pagesOf } from '../storage/paging';
 import { paced } from '../util/timing';
 import { deleteLastMessages, lastMessages } from './edit';
 import { eraseConversation, overrideMessages } from './erase';
@@ -42,7 +42,7 @@ function forChatWindow(stored: Message): BaseMessage {
 export class SessionChatHistory extends BaseListChatMessageHistory {
 	lc_namespace = ['n8n-nodes-session-memory', 'history'];
 
-	// Private for real: tracers serialise a chain's memory, and the session leads to credentials.
+	// These fields are really private: tracers serialise a chain's memory, and the conversation leads to credentials.
 	readonly #options: HistoryOptions;
 	#edit?: ManagerEdit;
 	#reads = 0;

@@ -71,7 +71,7 @@ export interface Events {
 		facts: ForgottenFact[];
 		rewrite?: Rewrite & { someAreNotStored: boolean };
 	};
-	/** In a conversation that others have written in too. One that was theirs alone is deleted. */
+	/** Comes for a conversation that others have written in too. One that was theirs alone is deleted instead. */
 	userErased: Rewrite & { userId: string; hasWritten: boolean };
 	/** An anonymous visitor's conversation becomes a user's. */
 	conversationLinked: Rewrite & {

@@ -32,7 +32,7 @@ interface Kind {
 	directory?: string;
 }
 
-/** Lies in a conversation, so the store removes it when that is deleted or expires. */
+/** Data in a conversation, so the store removes it when that is deleted or expires. */
 export interface ConversationKind extends Kind {
 	home: 'conversation';
 	on: Partial<Rules<EventName, Scope>>;
@@ -63,7 +63,7 @@ export interface OfUser {
 	user: User;
 }
 
-/** Lies on a user's shelf, which is emptied when they are erased. Its `userErased` rule is for other users' erasures. */
+/** Data on a user's shelf, which is emptied when they are erased. Its `userErased` rule is for other users' erasures. */
 export interface UserKind extends Kind {
 	home: 'user';
 	on: Partial<Rules<EventName, OfUser>>;
@@ -80,7 +80,7 @@ export interface KeyPair {
 	into: string;
 }
 
-/** Lies in a store of its own, under a Session Key or a User Key. Each rule gives how many items it reached. */
+/** Data in a store of its own, under a Session Key or a User Key. Each rule gives how many items it reached. */
 export interface KeyedKind extends Kind {
 	home: 'key';
 	erase: Record<'deleted' | 'userErased', (scope: StoreScope, keys: string[]) => Promise<number>>;
@@ -91,7 +91,7 @@ export interface KeyedKind extends Kind {
 	exported: (scope: StoreScope, key: string) => Promise<JsonObject>;
 }
 
-/** Belongs to a whole namespace and holds nobody's words, so no event concerns it. */
+/** Data that belongs to a whole namespace and holds nobody's words, so no event concerns it. */
 export interface NamespaceKind extends Kind {
 	home: 'namespace';
 }

@@ -38,7 +38,8 @@ function describesSeveral(text: string, calls: ToolCall[]): boolean {
 
 /** The text does nothing but spell out the message's own calls, in n8n's words. */
 export function hasCallFiller(message: Message): boolean {
-	const [{ content }, calls] = [message, callsOf(message)];
+	const { content } = message;
+	const calls = callsOf(message);
 	if (calls.length === 0 || typeof content !== 'string') return false;
 	return describesOne(content, calls) || describesSeveral(content, calls);
 }

@@ -26,7 +26,7 @@ export interface Stamp {
 	users?: string[];
 	/** It stays in the record, and no model gets it. */
 	forgotten?: true;
-	/** The turn's number in its session, where a stepping window needs it. */
+	/** The turn's number in its conversation, where a stepping window needs it. */
 	ordinal?: number;
 	/** The ID of the host's execution that stored it. */
 	execution?: string;

@@ -31,7 +31,7 @@ export function plainMessage(type: Role, content: Content): Message {
 	return { type, content, additional_kwargs: {}, response_metadata: {} };
 }
 
-/** With the fields that n8n's own nodes store for a reply. */
+/** A reply, with the fields that n8n's own nodes store for one. */
 export function replyRecord(text: string): Message {
 	return { ...plainMessage('ai', text), tool_calls: [], invalid_tool_calls: [] };
 }
@@ -113,7 +113,8 @@ export const GEMINI_SIGNATURES = '__gemini_function_call_thought_signatures__';
 
 /** Makes one message of two with the same role. */
 export function mergeMessages(first: Message, second: Message): Message {
-	const [earlier, later] = [first.additional_kwargs, second.additional_kwargs];
+	const earlier = first.additional_kwargs;
+	const later = second.additional_kwargs;
 	const merged: Message = {
 		...first,
 		...second,

@@ -52,7 +52,7 @@ export function namedAuthor(message: Message): string {
 	return name ? ` "${name.trim().slice(0, 80).toWellFormed()}"` : '';
 }
 
-/** For a message that is neither the user's nor the model's own: who speaks. */
+/** Names the speaker of a message that is neither the user's nor the model's own. */
 export function headingOf(message: Message): string | undefined {
 	if (message.type === 'system') return NOTICES.note;
 	if (kindOf(message) !== 'operator') return undefined;

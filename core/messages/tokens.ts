@@ -15,13 +15,13 @@ const CALL_OVERHEAD = 9;
 /** tiktoken is quadratic in the length of a word, so it never sees more than this. */
 const CHUNK_CHARS = 1000;
 
-/** In less, the notice of a cut would take the place of the text. */
+/** In fewer tokens, the notice of a cut would leave no room for the text. */
 const LEAST_TOKENS_FOR_NOTICE = 10;
 
 /** Paragraphs are counted apart, so that text put together from counted ones is not counted again. */
 const PARAGRAPH = /^.{100,}?\n\n(?=[^\s/])/s;
 
-// Keyed by digests, so that it holds no text and needs no emptying when a session goes.
+// The keys are digests, so the cache holds no text and need not be emptied when a conversation is deleted.
 const counts = new LRUCache<string, number>({ max: 50_000 });
 let tokenizer: Promise<Tiktoken> | undefined;
 
@@ -77,9 +77,12 @@ async function endWithin(text: string, end: 'start' | 'finish', tokens: number):
 			? text.slice(0, onCharacter(text, length))
 			: text.slice(afterCharacter(text, text.length - length));
 	const fits = async (length: number) => (await countTokens(piece(length), tokens)) <= tokens;
-	let [fitting, tooLong] = [0, Math.max(tokens, 1) * 4];
-	while (tooLong <= text.length && (await fits(tooLong)))
-		[fitting, tooLong] = [tooLong, tooLong * 2];
+	let fitting = 0;
+	let tooLong = Math.max(tokens, 1) * 4;
+	while (tooLong <= text.length && (await fits(tooLong))) {
+		fitting = tooLong;
+		tooLong *= 2;
+	}
 	tooLong = Math.min(tooLong, text.length + 1);
 	// Within a hundredth is near enough, and spares a long text most of the counting.
 	while (tooLong - fitting > Math.max(1, fitting / 100)) {
@@ -106,7 +109,7 @@ export async function cutToTokens(text: string, tokens: number): Promise<string>
 	return '…';
 }
 
-/** As `cutToTokens`, by characters. The result is a copy, which lets go of the long text. */
+/** Like `cutToTokens`, but by characters. The result is a copy, so the long text can be garbage-collected. */
 export function cutToChars(text: string, chars: number): string {
 	if (text.length <= chars) return text;
 	const start = text.slice(0, onCharacter(text, chars >> 1));

@@ -53,7 +53,8 @@ function matchResults(messages: Message[]) {
 function providerFieldsOf(caller: Message): JsonObject {
 	// DeepSeek refuses a call without this field, and not every agent hands the reasoning over.
 	const fields: JsonObject = { reasoning_content: '', ...caller.additional_kwargs };
-	const [signatures, calls] = [asArray(fields.signatures), callsOf(caller).length];
+	const signatures = asArray(fields.signatures);
+	const calls = callsOf(caller).length;
 	const hasOneForEachCall = signatures.length === calls || signatures.length === calls + 1;
 	if (!hasOneForEachCall || typeof caller.content !== 'string') return fields;
 	// Vertex's client drops the signatures unless there is one for each part, and text is a part.

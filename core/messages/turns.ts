@@ -42,7 +42,7 @@ export function inPlaceOf(
 	return encodeEntry(layout, record, stamp);
 }
 
-/** The one definition of a turn. It takes a session's entries in order. */
+/** The one definition of a turn. It takes a conversation's entries in order. */
 export class TurnBoundaries {
 	private entries = 0;
 	private questions = 0;

@@ -1,4 +1,4 @@
-// n8n's own nodes and older releases write sessions without listing them. A scan finds those.
+// n8n's own nodes and older releases write conversations without listing them. A scan finds those.
 import { defineMetadata } from '../lifecycle/kinds';
 import { activeDirectory, type StoreScope } from '../scope/scope';
 import type { Listed, ScanStep, Shelf } from '../storage/contract';
@@ -9,7 +9,7 @@ const FIRST_PASS_MS = 20_000;
 /** Later passes take so many steps with each first page, whatever the size of the store. */
 const LATER_STEPS = 2;
 
-/** Times below this are no dates. They only order the sessions that have none. */
+/** Times below this are not dates. They only order the conversations that have none. */
 export const UNDATED_BELOW = 1e11;
 
 interface Progress {

@@ -19,7 +19,7 @@ export interface Erased {
 	variables: number;
 }
 
-/** What an erasure reports, given the messages that went from each conversation. */
+/** What an erasure reports, given the messages that were deleted from each conversation. */
 function erasedOf(messageCounts: number[], removed: Counts): Erased {
 	return {
 		conversations: messageCounts.filter((count) => count > 0).length,
@@ -29,7 +29,7 @@ function erasedOf(messageCounts: number[], removed: Counts): Erased {
 	};
 }
 
-/** Deletes one conversation with its variables, and says how much went. */
+/** Deletes one conversation with its variables, and says how much was deleted. */
 export async function deleteConversation(
 	scope: Scope,
 	variables?: VariablesPlace,
@@ -39,7 +39,7 @@ export async function deleteConversation(
 	return erasedOf([await eraseConversation(scope, removed)], removed);
 }
 
-/** In a conversation that others have written in, only the user's own turns go. */
+/** In a conversation that others have written in, only the user's own turns are deleted. */
 async function eraseOwnTurns({ scope, hasWritten }: UsersConversation, user: User) {
 	const isTheirs = (entry: ReadEntry) => usersOf(entry).includes(user.id);
 	const result = await rewrite(scope, 'userErased', async () => {
@@ -63,7 +63,7 @@ function eraseWhole({ store }: StoreScope, conversations: UsersConversation[]) {
 	);
 }
 
-/** For a conversation that could not be erased whole as it was read. Its writers are looked at again. */
+/** Someone began to write in the conversation after it was read, so this checks again whose it is. */
 async function eraseAfterRereading(given: UsersConversation, user: User): Promise<number> {
 	if (!given.isTheirs) return await eraseOwnTurns(given, user);
 	const conversation = { ...given, ...(await ownershipOf(given.scope, user)) };
@@ -71,7 +71,7 @@ async function eraseAfterRereading(given: UsersConversation, user: User): Promis
 	return count ?? (await eraseAfterRereading(conversation, user));
 }
 
-/** Gives how many messages went from each conversation. */
+/** Gives how many messages were deleted from each conversation. */
 async function eraseKey(scope: StoreScope, user: User, removed: Counts): Promise<number[]> {
 	const messageCounts: number[] = [];
 	// First, so that a turn in flight in a conversation that is not listed yet is refused.

@@ -26,7 +26,7 @@ async function exportConversation(conversation: UsersConversation, user: User) {
 	const fields: JsonObject = {};
 	for (const kind of kinds)
 		Object.assign(fields, await kind.exported?.(read, { scope, user, isTheirs }));
-	// What lies under the User Key is exported once, beside the conversations.
+	// What is stored under the User Key is exported once, beside the conversations.
 	if (isNobodyElses && scope.key !== user.key)
 		Object.assign(fields, await underKey(scope, scope.key));
 	const hasAnything = Object.values(fields).some((value) =>

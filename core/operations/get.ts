@@ -28,7 +28,8 @@ export async function getConversation(
 		documents: [Summary.name],
 	};
 	const found: PlainMessage[][] = [];
-	let [count, chars] = [0, 0];
+	let count = 0;
+	let chars = 0;
 	let summary: string | null | undefined;
 	const result = (nextCursor: string | null) => {
 		const messages = (end === 'newest' ? found.reverse() : found).flat();

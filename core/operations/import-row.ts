@@ -1,8 +1,8 @@
 // One row of an import: its fields by any usual spelling, and its content, which is read or refused.
-import { MemoryError } from '../util/errors';
-import { asArray, asObject, isObject, type JsonObject } from '../util/json';
 import { isMedia } from '../messages/message';
 import { isCallBlock } from '../messages/normalize';
+import { MemoryError } from '../util/errors';
+import { asArray, asObject, isObject, type JsonObject } from '../util/json';
 
 export function refusal(message: string, fix: string): MemoryError {
 	return new MemoryError(message, `${fix} Nothing was imported.`);
@@ -12,7 +12,7 @@ export function isBlank(value: unknown): boolean {
 	return typeof value === 'string' ? value.trim() === '' : value === undefined || value === null;
 }
 
-/** So that `createdAt`, `created_at` and a sheet's "Created At" are one name. */
+/** Makes one name of `createdAt`, `created_at` and a sheet's "Created At". */
 function plainName(name: string): string {
 	return name.toLowerCase().replace(/[\s_-]/g, '');
 }

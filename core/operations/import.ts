@@ -69,7 +69,7 @@ async function readMessages(list: unknown[], timeZone: string): Promise<NewMessa
 	return groups.flat();
 }
 
-/** Import only adds at the end, so what lies before a page of Get could never follow it. */
+/** Import only adds at the end, so the messages before a page of Get could not be added later. */
 function checkPage({ nextCursor }: JsonObject, observer: Observer): void {
 	if (typeof nextCursor !== 'string' || !nextCursor) return;
 	if (!leadsToNewerMessages(nextCursor)) {

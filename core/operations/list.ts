@@ -149,7 +149,7 @@ export async function listConversations(scope: StoreScope, query: ListQuery) {
 	const source = await sourceOf(scope, query, user);
 	const { place } = source;
 
-	// By stored key, because one whose place is repaired may be met again.
+	// The results are kept by stored key, because a conversation whose place is repaired may be met again.
 	const found = new Map<string, Overview>();
 	const undated = source.skipsUndated
 		? await countUndated(scope, isWanted)

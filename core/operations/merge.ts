@@ -25,7 +25,7 @@ import { conversationsOf } from './users-conversations';
 /** Two merges in opposite directions back off at random, so one of them wins after a try or two. */
 const MAX_REDIRECT_TRIES = 20;
 
-/** From here on, whatever comes under the old keys goes to `into`, and erasing that finds them. Gives those keys. */
+/** From here on, data for the old keys is stored under `into`, and erasing that user finds them. Gives those keys. */
 async function redirect(scope: StoreScope, from: User, into: User): Promise<User[]> {
 	for (let tries = 0; tries < MAX_REDIRECT_TRIES; tries++) {
 		await followMerge(scope, into);

@@ -31,7 +31,7 @@ export interface Preview {
 	page: Page;
 	listTimes: ListTimes;
 	userIds: string[];
-	/** Missing for what is gone, or is no conversation of this namespace. */
+	/** Missing for what was deleted, or is no conversation of this namespace. */
 	overview?: Overview;
 }
 
@@ -84,7 +84,7 @@ export async function previewsOf(
 	});
 }
 
-/** Likewise for any number. */
+/** Reads any number of conversations, a batch at a time. */
 export async function* previewsInBatches(
 	scope: StoreScope,
 	all: Listed[],

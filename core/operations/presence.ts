@@ -11,7 +11,7 @@ export interface Presence {
 	seenByGate: boolean;
 }
 
-function isFromStaff({ message }: ReadEntry): boolean {
+function isFromColleague({ message }: ReadEntry): boolean {
 	const kind = message && kindOf(message);
 	return kind === 'operator' || kind === 'note';
 }
@@ -20,7 +20,7 @@ export async function presenceOf(session: Session): Promise<Presence> {
 	const reading = { ...NO_TEXT, firstPage: 4, documents: [Gate.name] };
 	for await (const { entries, documents } of pagesOf(session, 'oldest', reading)) {
 		if (documents.has(Gate.name)) return { existed: true, seenByGate: true };
-		if (!entries.every(isFromStaff)) return { existed: true, seenByGate: false };
+		if (!entries.every(isFromColleague)) return { existed: true, seenByGate: false };
 	}
 	return { existed: false, seenByGate: false };
 }

@@ -65,7 +65,7 @@ async function record(scope: Scope, { id, text, author }: StaffReply): Promise<v
 	await recordSent(scope, { record: message, text, isColleague: true });
 }
 
-/** For when the workflow that was to send it has ended. */
+/** Records the outcome once the workflow that was to send the reply has ended. */
 export async function endReply(scope: Scope, reply: StaffReply, outcome: Delivery): Promise<void> {
 	let delivery = outcome;
 	if (outcome === 'sent') await record(scope, reply).catch(() => (delivery = 'sentButNotStored'));

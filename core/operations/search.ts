@@ -1,10 +1,10 @@
-import { keyOf } from '../scope/keys';
-import { PAGE_BYTES, PAGE_ENTRIES, readEntries } from '../storage/paging';
 import { callsOf, kindOf, textOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
+import { keyOf } from '../scope/keys';
 import { activeDirectory, type Scope, type StoreScope } from '../scope/scope';
-import { pacedMap } from '../util/batches';
 import type { Listed, Position } from '../storage/contract';
+import { PAGE_BYTES, PAGE_ENTRIES, readEntries } from '../storage/paging';
+import { pacedMap } from '../util/batches';
 import { catchUp } from './catch-up';
 import { isOfNamespace } from './namespace';
 import { type Preview, PREVIEW_CHARS } from './overview';
@@ -26,7 +26,7 @@ interface Hit {
 }
 
 const SESSIONS_PER_STEP = 200;
-/** What one round trip reads of all its sessions together. */
+/** What one round trip reads of all its conversations together. */
 const STEP = { entries: 10 * PAGE_ENTRIES, bytes: 4 * PAGE_BYTES };
 /** What a list shows before the place where a text was found. */
 const LEAD_IN_CHARS = 30;
@@ -68,7 +68,7 @@ function contains({ message }: ReadEntry, wanted: string): boolean {
 	return texts.some((text) => caseless(text).includes(wanted));
 }
 
-/** Each session's newest hits, back to a time. Every round trip reads a part of all that have more. */
+/** Each conversation's newest hits, back to a time. Every round trip reads a part of all that have more. */
 async function hitsIn(
 	{ store, namespace }: StoreScope,
 	sessions: Listed[],
@@ -152,7 +152,8 @@ export function mentioning(scope: StoreScope, text: string) {
 		const hits = await hitsIn(scope, others, { query, limit: 1 });
 		const entries = new Map(hits.map(({ storedKey, entry }) => [storedKey, entry]));
 		return previews.flatMap((preview) => {
-			const [entry, { overview }] = [entries.get(preview.listed.storedKey), preview];
+			const entry = entries.get(preview.listed.storedKey);
+			const { overview } = preview;
 			if (!entry || !overview) return isNamed(preview) ? preview : [];
 			const lastMessage = excerptOf(entry, query) ?? overview.lastMessage;
 			return { ...preview, overview: { ...overview, lastMessage } };

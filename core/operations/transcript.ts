@@ -74,7 +74,7 @@ export function plainMessagesOf(entry: ReadEntry, withTools: boolean): PlainMess
 		.map((message) => toPlain(message, entry));
 }
 
-/** An operator is stored as the assistant and a note as the user, which any memory node can replay. */
+/** A colleague's message is stored as the assistant's and a note as the user's, which any memory node can replay. */
 export function recordOf(plain: Omit<PlainMessage, 'at'>): MessageRecord {
 	const { role, author, text, toolCalls = [], toolCallId, hidden, mark } = plain;
 	const additional_kwargs = {

@@ -75,7 +75,7 @@ function isWithin(storedKey: string, { entries: [oldest] }: Page, namespace: str
 		: stamped === localKey(namespace);
 }
 
-/** Goes through the whole store, since the user's own list may have been evicted. */
+/** Scans the whole store, since the user's own list may have been evicted. */
 async function scanFor(scope: StoreScope, user: User): Promise<Listed[]> {
 	const { store, namespace } = scope;
 	const found: Listed[] = [];
@@ -119,7 +119,7 @@ export async function ownershipOf(
 	};
 }
 
-/** In batches, last active first. */
+/** Yields the user's conversations in batches, the last active first. */
 export async function* conversationsOf(scope: StoreScope, user: User) {
 	const { store } = scope;
 	const listed = await allIn(user.conversations);

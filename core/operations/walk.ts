@@ -1,14 +1,14 @@
-// Goes through a directory as it was when the walk began, so that a conversation that gets a new
+// Iterates over a directory as it was when the walk began, so that a conversation that gets a new
 // message meanwhile is neither missed nor met twice.
-import { NO_TEXT, pagesOf } from '../storage/paging';
 import type { StoreScope } from '../scope/scope';
 import type { Listed, Pages } from '../storage/contract';
 import { byTimeAndKey } from '../storage/keys';
+import { NO_TEXT, pagesOf } from '../storage/paging';
 
 export interface WalkPlace {
 	/** When the walk began. */
 	began: number;
-	/** The last session that has been dealt with. */
+	/** The last conversation that has been dealt with. */
 	after?: Listed;
 }
 
@@ -25,7 +25,7 @@ async function* listedIn(directory: Pages, range: Range) {
 	}
 }
 
-/** A session's time in the directory when the walk began, if it was there. */
+/** A conversation's time in the directory when the walk began, if it was there. */
 async function timeThen(
 	{ store }: StoreScope,
 	storedKey: string,
@@ -39,7 +39,7 @@ async function timeThen(
 	return undefined;
 }
 
-/** The sessions that got a message since the walk began, and whose old place it has yet to reach. */
+/** The conversations that got a message since the walk began, and whose old place it has yet to reach. */
 async function moved(
 	scope: StoreScope,
 	directory: Pages,
@@ -54,14 +54,14 @@ async function moved(
 	return found;
 }
 
-/** The next sessions of a walk, latest first. Fewer than `limit` means that it has ended. */
+/** The next conversations of a walk, latest first. Fewer than `limit` means that it has ended. */
 export async function nextOfWalk(
 	scope: StoreScope,
 	directory: Pages,
 	place: WalkPlace,
 	limit: number,
 ): Promise<Listed[]> {
-	// The page first: a session that moves between these two reads is then in both, and not in neither.
+	// The page is read first. A conversation that moves between the two reads is then in both, and is not missed.
 	const page = await directory.page({
 		after: place.after ?? { at: place.began + 1, storedKey: '' },
 		limit,
@@ -72,13 +72,13 @@ export async function nextOfWalk(
 	return [...all.values()].sort((a, b) => byTimeAndKey(b, a)).slice(0, limit);
 }
 
-/** A walk from the latest session on. Its time is the directory's own, so no clock can be off. */
+/** A walk from the latest conversation on. Its time is the directory's own, so no clock can be off. */
 export async function beginWalk(directory: Pages): Promise<WalkPlace> {
 	const [latest] = await directory.page({ limit: 1 });
 	return { began: latest?.at ?? 0 };
 }
 
-/** Every session of a directory, for a job that does not mind meeting one twice. */
+/** Every conversation of a directory, for a job that does not mind meeting one twice. */
 export async function allIn(directory: Pages, range: Range = {}): Promise<Listed[]> {
 	const all: Listed[] = [];
 	for await (const listed of listedIn(directory, range)) all.push(listed);

@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { messageOf } from '../util/errors';
 import { LONGEST_TIMER_MS, withTimeout } from '../util/timing';
 
-/** Values by session or shelf ID, under a size bound. The least recently used goes first. */
+/** Values by conversation or shelf ID, under a size bound. The least recently used is evicted first. */
 class Cache<Value> {
 	// A new holder for each `set`, because lru-cache measures a value only when it is replaced.
 	private readonly held: LRUCache<string, { value: Value }>;
@@ -30,12 +30,12 @@ class Cache<Value> {
 /** Names a cache. Each runtime has its own cache of each kind. */
 export interface CacheKind<Value> {
 	maxBytes: number;
-	/** Only carries the type. */
+	/** Never set. It only tells TypeScript the type. */
 	value?: Value;
 }
 
 export interface AttachmentKind<Value> {
-	/** Only carries the type. */
+	/** Never set. It only tells TypeScript the type. */
 	value?: Value;
 }
 
@@ -47,10 +47,10 @@ export interface Job<Result> {
 	outcome: Promise<Outcome<Result>>;
 }
 
-/** Names work that may outlive the reply that started it. A session has one of a kind at a time. */
+/** Names work that may outlive the reply that started it. A conversation has one of a kind at a time. */
 export interface JobKind<Result> {
 	name: string;
-	/** Only carries the type. */
+	/** Never set. It only tells TypeScript the type. */
 	result?: Result;
 }
 
@@ -103,7 +103,7 @@ export class Runtime {
 		const jobs = this.jobs.get(id) ?? new Map<object, Job<unknown>>();
 		const finish = (outcome: Outcome<Result>) => {
 			jobs.delete(kind);
-			// A session that was forgotten meanwhile inherits nothing from this job.
+			// A conversation that was forgotten meanwhile inherits nothing from this job.
 			if (this.jobs.get(id) !== jobs) return outcome;
 			if (jobs.size === 0) this.jobs.delete(id);
 			this.noteOutcome(id, kind, outcome);
@@ -120,7 +120,7 @@ export class Runtime {
 		return job;
 	}
 
-	/** Runs work after all earlier work of the same purpose, on the same session or shelf, has ended. */
+	/** Runs work after all earlier work of the same purpose, on the same conversation or shelf, has ended. */
 	oneAtATime<Result>(id: string, purpose: string, work: () => Promise<Result>): Promise<Result> {
 		const key = `${purpose}\n${id}`;
 		const done = Promise.resolve(this.queues.get(key)).then(work);
@@ -136,13 +136,13 @@ export class Runtime {
 		while (this.unfinished.size > 0) await Promise.all(this.unfinished);
 	}
 
-	/** Empties every cache of a session or shelf that was erased, edited or has expired. */
+	/** Empties every cache of a conversation or shelf that was erased, edited or has expired. */
 	forget(id: string): void {
 		for (const cache of this.caches.values()) cache.delete(id);
 		this.jobs.delete(id);
 	}
 
-	/** Forgets a session when its lifetime ends, even if nobody asks for it again. 0 is never. */
+	/** Forgets a conversation when its lifetime ends, even if nobody asks for it again. 0 is never. */
 	forgetAfter(id: string, ms: number): void {
 		if (ms > 0 && ms < LONGEST_TIMER_MS) this.deadlines.set(id, true, { ttl: Math.ceil(ms) });
 		else this.deadlines.delete(id);

@@ -1,4 +1,4 @@
-// From a Session Key to its session, and back from a stored key to a key that opens it.
+// From a Session Key to its conversation, and back from a stored key to a key that opens it.
 import { hash } from 'node:crypto';
 
 import type { Session, Store } from '../storage/contract';
@@ -11,7 +11,7 @@ const DERIVED = new RegExp(
 	`${RESERVED}#|^[\\da-f]{8}-[\\da-f]{4}-8[\\da-f]{3}-8[\\da-f]{3}-[\\da-f]{12}$`,
 );
 
-/** Keeps a reference from opening its session under another namespace. */
+/** Keeps a reference from opening its conversation under another namespace. */
 function checksum(storedKey: string, namespace: string): string {
 	return hash('sha256', JSON.stringify([storedKey, namespace]), 'base64url').slice(0, 8);
 }
@@ -26,7 +26,7 @@ export function sessionOf(store: Store, key: string, namespace: string): Session
 	return isReference ? store.sessionAt(storedKey) : store.session(withNamespace(key, namespace));
 }
 
-/** A Session Key that opens a session of this namespace. */
+/** A Session Key that opens a conversation of this namespace. */
 export function keyOf(storedKey: string, namespace: string): string {
 	if (isDerived(storedKey)) return `${RESERVED}@${storedKey}@${checksum(storedKey, namespace)}`;
 	return namespace ? storedKey.slice(0, -namespace.length - 2) : storedKey;

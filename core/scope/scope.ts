@@ -14,7 +14,7 @@ export interface ViewPolicy {
 }
 
 export interface Retention {
-	/** 0 keeps the session for ever. */
+	/** 0 keeps the conversation for ever. */
 	ttlSeconds: number;
 	/** 0 keeps all. */
 	maxTurns: number;
@@ -43,7 +43,7 @@ export interface StoreScope {
 	namespace: string;
 	/** Who is speaking. Missing for an anonymous visitor. */
 	user?: User;
-	/** What staff see the speaker as. */
+	/** The speaker's name, for the inbox. */
 	userName?: string;
 	/** Tells this execution's turns from others. */
 	execution?: string;
@@ -53,7 +53,7 @@ export interface StoreScope {
 	sharesUsers?: boolean;
 	/** The memory has a User Key, so a speaker for whom that is empty is a guest. */
 	identifiesUsers?: boolean;
-	/** Set when recall goes by meaning too. */
+	/** Set when Recall searches by meaning too. */
 	embedder?: Embedder;
 	models?: ModelIds;
 	runtime: Runtime;
@@ -80,7 +80,7 @@ export function scopeAt(scope: StoreScope, storedKey: string, key?: string): Sco
 
 export const ACTIVE_DIRECTORY = 'active ';
 
-/** The directory of a namespace's sessions, by last activity. */
+/** The directory of a namespace's conversations, by last activity. */
 export function activeDirectory(namespace: string): string {
 	return ACTIVE_DIRECTORY + JSON.stringify(namespace);
 }

@@ -8,7 +8,7 @@ export interface User {
 	/** The User Key itself, where it is known. */
 	key?: string;
 	shelf: Shelf;
-	/** The sessions in which they have written, last active first. */
+	/** The conversations in which they have written, last active first. */
 	conversations: Directory;
 }
 

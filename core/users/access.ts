@@ -125,7 +125,8 @@ export function mayQuoteElsewhere(
  * `Authors` too. A message without a User Key is taken to be for whoever wrote before it.
  */
 export function lineSaidTo(userId: string, page: Page): Message | undefined {
-	const [last, authors] = [page.entries.at(-1), Authors.from(page)];
+	const last = page.entries.at(-1);
+	const authors = Authors.from(page);
 	if (!last?.message || last.forgotten || !authors || !isOnlyBy(authors, userId)) return undefined;
 	const { message } = last;
 	const isSpoken = message.type === 'ai' && !isToolTraffic(message);

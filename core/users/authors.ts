@@ -13,7 +13,7 @@ export interface AuthorsRecord {
 	hadOthers?: true;
 	/** The Session Key, which a stored key does not always give back. */
 	key: string;
-	/** The workflow whose agent stored a user's turn last. What staff add belongs to it too. */
+	/** The workflow whose agent stored a user's turn last. What colleagues add belongs to it too. */
 	workflow?: string;
 	/** The position, as text, up to which the conversation was anonymous before a user signed in. */
 	anonymousUpTo?: string;

@@ -9,7 +9,7 @@ import { readFrom, update } from '../storage/update';
 
 export type Identity = Pick<User, 'id' | 'key'>;
 
-/** It lies on the shelf of the key that was merged, so that a load finds it in a read that it makes anyway. */
+/** It is stored on the shelf of the key that was merged, so that a load finds it in a read that it makes anyway. */
 export const MergedInto = defineMetadata<Identity | undefined>({
 	name: 'mergedInto',
 	home: 'user',
@@ -61,7 +61,7 @@ export async function followMerge(
 	return read;
 }
 
-/** The list lies apart from the user's own shelf, because User Time to Live must not end it. */
+/** The list is stored apart from the user's own shelf, because User Time to Live must not end it. */
 function keysShelf({ store, namespace }: StoreScope, { id }: Identity): Shelf {
 	return store.shelf(`keys ${JSON.stringify([namespace, id])}`);
 }

@@ -34,7 +34,7 @@ function namedBy(text: string, facts: Fact[]): { named: Fact[]; candidates: Fact
 		matching.length > 1 ? [] : spelledOut,
 	];
 	const alike = scored.filter(({ ofAsked }) => ofAsked > 0);
-	// With no word in common, as "address" has with "Lives in Lyon", the model knows better.
+	// "address" shares no word with "Lives in Lyon". Then all facts are offered, and the model chooses.
 	const candidates = (alike.length > 0 ? alike : scored)
 		.toSorted((a, b) => b.ofAsked - a.ofAsked || b.fact.at - a.fact.at)
 		.map(({ fact }) => fact);
@@ -43,7 +43,7 @@ function namedBy(text: string, facts: Fact[]): { named: Fact[]; candidates: Fact
 
 const listed = (facts: Fact[]) => facts.map(({ text }) => `- ${JSON.stringify(text)}`).join('\n');
 
-/** Forgets the facts that the text names, and says what went or what it could mean. */
+/** Forgets the facts that the text names, and says what was forgotten or what the text could mean. */
 export async function forget(
 	scope: Scope,
 	{ user, shelf }: Person,

@@ -11,7 +11,7 @@ import type { TurnNotes } from './turn-notes';
 
 export interface Person {
 	user: User;
-	/** With their facts and unread messages. */
+	/** A read of their facts and unread turns. */
 	shelf: Page;
 }
 

@@ -1,10 +1,10 @@
 import { DateTime } from 'luxon';
 
+import { unreadIn } from '../../features/facts/unread';
 import { recall } from '../../features/recall';
 import { textOf } from '../../messages/message';
-import { dayOf } from '../../text/time';
 import type { Scope } from '../../scope/scope';
-import { unreadIn } from '../../features/facts/unread';
+import { dayOf } from '../../text/time';
 import type { Person } from './reach';
 
 const TODAY_TOKENS = 12;
@@ -31,7 +31,8 @@ export async function search(
 	{ text, from, to }: SearchArguments,
 	tokens: number,
 ): Promise<string> {
-	const [start, end] = [boundOf(from, 'from', scope.timeZone), boundOf(to, 'to', scope.timeZone)];
+	const start = boundOf(from, 'from', scope.timeZone);
+	const end = boundOf(to, 'to', scope.timeZone);
 	const today = `Today is ${dayOf(scope.now(), scope.timeZone)}.`;
 	if (!(start < end))
 		return `Give "from" and "to" as dates such as 2026-03-04, the earlier first. ${today}`;

@@ -16,13 +16,13 @@ export interface TurnNotes {
 	saveId?: string;
 	/** The turn asked for something to be forgotten, so it is forgotten too. */
 	hasForgotten?: boolean;
-	/** A note for staff, which follows the turn. */
+	/** A note for colleagues, which follows the turn. */
 	handOff?: MessageRecord;
 }
 
 /** The Memory Tools of an agent. */
 export interface MemoryTools {
-	/** As the model calls them. */
+	/** The names by which the model calls them. */
 	names: string[];
 	notes: TurnNotes;
 }

@@ -63,7 +63,8 @@ function* cardsIn(text: string): Generator<[start: number, end: number]> {
 		for (let first = lead ? 1 : 0; first < groups.length; first++) {
 			for (let count = MAX_GROUPS; count > 0; count--) {
 				const some = groups.slice(first, first + count);
-				const [start, last] = [some[0], some.at(-1)];
+				const start = some[0];
+				const last = some.at(-1);
 				const isPrinted = PRINTED.test(some.map(([digits]) => digits.length).join(' '));
 				if (!start || !last || !isPrinted || !isCard(some.join(''))) continue;
 				yield [index + start.index, index + last.index + last[0].length];

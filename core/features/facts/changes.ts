@@ -33,7 +33,7 @@ export interface Proposal extends Statement {
 	until?: string;
 	/** The ID of the known fact that it is about. */
 	about?: string;
-	/** Or the words of the same batch that it is about. */
+	/** Set instead of `about` when it refers to an earlier message of the same batch. */
 	earlier?: Statement;
 }
 
@@ -94,7 +94,7 @@ function inOrderSaid(first: Proposal, second: Proposal): number {
 
 class FactEditor {
 	readonly log: Learned = { learned: [], changed: [], forgotten: [], dropped: [] };
-	/** As they were when the user asked to forget them. Not all have been stored. */
+	/** The facts that the user asked to forget. Some were only proposed in this batch, and never stored. */
 	readonly unwanted: Fact[] = [];
 	readonly requests: Origin[] = [];
 
@@ -185,13 +185,15 @@ export function withProposals(known: Fact[], proposals: Proposal[]) {
 export interface WordingChange {
 	/** The new wording says all that the old one did. */
 	extendsOld: boolean;
-	/** It has something that the user said only for the old one. In doubt it has. */
+	/** The new wording contains something that the user said only for the old one. True when unsure. */
 	needsOld: boolean;
 }
 
 /** `message` is the user's own, from which the new `text` was learned. */
 function compareWordings(old: Fact, text: string, message: string): WordingChange {
-	const [before, now, said] = [wordsIn(old.text), wordsIn(text), wordsIn(message)];
+	const before = wordsIn(old.text);
+	const now = wordsIn(text);
+	const said = wordsIn(message);
 	const saidBefore = wordsIn(old.sources.map(({ quote }) => quote).join(' '));
 	const extendsOld = [...before].every((word) => now.has(word));
 	const needsOld = [...before].some((word) => {

@@ -61,7 +61,7 @@ export function isOver(fact: Fact, today: string): boolean {
 	return isDone(fact) || (fact.until ?? today) < today;
 }
 
-/** Cuts facts down to the limit, in their order. Matters that are over go first, and the owner's facts last. */
+/** Cuts facts down to the limit, in their order. Matters that are over are dropped first, and the owner's facts last. */
 export function withinCeiling(facts: Fact[]): Fact[] {
 	if (facts.length <= MAX_FACTS) return facts;
 	const latestDay = dayOf(Math.max(...facts.map(({ at }) => at)), 'UTC');

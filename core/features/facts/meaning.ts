@@ -49,7 +49,7 @@ async function vectorsFor({ runtime }: StoreScope, { shelf }: User, facts: Fact[
 	return { held, model: newest?.model };
 }
 
-/** A fact that has gone or changed meanwhile gets none. */
+/** Stores the vectors, except for a fact that was removed or reworded meanwhile. */
 async function store(
 	scope: StoreScope,
 	{ shelf }: User,

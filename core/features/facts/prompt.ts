@@ -61,7 +61,8 @@ export function proposalsIn(answer: string): JsonObject[] {
 	const bare = between('{', '}').replace(/\}\s*\n\s*\{/g, '},{');
 	const hasQuotes = (items: unknown[]) =>
 		items.length > 0 && items.every((item) => 'quote' in asObject(item));
-	const [list, loose] = [tryParse(between('[', ']')), asArray(tryParse(`[${bare}]`))];
+	const list = tryParse(between('[', ']'));
+	const loose = asArray(tryParse(`[${bare}]`));
 	const items = hasQuotes(loose) ? loose : list;
 	if (Array.isArray(items) && items.every(isObject)) return items;
 	throw new ModelError('its answer was not a list of facts');

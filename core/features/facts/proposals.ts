@@ -40,19 +40,20 @@ function targetOf(name: unknown, said: Words, items: JsonObject[], { facts, word
 		? facts[Number(name) - 1]
 		: facts.find((fact) => text && isSameFact(fact.text, text));
 	if (known) return { known };
-	// A model may go on counting with the facts of its own answer.
+	// A model may number the facts of its own answer after the known ones.
 	const noted = items.filter(({ fact }) => textIn(fact));
 	const item = isNumber
 		? noted[Number(name) - 1 - facts.length]
 		: noted.find(({ fact }) => isSameFact(textIn(fact), text));
-	const [quote, before] = [item ? textIn(item.quote) : text, words.slice(0, words.indexOf(said))];
+	const quote = item ? textIn(item.quote) : text;
+	const before = words.slice(0, words.indexOf(said));
 	const earlier = statementOf(quote, before);
 	const [having, ...others] = item || earlier ? [] : facts.filter((fact) => hasWords(fact, text));
 	if (having && others.length === 0) return { known: having };
 	return { earlier: earlier ?? statementOf(quote, [said]) };
 }
 
-/** A day to come in a fact's text ends it too, since small models leave out fields. */
+/** Small models leave out `until`, so a future day in the fact's text counts as its last day too. */
 function lastDayOf(item: JsonObject, text: string, today: string): string | undefined {
 	const ahead = text.match(DAY)?.filter((day) => day > today);
 	return textIn(item.until).match(DAY)?.[0] ?? ahead?.sort().at(-1);
@@ -100,7 +101,7 @@ function checked(item: JsonObject, items: JsonObject[], batch: FactsBatch): Prop
 	const today = dayOf(said.at, batch.timeZone);
 	const flaw = flawOf(text, said, known?.text ?? earlier?.quote ?? '');
 	if (flaw) return { fact, ...flaw };
-	// A fact cannot take the place of its own words.
+	// A fact cannot replace the very words that it was learned from.
 	const replaced =
 		earlier?.said === said && earlier.quote === statement.quote ? undefined : earlier;
 	return {

@@ -2,7 +2,7 @@
 import { asSeen } from '../../text/as-seen';
 import type { Words } from './unread-words';
 
-/** In UTF-8, so that two Chinese characters are enough and two Latin letters are not. */
+/** Counted in UTF-8 bytes, so that two Chinese characters are enough and two Latin letters are not. */
 const MIN_PART_BYTES = 3;
 
 /** Models change case, spacing and the style of quotation marks when they copy. */
@@ -29,8 +29,11 @@ export function messageWith(quote: string, read: Words[]): Words | undefined {
 
 /** Whether two quotes from a message share any of it. */
 export function overlap({ text }: Words, first: string, second: string): boolean {
-	const [whole, one, other] = [comparable(text), comparable(first), comparable(second)];
-	const [start, otherStart] = [whole.indexOf(one), whole.indexOf(other)];
+	const whole = comparable(text);
+	const one = comparable(first);
+	const other = comparable(second);
+	const start = whole.indexOf(one);
+	const otherStart = whole.indexOf(other);
 	if (start < 0 || otherStart < 0) return false;
 	return start < otherStart + other.length && otherStart < start + one.length;
 }

@@ -39,16 +39,15 @@ const MAX_RELEVANT_OVER = 2;
 /** The owner's first, then those that bear on the question, the latest, and last the matters that are over. */
 export function byImportance(facts: Fact[], question: string, cosines: number[], today: string) {
 	const texts = facts.map(({ text }) => text);
-	const [byWords, byMeaning] = [relevanceTo(question, texts), excessOverMean(cosines)].map(
-		asShares,
-	);
+	const byWords = asShares(relevanceTo(question, texts));
+	const byMeaning = asShares(excessOverMean(cosines));
 	let relevantOver = 0;
 	const tierOf = (fact: Fact, score: number) => {
 		if (fact.setByOwner) return 0;
 		return !isOver(fact, today) || (score > 0 && ++relevantOver <= MAX_RELEVANT_OVER) ? 1 : 2;
 	};
 	return facts
-		.map((fact, index) => ({ fact, score: (byWords?.[index] ?? 0) + (byMeaning?.[index] ?? 0) }))
+		.map((fact, index) => ({ fact, score: (byWords[index] ?? 0) + (byMeaning[index] ?? 0) }))
 		.sort((a, b) => b.score - a.score || b.fact.at - a.fact.at)
 		.map(({ fact, score }) => ({ fact, tier: tierOf(fact, score) }))
 		.sort((a, b) => a.tier - b.tier)

@@ -34,7 +34,7 @@ interface Line {
 
 const MIN_WORDS_TOKENS = 20;
 
-/** In JSON's quotes, so that it reads as data and stays on its line. */
+/** The text is a JSON string, so that it reads as data and stays on its line. */
 async function lineOf({ text, at }: Pick<Fact, 'text' | 'at'>, timeZone: string, state = '') {
 	const line = `- ${dayOf(at, timeZone)}: ${asLine(escapeNotices(text))}${state}`;
 	return { text: line, cost: (await countTokens(line)) + 1 };

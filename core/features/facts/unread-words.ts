@@ -68,7 +68,7 @@ export async function allWords(scope: StoreScope, user: User, turns: UnreadTurn[
 			found.unshift(
 				...entries.filter((entry) => wanted.some(({ saveId }) => saveId === entry.saveId)),
 			);
-			// The page's oldest save may go on in the next page.
+			// The page's oldest save may continue on the next page.
 			for (const { saveId } of entries) if (saveId !== entries[0]?.saveId) missing.delete(saveId);
 			if (missing.size === 0) break;
 		}

@@ -135,7 +135,7 @@ async function drain(queue: Queued[]): Promise<void> {
 	}
 }
 
-/** Adds a message to its session's burst. A duplicate, and a burst that is now full, leave at once. */
+/** Adds a message to its conversation's burst. A duplicate, and a burst that is now full, leave at once. */
 export async function arrive(scope: Scope, incoming: Incoming): Promise<Departure | Waiter> {
 	const { messageId, token = randomUUID(), ...given } = incoming;
 	const id = messageId ? idDigest(messageId) : undefined;

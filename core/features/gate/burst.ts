@@ -32,7 +32,7 @@ export function dueAt(burst: Arrival[], { quietMs, maxWaitMs }: WaitTimes): numb
 	return Math.min(last + quietMs, (burst[start]?.at ?? last) + maxWaitMs);
 }
 
-/** By the sender's times if every message has one, and otherwise as they arrived. */
+/** Sorts by the sender's times if every message has one, and otherwise keeps the order of arrival. */
 export function inOrder(burst: Arrival[]): Arrival[] {
 	if (burst.some(({ sentAt }) => sentAt === undefined)) return burst;
 	return burst.toSorted((a, b) => (a.sentAt ?? 0) - (b.sentAt ?? 0));

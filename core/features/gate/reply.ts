@@ -14,7 +14,7 @@ import { storeInHistory, takeUnanswered } from './unanswered';
 import { wake } from './wake';
 import { lettersOf } from './wording';
 
-/** So a customer who never stops typing gets every third answer at least. */
+/** With this limit, a customer who never stops typing still gets every third answer. */
 const MAX_SUPERSEDED_IN_A_ROW = 2;
 
 export interface Reply {

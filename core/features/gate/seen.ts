@@ -21,7 +21,7 @@ const FORMAT = {
 	lifetime: expiresAfter(KEPT_MS),
 };
 
-/** Each message writes the latest IDs again, so the older ones lie in a document that seldom changes. */
+/** Each message writes the latest IDs again, so the older ones are kept in a document that seldom changes. */
 const OlderSeenIds = new DocumentType({ ...FORMAT, name: 'gateSeenOlder' });
 
 export const SeenIds = defineMetadata({

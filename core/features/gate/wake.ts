@@ -6,7 +6,7 @@ import type { Scope } from '../../scope/scope';
 
 const SLEEPERS: CacheKind<AbortController> = { maxBytes: 2 ** 22 };
 
-/** Has the session's waiting execution look again at once, if it is in this process. */
+/** Has the conversation's waiting execution look again at once, if it is in this process. */
 export function wake({ runtime, session }: Scope): void {
 	runtime.cache(SLEEPERS).get(session.id)?.abort();
 	runtime.cache(SLEEPERS).delete(session.id);

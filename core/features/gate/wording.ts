@@ -5,7 +5,7 @@ import { asSeen } from '../../text/as-seen';
 
 /** No platform sends more in one message, or in a few. */
 const MAX_CHARS = 20_000;
-/** So many letters in a row are not the same by chance. */
+/** A match of this many letters in a row is no coincidence. */
 export const DISTINCTIVE_LETTERS = 20;
 const MAX_SIGNATURE_CHARS = 30;
 
@@ -67,7 +67,8 @@ export function timesIn(fingerprint: Fingerprint, letters: string): number {
 /** How often a message with these readings can have come of sending the text. */
 export function timesSent(text: string, readings: string[]): number {
 	const times = waysToSend(text).flatMap((sent) => {
-		const [fingerprint, all] = [fingerprintOf(sent), lettersOf(sent)];
+		const fingerprint = fingerprintOf(sent);
+		const all = lettersOf(sent);
 		// A platform's length limit cuts anywhere.
 		const isCut = (letters: string) =>
 			letters.length >= DISTINCTIVE_LETTERS && all.includes(letters);

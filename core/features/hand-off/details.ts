@@ -1,4 +1,4 @@
-// What staff see beside a conversation's messages. No model is given any of it.
+// What colleagues see beside a conversation's messages. No model is given any of it.
 import { NEWEST_ENTRY } from '../../conversation/append';
 import { listUnder } from '../../conversation/turn-start';
 import type { Appended, Events } from '../../lifecycle/events';
@@ -23,7 +23,7 @@ export interface Details {
 }
 
 interface StoredDetails extends Partial<Details> {
-	/** What the memory's User Name last gave. A name that staff set is shown in its place. */
+	/** What the memory's User Name last gave. A name that a colleague set is shown in its place. */
 	userName?: string;
 	/** Whose name that is, or for whom the details were set before the first message. */
 	user?: string;
@@ -139,7 +139,7 @@ function afterErasingUser(tx: Transaction, { userId, hasWritten }: Events['userE
 		if (details.user === userId) tx.remove(ConversationDetails);
 		return;
 	}
-	// Nobody knows whom staff meant by a group's name, so that is removed too.
+	// Nobody knows whom a colleague meant by a group's name, so that is removed too.
 	const isAnothers = details.user !== undefined && details.user !== userId;
 	const theirs = isAnothers ? {} : { userName: undefined, user: undefined };
 	tx.set(ConversationDetails, { ...details, name: null, ...theirs });

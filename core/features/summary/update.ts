@@ -22,7 +22,7 @@ export interface BatchPlan {
 	keepFrom: Position;
 	tokens: number;
 	dated: boolean;
-	/** For reading a batch again: it ends after so many. */
+	/** Limits the batch to this many entries, so that the same batch can be read again. */
 	entries?: number;
 }
 
@@ -42,7 +42,7 @@ const MAX_BATCH_ENTRIES = 1000;
 /** Less than this says nothing of a call or a result. */
 const MIN_LINE_TOKENS = 20;
 
-/** Cuts texts to a common room. What the short ones leave goes to the long ones. */
+/** Cuts texts to fit one budget. Long texts get the tokens that short ones do not use. */
 async function shareRoom(lines: Array<{ text: string }>, room: number): Promise<number> {
 	let left = room;
 	for (const [done, line] of lines.toSorted((a, b) => a.text.length - b.text.length).entries()) {
@@ -79,7 +79,10 @@ async function transcriptWithin(scope: Scope, turn: Turn, tokens: number): Promi
 /** The oldest unsummarised turns that fit into one call, if there are any. */
 async function nextBatch(scope: Scope, plan: BatchPlan): Promise<Batch | undefined> {
 	const texts: string[] = [];
-	let [room, entries, shownTime, saves] = [plan.tokens, 0, '', ''];
+	let room = plan.tokens;
+	let entries = 0;
+	let shownTime = '';
+	let saves = '';
 	const reading = { ...textLimitsFor(scope, plan.tokens), from: plan.from, firstPage: 100 };
 	for await (const turn of turnsForward(scope.session, reading)) {
 		const [first] = turn.entries;
@@ -98,7 +101,7 @@ async function nextBatch(scope: Scope, plan: BatchPlan): Promise<Batch | undefin
 		const time = plan.dated && at !== undefined ? `[${minuteOf(at, scope.timeZone)}]\n` : '';
 		const text =
 			(time === shownTime ? '' : time) + (await transcriptWithin(scope, turn, plan.tokens));
-		// With the line break before it.
+		// The line break before it counts as one token.
 		room -= (await countTokens(text, room)) + 1;
 		if (room < 0 && texts.length > 0) return batch;
 		texts.push(text);

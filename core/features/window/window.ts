@@ -1,8 +1,8 @@
 import type { Scope } from '../../scope/scope';
 import { type Fit, fitTurns } from '../../view/fit';
 import {
-	textLimitsFor,
 	type RecentSource,
+	textLimitsFor,
 	turnRenderer,
 	warnOfShrunkTurn,
 } from '../../view/source';
@@ -16,7 +16,7 @@ export interface WindowSettings {
 
 const MAX_FIRST_PAGE = 400;
 
-/** How many turns the session has had. Where none is numbered, the count starts with those in view. */
+/** How many turns the conversation has had. Where none is numbered, the count starts with those in view. */
 function turnCount({ turns }: Tail, length: number): number {
 	const numbered = turns.findLastIndex(({ entries }) => entries.some(({ ordinal }) => ordinal));
 	const ordinal = turns[numbered]?.entries.findLast((entry) => entry.ordinal)?.ordinal;
