@@ -45,16 +45,6 @@ module.exports = {
 			rules: { 'no-restricted-syntax': ['error', ...NO_MODULE_STATE] },
 		},
 		{
-			files: ['core/**', 'nodes/**'],
-			excludedFiles: ['core/storage/rights.ts', 'core/stores/postgres/chat/{read,session}.ts'],
-			rules: {
-				'no-restricted-properties': [
-					'error',
-					{ property: 'missingRights', message: 'Use the functions of core/storage/rights.ts.' },
-				],
-			},
-		},
-		{
 			files: ['package.json'],
 			parser: '@typescript-eslint/parser',
 			parserOptions: { extraFileExtensions: ['.json'] },

@@ -3,7 +3,6 @@
  * Every method is one atomic step. What has expired is absent. Times are ms since 1970 on the
  * store's clock. A store that cannot answer throws a MemoryError.
  */
-import type { MemoryError } from '../util/errors';
 
 /** Grows along a session's log, and may leave gaps. A bigint, as Postgres IDs are. */
 export type Position = bigint;
@@ -28,9 +27,6 @@ export interface NewEntry {
 
 /** The one field that this package adds to an entry's JSON. */
 export const STAMP = 'session_memory';
-
-/** The one document that format 1 has a place for, so that every store can keep it. */
-export const FORMAT_1_DOCUMENT = 'summary';
 
 export interface Document {
 	value: Buffer;
@@ -75,16 +71,7 @@ export interface Marks {
 	revision: string;
 }
 
-/** Read through the functions of `rights.ts`. */
-export interface Rights {
-	/**
-	 * Set when the user's rights allow only what format 1 does. It says what to grant. Other
-	 * documents then read as absent and removing them does nothing; putting one throws this.
-	 */
-	missingRights?: MemoryError;
-}
-
-export interface Snapshot extends Marks, Rights {
+export interface Snapshot extends Marks {
 	entries: Entry[];
 	/** The limit or `maxBytes` ended the read, so the range may hold more. */
 	more: boolean;
@@ -134,7 +121,7 @@ export interface Commit {
 	put?: Record<string, Document>;
 	/** Restarts the lifetime of the entries and documents. 0 is for ever. Unchanged when missing. */
 	ttlSeconds?: number;
-	/** Sets the session's time in a directory, at no extra round trip, if the user's rights allow. */
+	/** Sets the session's time in a directory, at no extra round trip. */
 	listing?: { directory: string; at: number };
 }
 
@@ -166,7 +153,7 @@ export interface Listed {
 
 /**
  * Sessions in order of a time, and then of their keys' bytes. It may name a session that has gone,
- * until a sweep finds that. Without the rights for it, each method throws what to grant.
+ * until a sweep finds that.
  */
 export interface Directory {
 	/** The latest first, from just past `after`, and none before `since`. Its cost is that of a page. */

@@ -269,6 +269,25 @@ describe.each(SERVER_BACKENDS)('%s, on the wire', (name, open) => {
 		expect([await appendAt(revision), await appendAt('')]).toEqual([false, false]);
 	});
 
+	test('an edit takes the same round trips, however many documents there are', async () => {
+		const roundTripsOfUndo = async (count) => {
+			const session = chats.session(`with ${count}`);
+			await append(session, numbered(4));
+			const next = (await entriesOf(session))[2].position;
+			const named = (kind, terms) =>
+				Object.fromEntries(numbered(count).map((name) => [kind + name, document('x', terms)]));
+			await commit(session, { put: { ...named('plain'), ...named('covering', { covers: { next } }) } });
+			const undo = { dropFrom: next, put: named('new') };
+			const [, roundTrips] = await roundTripsOf(() => commit(session, undo));
+			const documents = Object.keys({ ...named('plain'), ...named('covering'), ...named('new') });
+			expect((await session.read({ documents })).documents.size).toBe(3 * count);
+			return roundTrips;
+		};
+		const withOne = await roundTripsOfUndo(1);
+		expect(withOne).toBeLessThanOrEqual(10);
+		expect(await roundTripsOfUndo(40)).toBe(withOne);
+	});
+
 	test('a batch takes a few round trips, whatever its size', async () => {
 		const keys = numbered(100);
 		for (const key of keys) {

@@ -319,7 +319,7 @@ test('a gap among many covered rows is noticed when the summary is next extended
 
 test('tables in a newer format are refused, and left alone', async () => {
 	await append(session, ['m']);
-	await query(`COMMENT ON TABLE ${table}_sm_documents IS 'n8n-nodes-session-memory format 3'`);
+	await query(`COMMENT ON TABLE ${table}_sm_documents IS 'n8n-nodes-session-memory format 5'`);
 	const before = await store.dump();
 	await expect(commit(workers(1)[0], { erase: true })).rejects.toThrow('newer release');
 	expect(await store.dump()).toBe(before);

@@ -44,7 +44,7 @@ test('a session in a newer format is refused, and left alone', async () => {
 	const { chats, client, prefix, sweep, dump } = closing(redis());
 	const session = chats.session('key');
 	await append(session, ['m']);
-	await client.hset(sessionKeys(`${prefix}key`).keys[1], 'format', 3);
+	await client.hset(sessionKeys(`${prefix}key`).keys[1], 'format', 5);
 	const before = await dump();
 	await expect(session.read({})).rejects.toThrow('newer release');
 	await expect(commit(session, { erase: true })).rejects.toThrow('newer release');

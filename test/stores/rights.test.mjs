@@ -8,8 +8,8 @@ import { ROOT } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openPostgres, openRedis } from '../../scripts/lib/stores.mjs';
 import { closing, unique } from '../support/backends.mjs';
-import { commit, document, textOf, transcript } from '../support/entries.mjs';
-import { exercise, exerciseReleased } from '../support/exercise.mjs';
+import { append, commit, document, textOf, transcript } from '../support/entries.mjs';
+import { exercise } from '../support/exercise.mjs';
 import { redisCommand } from '../support/hosting.mjs';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
@@ -47,24 +47,23 @@ describe('a Postgres role without CREATE rights', () => {
 		['do not exist', false],
 		['were made by another role', true],
 	])(
-		'keeps what it could do, and is told what to run when the new tables %s',
+		"with 0.1.0's grants is told what to run when the new tables %s, and loses nothing",
 		async (_case, exist) => {
 			const { admin, stores, openAsAdmin } = await setUp(released);
+			await sql(
+				admin,
+				`INSERT INTO n8n_chat_histories (session_id, message) VALUES ('old', '{"content":"kept"}');
+				INSERT INTO n8n_chat_histories_sm_state (session_id, summary) VALUES ('old', '{"id":"1","text":"gist"}')`,
+			);
 			if (exist) await openAsAdmin().chats.session('key').read({});
-			await exerciseReleased(stores, 'key');
+			const session = stores.chats.session('old');
+			const { fix } = await refusalOf(transcript(session));
+			expect((await refusalOf(commit(session, { erase: true }))).fix).toBe(fix);
+			expect((await refusalOf(stores.chats.shelf('key').read({}))).fix).toBe(fix);
 
-			const { chats } = stores;
-			const put = { x: document('x', { expiresAt: Infinity }) };
-			for (const holder of [chats.session('key'), chats.shelf('key')]) {
-				const { missingRights } = await holder.read({ documents: ['x'] });
-				expect([await textOf(holder, 'x'), await commit(holder, { remove: ['x'] })]).toEqual([
-					undefined,
-					true,
-				]);
-				expect((await refusalOf(commit(holder, { put }))).fix).toBe(missingRights.fix);
-			}
-			const { fix } = await refusalOf(chats.directory('all').page({ limit: 1 }));
 			await sql(admin, fix.slice(fix.indexOf('\n')));
+			expect(await transcript(session)).toEqual(['kept']);
+			expect(await textOf(session, 'summary')).toBe('gist');
 			await exercise(stores, 'key');
 		},
 	);
@@ -80,18 +79,30 @@ describe('a Redis ACL user', () => {
 		expect((await refusalOf(transcript(open('other:', 0).chats.session('key')))).fix).toContain(
 			'ACL',
 		);
-		return { grant, stores: open(`chat:${user}:`, 2) };
+		const prefix = `chat:${user}:`;
+		const asAdmin = closing(openRedis({ ...inject('redis'), database: 2 }, prefix));
+		return { stores: open(prefix, 2), asAdmin };
 	}
 
 	test('works on the rules in the manual', async () => {
 		await exercise((await setUp(/ACL SETUSER[^`]*/.exec(manual)[0])).stores, 'key');
 	});
 
-	test('keeps what it could do, and is told what to add for directories', async () => {
-		const { grant, stores } = await setUp(read('test/fixtures/released-rights/redis.txt'));
-		await exerciseReleased(stores, 'key');
-		const { fix } = await refusalOf(stores.chats.directory('all').page({ limit: 1 }));
-		await grant(fix.match(/\+\w+/g));
+	test("works on 0.2.0's rules, which lack LSET", async () => {
+		const rules = /ACL SETUSER[^`]*/.exec(manual)[0].replace('+lset', '');
+		await exercise((await setUp(rules)).stores, 'key');
+	});
+
+	test("with 0.1.0's rules is told what to run, and loses nothing", async () => {
+		const { stores, asAdmin } = await setUp(read('test/fixtures/released-rights/redis.txt'));
+		await append(asAdmin.chats.session('old'), ['kept'], { put: { x: document('x') } });
+		const session = stores.chats.session('old');
+		const { fix } = await refusalOf(transcript(session));
+		expect((await refusalOf(commit(session, { erase: true }))).fix).toBe(fix);
+		expect((await refusalOf(stores.chats.directory('all').page({ limit: 1 }))).fix).toBe(fix);
+
+		await redisCommand(inject('redis'), ...fix.split('\n')[1].split(' '));
+		expect(await transcript(session)).toEqual(['kept']);
 		await exercise(stores, 'key');
 	});
 });

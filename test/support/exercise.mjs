@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 
 import { expect } from 'vitest';
 
+import { LAST_POSITION } from '#core/storage/contract';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { sweepWhole } from './backends.mjs';
 import {
@@ -10,13 +11,13 @@ import {
 	commit,
 	document,
 	entriesOf,
+	entry,
 	range,
 	textOf,
 	transcript,
 } from './entries.mjs';
 import { variablesIn } from './variables.mjs';
 
-/** Batches need no more rights than the first release did. */
 async function exerciseBatches({ chats, variables }, key) {
 	const session = chats.session(`${key} in a batch`);
 	const summary = document('kept');
@@ -25,11 +26,9 @@ async function exerciseBatches({ chats, variables }, key) {
 	const [read] = await chats.readMany([
 		{ storedKey, query: { entries: range(), documents: ['summary', 'x'] } },
 	]);
-	expect([read.entries.length, read.documents.size, read.expiresAt > read.now]).toEqual([
-		2,
-		1,
-		true,
-	]);
+	expect(read.entries).toHaveLength(2);
+	expect(read.documents.size).toBe(1);
+	expect(read.expiresAt).toBeGreaterThan(read.now);
 	expect(
 		await chats.eraseMany([{ storedKey, expect: { summary: summary.version, x: '' } }]),
 	).toEqual([2]);
@@ -41,8 +40,8 @@ async function exerciseBatches({ chats, variables }, key) {
 	expect((await chats.mayHaveEvicted?.()) ?? false).toBe(false);
 }
 
-/** All that the first release did: windows, summaries, trimming, recall, edits, expiry, variables. */
-export async function exerciseReleased(stores, key) {
+/** Windows, summaries, trimming, recall, edits, expiry, variables. */
+async function exerciseChat(stores, key) {
 	const session = stores.chats.session(key);
 	const { turn, warnings } = openMemory(stores.chats, key, {
 		summarize: async () => 'SUMMARY',
@@ -56,12 +55,14 @@ export async function exerciseReleased(stores, key) {
 	const again = appending(['once']);
 	await Promise.all([session.commit(again), session.commit(again)]);
 	const stored = await transcript(session);
-	expect([
-		await textOf(session, 'summary'),
-		stored.slice(-2),
-		stored.length < 40,
-		[...new Set(warnings)],
-	]).toEqual(['SUMMARY', ['question 19 about it', 'once'], true, []]);
+	expect(await textOf(session, 'summary')).toBe('SUMMARY');
+	expect(stored.slice(-2)).toEqual(['question 19 about it', 'once']);
+	expect(stored.length).toBeLessThan(40);
+	expect(warnings).toEqual([]);
+
+	const [{ position }] = await entriesOf(session);
+	await commit(session, { dropFrom: LAST_POSITION, replace: [{ ...entry('replaced'), position }] });
+	expect(await transcript(session)).toEqual(['replaced', ...stored.slice(1)]);
 
 	const variables = variablesIn(stores.variables.bag('user', key, 60));
 	await variables.increment('n', 1, 120);
@@ -76,9 +77,9 @@ export async function exerciseReleased(stores, key) {
 	expect([await transcript(session), await variables.getAll()]).toEqual([[], []]);
 }
 
-/** That, and documents, shelves and directories: every script, and every kind of statement. */
+/** Runs every Redis script and every kind of SQL statement. */
 export async function exercise(stores, key) {
-	await exerciseReleased(stores, key);
+	await exerciseChat(stores, key);
 	const name = randomUUID();
 	const [session, shelf] = [stores.chats.session(key), stores.chats.shelf(key)];
 	const directory = stores.chats.directory(name);

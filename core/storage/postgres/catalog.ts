@@ -15,6 +15,8 @@ export interface TableFacts {
 	writable: boolean;
 	/** This role may create tables that refer to this one. */
 	extensible: boolean;
+	/** This role owns the table, and so may change its comment. */
+	owned: boolean;
 	role: string;
 }
 
@@ -29,7 +31,8 @@ SELECT name, n.nspname AS schema, current_user AS role, obj_description(c.oid, '
   row_security_active(c.oid) AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid) AS hidden,
   (SELECT bool_and(has_table_privilege(c.oid, privilege))
     FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege) AS writable,
-  has_schema_privilege(n.oid, 'CREATE') AND has_table_privilege(c.oid, 'REFERENCES') AS extensible
+  has_schema_privilege(n.oid, 'CREATE') AND has_table_privilege(c.oid, 'REFERENCES') AS extensible,
+  pg_has_role(c.relowner, 'USAGE') AS owned
 FROM unnest($1::text[]) name
 JOIN pg_class c ON c.oid = to_regclass(name) JOIN pg_namespace n ON n.oid = c.relnamespace`;
 

@@ -88,7 +88,7 @@ interface Listing {
 	at: string;
 }
 
-/** This may fail, as under an ACL without sorted sets, and a sweep makes up for it. */
+/** A failure is ignored, because the sweep also removes dead sessions from directories. */
 async function unlist(connection: RedisConnection, prefix: string, listings: Listing[]) {
 	await Promise.allSettled(
 		Array.from(

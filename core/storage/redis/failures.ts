@@ -1,9 +1,11 @@
 import { MemoryError, messageOf } from '../../util/errors';
 import { explainNetworkFailure, TransientError, withoutSecrets } from '../network/failure';
 import type { RedisConfig } from './config';
-import { NEWER_FORMAT } from './scripts/prelude';
+import { NEWER_FORMAT, OUTDATED_ACL } from './scripts/prelude';
 
-export const DENIED = /NOPERM|can't (run|access)|no permissions|ACL failure/;
+/** What the manual's ACL has gained since 0.1.0. */
+const ADDED_COMMANDS = '+lset +unlink +zadd +zrem +zscore +zcount +zrevrange +zscan';
+const DENIED = /NOPERM|can't (run|access)|no permissions|ACL failure/;
 
 export function explainFailure(error: unknown, config: RedisConfig): MemoryError {
 	if (error instanceof MemoryError) return error;
@@ -26,6 +28,12 @@ export function explainFailure(error: unknown, config: RedisConfig): MemoryError
 		return new MemoryError(
 			`${label} holds this session in a format from a newer release of this package`,
 			'Update n8n-nodes-session-memory on this n8n. Nothing was changed.',
+		);
+	}
+	if (message.includes(OUTDATED_ACL)) {
+		return new MemoryError(
+			`The memory needs sorted sets, which this user may not use on ${label}`,
+			`Nothing was changed. Have an administrator run this:\nACL SETUSER ${config.user || 'default'} ${ADDED_COMMANDS}`,
 		);
 	}
 	if (/^MISCONF/.test(message)) {

@@ -30,8 +30,8 @@ function openSession(connection: RedisConnection, prefix: string, storedKey: str
 		storedKey: () => storedKey,
 		read: (query) => readSnapshot(connection, record, query),
 
-		// A directory lies in another Cluster slot, so it is written beside the commit. That may fail,
-		// as under an ACL without sorted sets, and a scan or a sweep makes up for it.
+		// A directory lies in another Cluster slot, so it is written beside the commit. If that write
+		// fails, a later scan or sweep repairs the directory.
 		async commit(commit) {
 			const { listing } = commit;
 			const list = async (client: Client) => {

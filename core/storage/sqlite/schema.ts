@@ -32,6 +32,7 @@ CREATE TABLE variables (
   bag TEXT NOT NULL, name TEXT NOT NULL, expires_at REAL, data TEXT NOT NULL, file BLOB, PRIMARY KEY (bag, name)
 );
 CREATE INDEX variables_expiry ON variables (expires_at) WHERE expires_at IS NOT NULL;`,
+	'-- Format 4 changes no table. The higher version makes earlier releases refuse the file.',
 ];
 
 function migrate(connection: Connection): void {

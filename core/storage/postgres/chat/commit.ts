@@ -1,11 +1,11 @@
-// The steps of a commit that one statement cannot make. The caller's transaction holds the session's lock through all of them.
+// The general way to commit: several statements in a transaction that holds the session's lock.
+// Edits and erasures always come here. Other commits do when one-statement.ts cannot decide them.
 import { type Commit, FIRST_POSITION, LAST_POSITION } from '../../contract';
-import { hasFullRights } from '../../rights';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
 import { addEntries, deadlineSql, isStamped, listSql } from './append';
-import { type Counted, NOTHING_COUNTED } from './checksum';
-import { putDocument, removeDocuments, renewChecksum } from './documents';
+import type { Counted } from './checksum';
+import { putDocuments, removeDocuments, renewChecksums } from './documents';
 import {
 	type DocumentHeader,
 	type DocumentsToCheck,
@@ -20,14 +20,12 @@ import type { ChatSchema } from './schema';
 import { keySql, newestIdSql, rangeSql } from './sql';
 
 /** Leaves only the state row with its marks. */
-async function empty(query: Query, schema: ChatSchema, key: string): Promise<void> {
+async function deleteContent(query: Query, schema: ChatSchema, key: string): Promise<void> {
 	if (!schema.isShelf) {
 		await query(`DELETE FROM ${schema.messages} WHERE session_id = ${keySql(schema)}`, [key], SLOW);
-	}
-	if (!schema.isShelf && hasFullRights(schema)) {
 		await query(`DELETE FROM ${schema.listings} WHERE session_id = $1`, [key]);
 	}
-	// Deleting the row takes its documents along, even those that this role has no right to.
+	// Deleting the state row cascades to the documents.
 	const [old] = await query<{ recent: string[] }>(
 		`DELETE FROM ${schema.state} WHERE session_id = $1 RETURNING recent_turns::text[] AS recent`,
 		[key],
@@ -46,7 +44,7 @@ export async function lockAndTidy(
 ): Promise<SessionState> {
 	const current = await lockAndInspect(query, schema, key, toCheck);
 	if (current.expired) {
-		await empty(query, schema, key);
+		await deleteContent(query, schema, key);
 		return { ...current, newest: null, headers: [] };
 	}
 	if (current.overdue) {
@@ -58,7 +56,7 @@ export async function lockAndTidy(
 }
 
 /** Gives, for each document, how many of the deleted rows it covered. */
-async function drop(
+async function dropEntries(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
@@ -74,7 +72,7 @@ FROM unnest($4::bigint[]) WITH ORDINALITY AS covers (next, place) ORDER BY place
 		[FIRST_POSITION, commit.dropBefore],
 		[commit.dropFrom, LAST_POSITION],
 	]) {
-		if (from === undefined || before === undefined) continue;
+		if (from === undefined || before === undefined || from >= before) continue;
 		const values = [key, from, before, headers.map(({ next }) => next)];
 		const rows = await query<{ count: number }>(sql, values, SLOW);
 		rows.forEach(({ count }, index) => (lost[index] = (lost[index] ?? 0) + count));
@@ -86,54 +84,49 @@ async function isEmpty(query: Query, schema: ChatSchema, key: string): Promise<b
 	return (await query(`SELECT WHERE ${newestIdSql(schema)} IS NULL`, [key], SLOW)).length > 0;
 }
 
-/** Deletes and appends entries, and then brings the documents into line with them. */
-async function change(
+/** Whether the row whose hash is in a document's checksum is untouched by the commit. */
+function keepsAnchor({ anchorAt }: DocumentHeader, commit: Commit): boolean {
+	if (anchorAt === null) return false;
+	const { dropBefore = FIRST_POSITION, dropFrom = LAST_POSITION, replace = [] } = commit;
+	const anchor = BigInt(anchorAt);
+	const isReplaced = replace.some(({ position }) => position === anchor);
+	return anchor >= dropBefore && anchor < dropFrom && !isReplaced;
+}
+
+/** Changes the entries and then the documents. The number of statements does not depend on how many there are. */
+async function applyChanges(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
 	commit: Commit,
 	headers: DocumentHeader[],
 ) {
-	const {
-		dropBefore = FIRST_POSITION,
-		dropFrom = LAST_POSITION,
-		replace = [],
-		append = [],
-		remove = [],
-		put = {},
-	} = commit;
-	const lost = await drop(query, schema, key, commit, headers);
-	const drops = dropBefore !== FIRST_POSITION || dropFrom !== LAST_POSITION;
+	const { dropBefore, dropFrom, replace = [], append = [], remove = [], put = {} } = commit;
+	const lostRows = await dropEntries(query, schema, key, commit, headers);
 	if (replace.length > 0) await replaceEntries(query, schema, key, replace);
-	const replacedPositions = new Set(replace.map(({ position }) => String(position)));
 	if (append.length > 0) await addEntries(query, schema, key, append);
+	const mayBeEmptied = (dropBefore !== undefined || dropFrom !== undefined) && append.length === 0;
+	const isEmptied = mayBeEmptied && headers.length > 0 && (await isEmpty(query, schema, key));
 
 	const removed = new Set(remove.map(asTextKey));
-	const replaced = new Set(Object.keys(put).map(asTextKey));
+	const unanchored: string[] = [];
 	const counts = new Map<string, Counted>();
-	for (const [index, { name, next, count, anchorAt, expires }] of headers.entries()) {
+	for (const [index, header] of headers.entries()) {
+		const { name, next, count, expires } = header;
 		if (next === null) {
-			const isBare = drops && !expires && append.length === 0;
-			if (isBare && (await isEmpty(query, schema, key))) removed.add(name);
+			if (isEmptied && !expires) removed.add(name);
 			continue;
 		}
-		const counted = { next: BigInt(next), count: (count ?? 0) - (lost[index] ?? 0) };
-		counts.set(name, counted);
-		if (lost[index]) removed.add(name);
-		const anchorStays =
-			anchorAt &&
-			!replacedPositions.has(anchorAt) &&
-			BigInt(anchorAt) >= dropBefore &&
-			BigInt(anchorAt) < dropFrom;
-		if (anchorStays || removed.has(name) || replaced.has(name)) continue;
-		await renewChecksum(query, schema, key, { name, ...counted });
+		const lost = lostRows[index] ?? 0;
+		counts.set(name, { next: BigInt(next), count: (count ?? 0) - lost });
+		if (lost > 0) removed.add(name);
+		else if (!keepsAnchor(header, commit)) unanchored.push(name);
 	}
-	const gone = [...removed].filter((name) => !replaced.has(name));
-	await removeDocuments(query, schema, key, gone);
-	for (const [name, document] of Object.entries(put)) {
-		const counted = counts.get(asTextKey(name)) ?? NOTHING_COUNTED;
-		await putDocument(query, schema, key, { name, document, counted });
-	}
+	const overwritten = new Set(Object.keys(put).map(asTextKey));
+	const isNotOverwritten = (name: string) => !overwritten.has(name);
+	await removeDocuments(query, schema, key, [...removed].filter(isNotOverwritten));
+	await renewChecksums(query, schema, key, unanchored.filter(isNotOverwritten));
+	await putDocuments(query, schema, key, { put, counts });
 }
 
 export async function applyCommit(
@@ -149,8 +142,8 @@ export async function applyCommit(
 	if (!(await isAsExpected(query, schema, key, { expect, current }))) return false;
 
 	const clears = commit.erase || commit.clear;
-	if (clears) await empty(query, schema, key);
-	await change(query, schema, key, commit, clears ? [] : current.headers);
+	if (clears) await deleteContent(query, schema, key);
+	await applyChanges(query, schema, key, commit, clears ? [] : current.headers);
 	if (listing) {
 		const values = [key, asTextKey(listing.directory), Math.round(listing.at)];
 		await query(listSql(schema, '$2', '$3'), values, PREPARED);

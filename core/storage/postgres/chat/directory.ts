@@ -9,7 +9,7 @@ import {
 import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
 import type { Tables } from '../tables';
-import { type ChatSchema, refuseWithoutRights } from './schema';
+import type { ChatSchema } from './schema';
 import { writtenAtSql } from './sql';
 
 const SCAN_ROWS = 10_000;
@@ -26,10 +26,9 @@ DELETE FROM ${listings} WHERE session_id = ANY (${keys}) AND (session_id, direct
 
 export function openDirectory(tables: Tables<ChatSchema>, name: string): Directory {
 	const run = (sql: (listings: string) => string, values: unknown[]) =>
-		tables.use(async (query, schema) => {
-			refuseWithoutRights(tables, schema);
-			return await query<Listed>(sql(schema.listings), [asTextKey(name), ...values]);
-		});
+		tables.use((query, schema) =>
+			query<Listed>(sql(schema.listings), [asTextKey(name), ...values]),
+		);
 	const columnsOf = (sessions: Listed[]) => [
 		sessions.map(({ storedKey }) => storedKey),
 		sessions.map(({ at }) => Math.round(at)),

@@ -1,38 +1,95 @@
-import { isUtf8 } from 'node:buffer';
-
-import { type Document, FORMAT_1_DOCUMENT } from '../../contract';
+import { sumOf } from '../../../util/batches';
+import type { Document } from '../../contract';
 import { timeoutFor } from '../../network/failure';
-import { hasFullRights } from '../../rights';
 import { validityOf } from '../../rules';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
-import { checksumSql, type Counted } from './checksum';
+import { checksumSql, COUNT, type Counted, NEXT, NOTHING_COUNTED } from './checksum';
 import type { ChatSchema } from './schema';
-import { quickOptions } from './sql';
+import { type Parameter, parametersAfter, quickOptions } from './sql';
 
-/** Format 1 keeps its one document in the state row: the terms, with `id` and `text` beside them. */
-export function isInState(schema: ChatSchema, name: string): boolean {
-	return name === FORMAT_1_DOCUMENT && !schema.isShelf;
+type NamedDocument = [name: string, document: Document];
+
+/** A subquery of the session's documents, with the columns name, version, value and terms. */
+export function documentsSql({ documents, givenKey }: ChatSchema): string {
+	return `(SELECT name, version, value, terms FROM ${documents} WHERE session_id = ${givenKey}) documents`;
 }
 
-/** What the state row keeps of its document, but for the checksum. */
-export function stateValueOf(document: Document) {
-	const { value, version } = document;
-	const isText = isUtf8(value) && !value.includes(0);
-	const body = isText ? { text: value.toString() } : { bytes: value.toString('base64') };
-	return { id: version, ...body, ...validityOf(document) };
+/** The values are sent as one buffer, because pg sends an array of buffers as text of twice the size. */
+function rowsWithoutChecksumSql(parameter: Parameter, documents: NamedDocument[]): string {
+	let nextStart = 1;
+	const rows = documents.map(([name, document]) => {
+		const start = nextStart;
+		const size = document.value.length;
+		nextStart += size;
+		return {
+			name: asTextKey(name),
+			version: document.version,
+			terms: validityOf(document),
+			start,
+			size,
+		};
+	});
+	const values = parameter(Buffer.concat(documents.map(([, { value }]) => value)), 'bytea');
+	return `
+SELECT name, version, substring(${values} FROM start FOR size), terms
+FROM json_to_recordset(${parameter(JSON.stringify(rows), 'json')})
+  AS given (name text, version text, terms jsonb, start int, size int)`;
 }
 
-/** A table of the session's documents, wherever they are kept: name, version, value and terms. */
-export function documentsSql(schema: ChatSchema): string {
-	const inState = `
-  SELECT '${FORMAT_1_DOCUMENT}' AS name, summary ->> 'id' AS version,
-    coalesce(decode(summary ->> 'bytes', 'base64'), convert_to(summary ->> 'text', 'UTF8')) AS value,
-    summary - '{id,text,bytes}'::text[] AS terms
-  FROM ${schema.state} WHERE session_id = ${schema.givenKey} AND summary IS NOT NULL`;
-	const inTable = `SELECT name, version, value, terms FROM ${schema.documents} WHERE session_id = ${schema.givenKey}`;
-	const parts = [schema.isShelf ? [] : inState, hasFullRights(schema) ? inTable : []].flat();
-	return `(${parts.join(' UNION ALL ')}) documents`;
+interface Upsert {
+	put: Record<string, Document>;
+	parameter: Parameter;
+	/** The SQL for the checksum of a document that covers the entries before `next`. */
+	checksumOf: (storedName: string, next: string) => string;
+	condition?: string;
+}
+
+/** One statement that inserts or overwrites any number of documents. */
+export function upsertDocumentsSql(schema: ChatSchema, upsert: Upsert): string {
+	const { put, parameter, checksumOf, condition = 'true' } = upsert;
+	const documents = Object.entries(put);
+	const rows = [
+		rowsWithoutChecksumSql(
+			parameter,
+			documents.filter(([, { covers }]) => !covers),
+		),
+	];
+	for (const [name, document] of documents) {
+		if (!document.covers) continue;
+		const storedName = asTextKey(name);
+		const checksum = checksumOf(storedName, parameter(document.covers.next, 'bigint'));
+		rows.push(`
+SELECT ${parameter(storedName, 'text')}, ${parameter(document.version, 'text')}, ${parameter(document.value, 'bytea')},
+  ${parameter(validityOf(document), 'jsonb')} || ${checksum}`);
+	}
+	return `
+INSERT INTO ${schema.documents} (session_id, name, version, value, terms)
+SELECT $1, * FROM (${rows.join(' UNION ALL ')}) put WHERE ${condition}
+ON CONFLICT (session_id, name) DO UPDATE
+SET terms = excluded.terms, version = excluded.version, value = excluded.value`;
+}
+
+/** `counts` has, by stored name, the rows that each document's previous checksum had counted. */
+export async function putDocuments(
+	query: Query,
+	schema: ChatSchema,
+	key: string,
+	{ put, counts }: { put: Record<string, Document>; counts: Map<string, Counted> },
+): Promise<void> {
+	const documents = Object.values(put);
+	if (documents.length === 0) return;
+	const { values, parameter } = parametersAfter(key);
+	const checksumOf = (storedName: string, next: string) => {
+		const counted = counts.get(storedName) ?? NOTHING_COUNTED;
+		return checksumSql(schema, next, {
+			next: parameter(counted.next, 'bigint'),
+			count: parameter(counted.count, 'bigint'),
+		});
+	};
+	const sql = upsertDocumentsSql(schema, { put, parameter, checksumOf });
+	const timeoutMs = timeoutFor(sumOf(documents.map(({ value }) => value.length)));
+	await query(sql, values, { timeoutMs, ...quickOptions(schema) });
 }
 
 export async function removeDocuments(
@@ -41,58 +98,22 @@ export async function removeDocuments(
 	key: string,
 	storedNames: string[],
 ): Promise<void> {
-	const inTable = storedNames.filter((name) => !isInState(schema, name));
-	if (inTable.length < storedNames.length) {
-		await query(`UPDATE ${schema.state} SET summary = NULL WHERE session_id = $1`, [key]);
-	}
-	if (inTable.length > 0 && hasFullRights(schema)) {
-		const sql = `DELETE FROM ${schema.documents} WHERE session_id = $1 AND name = ANY ($2)`;
-		await query(sql, [key, inTable]);
-	}
+	if (storedNames.length === 0) return;
+	const sql = `DELETE FROM ${schema.documents} WHERE session_id = $1 AND name = ANY ($2)`;
+	await query(sql, [key, storedNames]);
 }
 
-function newChecksumSql(schema: ChatSchema): string {
-	const checksum = checksumSql(schema, '$2::bigint', { next: '$3::bigint', count: '$4::bigint' });
-	return `CASE WHEN $2::bigint IS NULL THEN '{}' ELSE ${checksum} END`;
-}
-
-export async function putDocument(
+/** For documents that are still valid, but whose anchor row was deleted or replaced. */
+export async function renewChecksums(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
-	{ name, document, counted }: { name: string; document: Document; counted: Counted },
+	storedNames: string[],
 ): Promise<void> {
-	const { value, version, covers } = document;
-	const checksum = [key, covers?.next, counted.next, counted.count];
-	const options = { timeoutMs: timeoutFor(value.length), ...quickOptions(schema) };
-	if (isInState(schema, name)) {
-		const sql = `UPDATE ${schema.state} SET summary = $5::jsonb || ${newChecksumSql(schema)} WHERE session_id = $1`;
-		await query(sql, [...checksum, stateValueOf(document)], options);
-		return;
-	}
+	if (storedNames.length === 0) return;
+	const checksum = checksumSql(schema, NEXT, { next: NEXT, count: `coalesce(${COUNT}, 0)` });
 	const sql = `
-INSERT INTO ${schema.documents} (session_id, terms, name, version, value)
-VALUES ($1, $5::jsonb || ${newChecksumSql(schema)}, $6, $7, $8)
-ON CONFLICT (session_id, name) DO UPDATE
-SET terms = excluded.terms, version = excluded.version, value = excluded.value`;
-	await query(sql, [...checksum, validityOf(document), asTextKey(name), version, value], options);
-}
-
-/** Gives a new anchor to a document that still holds. */
-export async function renewChecksum(
-	query: Query,
-	schema: ChatSchema,
-	key: string,
-	{ name, next, count }: Counted & { name: string },
-): Promise<void> {
-	const renewed = (column: string) =>
-		`${column} = (${column} - '{anchor,anchorAt,first}'::text[]) || ${newChecksumSql(schema)}`;
-	const values = [key, next, next, count];
-	if (isInState(schema, name)) {
-		const sql = `UPDATE ${schema.state} SET ${renewed('summary')} WHERE session_id = $1`;
-		await query(sql, values, quickOptions(schema));
-	} else {
-		const sql = `UPDATE ${schema.documents} SET ${renewed('terms')} WHERE session_id = $1 AND name = $5`;
-		await query(sql, [...values, name], quickOptions(schema));
-	}
+UPDATE ${schema.documents} SET terms = (terms - '{anchor,anchorAt,first}'::text[]) || ${checksum}
+WHERE session_id = $1 AND name = ANY ($2)`;
+	await query(sql, [key, storedNames], quickOptions(schema));
 }

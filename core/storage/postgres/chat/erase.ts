@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 
 import type { SessionErasure } from '../../contract';
-import { hasFullRights } from '../../rights';
 import type { Database } from '../database';
 import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
@@ -20,10 +19,10 @@ async function emptyMany(query: Query, schema: ChatSchema, recentByKey: Map<stri
 	const keys = [...recentByKey.keys()];
 	// With this many keys in sight, the planner may read the whole table.
 	const hiddenKeys = '(SELECT $1::text[])::text[]';
-	// Deleting a state row takes its documents along, even those that this role has no right to.
+	// Deleting a state row cascades to its documents.
 	const deleteAll = `
 WITH gone AS (DELETE FROM ${messages} WHERE session_id = ANY (${hiddenKeys}::${keyType}[]) RETURNING session_id),
-${hasFullRights(schema) ? `unlisted AS (${unlistSql(listings, hiddenKeys)}),` : ''}
+unlisted AS (${unlistSql(listings, hiddenKeys)}),
 reset AS (DELETE FROM ${state} WHERE session_id = ANY (${hiddenKeys}))
 SELECT key, count FROM unnest($1::text[]) key
 JOIN (SELECT session_id, count(*)::int FROM gone GROUP BY session_id) counted ON session_id = key::${keyType}`;

@@ -1,12 +1,6 @@
 import { hash } from 'node:crypto';
 
-import {
-	type Commit,
-	type Expectation,
-	FIRST_POSITION,
-	FORMAT_1_DOCUMENT,
-	type Span,
-} from '../../contract';
+import { type Commit, type Expectation, FIRST_POSITION, type Span } from '../../contract';
 import { meets } from '../../rules';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
@@ -53,7 +47,8 @@ export interface SessionState {
 export interface DocumentsToCheck {
 	storedNames?: string[];
 	all?: boolean;
-	countAllUnder?: string;
+	/** The documents whose covered rows are all counted, however many they are. */
+	recounted?: string[];
 }
 
 export function documentsToCheck({
@@ -63,11 +58,13 @@ export function documentsToCheck({
 	dropFrom,
 }: Commit): DocumentsToCheck {
 	const drops = dropBefore !== undefined || dropFrom !== undefined;
+	// An ordinary check counts only so many rows. A gap among more is found when the document is extended.
+	const extended =
+		expect?.span && !drops ? Object.keys(put).filter((name) => put[name]?.covers) : [];
 	return {
 		storedNames: Object.keys({ ...expect?.documents, ...put }).map(asTextKey),
 		all: drops,
-		// Format 1 promises to notice a gap among many rows when its document is next extended.
-		countAllUnder: expect?.span && FORMAT_1_DOCUMENT in put && !drops ? FORMAT_1_DOCUMENT : '',
+		recounted: extended.map(asTextKey),
 	};
 }
 
@@ -76,7 +73,7 @@ const sessionStateSql = (schema: ChatSchema) => `
 SELECT ${NOW_MS} AS now, recent_turns::text[] AS recent, newest,
   coalesce(expires_at <= now(), false) AS overdue, ${expiredSql(schema)} AS expired,
   (SELECT coalesce(json_agg(header), '[]') FROM (
-    SELECT name, version, ${holdsSql(schema, 'name = $4')} AS holds, ${NEXT}::text AS next,
+    SELECT name, version, ${holdsSql(schema, 'name = ANY ($4::text[])')} AS holds, ${NEXT}::text AS next,
       terms -> 'count' AS count, terms ? 'expiresAt' AS expires,
       CASE WHEN terms ? 'anchor' THEN ${ANCHOR_AT}::text END AS "anchorAt"
     FROM ${documentsSql(schema)}
@@ -91,14 +88,14 @@ export async function lockAndInspect(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
-	{ storedNames = [], all = false, countAllUnder = '' }: DocumentsToCheck,
+	{ storedNames = [], all = false, recounted = [] }: DocumentsToCheck,
 ): Promise<SessionState> {
 	// "WHERE false" locks a row that exists without writing it.
 	const lock = `
 INSERT INTO ${schema.state} (session_id) VALUES ($1)
-ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`;
+ON CONFLICT (session_id) DO UPDATE SET expires_at = NULL WHERE false`;
 	await query(lock, [key], PREPARED);
-	const values = [key, storedNames, all, countAllUnder];
+	const values = [key, storedNames, all, recounted];
 	const [current] = await query<SessionState>(inspectSql(schema), values, quickOptions(schema));
 	return current as SessionState;
 }
@@ -112,9 +109,9 @@ export async function lockAndInspectMany(
 ): Promise<SessionState[]> {
 	const lock = `
 INSERT INTO ${schema.state} (session_id) SELECT DISTINCT key FROM unnest($1::text[]) key ORDER BY key
-ON CONFLICT (session_id) DO UPDATE SET summary = NULL WHERE false`;
+ON CONFLICT (session_id) DO UPDATE SET expires_at = NULL WHERE false`;
 	await query(lock, [keys], SLOW);
-	const values = [keys, storedNames, false, ''];
+	const values = [keys, storedNames, false, []];
 	const rows = await query<SessionState & { place: number }>(inspectManySql(schema), values, SLOW);
 	return rows.sort((a, b) => a.place - b.place);
 }

@@ -2,6 +2,7 @@ import { MemoryError } from '../../../util/errors';
 import { createOnce, describeTables, keepPrivateSql, type TableFacts } from '../catalog';
 import { companionName, quoted } from '../names';
 import type { Query } from '../query';
+import type { ChatSchema } from './schema';
 
 type NameOf = (suffix: string) => string;
 
@@ -23,7 +24,7 @@ CREATE TABLE ${table(suffix)} (
 CREATE INDEX ${index(`${suffix}_due`)} ON ${table(suffix)} (((terms ->> 'expiresAt')::float8))
   WHERE terms ? 'expiresAt';`;
 
-/** Each only adds tables, so a worker on an older release goes on beside a newer one. */
+/** The tables that later formats added to those of format 1. */
 const MIGRATIONS: Migration[] = [
 	{
 		format: 2,
@@ -45,26 +46,22 @@ CREATE INDEX ${index('listings_order')} ON ${table('listings')} (directory, at, 
 	},
 ];
 
-const FORMAT = Math.max(...MIGRATIONS.map(({ format }) => format));
+export const FORMAT = 4;
 /** A table's comment, which even a role without rights to the table can read. */
 const FORMAT_LABEL = 'n8n-nodes-session-memory format ';
 
-function refuseNewerFormat(found: Iterable<TableFacts>, table: string): void {
-	for (const { comment } of found) {
-		const format = comment?.startsWith(FORMAT_LABEL) && Number(comment.slice(FORMAT_LABEL.length));
-		if (!format || format <= FORMAT) continue;
-		throw new MemoryError(
-			`The tables of "${table}" are in format ${format}, from a newer release of this package`,
-			'Update n8n-nodes-session-memory on this n8n. Nothing was changed.',
-		);
-	}
+function formatOf({ comment }: TableFacts): number {
+	const label = comment?.startsWith(FORMAT_LABEL) ? comment.slice(FORMAT_LABEL.length) : '';
+	return Number(label) || 1;
 }
 
-/**
- * Adds what later formats have to the tables of format 1. Where the role may not, gives the error
- * that says what an administrator must run.
- */
-export async function migrate(query: Query, messagesTable: string, state: TableFacts) {
+/** Records that the migrations are done. Earlier releases refuse tables with this label. */
+export async function labelWithFormat(query: Query, { documents }: ChatSchema): Promise<void> {
+	await query(`COMMENT ON TABLE ${documents} IS '${FORMAT_LABEL}${FORMAT}'`);
+}
+
+/** Creates the missing tables. If the role may not create or use them, throws the SQL that an administrator must run. */
+export async function ensureAddedTables(query: Query, messagesTable: string, state: TableFacts) {
 	const table: NameOf = (suffix) => quoted(state.schema, companionName(messagesTable, suffix));
 	const index: NameOf = (suffix) => quoted(companionName(messagesTable, suffix));
 	const steps = MIGRATIONS.flatMap(({ format, tables }) =>
@@ -78,15 +75,22 @@ export async function migrate(query: Query, messagesTable: string, state: TableF
 	let found = await describeTables(query, names);
 	const missingSql = () => steps.flatMap(({ name, sql }) => (found.has(name) ? [] : sql)).join('');
 
-	refuseNewerFormat(found.values(), messagesTable);
+	const format = Math.max(1, ...[...found.values()].map(formatOf));
+	if (format > FORMAT) {
+		throw new MemoryError(
+			`The tables of "${messagesTable}" are in format ${format}, from a newer release of this package`,
+			'Update n8n-nodes-session-memory on this n8n. Nothing was changed.',
+		);
+	}
 	if (missingSql() && state.extensible) {
 		await createOnce(query, missingSql());
 		found = await describeTables(query, names);
 	}
-	if (names.every((name) => found.get(name)?.writable)) return undefined;
+	if (names.every((name) => found.get(name)?.writable))
+		return { format, isOwner: found.get(table('documents'))?.owned ?? false };
 	const grant = `GRANT SELECT, INSERT, UPDATE, DELETE ON ${names.join(', ')} TO ${quoted(state.role)};`;
-	return new MemoryError(
-		`This needs more tables beside "${messagesTable}", which the Postgres user "${state.role}" may not create or use`,
-		`Have an administrator run this:${missingSql()}\n${grant}`,
+	throw new MemoryError(
+		`The memory needs more tables beside "${messagesTable}", which the Postgres user "${state.role}" may not create or use`,
+		`Nothing was changed. Have an administrator run this:${missingSql()}\n${grant}`,
 	);
 }

@@ -1,15 +1,13 @@
-// A conditional commit in one round trip. A statement sees the tables as they were when it began, so
-// another commit may finish while it waits for the session's lock. Every commit writes the state row,
-// so this one goes ahead only if that row is still the version that it saw.
-import { type Commit, type Document, FIRST_POSITION, FORMAT_1_DOCUMENT } from '../../contract';
+// A commit in one round trip, as a compare-and-set on the session's state row. A statement sees the
+// tables as they were when it began, so another commit may finish while it waits for the row's lock. Every
+// commit writes that row, so this one goes ahead only if the row's version (xmin) is still the one that it saw.
+import { type Commit, FIRST_POSITION } from '../../contract';
 import { SLOW_ANSWER_TIMEOUT_MS, timeoutFor } from '../../network/failure';
-import { hasFullRights } from '../../rights';
-import { validityOf } from '../../rules';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
 import { deadlineSql, entryValues, insertSql, listSql } from './append';
 import { checksumSql, COUNT, holdsSql, NEXT } from './checksum';
-import { documentsSql, isInState, stateValueOf } from './documents';
+import { documentsSql, upsertDocumentsSql } from './documents';
 import { documentsToCheck, isIntactSql } from './inspect';
 import { isExpectedSql, listedFormsOf, recentAfterSql } from './marks';
 import type { ChatSchema } from './schema';
@@ -24,26 +22,26 @@ interface Draft {
 const WON = 'EXISTS (SELECT FROM won)';
 
 /** Edits are rare, and a statement cannot see the entries that it adds, to hash or delete them. */
-function fitsOneStatement(schema: ChatSchema, commit: Commit): boolean {
+function fitsOneStatement(commit: Commit): boolean {
 	const { erase, clear, dropFrom, dropBefore, append = [], put = {} } = commit;
-	if (!hasFullRights(schema) || erase || clear || dropFrom !== undefined) return false;
+	if (erase || clear || dropFrom !== undefined) return false;
 	const needsChecksum = Object.values(put).some(({ covers }) => covers);
 	return append.length === 0 || (dropBefore === undefined && !needsChecksum);
 }
 
 /** The documents that the commit depends on, as `documentsToCheck` has them. */
 function headersSql({ schema, commit, parameter }: Draft): string {
-	const { storedNames, all, countAllUnder } = documentsToCheck(commit);
+	const { storedNames, all, recounted } = documentsToCheck(commit);
 	const named = `name = ANY ((SELECT ${parameter(storedNames, 'text[]')})::text[])`;
 	const wantsAll = all ? 'true' : schema.isShelf ? 'false' : '(SELECT newest FROM log) IS NULL';
 	const each = `SELECT name, version, terms FROM ${documentsSql(schema)}`;
 	return `
-SELECT name, version, terms, ${holdsSql(schema, `name = ${parameter(countAllUnder, 'text')}`)} AS holds
+SELECT name, version, terms, ${holdsSql(schema, `name = ANY (${parameter(recounted, 'text[]')})`)} AS holds
 FROM (${each} WHERE ${named} UNION ALL ${each} WHERE ${wantsAll} AND NOT ${named}) wanted`;
 }
 
 /** Whether something must be deleted or get a new checksum first, which takes a transaction. */
-function needsTidyingSql({ commit, parameter }: Draft): string {
+function needsCleanupSql({ commit, parameter }: Draft): string {
 	const { dropBefore, put = {}, remove = [] } = commit;
 	const lacksAnchor = "terms ? 'next' AND NOT terms ? 'anchor'";
 	const reasons = [
@@ -76,97 +74,43 @@ function isAsExpectedSql({ schema, commit: { expect = {} }, parameter }: Draft):
 	return conditions.join(' AND ');
 }
 
-/** Adds the checksum to a document's terms. The one that it replaces has counted most of the rows. */
-function withChecksumSql({ schema, commit, parameter }: Draft, name: string, { covers }: Document) {
-	if (!covers) return '';
-	const old = `FROM headers WHERE name = ${parameter(asTextKey(name), 'text')}`;
+/** A document's new checksum. It starts from the count in the old one, so only the new rows are counted. */
+function nextChecksumSql({ schema, commit, parameter }: Draft, storedName: string, next: string) {
+	const old = `FROM headers WHERE name = ${parameter(storedName, 'text')}`;
 	const counted = {
 		next: `coalesce((SELECT ${NEXT} ${old}), ${FIRST_POSITION})`,
 		count: `coalesce((SELECT ${COUNT} ${old}), 0)`,
 	};
 	const { dropBefore } = commit;
 	const keptFrom = dropBefore === undefined ? undefined : parameter(dropBefore, 'bigint');
-	return ` || ${checksumSql(schema, parameter(covers.next, 'bigint'), counted, keptFrom)}`;
-}
-
-/** Undefined when the document in the state row stays as it is. */
-function summarySql(draft: Draft): string | undefined {
-	const { schema, commit, parameter } = draft;
-	if (!isInState(schema, FORMAT_1_DOCUMENT)) return undefined;
-	const document = commit.put?.[FORMAT_1_DOCUMENT];
-	if (!document) return commit.remove?.includes(FORMAT_1_DOCUMENT) ? 'NULL::jsonb' : undefined;
-	return (
-		parameter(stateValueOf(document), 'jsonb') + withChecksumSql(draft, FORMAT_1_DOCUMENT, document)
-	);
+	return checksumSql(schema, next, counted, keptFrom);
 }
 
 /** Ends with `won`, which has a row if this statement holds the lock and may go ahead. */
 function lockSql(draft: Draft, listedForms: string): string {
 	const { schema, commit, parameter } = draft;
 	const seconds = parameter(commit.ttlSeconds, 'float8');
-	const summary = summarySql(draft);
 	const added = `(${listedForms})[1:1]`;
 	return `
 updated AS (
   UPDATE ${schema.state} state
   SET recent_turns = ${recentAfterSql(added)}, expires_at = ${deadlineSql(seconds, 'expires_at')}
-    ${summary ? `, summary = ${summary}` : ''}
-  WHERE session_id = $1 AND state.xmin = (SELECT seen FROM verdict WHERE finding = 'due')
+  WHERE session_id = $1 AND state.xmin = (SELECT seen_xmin FROM verdict WHERE finding = 'accepted')
   RETURNING true
 ), created AS (
-  INSERT INTO ${schema.state} (session_id, recent_turns, expires_at, summary)
-  SELECT $1, ${added}, ${deadlineSql(seconds, 'NULL')}, ${summary ?? 'NULL'}
-  FROM verdict WHERE finding = 'due' AND seen IS NULL
+  INSERT INTO ${schema.state} (session_id, recent_turns, expires_at)
+  SELECT $1, ${added}, ${deadlineSql(seconds, 'NULL')}
+  FROM verdict WHERE finding = 'accepted' AND seen_xmin IS NULL
   ON CONFLICT (session_id) DO NOTHING
   RETURNING true
 ), won AS (SELECT FROM updated UNION ALL SELECT FROM created)`;
 }
 
-/** The values travel as one, because pg sends an array of them as text of twice the size. */
-function plainDocumentsSql({ parameter }: Draft, put: Array<[string, Document]>): string {
-	let end = 0;
-	const rows = put.map(([name, document]) => {
-		const { value, version } = document;
-		const start = (end += value.length) - value.length + 1;
-		return {
-			name: asTextKey(name),
-			version,
-			terms: validityOf(document),
-			start,
-			size: value.length,
-		};
-	});
-	const values = parameter(Buffer.concat(put.map(([, { value }]) => value)), 'bytea');
-	return `
-SELECT name, version, substring(${values} FROM start FOR size), terms
-FROM json_to_recordset(${parameter(JSON.stringify(rows), 'json')})
-  AS given (name text, version text, terms jsonb, start int, size int)`;
-}
-
-function putSql(draft: Draft, put: Array<[string, Document]>): string {
-	const { schema, parameter } = draft;
-	const plain = put.filter(([, { covers }]) => !covers);
-	const covering = put
-		.filter(([, { covers }]) => covers)
-		.map(
-			([name, document]) => `
-SELECT ${parameter(asTextKey(name), 'text')}, ${parameter(document.version, 'text')}, ${parameter(document.value, 'bytea')},
-  ${parameter(validityOf(document), 'jsonb')}${withChecksumSql(draft, name, document)}`,
-		);
-	return `
-INSERT INTO ${schema.documents} (session_id, name, version, value, terms)
-SELECT $1, * FROM (${[plainDocumentsSql(draft, plain), ...covering].join(' UNION ALL ')}) put WHERE ${WON}
-ON CONFLICT (session_id, name) DO UPDATE
-SET terms = excluded.terms, version = excluded.version, value = excluded.value`;
-}
-
 /** No two of these touch the same row, so their order does not matter. */
 function changesSql(draft: Draft): string[] {
 	const { schema, commit, parameter } = draft;
-	const { dropBefore, append = [], listing } = commit;
-	const put = Object.entries(commit.put ?? {}).filter(([name]) => !isInState(schema, name));
-	const replaced = new Set(put.map(([name]) => name));
-	const removed = (commit.remove ?? []).filter((name) => !replaced.has(name)).map(asTextKey);
+	const { dropBefore, append = [], remove = [], put = {}, listing } = commit;
+	const removed = remove.filter((name) => !Object.hasOwn(put, name)).map(asTextKey);
 	const changes: string[] = [];
 	if (dropBefore !== undefined) {
 		const rows = rangeSql(schema, `(${FIRST_POSITION})`, parameter(dropBefore, 'bigint'));
@@ -180,7 +124,10 @@ function changesSql(draft: Draft): string[] {
 		changes.push(`DELETE FROM ${schema.documents}
 WHERE session_id = $1 AND name = ANY (${parameter(removed, 'text[]')}) AND ${WON}`);
 	}
-	if (put.length > 0) changes.push(putSql(draft, put));
+	if (Object.keys(put).length > 0) {
+		const checksumOf = (name: string, next: string) => nextChecksumSql(draft, name, next);
+		changes.push(upsertDocumentsSql(schema, { put, parameter, checksumOf, condition: WON }));
+	}
 	if (listing) {
 		const directory = parameter(asTextKey(listing.directory), 'text');
 		changes.push(listSql(schema, directory, parameter(Math.round(listing.at), 'bigint'), WON));
@@ -195,11 +142,11 @@ function statementOf(draft: Draft): string {
 WITH log AS MATERIALIZED (SELECT ${newestIdSql(schema)} AS newest),
 headers AS MATERIALIZED (${headersSql(draft)}),
 verdict AS MATERIALIZED (
-  SELECT seen, CASE WHEN recent_turns && ${listedForms} THEN 'repeat'
-    WHEN ${needsTidyingSql(draft)} THEN 'untidy'
-    WHEN ${isAsExpectedSql(draft)} THEN 'due' ELSE 'refused' END AS finding
+  SELECT seen_xmin, CASE WHEN recent_turns && ${listedForms} THEN 'repeat'
+    WHEN ${needsCleanupSql(draft)} THEN 'needs cleanup'
+    WHEN ${isAsExpectedSql(draft)} THEN 'accepted' ELSE 'refused' END AS finding
   FROM (
-    SELECT stored.xmin AS seen, coalesce(recent_turns, '{}') AS recent_turns, expires_at, newest
+    SELECT stored.xmin AS seen_xmin, coalesce(recent_turns, '{}') AS recent_turns, expires_at, newest
     FROM log LEFT JOIN ${schema.state} stored ON session_id = $1) state),
 ${[lockSql(draft, listedForms), ...changesSql(draft).map((sql, at) => `change_${at} AS (${sql})`)].join(',\n')}
 SELECT CASE WHEN finding = 'refused' THEN false WHEN finding = 'repeat' OR ${WON} THEN true END AS outcome
@@ -207,8 +154,8 @@ FROM verdict`;
 }
 
 /**
- * Gives the commit's outcome. Gives undefined, having changed nothing, when that takes a transaction,
- * as when another commit came between. `bytes` is how much it sends.
+ * Returns whether the commit was applied. Returns undefined, having changed nothing, when it needs a
+ * transaction, as when another commit came in between. `bytes` is the size of what it uploads.
  */
 export async function tryInOneStatement(
 	query: Query,
@@ -216,7 +163,7 @@ export async function tryInOneStatement(
 	key: string,
 	{ commit, bytes }: { commit: Commit; bytes: number },
 ): Promise<boolean | undefined> {
-	if (!fitsOneStatement(schema, commit)) return undefined;
+	if (!fitsOneStatement(commit)) return undefined;
 	const { values, parameter } = parametersAfter(key);
 	const sql = statementOf({ schema, commit, parameter });
 	const mayReadMuch = !schema.indexed || commit.dropBefore !== undefined || commit.expect?.span;

@@ -178,7 +178,7 @@ function toDocument({ id, text, value }: Row): [string, Document] {
 	return [name, documentOf(value ?? Buffer.alloc(0), { ...terms, version, next: id })];
 }
 
-function toResult(schema: ChatSchema, wanted: ReadRequest, rows: Row[]): ReadResult {
+function toResult(wanted: ReadRequest, rows: Row[]): ReadResult {
 	const { entries: range, documents: names = [] } = wanted;
 	const state = rows.find(({ kind }) => kind === 'state' || kind === 'expired');
 	const live = (ofKind: Row['kind']) =>
@@ -202,7 +202,6 @@ function toResult(schema: ChatSchema, wanted: ReadRequest, rows: Row[]): ReadRes
 		documents,
 		now: state?.at ?? 0,
 		expiresAt: state?.id ? Number(state.id) : undefined,
-		missingRights: schema.missingRights,
 	};
 	return { snapshot, stale: new Map(live('stale').map(toDocument)) };
 }
@@ -221,7 +220,7 @@ export async function readSnapshot(
 			? { ...quickOptions(schema), ...SLOW }
 			: quickOptions(schema),
 	);
-	return toResult(schema, wanted, rows);
+	return toResult(wanted, rows);
 }
 
 /** Gives each read's rows, by its place from 1. The statement is that of the longest read. */
@@ -253,6 +252,6 @@ export async function readSnapshots(query: Query, schema: ChatSchema, reads: Ses
 	}
 	return reads.map((read) => ({
 		storedKey: read.storedKey,
-		...toResult(schema, read.query, rowsOf.get(read) ?? []),
+		...toResult(read.query, rowsOf.get(read) ?? []),
 	}));
 }

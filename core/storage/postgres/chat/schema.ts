@@ -1,15 +1,12 @@
-import type { Rights } from '../../contract';
-import { hasFullRights, requireFullRights } from '../../rights';
 import { ensureTable, type TableFacts } from '../catalog';
 import type { KeyColumn } from '../keys';
 import { companionName, quoted, type TableName } from '../names';
 import type { Query } from '../query';
-import type { Tables } from '../tables';
-import { migrate } from './migrations';
+import { ensureAddedTables } from './migrations';
 
-export interface ChatSchema extends KeyColumn, Rights {
+export interface ChatSchema extends KeyColumn {
 	schema: string;
-	/** These four table names are quoted for SQL. The last two need full rights. */
+	/** These four table names are quoted for SQL. */
 	messages: string;
 	state: string;
 	documents: string;
@@ -18,6 +15,10 @@ export interface ChatSchema extends KeyColumn, Rights {
 	hasCreatedAt: boolean;
 	indexed: boolean;
 	isShelf?: boolean;
+	/** The stored format that the tables are labelled with. */
+	format: number;
+	/** Only the tables' owner can change that label. */
+	isOwner: boolean;
 	/** The SQL that gives the session's stored key as text. */
 	givenKey: string;
 }
@@ -70,8 +71,8 @@ CREATE INDEX ${quoted(companionName(table, 'tail'))} ON ${messages} (session_id,
 			recent_turns: /uuid/,
 			summary: /jsonb/,
 		},
-		// Each commit changes `recent_turns`, so a row that is too large moves its summary out, not that.
-		// Documents go with their state, also when its whole table was dropped.
+		// STORAGE MAIN keeps `recent_turns` in the row, because every commit changes it. `summary` is read
+		// only by move-summaries.ts. The documents of a dropped state table are orphans, so they are dropped too.
 		create: (created) => `
 CREATE TABLE ${created} (
   session_id text PRIMARY KEY,
@@ -83,6 +84,7 @@ ALTER TABLE ${created} ALTER recent_turns SET STORAGE MAIN;
 CREATE INDEX ${quoted(companionName(table, 'expiry'))} ON ${created} (expires_at) WHERE expires_at IS NOT NULL;
 DROP TABLE IF EXISTS ${companion('documents')};`,
 	});
+	const { format, isOwner } = await ensureAddedTables(query, table, state);
 	const type = columns.session_id?.type ?? '';
 	return {
 		schema,
@@ -97,7 +99,8 @@ DROP TABLE IF EXISTS ${companion('documents')};`,
 		hasCreatedAt: columns.created_at?.type.startsWith('timestamp') ?? false,
 		indexed: hasTailIndex,
 		givenKey: '$1',
-		missingRights: await migrate(query, table, state),
+		format,
+		isOwner,
 	};
 }
 
@@ -117,10 +120,4 @@ export function forShelves(sessions: ChatSchema): ChatSchema {
 		indexed: true,
 		isShelf: true,
 	};
-}
-
-export function refuseWithoutRights(tables: Tables<ChatSchema>, schema: ChatSchema): void {
-	// The next try looks again, so that a grant takes effect at once.
-	if (!hasFullRights(schema)) tables.forget();
-	requireFullRights(schema);
 }

@@ -1,15 +1,10 @@
 import type { Commit, Session, SessionRead, Snapshot } from '../../contract';
-import { hasFullRights } from '../../rights';
 import type { Database } from '../database';
-import type { Query } from '../query';
 import type { Tables } from '../tables';
-import { tryPlainAppend } from './append';
 import { applyCommit, lockAndTidy } from './commit';
-import { isInState } from './documents';
 import { tryInOneStatement } from './one-statement';
 import { readSnapshot, readSnapshots } from './read';
-import { type ChatSchema, refuseWithoutRights } from './schema';
-import { NOW_MS } from './sql';
+import type { ChatSchema } from './schema';
 
 /** Finds a session's or a shelf's tables and stored key. */
 export type Locate = (sessions: ChatSchema) => [schema: ChatSchema, key: string];
@@ -20,12 +15,6 @@ function uploadBytes({ append = [], replace = [], put = {} }: Commit): number {
 		...Object.values(put).map(({ value }) => value),
 	];
 	return parts.reduce((sum, part) => sum + part.length, 0);
-}
-
-async function readNothing(query: Query, { missingRights }: ChatSchema): Promise<Snapshot> {
-	const [clock] = await query<{ now: number }>(`SELECT ${NOW_MS} AS now`);
-	const nothing = { entries: [], more: false, generation: '', revision: '' };
-	return { ...nothing, documents: new Map(), now: clock?.now ?? 0, missingRights };
 }
 
 async function deleteStale(
@@ -47,7 +36,7 @@ export async function readSessions(
 	return await tables.use(async (query, schema) => {
 		const results = await readSnapshots(query, schema, reads);
 		for (const { storedKey, snapshot, stale } of results) {
-			// An expired document stays invalid, so the sweep can delete it. A checksum could match again.
+			// An expired document can wait for the sweep. A mismatched one cannot: its checksum might match again.
 			const mismatched = [...stale].filter(
 				([, { expiresAt = Infinity }]) => expiresAt > snapshot.now,
 			);
@@ -71,24 +60,17 @@ export function readAndCommit(
 		read: (wanted) =>
 			tables.use(async (query, sessions) => {
 				const [schema, key] = locate(sessions);
-				if (schema.isShelf && !hasFullRights(schema)) return await readNothing(query, schema);
 				const { snapshot, stale } = await readSnapshot(query, schema, key, wanted);
 				await deleteStale(database, schema, key, [...stale.keys()]);
 				return snapshot;
 			}),
 
-		commit: (given) =>
+		commit: (commit) =>
 			tables.use(async (query, sessions, isRetry) => {
 				const [schema, key] = locate(sessions);
-				const isLimited = !hasFullRights(schema);
-				if (Object.keys(given.put ?? {}).some((name) => !isInState(schema, name)))
-					refuseWithoutRights(tables, schema);
-				if (isLimited && schema.isShelf) return true;
-				const commit = isLimited ? { ...given, listing: undefined } : given;
 				tables.sweepTimer.wakeFor(commit);
 				const bytes = uploadBytes(commit);
 				if (!isRetry) {
-					if (await tryPlainAppend(query, schema, key, commit)) return true;
 					const outcome = await tryInOneStatement(query, schema, key, { commit, bytes });
 					if (outcome !== undefined) return outcome;
 				}

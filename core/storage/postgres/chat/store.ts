@@ -18,6 +18,8 @@ import { Tables } from '../tables';
 import { openDirectory, scan } from './directory';
 import { eraseSessions } from './erase';
 import { findLookAlike } from './look-alike';
+import { FORMAT, labelWithFormat } from './migrations';
+import { moveSummariesToDocuments } from './move-summaries';
 import { type ChatSchema, ensureChatSchema, forShelves } from './schema';
 import { type Locate, readAndCommit, readSessions } from './session';
 import { Sweeper } from './sweep';
@@ -31,6 +33,8 @@ class PostgresChatStore implements Store {
 	/** Until the table has been seen, the one that would be created. */
 	private keyColumn: KeyColumn;
 	private readonly shelves = new WeakMap<ChatSchema, ChatSchema>();
+	/** A role that cannot label the tables has no other record of the migration. */
+	private isMigrated = false;
 
 	constructor(
 		private readonly database: Database,
@@ -101,6 +105,11 @@ class PostgresChatStore implements Store {
 
 	private async prepare(query: Query): Promise<ChatSchema> {
 		const schema = await ensureChatSchema(query, this.name);
+		if (schema.format < FORMAT && !this.isMigrated) {
+			await moveSummariesToDocuments(query, schema);
+			if (schema.isOwner) await labelWithFormat(query, schema);
+			this.isMigrated = true;
+		}
 		this.keyColumn = schema;
 		this.indexBuilder.ensure(schema);
 		return schema;

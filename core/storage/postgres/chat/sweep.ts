@@ -1,4 +1,3 @@
-import { hasFullRights } from '../../rights';
 import type { Database } from '../database';
 import { type Query, SLOW } from '../query';
 import { needsLogSql } from './checksum';
@@ -32,17 +31,14 @@ async function sweepExpired(database: Database, query: Query, schema: ChatSchema
 	for (const { session_id } of due) {
 		await database.transaction((locked) => expire(locked, schema, session_id));
 	}
-	const deadlines = [`(SELECT extract(epoch FROM min(expires_at)) * 1000 FROM ${state})`];
-	if (hasFullRights(schema)) {
-		const expiry = "(terms ->> 'expiresAt')::float8";
-		const expiring = `FROM ${documents} WHERE terms ? 'expiresAt'`;
-		const batch = `SELECT ctid ${expiring} AND ${expiry} <= ${NOW_MS} LIMIT ${BATCH_KEYS} FOR UPDATE SKIP LOCKED`;
-		await query(`DELETE FROM ${documents} WHERE ctid = ANY (ARRAY(${batch}))`, [], SLOW);
-		deadlines.push(`(SELECT min(${expiry}) ${expiring})`);
-	}
-	const [next] = await query<{ ms: number | null }>(
-		`SELECT least(${deadlines.join()}) - ${NOW_MS} AS ms`,
-	);
+	const expiry = "(terms ->> 'expiresAt')::float8";
+	const expiring = `FROM ${documents} WHERE terms ? 'expiresAt'`;
+	const batch = `SELECT ctid ${expiring} AND ${expiry} <= ${NOW_MS} LIMIT ${BATCH_KEYS} FOR UPDATE SKIP LOCKED`;
+	await query(`DELETE FROM ${documents} WHERE ctid = ANY (ARRAY(${batch}))`, [], SLOW);
+	const [next] = await query<{ ms: number | null }>(`
+SELECT least(
+  (SELECT extract(epoch FROM min(expires_at)) * 1000 FROM ${state}),
+  (SELECT min(${expiry}) ${expiring})) - ${NOW_MS} AS ms`);
 	return next?.ms ?? Infinity;
 }
 
@@ -63,21 +59,16 @@ async function sweepEmptied(query: Query, schema: ChatSchema, keys: string[]): P
 	);
 	if (!locked[0]) return;
 	const values = [locked.map(({ key }) => key)];
-	await query(
-		`UPDATE ${state} state SET summary = NULL WHERE ${isEmptied} AND ${needsLogSql('summary')}`,
-		values,
-		SLOW,
-	);
 	const ofState = 'documents.session_id = state.session_id';
-	if (hasFullRights(schema) && !schema.isShelf) {
+	if (!schema.isShelf) {
 		const sql = `DELETE FROM ${documents} documents USING ${state} state
 WHERE ${isEmptied} AND ${ofState} AND ${needsLogSql('terms')}`;
 		await query(sql, values, SLOW);
 	}
 	const sql = `
-DELETE FROM ${state} state WHERE ${isEmptied} AND summary IS NULL
+DELETE FROM ${state} state WHERE ${isEmptied}
   AND NOT EXISTS (SELECT FROM unnest(recent_turns) mark WHERE mark >= $2 AND mark < $3)
-  ${hasFullRights(schema) ? `AND NOT EXISTS (SELECT FROM ${documents} documents WHERE ${ofState})` : ''}`;
+  AND NOT EXISTS (SELECT FROM ${documents} documents WHERE ${ofState})`;
 	await query(sql, [...values, ...freshRevisions(locked[0].now)], SLOW);
 }
 
@@ -90,7 +81,6 @@ DELETE FROM ${schema.listings} listings USING (
   SELECT * FROM ${schema.listings} dead
   WHERE dead.session_id = ANY ($1) AND ${hasNoMessagesSql(schema, 'dead')}
     AND NOT EXISTS (SELECT FROM ${schema.documents} WHERE ${same})
-    AND NOT EXISTS (SELECT FROM ${schema.state} WHERE ${same} AND summary IS NOT NULL)
   FOR UPDATE SKIP LOCKED) dead
 WHERE (listings.session_id, listings.directory, listings.at) = (dead.session_id, dead.directory, dead.at)`;
 	await query(sql, [keys], SLOW);
@@ -106,14 +96,12 @@ export class Sweeper {
 	/** Gives the ms until there is more to do. */
 	async sweep(query: Query, sessions: ChatSchema): Promise<number | undefined> {
 		let next = Infinity;
-		for (const schema of hasFullRights(sessions) ? [sessions, forShelves(sessions)] : [sessions]) {
+		for (const schema of [sessions, forShelves(sessions)]) {
 			next = Math.min(next, await sweepExpired(this.database, query, schema));
 			const keys = await this.nextKeys(query, schema.state);
 			await this.database.transaction((locked) => sweepEmptied(locked, schema, keys));
 		}
-		if (hasFullRights(sessions)) {
-			await sweepListings(query, sessions, await this.nextKeys(query, sessions.listings));
-		}
+		await sweepListings(query, sessions, await this.nextKeys(query, sessions.listings));
 		// A pass is over when each walk has come to its end.
 		if ([...this.cursors.values()].some((key) => key !== null)) return 0;
 		this.cursors.clear();

@@ -1,6 +1,6 @@
 import { MARKS_LAST_MS } from '../../rules';
 import { script } from '../script';
-import { FORMAT, PRELUDE } from './prelude';
+import { FORMAT, PRELUDE, REQUIRE_SORTED_SETS } from './prelude';
 
 /** A commit is remembered by so many characters of its ID, and a space. */
 const TRACE_CHARS = 12;
@@ -49,11 +49,6 @@ local function saveTerms(name, terms)
   end
   redis.call('HSET', state, 't:' .. name, cjson.encode(terms))
   noteExpiry(terms)
-  if not isFormat1(name) then return end
-  redis.call('HSET', state, 'id', terms.version)
-  for _, field in ipairs({ 'next', 'anchor', 'first' }) do
-    if terms[field] then redis.call('HSET', state, field, terms[field]) else redis.call('HDEL', state, field) end
-  end
 end
 -- Gives the position of the oldest entry that it deleted.
 local function drop(before, from)
@@ -118,7 +113,7 @@ export type CommitReply = [
  * Request: the commit, with `appended` as a count, `replaced` as positions and `put` as a list of names and terms.
  * Further ARGV: the entries to append, oldest first, then the documents' values, then the replacements.
  */
-export const commit = script<CommitReply>(`${PRELUDE}${CHECKS}${STEPS}
+export const commit = script<CommitReply>(`${REQUIRE_SORTED_SETS}${PRELUDE}${CHECKS}${STEPS}
 if isRepeat() then
   local erasure = redis.call('HMGET', marks, 'counted', 'erased')
   return { 'repeat', listings(), length, erasure[1] == request.id and tonumber(erasure[2]) or 0 }
@@ -149,7 +144,7 @@ for name, terms in pairs(affected) do
 end
 for _, name in ipairs(request.remove) do removeDocument(name) end
 for i, put in ipairs(request.put) do
-  redis.call('HSET', state, valueField(put.name), ARGV[request.appended + 1 + i])
+  redis.call('HSET', state, 'd:' .. put.name, ARGV[request.appended + 1 + i])
   saveTerms(put.name, put.terms)
 end
 

@@ -1,12 +1,13 @@
 // Every script here takes KEYS[1], a sorted set of stored keys, scored by their times.
 import type { Listed } from '../../contract';
 import { script } from '../script';
+import { REQUIRE_SORTED_SETS } from './prelude';
 
 /**
  * ARGV: the limit, and for a later page the time and the key that it follows.
  * Result: keys and times in turns, the latest first.
  */
-export const page = script<string[]>(`
+export const page = script<string[]>(`${REQUIRE_SORTED_SETS}
 local directory, limit, at, key = KEYS[1], tonumber(ARGV[1]), ARGV[2], ARGV[3]
 -- Lua's own comparison follows the server's locale, and a sorted set does not.
 local function sortsBelow(a, b)

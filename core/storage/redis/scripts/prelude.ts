@@ -1,7 +1,9 @@
-import { FORMAT_1_DOCUMENT, STAMP } from '../../contract';
+import { STAMP } from '../../contract';
+import { MOVE_SUMMARY } from './move-summary';
 
-export const FORMAT = 2;
+export const FORMAT = 4;
 export const NEWER_FORMAT = 'NEWERFORMAT';
+export const OUTDATED_ACL = 'OUTDATEDACL';
 
 /** Entries come one at a time, so that a script can stop when it has handled this much. */
 const WORK_BYTES = 4 * 2 ** 20;
@@ -15,7 +17,8 @@ local request = cjson.decode(ARGV[1])
 local now = request.now
 local length = redis.call('LLEN', list)
 local header = redis.call('HMGET', state, 'base', 'format')
-if (tonumber(header[2]) or 1) > ${FORMAT} then return redis.error_reply('${NEWER_FORMAT} ' .. header[2]) end
+local format = tonumber(header[2]) or 1
+if format > ${FORMAT} then return redis.error_reply('${NEWER_FORMAT} ' .. header[2]) end
 local base = tonumber(header[1]) or 0
 local work = 0
 local function isOverBudget() return work >= ${WORK_BYTES} end
@@ -50,24 +53,12 @@ end
 // A document is its value in the state's field d:<name>, and its terms as JSON in t:<name>:
 // version, expiresAt and irreplaceable as given, and with `covers` a checksum: next, the SHA-1 of the
 // oldest entry as first, and that of the entry at anchorAt (or else at next) as anchor.
-// Format 1 has fields of its own for its one document, and its writers do not know the terms.
 const DOCUMENTS = `
-local function isFormat1(name) return name == '${FORMAT_1_DOCUMENT}' and not request.isShelf end
-local function valueField(name) return isFormat1(name) and 'text' or 'd:' .. name end
 local function termsOf(name)
   local json = redis.call('HGET', state, 't:' .. name)
-  local terms = json and cjson.decode(json) or nil
-  if not isFormat1(name) then return terms end
-  local old = redis.call('HMGET', state, 'id', 'next', 'anchor', 'first')
-  if not old[1] then return nil end
-  if not terms or terms.version ~= old[1] then terms = { version = old[1] } end
-  terms.next, terms.anchor, terms.first = tonumber(old[2]), old[3] or nil, old[4] or nil
-  return terms
+  return json and cjson.decode(json) or nil
 end
-local function removeDocument(name)
-  redis.call('HDEL', state, 't:' .. name, valueField(name))
-  if isFormat1(name) then redis.call('HDEL', state, 'id', 'next', 'anchor', 'first') end
-end
+local function removeDocument(name) redis.call('HDEL', state, 't:' .. name, 'd:' .. name) end
 local function holds(terms)
   if terms.expiresAt and tonumber(terms.expiresAt) <= now then return false end
   if not terms.next then return length > 0 or terms.expiresAt or request.isShelf end
@@ -83,7 +74,7 @@ end
 local function documentNames()
   local found = {}
   for _, field in ipairs(redis.call('HKEYS', state)) do
-    local name = field == 'id' and '${FORMAT_1_DOCUMENT}' or string.match(field, '^t:(.*)')
+    local name = string.match(field, '^t:(.*)')
     if name then found[#found + 1] = name end
   end
   return found
@@ -112,4 +103,16 @@ local function noteExpiry(terms)
 end
 `;
 
-export const PRELUDE = LOG + DOCUMENTS;
+export const PRELUDE = LOG + MOVE_SUMMARY + DOCUMENTS;
+
+/**
+ * Stops a user who may not use sorted sets before anything is stored, since that conversation could not
+ * be listed. The probed key may have another type, so every other error is ignored.
+ */
+export const REQUIRE_SORTED_SETS = `
+local probe = redis.pcall('ZSCORE', KEYS[#KEYS], '')
+local refusal = type(probe) == 'table' and probe.err or ''
+if string.find(refusal, "can't run") or string.find(refusal, 'no permissions') then
+  return redis.error_reply('${OUTDATED_ACL} sorted sets are denied')
+end
+`;

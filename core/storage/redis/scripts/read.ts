@@ -1,5 +1,5 @@
 import { script } from '../script';
-import { PRELUDE } from './prelude';
+import { PRELUDE, REQUIRE_SORTED_SETS } from './prelude';
 
 export type ReadReply = [
 	generation: Buffer | null,
@@ -17,11 +17,11 @@ export type ReadReply = [
  * It stops early on very large entries, to let the server's other clients in.
  */
 export const read = script<ReadReply>(
-	`${PRELUDE}
+	`${REQUIRE_SORTED_SETS}${PRELUDE}
 local documents = {}
 for i, name in ipairs(request.documents) do
   local terms = liveTerms(name)
-  documents[i] = terms and { cjson.encode(terms), redis.call('HGET', state, valueField(name)) } or false
+  documents[i] = terms and { cjson.encode(terms), redis.call('HGET', state, 'd:' .. name) } or false
 end
 local range, positions, entries, stoppedEarly = request.range, {}, {}, false
 if range then

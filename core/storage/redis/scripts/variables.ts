@@ -23,11 +23,9 @@ local function noteExpiry(at)
   if not due or tonumber(at) < due then redis.call('HSET', bag, 'due', at) end
 end
 local function isIdle()
-  local at = redis.call('HMGET', bag, 'idle', 'last')
-  if (tonumber(at[1]) or math.huge) > now then return false end
+  if (tonumber(redis.call('HGET', bag, 'idle')) or math.huge) > now then return false end
   redis.call('HDEL', bag, 'idle')
-  -- An older release renews the hash's lifetime without telling these fields.
-  return math.abs(now + redis.call('PTTL', bag) - tonumber(at[2])) < 5000
+  return true
 end
 local function renew(idleMs)
   local at = redis.call('HMGET', bag, 'due', 'last')
