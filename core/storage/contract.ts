@@ -1,10 +1,13 @@
 /**
  * What a store must do. It holds opaque entries and documents, and knows no role, turn or summary.
- * Every method is one atomic step. What has expired is absent. Times are ms since 1970 on the
+ * Every method is atomic. Expired data reads as absent. Times are ms since 1970 on the
  * store's clock. A store that cannot answer throws a MemoryError.
  */
 
-/** Grows along a session's log, and may leave gaps. A bigint, as Postgres IDs are. */
+/**
+ * An entry's place in its session's log. Positions increase and may have gaps. A bigint, like Postgres
+ * IDs.
+ */
 export type Position = bigint;
 
 /** Below every entry's position. As `dropFrom`, it deletes all entries. */
@@ -30,7 +33,7 @@ export const STAMP = 'session_memory';
 
 export interface Document {
 	value: Buffer;
-	/** Chosen by the writer, and new with each write. */
+	/** A token for compare-and-set. The writer chooses a new one for each write. */
 	version: string;
 	/**
 	 * Set for a document that is derived from all the entries before `next`. The store takes a checksum
@@ -38,7 +41,7 @@ export interface Document {
 	 * `irreplaceable` means nothing to the store, which only keeps it.
 	 */
 	covers?: { next: Position; irreplaceable?: boolean };
-	/** A session's document that has neither this nor `covers` goes when the log is empty. */
+	/** A session's document with neither `expiresAt` nor `covers` is deleted when the log becomes empty. */
 	expiresAt?: number;
 }
 
@@ -49,12 +52,12 @@ export interface EntryRange {
 	from?: Position;
 	/** Exclusive. */
 	before?: Position;
-	/** Only those that still exist at these positions. */
+	/** Reads only the entries at these positions, and skips those that no longer exist. */
 	positions?: Position[];
 	limit: number;
-	/** No further entry is taken once this much has been read, so the last one may pass it. */
+	/** The read stops once it has this many bytes, so its last entry may exceed the limit. */
 	maxBytes: number;
-	/** For an entry whose stamp has the text `brief`, gives that text as `raw`. */
+	/** Where an entry's stamp has a short form of the entry (`brief`), returns that as `raw`. */
 	brief?: boolean;
 }
 
@@ -63,11 +66,11 @@ export interface ReadRequest {
 	documents?: string[];
 }
 
-/** They let a writer find out that a session was erased or edited since it was read. */
+/** Tombstones, by which a writer detects that a session was erased or edited since it was read. */
 export interface Marks {
-	/** Changes with each commit that has `erase`. '' when there was none, or it is forgotten. */
+	/** Changes with each `erase`. It is '' if there was none, or if the tombstone has expired. */
 	generation: string;
-	/** Likewise for each commit that has `erase`, `clear` or `dropFrom`. */
+	/** Changes with each `erase`, `clear` or `dropFrom`. It is '' if there was none lately. */
 	revision: string;
 }
 
@@ -77,11 +80,14 @@ export interface Snapshot extends Marks {
 	more: boolean;
 	documents: Map<string, Document>;
 	now: number;
-	/** When it ends by its `ttlSeconds`. Missing if it never does, or has no entry or document. */
+	/** When the session expires. Missing if it never does, or if it has no entry or document. */
 	expiresAt?: number;
 }
 
-/** Exactly `count` entries lie from `from` up to `anchor`, and `anchor` is as it was read. */
+/**
+ * The condition that exactly `count` entries are stored from `from` up to `anchor`, and that `anchor`
+ * is unchanged.
+ */
 export interface Span {
 	/** The start of the log when missing. */
 	from?: Position;
@@ -97,15 +103,18 @@ export interface Expectation extends Partial<Marks> {
 	newest?: Position | null;
 }
 
-/** Its parts apply in the order in which they stand here. */
+/** An atomic change. Its parts are applied in the order in which they are declared here. */
 export interface Commit {
-	/** A UUID. A commit that arrives again, however late, changes nothing and counts as done. */
+	/** The idempotency key, a UUID. A commit that arrives again changes nothing and counts as done. */
 	id: string;
-	/** A generation or revision that the store has forgotten matches any that is expected. */
+	/**
+	 * The commit's preconditions. A generation or revision whose tombstone has expired matches any
+	 * value.
+	 */
 	expect?: Expectation;
-	/** As `clear`, and starts a generation, which is remembered for a day at least. */
+	/** Does what `clear` does and starts a new generation, which is remembered for at least a day. */
 	erase?: boolean;
-	/** Deletes all entries and documents, and ends the listing. */
+	/** Deletes all entries and documents, and removes the session from its directories. */
 	clear?: boolean;
 	/** Deletes the entries before this position. The others keep theirs. */
 	dropBefore?: Position;
@@ -119,25 +128,28 @@ export interface Commit {
 	append?: NewEntry[];
 	remove?: string[];
 	put?: Record<string, Document>;
-	/** Restarts the lifetime of the entries and documents. 0 is for ever. Unchanged when missing. */
+	/**
+	 * Restarts the time to live of the entries and documents. 0 means no expiry, and undefined no
+	 * change.
+	 */
 	ttlSeconds?: number;
 	/** Sets the session's time in a directory, at no extra round trip. */
 	listing?: { directory: string; at: number };
 }
 
-/** A log of entries, with named documents that die with it. */
+/** A log of entries, with named documents that are deleted along with it. */
 export interface Session {
-	/** Tells this session from all others, on any store, in this process's caches. */
+	/** Identifies the session across all stores. This process's caches use it as a key. */
 	readonly id: string;
-	/** The key as it stands in the store, without a key prefix. Exact after the first call. */
+	/** The key as it is stored, without a key prefix. It is final only after the first read or commit. */
 	storedKey(): string;
 	/** One round trip. */
 	read(query: ReadRequest): Promise<Snapshot>;
-	/** Gives false, and changes nothing, when an expectation fails. A plain append is one round trip. */
+	/** Returns false, and changes nothing, when an expectation fails. An append is one round trip. */
 	commit(commit: Commit): Promise<boolean>;
 }
 
-/** Documents with no log, for what outlasts a session. */
+/** A group of documents without a log, for data that outlives a session, such as a user's facts. */
 export interface Shelf {
 	readonly id: string;
 	read(query: Pick<ReadRequest, 'documents'>): Promise<Snapshot>;
@@ -152,11 +164,14 @@ export interface Listed {
 }
 
 /**
- * Sessions in order of a time, and then of their keys' bytes. It may name a session that has gone,
- * until a sweep finds that.
+ * A sorted index of sessions, by a time and then by their keys' bytes. It may list a deleted session
+ * until the next sweep.
  */
 export interface Directory {
-	/** The latest first, from just past `after`, and none before `since`. Its cost is that of a page. */
+	/**
+	 * One page, latest first, starting past `after` and ending at `since`. Its cost depends only on
+	 * `limit`.
+	 */
 	page(query: { after?: Listed; since?: number; limit: number }): Promise<Listed[]>;
 	/** Adds sessions. One that is there already keeps the later of the two times. */
 	raise(sessions: Listed[]): Promise<void>;
@@ -169,7 +184,7 @@ export type Pages = Pick<Directory, 'page'>;
 export interface ScanStep {
 	/** With the position of the newest entry, and its time if its stamp or the store knows. */
 	sessions: Array<{ storedKey: string; position: Position; at?: number }>;
-	/** Where the next step starts. After `done`, that finds at least what has been written since. */
+	/** Where the next step starts. A scan that resumes after `done` finds at least all newer writes. */
 	cursor: string;
 	done: boolean;
 }
@@ -183,7 +198,7 @@ export interface LookAlike {
 }
 
 export interface NamespaceGuesses {
-	/** Looked at first, and also where the store is too large to look at others. */
+	/** The namespaces to try first. A store that is too large to search tries only these. */
 	likely: string[];
 	except?: string[];
 }
@@ -200,18 +215,21 @@ export interface SessionErasure {
 }
 
 export interface ScanOptions {
-	/** On Redis, also gives the sessions that have documents and no entries, with position 0. */
+	/** On Redis, also returns the sessions that have documents and no entries, with position 0. */
 	withoutEntries?: boolean;
 }
 
 export interface Store {
 	/** How n8n's own node for this store lays out an entry's JSON. */
 	readonly layout: 'flat' | 'nested';
-	/** What stands before every stored key, for the log. */
+	/** The prefix of every stored key. It is shown in the execution log. */
 	readonly prefix?: string;
 	/** Any text is a key. */
 	session(key: string): Session;
-	/** By a key that a directory or a scan gave. Its `id` is that of the same session by its key. */
+	/**
+	 * Opens a session by a stored key from a directory or a scan. It has the same `id` as through
+	 * `session`.
+	 */
 	sessionAt(storedKey: string): Session;
 	/**
 	 * Reads up to a few hundred sessions, each in a step of its own. Queries that differ only in
@@ -219,18 +237,21 @@ export interface Store {
 	 */
 	readMany(reads: SessionRead[]): Promise<Snapshot[]>;
 	/**
-	 * Commits `erase` to each session, in a few round trips for all. Gives how many entries each had,
+	 * Commits `erase` to each session, in a few round trips for all. Returns how many entries each had,
 	 * or undefined for one that was not as expected and is unchanged. If it throws, some may be erased.
 	 */
 	eraseMany(sessions: SessionErasure[]): Promise<Array<number | undefined>>;
 	/** Any text is a name. */
 	shelf(name: string): Shelf;
 	directory(name: string): Directory;
-	/** Where others write too: one bounded step over all sessions. It may give a session twice. */
+	/**
+	 * One bounded step of a scan over all sessions, on stores that other programs write to. It may
+	 * repeat a session.
+	 */
 	scan?(cursor?: string, options?: ScanOptions): Promise<ScanStep>;
 	/** A cheap search, which may miss, for a session of `key` that has entries. */
 	findLookAlike(key: string, namespaces: NamespaceGuesses): Promise<LookAlike | undefined>;
-	/** What the operator should know, such as an index that could not be built. */
+	/** A warning for the administrator, such as that an index could not be built. */
 	notice?(): string | undefined;
 	/** Asks the server whether it can drop keys to free memory, or has. False if it will not say. */
 	mayHaveEvicted?(): Promise<boolean>;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 
 import type { Listed } from './contract';
 
-/** Only keys that this package makes up contain this, so they never equal a user's. */
+/** Marks the keys that this package generates, so that none can collide with a user's key. */
 export const RESERVED = '~sm~';
 
 const DIGEST_CHARS = 43;
@@ -12,7 +12,7 @@ export function withNamespace(key: string, namespace: string): string {
 	return namespace ? `${key}__${namespace}` : key;
 }
 
-/** Over UTF-16, where lone surrogates stay distinct. */
+/** Hashes the UTF-16 form, because UTF-8 would make different lone surrogates equal. */
 export function keyDigest(key: string): Buffer {
 	return createHash('sha256').update(key, 'utf16le').digest();
 }
@@ -21,7 +21,10 @@ export function needsStandIn(key: string): boolean {
 	return key.includes(RESERVED) || !key.isWellFormed();
 }
 
-/** Stands for a key that a store cannot hold: its plain start, then a digest of all of it. */
+/**
+ * A substitute for a key that a store cannot hold: its readable start, followed by a hash of the whole
+ * key.
+ */
 export function standInFor(key: string, maxChars = Infinity): string {
 	const ending = `${RESERVED}#${keyDigest(key).toString('base64url')}`;
 	const room = Math.min(READABLE_CHARS, maxChars - DIGEST_CHARS - RESERVED.length - 1);

@@ -26,7 +26,7 @@ export const PAGE_ENTRIES = 1000;
 const SMALL_PAGE_CHARS = 50_000;
 const READ_TOGETHER = 200;
 
-/** How many characters of a text the reader needs. It gets both ends of a longer one. */
+/** How many characters of a text the reader needs. A longer text is cut in the middle. */
 export interface TextLimits {
 	resultChars?: number;
 	textChars?: number;
@@ -43,9 +43,9 @@ export const OLDEST_ENTRY = { end: 'oldest', limit: 1, maxBytes: 1, brief: true 
 export interface ReadOptions extends TextLimits {
 	from?: Position;
 	before?: Position;
-	/** The entries of the first page. Later ones are larger. */
+	/** How many entries the first page has. Later pages are larger. */
 	firstPage?: number;
-	/** Read with the first page. */
+	/** Documents to read in the same round trip as the first page. */
 	documents?: string[];
 	/** The first page, where it has been read already. */
 	first?: Snapshot;
@@ -55,7 +55,7 @@ export interface Page extends Omit<Snapshot, 'entries'> {
 	entries: ReadEntry[];
 }
 
-/** An abridged entry has no `raw`, which would keep all of its text alive. */
+/** Shortens a long entry. Its `raw` is dropped, so that the full text can be garbage-collected. */
 export function abridged(entry: ReadEntry, limits: TextLimits): ReadEntry {
 	const { message, raw } = entry;
 	const forResult = message?.type === 'tool' ? limits.resultChars : undefined;
@@ -90,12 +90,14 @@ export async function* pagesOf(
 	for (;;) {
 		const range = { end, from, before, limit, maxBytes: PAGE_BYTES, brief };
 		const snapshot = given ?? (await session.read({ entries: range, documents }));
-		const [first, last] = [snapshot.entries[0], snapshot.entries.at(-1)];
+		const first = snapshot.entries[0];
+		const last = snapshot.entries.at(-1);
 		yield { ...snapshot, entries: await readEntries(snapshot.entries, options) };
 		if (!snapshot.more || !first || !last) return;
 		if (end === 'newest') before = first.position;
 		else from = last.position + 1n;
-		[documents, given] = [undefined, undefined];
+		documents = undefined;
+		given = undefined;
 		limit = Math.min(Math.max(limit * 2, 32), PAGE_ENTRIES);
 	}
 }
@@ -113,7 +115,10 @@ export async function* entriesBackFrom(session: Session, page: Page): AsyncGener
 		yield* entries.toReversed();
 }
 
-/** The position of the first entry that matches, or else of the newest, after which one may yet arrive. */
+/**
+ * The position of the first entry that matches. Without a match it is that of the newest entry,
+ * because a match may still be appended.
+ */
 export async function firstMatching(session: Session, matches: (entry: ReadEntry) => boolean) {
 	let position = FIRST_POSITION;
 	for await (const { entries } of pagesOf(session, 'oldest', NO_TEXT)) {
@@ -176,7 +181,7 @@ export async function pageAt(session: Session, positions: Position[], options: R
 	return found;
 }
 
-/** Likewise for many sessions, in one round trip. Only a session with large entries takes more. */
+/** `pageAt` for many sessions in one round trip. Only a session with large entries takes more. */
 export async function pagesAt(
 	store: Store,
 	wanted: Array<[Session, Position[]]>,

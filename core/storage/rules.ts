@@ -1,11 +1,15 @@
 // The parts of the contract that are the same in every store.
 import type { Document, EntryRange, Expectation, Marks, Position } from './contract';
 
-/** How long a session that was erased or emptied keeps its generation and revision. */
+/** How long the tombstones (generation and revision) of an erased or emptied session are kept. */
 export const MARKS_LAST_MS = 86_400_000;
 
 /** Whether a read has come to its limit or to its byte bound. */
-export function endsRead({ limit, maxBytes }: EntryRange, count: number, bytes: number): boolean {
+export function reachesLimit(
+	{ limit, maxBytes }: EntryRange,
+	count: number,
+	bytes: number,
+): boolean {
 	return count > 0 && (count >= limit || bytes >= maxBytes);
 }
 
@@ -15,8 +19,8 @@ export interface CurrentState extends Marks {
 	versionOf(name: string): string;
 }
 
-/** Checks all of an expectation but its span, which takes a look at the entries. */
-export function meets(current: CurrentState, expect: Expectation): boolean {
+/** Checks an expectation except for its span, which each store checks against its entries. */
+export function meetsExpectation(current: CurrentState, expect: Expectation): boolean {
 	const matches = (mark: keyof Marks) =>
 		expect[mark] === undefined || current[mark] === '' || current[mark] === expect[mark];
 	return (
@@ -32,7 +36,7 @@ export function meets(current: CurrentState, expect: Expectation): boolean {
 /** What a server keeps as JSON beside a document's value. */
 export interface Validity {
 	irreplaceable?: boolean;
-	/** As text, which can say Infinity and which Lua does not round. */
+	/** A string, because JSON has no Infinity and Lua would round a number. */
 	expiresAt?: string;
 }
 

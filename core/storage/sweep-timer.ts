@@ -5,7 +5,7 @@ const MIN_GAP_MS = 10_000;
 const ROUTINE_GAP_MS = 60_000;
 const FIRST_DELAY_MS = 1000;
 
-/** Deletes a bounded batch, and says in how many ms there will be more, if it knows. */
+/** Deletes a bounded batch of expired data. Returns the ms until more expires, if it knows. */
 export type Sweep = () => Promise<number | undefined>;
 
 /** Runs a sweep in the background. Sweeping only frees space: reads enforce expiry themselves. */
@@ -16,12 +16,12 @@ export class SweepTimer {
 
 	constructor(private readonly sweep: Sweep) {}
 
-	/** The store was used. An unused store is left alone, so that its connections can close. */
+	/** Schedules a routine sweep. An unused store is not swept, so that its connections can close. */
 	noteUse(): void {
 		if (performance.now() - this.lastRunAt > ROUTINE_GAP_MS) this.wakeIn(0);
 	}
 
-	/** Wakes about when the first thing that a commit stores will expire. */
+	/** Schedules a sweep for when the first thing that a commit stores will expire. */
 	wakeFor({ ttlSeconds, put = {} }: Commit): void {
 		if (ttlSeconds) this.wakeIn(ttlSeconds * 1000);
 		for (const { expiresAt } of Object.values(put)) {
@@ -47,7 +47,8 @@ export class SweepTimer {
 	private async run(): Promise<void> {
 		this.dueAt = Infinity;
 		this.lastRunAt = performance.now();
-		// A failed sweep has no one to tell. The store's next use brings another.
+		// A failure is ignored, because no execution is waiting and the store's next use schedules another
+		// sweep.
 		const next = await this.sweep().catch(() => undefined);
 		if (next !== undefined) this.wakeIn(next);
 	}

@@ -3,7 +3,10 @@ export interface StoredVariable {
 	/** JSON text. The store does not look into it. */
 	data: string;
 	file?: Buffer;
-	/** ms since 1970, on the store's clock. It lasts until then, however long its owner is idle. */
+	/**
+	 * In ms since 1970, on the store's clock. A variable with its own expiry outlives its owner's idle
+	 * period.
+	 */
 	expiresAt?: number;
 }
 
@@ -41,16 +44,16 @@ export interface VariableOwner {
 export interface VariableBag {
 	readonly id: string;
 	read(query: VariableQuery): Promise<VariableSnapshot>;
-	/** Compare-and-set. Gives false, and changes nothing, when the version has moved on. */
+	/** Compare-and-set. Returns false, and changes nothing, when the version has moved on. */
 	commit(change: VariableCommit): Promise<boolean>;
 	clear(): Promise<void>;
 }
 
 export interface VariableStore {
-	/** False where its tables have never been made. */
+	/** Whether the tables or the file exist yet. */
 	isSetUp?(): Promise<boolean>;
 	bag(scope: VariableScope, key: string, idleSeconds: number): VariableBag;
-	/** Clears the owners, and gives how many variables went in all. It creates no table or file. */
+	/** Deletes the owners' variables, and returns how many there were. It creates no table or file. */
 	erase(owners: VariableOwner[]): Promise<number>;
 	/** Each owner's variables with their files. It restarts no idle period, and creates nothing. */
 	inspect(owners: VariableOwner[]): Promise<StoredVariable[][]>;

@@ -68,9 +68,11 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			put: { x: document('x', { expiresAt: await inSeconds(100) }) },
 			ttlSeconds: 500,
 		});
-		expect([await left(), await left(shelf)]).toEqual([500, 500]);
+		expect(await left()).toBe(500);
+		expect(await left(shelf)).toBe(500);
 		await store.age(200);
-		expect([await left(), await left(shelf)]).toEqual([undefined, 300]);
+		expect(await left()).toBeUndefined();
+		expect(await left(shelf)).toBe(300);
 		await store.age(400);
 		expect(await left(shelf)).toBeUndefined();
 	});
@@ -93,9 +95,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				untimed(await session.read({ entries: range(), documents: Object.keys(put) }));
 			for (const dropFrom of [LAST_POSITION, next + 5n, next]) {
 				const before = await read();
-				expect([before.documents.size, before.expiresAt]).toEqual(
-					kind === 'nothing' ? [0, undefined] : [Object.keys(put).length, 700],
-				);
+				expect(before.documents.size).toBe(kind === 'nothing' ? 0 : Object.keys(put).length);
+				expect(before.expiresAt).toBe(kind === 'nothing' ? undefined : 700);
 				expect(await commit(session, { dropFrom })).toBe(true);
 				const after = await read();
 				expect(after).toEqual({ ...before, revision: after.revision });
@@ -118,11 +119,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await append(session, ['new'], { dropFrom: FIRST_POSITION });
 		const entries = range({ from: FIRST_POSITION, before: LAST_POSITION });
 		const read = await session.read({ entries, documents: Object.keys(put) });
-		expect([contents(read.entries), [...read.documents.keys()], secondsLeft(read)]).toEqual([
-			['new'],
-			['plain', 'timed'],
-			700,
-		]);
+		expect(contents(read.entries)).toEqual(['new']);
+		expect([...read.documents.keys()]).toEqual(['plain', 'timed']);
+		expect(secondsLeft(read)).toBe(700);
 	});
 
 	test('readMany gives what each read gives', async () => {
@@ -161,7 +160,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const spy = watched(chats);
 		expect((await spy.store.readMany(reads)).map(untimed)).toEqual(singly.map(untimed));
 		expect(spy.total('entries')).toBe(singly.flatMap(({ entries }) => entries).length);
-		expect([await chats.readMany([]), await chats.eraseMany([])]).toEqual([[], []]);
+		expect(await chats.readMany([])).toEqual([]);
+		expect(await chats.eraseMany([])).toEqual([]);
 	});
 
 	test('eraseMany erases and counts those that are as expected', async () => {
@@ -197,7 +197,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			expect(await append(erased, ['late'], { expect: { generation: '' } })).toBe(false);
 			expect(await append(erased, ['late'], { expect: { revision: '' } })).toBe(false);
 			await append(erased, ['new'], { expect: { generation, revision } });
-			expect([await transcript(erased), await textOf(erased, 'x')]).toEqual([['new'], undefined]);
+			expect(await transcript(erased)).toEqual(['new']);
+			expect(await textOf(erased, 'x')).toBeUndefined();
 		}
 	});
 
@@ -266,7 +267,8 @@ describe.each(SERVER_BACKENDS)('%s, on the wire', (name, open) => {
 		const { revision } = await session.read({});
 		expect(await roundTripsOf(() => appendAt(revision))).toEqual([true, 1]);
 		await commit(session, { dropFrom: LAST_POSITION });
-		expect([await appendAt(revision), await appendAt('')]).toEqual([false, false]);
+		expect(await appendAt(revision)).toBe(false);
+		expect(await appendAt('')).toBe(false);
 	});
 
 	test('an edit takes the same round trips, however many documents there are', async () => {
@@ -276,7 +278,9 @@ describe.each(SERVER_BACKENDS)('%s, on the wire', (name, open) => {
 			const next = (await entriesOf(session))[2].position;
 			const named = (kind, terms) =>
 				Object.fromEntries(numbered(count).map((name) => [kind + name, document('x', terms)]));
-			await commit(session, { put: { ...named('plain'), ...named('covering', { covers: { next } }) } });
+			await commit(session, {
+				put: { ...named('plain'), ...named('covering', { covers: { next } }) },
+			});
 			const undo = { dropFrom: next, put: named('new') };
 			const [, roundTrips] = await roundTripsOf(() => commit(session, undo));
 			const documents = Object.keys({ ...named('plain'), ...named('covering'), ...named('new') });
@@ -306,14 +310,14 @@ describe.each(SERVER_BACKENDS)('%s, on the wire', (name, open) => {
 		const [erased, erasure] = await roundTripsOf(() => chats.eraseMany(erasing(keys)));
 		const [inspected, inspection] = await roundTripsOf(() => store.variables.inspect(owners));
 		const [cleared, clearing] = await roundTripsOf(() => store.variables.erase(owners));
-		expect([
-			read.flatMap(({ entries }) => entries).length,
-			erased,
-			inspected.flat().length,
-			cleared,
-		]).toEqual([197, Array(100).fill(2), 100, 100]);
-		expect([reading, erasure, inspection, clearing]).toEqual(
-			name === 'postgres' ? [1, 6, 2, 3] : [1, 2, 1, 2],
+		expect(read.flatMap(({ entries }) => entries).length).toBe(197);
+		expect(erased).toEqual(Array(100).fill(2));
+		expect(inspected.flat().length).toBe(100);
+		expect(cleared).toBe(100);
+		expect({ reading, erasure, inspection, clearing }).toEqual(
+			name === 'postgres'
+				? { reading: 1, erasure: 6, inspection: 2, clearing: 3 }
+				: { reading: 1, erasure: 2, inspection: 1, clearing: 2 },
 		);
 	});
 
@@ -328,7 +332,8 @@ describe.each(SERVER_BACKENDS)('%s, on the wire', (name, open) => {
 		await append(direct, ['since']);
 		proxy.silent = false;
 		proxy.cutAll();
-		expect([await erasure, await transcript(direct)]).toEqual([[2], ['since']]);
+		expect(await erasure).toEqual([2]);
+		expect(await transcript(direct)).toEqual(['since']);
 	});
 });
 

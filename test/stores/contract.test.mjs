@@ -75,7 +75,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				[{ limit: Infinity, maxBytes: Infinity }, 'm1 m2 m3 m4 m5 m6', false],
 			]) {
 				const page = await session.read({ entries: range(bounds) });
-				expect([contents(page.entries).join(' '), page.more]).toEqual([texts, more]);
+				expect(contents(page.entries).join(' ')).toEqual(texts);
+				expect(page.more).toEqual(more);
 			}
 		});
 
@@ -122,11 +123,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await commit(chats.session('*'), { erase: true });
 		for (const [n, key] of keys.entries()) {
 			const again = chats.sessionAt(chats.session(key).storedKey());
-			expect([again.id, await transcript(again), await textOf(chats.shelf(key), 'x')]).toEqual([
-				chats.session(key).id,
-				n === 0 ? [] : [`m${n}`],
-				`d${n}`,
-			]);
+			expect(again.id).toEqual(chats.session(key).id);
+			expect(await transcript(again)).toEqual(n === 0 ? [] : [`m${n}`]);
+			expect(await textOf(chats.shelf(key), 'x')).toEqual(`d${n}`);
 		}
 	});
 
@@ -142,17 +141,16 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await commit(session, { put: { x: document('2') } });
 			for (const text of numbered(20)) await append(session, [text]);
 			for (const late of [turn, clear, undo, put]) expect(await session.commit(late)).toBe(true);
-			expect([await transcript(session), await textOf(session, 'x')]).toEqual([
-				['m0', ...numbered(20)],
-				'2',
-			]);
+			expect(await transcript(session)).toEqual(['m0', ...numbered(20)]);
+			expect(await textOf(session, 'x')).toBe('2');
 		});
 
 		test('does not interleave with others', async () => {
 			await Promise.all(numbered(40).map((id) => append(session, [id, id, id])));
 			const stored = await transcript(session);
 			const order = [...new Set(stored)];
-			expect([order.length, stored]).toEqual([40, order.flatMap((id) => [id, id, id])]);
+			expect(order.length).toBe(40);
+			expect(stored).toEqual(order.flatMap((id) => [id, id, id]));
 		});
 
 		test('drops from either end, and the rest keep their positions', async () => {
@@ -160,16 +158,12 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			const before = await entriesOf(session);
 			await append(session, ['new'], { dropBefore: await at('m3'), dropFrom: await at('m5') });
 			const after = await entriesOf(session);
-			expect([contents(after), after.slice(0, 2)]).toEqual([
-				['m3', 'm4', 'new'],
-				before.slice(2, 4),
-			]);
+			expect(contents(after)).toEqual(['m3', 'm4', 'new']);
+			expect(after.slice(0, 2)).toEqual(before.slice(2, 4));
 			await commit(session, { dropBefore: after[2].position + 1n });
 			await append(session, ['last']);
-			expect([await transcript(session), (await at('last')) > after[2].position]).toEqual([
-				['last'],
-				true,
-			]);
+			expect(await transcript(session)).toEqual(['last']);
+			expect((await at('last')) > after[2].position).toBe(true);
 		});
 
 		test('changes nothing when any expectation fails', async () => {
@@ -296,10 +290,12 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			expect(await isKeptOut()).toBe(true);
 			for (const text of numbered(110))
 				await append(session, [text], { expect: { generation }, ttlSeconds: 60 });
-			expect([await isKeptOut(), await transcript(session)]).toEqual([true, numbered(110)]);
+			expect(await isKeptOut()).toBe(true);
+			expect(await transcript(session)).toEqual(numbered(110));
 			await store.age(DAY / 2);
 			await store.sweep();
-			expect([await isKeptOut(), await transcript(session)]).toEqual([true, []]);
+			expect(await isKeptOut()).toBe(true);
+			expect(await transcript(session)).toEqual([]);
 		});
 
 		test('are all that an erasure leaves, and then they go too', async () => {
@@ -336,7 +332,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await commit(session, { put: { x: document('secret', { expiresAt: (await now()) + 1e9 }) } });
 			const query = { entries: range(), documents: ['summary', 'x'] };
 			const { entries, documents } = await session.read(query);
-			expect([entries.length, documents.size]).toEqual([3, 2]);
+			expect(entries.length).toBe(3);
+			expect(documents.size).toBe(2);
 			await store.age(30);
 			expect(await session.read(query)).toMatchObject({ entries: [], documents: new Map() });
 			await store.sweep();
@@ -348,10 +345,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await append(session, numbered(6000), { ttlSeconds: 10, put: { x: document('old') } });
 			await store.age(11);
 			await Promise.all([1, 2].map(() => append(session, ['x'], { ttlSeconds: 10 })));
-			expect([await transcript(session), await textOf(session, 'x')]).toEqual([
-				['x', 'x'],
-				undefined,
-			]);
+			expect(await transcript(session)).toEqual(['x', 'x']);
+			expect(await textOf(session, 'x')).toBeUndefined();
 		});
 
 		test('ends with a lifetime of 0', async () => {
@@ -400,7 +395,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			expect(await text()).toBe('DERIVED');
 			await commit(session, { dropBefore: await at('later'), put: covering(await at('later')) });
 			await append(session, ['latest'], { dropBefore: (await at('later')) + 1n });
-			expect([await text(), await transcript(session)]).toEqual(['DERIVED', ['latest']]);
+			expect(await text()).toBe('DERIVED');
+			expect(await transcript(session)).toEqual(['latest']);
 		});
 
 		test('outlasts an empty log if it was put over one, but not a deletion by hand', async () => {
@@ -408,9 +404,11 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await commit(session, { dropBefore: next, dropFrom: next, put: covering(next) });
 			await store.age(2 * DAY);
 			await store.sweep();
-			expect([await text(), await transcript(session)]).toEqual(['DERIVED', []]);
+			expect(await text()).toBe('DERIVED');
+			expect(await transcript(session)).toEqual([]);
 			await append(session, ['later']);
-			expect([await text(), (await at('later')) >= next]).toEqual(['DERIVED', true]);
+			expect(await text()).toBe('DERIVED');
+			expect((await at('later')) >= next).toBe(true);
 			await store.deleteByHand('key');
 			expect(await text()).toBeUndefined();
 		});

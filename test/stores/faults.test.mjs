@@ -97,13 +97,12 @@ describe.each(Object.entries(SERVERS))(
 			await Promise.all([append(session, ['q1', 'a1']), variables.increment('n', 1, 0)]);
 			proxy.loseAnswerTo('unanswered');
 			await append(session, ['unanswered']);
-			expect([proxy.isArmed(), await transcript(session)]).toEqual([
-				false,
-				['q1', 'a1', 'unanswered'],
-			]);
+			expect(proxy.isArmed()).toBe(false);
+			expect(await transcript(session)).toEqual(['q1', 'a1', 'unanswered']);
 			proxy.loseAnswerTo('number');
 			expect((await variables.increment('n', 1, 0)).value).toBe(2);
-			expect([proxy.isArmed(), (await variables.get('n')).value]).toEqual([false, 2]);
+			expect(proxy.isArmed()).toBe(false);
+			expect((await variables.get('n')).value).toBe(2);
 		});
 
 		test('a first attempt that arrives after its retry stores nothing', async () => {
@@ -144,10 +143,8 @@ describe.each(Object.entries(SERVERS))(
 			for (const text of numbered(120)) await append(session, [text]);
 			proxy.delay('once');
 			await session.commit(turn);
-			expect([proxy.isArmed(), await transcript(session)]).toEqual([
-				false,
-				['once', ...numbered(120)],
-			]);
+			expect(proxy.isArmed()).toBe(false);
+			expect(await transcript(session)).toEqual(['once', ...numbered(120)]);
 		});
 
 		test('a turn takes one round trip to read and one to store', async () => {

@@ -63,7 +63,8 @@ async function storedIn(folder) {
 test('a new file needs no hard link, and no `storage`', async () => {
 	const folder = userFolder();
 	await use({ folder, text: 'new' });
-	expect([filesIn(folder), await storedIn(folder)]).toEqual([MOVED, ['new']]);
+	expect(filesIn(folder)).toEqual(MOVED);
+	expect(await storedIn(folder)).toEqual(['new']);
 });
 
 describe.each([false, true])('with the former file on a volume of its own: %s', (onOwnVolume) => {

@@ -51,10 +51,8 @@ async function wholeTurns() {
 test('a conversation outlasts its process, and is private to its workflow and to the user of n8n', async () => {
 	await fill(backend.chats, 'key', 1);
 	await backend.database.close();
-	expect([
-		await transcript(reopened().session('key')),
-		await transcript(reopened('other').session('key')),
-	]).toEqual([['q1', 'a1'], []]);
+	expect(await transcript(reopened().session('key'))).toEqual(['q1', 'a1']);
+	expect(await transcript(reopened('other').session('key'))).toEqual([]);
 	expect(statSync(path).mode & 0o077).toBe(0);
 });
 
@@ -76,7 +74,8 @@ test('deleted text does not linger', async () => {
 	for (const text of ['trimmed', 'cleared', 'undone']) await save(`${text} `.repeat(2000), 'a');
 	await expect.poll(() => bytesIn(folder).includes('trimmed')).toBe(false);
 	await undoTurns(scope, 1);
-	expect([/undone/.test(bytesIn(folder)), /cleared/.test(bytesIn(folder))]).toEqual([false, true]);
+	expect(/undone/.test(bytesIn(folder))).toBe(false);
+	expect(/cleared/.test(bytesIn(folder))).toBe(true);
 	await memory.clear();
 	expect(/cleared/.test(bytesIn(folder))).toBe(false);
 });

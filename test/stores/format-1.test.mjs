@@ -93,10 +93,8 @@ describe.each([
 		];
 		for (const [index, key] of keys.entries()) {
 			const [summary, , question] = contents(await open(key).load());
-			expect([summary, question]).toEqual([
-				expect.stringContaining(`summary ${index}`),
-				`key ${index}`,
-			]);
+			expect(summary).toEqual(expect.stringContaining(`summary ${index}`));
+			expect(question).toEqual(`key ${index}`);
 		}
 	});
 

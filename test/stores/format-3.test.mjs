@@ -53,7 +53,8 @@ describe.each(dumpsOf(3))('format 3 in %s', (_name, restore) => {
 		const embedPassages = (texts) => (embedded.push(...texts), embedder.embedPassages(texts));
 		const options = { userKey: 'phone', recall: true, embedder: { ...embedder, embedPassages } };
 		const view = JSON.stringify(await open('new', options).load('my package? Lyon?'));
-		expect([view.includes('Z-77'), view.includes('live in Lyon')]).toEqual([true, false]);
+		expect(view.includes('Z-77')).toBe(true);
+		expect(view.includes('live in Lyon')).toBe(false);
 		await runtime.idle();
 		expect(embedded.join()).not.toContain('Z-77');
 	});

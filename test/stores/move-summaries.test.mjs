@@ -43,9 +43,9 @@ describe('Postgres', () => {
 		const moved = `SELECT FROM ${table}_sm_documents WHERE convert_from(value, 'UTF8') = session_id`;
 		expect(await query(moved)).toHaveLength(1700);
 		expect(await query(`SELECT FROM ${table}_sm_state WHERE summary IS NOT NULL`)).toEqual([]);
-		expect(await query(`SELECT obj_description('${table}_sm_documents'::regclass) AS label`)).toEqual([
-			{ label: 'n8n-nodes-session-memory format 4' },
-		]);
+		expect(
+			await query(`SELECT obj_description('${table}_sm_documents'::regclass) AS label`),
+		).toEqual([{ label: 'n8n-nodes-session-memory format 4' }]);
 	});
 });
 

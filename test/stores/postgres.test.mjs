@@ -64,10 +64,8 @@ const openWriter = () => hold(`INSERT INTO ${table} (session_id, message) VALUES
 test('workers that start together make one table, with its index', async () => {
 	await Promise.all(workers(8).map((worker) => append(worker, ['q', 'a'])));
 	const [row] = await query(`TABLE ${table}`);
-	expect([Object.keys(row), await indexes()]).toEqual([
-		['id', 'session_id', 'message', 'created_at'],
-		[true],
-	]);
+	expect(Object.keys(row)).toEqual(['id', 'session_id', 'message', 'created_at']);
+	expect(await indexes()).toEqual([true]);
 	expect(await transcript(session)).toHaveLength(16);
 });
 
@@ -136,7 +134,9 @@ test('a page of a directory reads only its rows, also before there are statistic
 	const directory = worker.chats.directory('all');
 	const page = await directory.page({ limit: 51 });
 	const next = await directory.page({ after: page.at(-1), since: 49_940, limit: 51 });
-	expect([page[0].at, next[0].at, next.length]).toEqual([50_000, 49_949, 10]);
+	expect(page[0].at).toBe(50_000);
+	expect(next[0].at).toBe(49_949);
+	expect(next.length).toBe(10);
 	await worker.close();
 	await expect.poll(async () => (await counts()) - before).toBeGreaterThanOrEqual(102);
 	expect((await counts()) - before).toBeLessThan(200);
@@ -255,7 +255,8 @@ test.each(['', '_sm_state'])(
 			entries: range(),
 			documents: ['summary', 'other'],
 		});
-		expect([entries.length, documents.size]).toEqual([suffix ? 8 : 4, 0]);
+		expect(entries.length).toEqual(suffix ? 8 : 4);
+		expect(documents.size).toBe(0);
 	},
 );
 
@@ -269,10 +270,8 @@ test('IDs past 2^53 keep all their digits', async () => {
 		put: { summary: document('x', { covers: { next } }) },
 	});
 	const { entries, documents } = await session.read({ entries: range(), documents: ['summary'] });
-	expect([entries.map(({ position }) => position), documents.get('summary').covers.next]).toEqual([
-		[next - 1n, next, next + 1n],
-		next,
-	]);
+	expect(entries.map(({ position }) => position)).toEqual([next - 1n, next, next + 1n]);
+	expect(documents.get('summary').covers.next).toEqual(next);
 });
 
 test('a trim that waits behind a first summary sees it', async () => {
@@ -290,9 +289,9 @@ test('a trim that waits behind a first summary sees it', async () => {
 	await expect.poll(waiting).toBe(2);
 	await release();
 	const [folded, trimmed] = await Promise.all([fold, trim]);
-	expect([folded, trimmed, await textOf(session, 'summary'), await transcript(session)]).toEqual(
-		trimmed ? [true, true, 'x', numbered(6).slice(2)] : [true, false, 'x', numbered(6)],
-	);
+	expect(folded).toBe(true);
+	expect(await textOf(session, 'summary')).toBe('x');
+	expect(await transcript(session)).toEqual(numbered(6).slice(trimmed ? 2 : 0));
 });
 
 test('a gap among many covered rows is noticed when the summary is next extended', async () => {
@@ -309,12 +308,11 @@ test('a gap among many covered rows is noticed when the summary is next extended
 			put: { summary: document('x', { covers: { next } }) },
 		});
 	};
-	expect([await extend(1n, 2200n), await extend(2200n, 2300n)]).toEqual([true, true]);
+	expect(await extend(1n, 2200n)).toBe(true);
+	expect(await extend(2200n, 2300n)).toBe(true);
 	await store.deleteOneByHand('m1000');
-	expect([await extend(2300n, 2400n), await textOf(session, 'summary')]).toEqual([
-		false,
-		undefined,
-	]);
+	expect(await extend(2300n, 2400n)).toBe(false);
+	expect(await textOf(session, 'summary')).toBeUndefined();
 });
 
 test('tables in a newer format are refused, and left alone', async () => {

@@ -20,10 +20,8 @@ test('an entry that is not JSON is skipped with a warning, and stays', async () 
 	await client.lpush(`${prefix}key`, 'not json', Buffer.from([0xff]));
 	const { turn, warnings } = openMemory(chats, 'key', { maxTurns: 2 });
 	expect((await turn('q', 'a')).map(({ content }) => content)).toEqual(['q1', 'a1']);
-	expect([warnings.join().includes('Skipped 2'), await client.llen(`${prefix}key`)]).toEqual([
-		true,
-		6,
-	]);
+	expect(warnings.join().includes('Skipped 2')).toBe(true);
+	expect(await client.llen(`${prefix}key`)).toBe(6);
 });
 
 test('a key of another type is named, and left alone', async () => {
@@ -79,7 +77,8 @@ test('a full server refuses a whole turn, and one without our scripts gets them 
 	await redisCommand(config, 'config', 'set', 'maxmemory', 1);
 	await expect(append(session, ['q1', 'a1'])).rejects.toThrow('out of memory');
 	await expect(variables.increment('n', 1, 0)).rejects.toThrow('out of memory');
-	expect([await transcript(session), await variables.delete('n')]).toEqual([['q1', 'a1'], true]);
+	expect(await transcript(session)).toEqual(['q1', 'a1']);
+	expect(await variables.delete('n')).toBe(true);
 	expect(await commit(stores.chats.session('other'), { erase: true })).toBe(true);
 	await redisCommand(config, 'config', 'set', 'maxmemory', 0);
 	await redisCommand(config, 'script', 'flush');
@@ -99,14 +98,16 @@ test('a server that can evict keys gets a warning, and one that has is found out
 
 	await redisCommand(config, 'acl', 'setuser', 'uninformed', 'on', '>word', '~*', '+@all', '-info');
 	const uninformed = closing(openRedis({ ...config, user: 'uninformed', password: 'word' })).chats;
-	expect([await uninformed.mayHaveEvicted(), uninformed.notice()]).toEqual([false, undefined]);
+	expect(await uninformed.mayHaveEvicted()).toBe(false);
+	expect(uninformed.notice()).toBeUndefined();
 
 	await set('maxmemory-policy', 'noeviction');
 	expect(await chats.mayHaveEvicted()).toBe(false);
 	const before = proxy.roundTrips;
 	const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 61_000);
 	await append(chats.session('key'), ['m']).finally(() => clock.mockRestore());
-	expect([proxy.roundTrips - before, chats.notice()]).toEqual([1, undefined]);
+	expect(proxy.roundTrips - before).toBe(1);
+	expect(chats.notice()).toBeUndefined();
 
 	await set('maxmemory-policy', 'allkeys-lru');
 	await set('maxmemory', 1);
@@ -135,10 +136,8 @@ test("in a Cluster, any key's state shares its slot", async () => {
 	expect(await stores.chats.eraseMany(reads)).toEqual(keys.map(() => 1));
 	await redisCommand(servers.at(-1).config, 'config', 'set', 'maxmemory-policy', 'volatile-lru');
 	const later = closing(openRedis(redisConfigFromUrl({ url, mode: 'cluster' }))).chats;
-	expect([await later.mayHaveEvicted(), later.notice()]).toEqual([
-		true,
-		expect.stringContaining('volatile-lru'),
-	]);
+	expect(await later.mayHaveEvicted()).toBe(true);
+	expect(later.notice()).toEqual(expect.stringContaining('volatile-lru'));
 	const single = closing(openRedis(servers[0].config)).chats;
 	await expect(Promise.all(keys.map((key) => single.session(key).read({})))).rejects.toThrow(
 		'part of a Cluster',

@@ -36,12 +36,10 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		];
 		await user.set(entries);
 		expect(await all()).toEqual(entries.map(({ name, value }) => [name, value]));
-		expect([
-			(await user.get('*')).value,
-			await user.get('a'),
-			await user.delete('a'),
-			await user.delete('*'),
-		]).toEqual([false, undefined, false, true]);
+		expect((await user.get('*')).value).toBe(false);
+		expect(await user.get('a')).toBeUndefined();
+		expect(await user.delete('a')).toBe(false);
+		expect(await user.delete('*')).toBe(true);
 		expect(await all()).toHaveLength(7);
 	});
 

@@ -74,7 +74,8 @@ async function exerciseChat(stores, key) {
 
 	await Promise.all([commit(session, { erase: true }), variables.clear()]);
 	expect(await append(session, ['late'], { expect: { generation: '' } })).toBe(false);
-	expect([await transcript(session), await variables.getAll()]).toEqual([[], []]);
+	expect(await transcript(session)).toEqual([]);
+	expect(await variables.getAll()).toEqual([]);
 }
 
 /** Runs every Redis script and every kind of SQL statement. */
@@ -87,7 +88,8 @@ export async function exercise(stores, key) {
 	await commit(shelf, { put: { x: document('x') } });
 	await directory.raise([{ storedKey: 'gone', at: 2 }]);
 	const after = { storedKey: 'a', at: 2 };
-	expect([await textOf(session, 'x'), await textOf(shelf, 'x')]).toEqual(['x', 'x']);
+	expect(await textOf(session, 'x')).toBe('x');
+	expect(await textOf(shelf, 'x')).toBe('x');
 	expect(await directory.page({ after, limit: 9 })).toEqual([
 		{ storedKey: session.storedKey(), at: 1 },
 	]);

@@ -1,6 +1,6 @@
 import type { VariableBag } from '../../storage/variables';
 
-/** The variables of a visitor whose key names nobody. Whatever it kept, all such visitors would share. */
+/** The variables of an anonymous visitor. It stores nothing, because all such visitors would share it. */
 export const ANONYMOUS_BAG: VariableBag = {
 	id: 'anonymous',
 	read: async () => ({ version: '', count: 0, now: Date.now(), variables: [] }),

@@ -1,12 +1,15 @@
-// The variables of a key that was merged lie under the key that it was merged into.
+// After a merge, a key's variables are stored under the key that it was merged into.
 import type { VariableBag, VariableScope, VariableStore } from '../../storage/variables';
 
-/** Longer than a variable's name may be, so that it is nobody's. Its data is the other key. */
+/**
+ * The variable that redirects a merged key to the other one. Its name is too long to collide with a
+ * user's.
+ */
 export const FORWARD = 'merged into'.padEnd(256, '~');
 
 const MAX_STEPS = 10;
 
-/** A key's variables, wherever they lie now. Only a key that was merged costs another round trip. */
+/** A key's variables, following any redirects. Only a key that was merged costs another round trip. */
 export function bagFollowingMerges(
 	store: VariableStore,
 	scope: VariableScope,

@@ -17,7 +17,10 @@ export const DEFAULT_IDLE_SECONDS: Record<VariableScope, number> = {
 };
 export const DEFAULT_MAX_TTL = { json: DAY, file: 7 * DAY };
 
-/** The longest, and default, lifetime of a type in seconds. Other types have neither. */
+/**
+ * For each type, the longest time to live in seconds, which is also its default. Other types have no
+ * limit.
+ */
 export type MaxTtl = Partial<Record<ValueType, number>>;
 
 function overLimit(message: string): MemoryError {

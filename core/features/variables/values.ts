@@ -78,7 +78,7 @@ function toJson(value: unknown): unknown {
 	return parsed;
 }
 
-/** Gives the value in its type. What does not plainly fit is refused, not guessed. */
+/** Returns the value in its type. What does not plainly fit is refused, not guessed. */
 export function toType(value: unknown, type: Exclude<ValueType, 'file'>): unknown {
 	return { string: toText, number: toNumber, boolean: toBoolean, json: toJson }[type](value);
 }

@@ -107,7 +107,7 @@ export class Variables {
 		});
 	}
 
-	/** Gives whether there was such a variable. */
+	/** Returns whether there was such a variable. */
 	async delete(name: string): Promise<boolean> {
 		checkName(name);
 		return await updateVariables(this.runtime, this.bag, [name], ({ variables }) => {

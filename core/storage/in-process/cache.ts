@@ -7,9 +7,9 @@ export interface CacheItem {
 	bytes: number;
 	/** ms since 1970. */
 	expiresAt: number;
-	/** Drops the parts that have expired, and gives the time at which the next one will. */
+	/** Drops the parts that have expired, and returns the time at which the next one will. */
 	purge?(now: number): number;
-	/** It has expired, or was pushed out. */
+	/** Called when the item has expired or was evicted. */
 	dropped?(): void;
 }
 
@@ -20,9 +20,10 @@ export function bytesOfText(text: string): number {
 	return text.length * 2 + 64;
 }
 
-/** All that is kept in process, under one size bound. The least recently used goes first. */
+/** Holds all in-process data under one size limit, and evicts the least recently used item first. */
 export class ProcessCache {
-	// A new holder for each `put`, because lru-cache measures a value only when it is replaced.
+	// Each `put` wraps its item in a new object, because lru-cache measures a value only when it is
+	// replaced.
 	private readonly items: LRUCache<string, { item: CacheItem }>;
 	private readonly directories = new Map<string, Directories>();
 	private readonly sweepTimer = new SweepTimer(async () => this.sweep());

@@ -35,7 +35,8 @@ class SortedDirectory implements Pages {
 
 	/** The index of the first item that is not before this one. */
 	private placeOf(wanted: Listed): number {
-		let [low, high] = [0, this.sorted.length];
+		let low = 0;
+		let high = this.sorted.length;
 		while (low < high) {
 			const middle = (low + high) >> 1;
 			if (byTimeAndKey(this.sorted[middle] ?? wanted, wanted) < 0) low = middle + 1;
@@ -45,7 +46,7 @@ class SortedDirectory implements Pages {
 	}
 }
 
-/** A store's directories. One takes room only while it lists something. */
+/** A store's directories. An empty directory is deleted, so that it takes no memory. */
 export class Directories {
 	private readonly byName = new Map<string, SortedDirectory>();
 	/** By stored key, the directories that list it. */
@@ -79,7 +80,7 @@ export class Directories {
 		this.byName.set(name, directory);
 	}
 
-	/** From one directory, or from all. */
+	/** Removes a session from the directory named `only`, or else from all of them. */
 	unlist(storedKey: string, only?: string): void {
 		const names = this.names.get(storedKey) ?? [];
 		for (const name of only === undefined ? names : [only]) {

@@ -112,7 +112,7 @@ export class InProcessRecord implements LocalRecord, CacheItem {
 		return due;
 	}
 
-	/** A session as large as the whole store loses its oldest entries, as a full store loses its oldest sessions. */
+	/** Evicts the oldest entries of a session that fills the whole store, but never the newest `keep`. */
 	shrinkTo(room: number, keep: number): void {
 		let excess = this.bytes - room;
 		if (excess <= 0 || !this.current) return;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 
 import type { Commit, Entry, Expectation, SessionErasure, Span } from '../contract';
-import { MARKS_LAST_MS, meets } from '../rules';
+import { MARKS_LAST_MS, meetsExpectation } from '../rules';
 import {
 	type DocumentHeader,
 	hasDocument,
@@ -17,7 +17,7 @@ const REMEMBERED_COMMITS = 200;
 
 const FRESH: State = { first: 1, next: 1, generation: '', revision: '', commits: '' };
 
-function isIntact(record: LocalRecord, state: State, { from, count, anchor }: Span): boolean {
+function matchesSpan(record: LocalRecord, state: State, { from, count, anchor }: Span): boolean {
 	const position = Number(anchor.position);
 	const [stored] = position < state.next ? record.entries(position, position + 1, 'oldest') : [];
 	return (
@@ -25,67 +25,80 @@ function isIntact(record: LocalRecord, state: State, { from, count, anchor }: Sp
 	);
 }
 
-function holds(record: LocalRecord, state: State, expect: Expectation, now: number): boolean {
+function isAsExpected(
+	record: LocalRecord,
+	state: State,
+	expect: Expectation,
+	now: number,
+): boolean {
 	const { generation, revision, first, next } = state;
 	const newest = next > first ? BigInt(next - 1) : null;
 	const versionOf = (name: string) => liveDocument(record, name, now)?.version ?? '';
 	return (
-		meets({ generation, revision, newest, versionOf }, expect) &&
-		(!expect.span || isIntact(record, state, expect.span))
+		meetsExpectation({ generation, revision, newest, versionOf }, expect) &&
+		(!expect.span || matchesSpan(record, state, expect.span))
 	);
 }
 
-function removeDocuments(record: LocalRecord, isDue: (header: DocumentHeader) => boolean): void {
+function removeDocuments(
+	record: LocalRecord,
+	shouldRemove: (header: DocumentHeader) => boolean,
+): void {
 	for (const [name, header] of [...record.documentHeaders()])
-		if (isDue(header)) record.removeDocument(name);
+		if (shouldRemove(header)) record.removeDocument(name);
 }
 
-function empty(record: LocalRecord): void {
+function deleteContent(record: LocalRecord): void {
 	record.dropEntries(0, Number.MAX_SAFE_INTEGER);
 	removeDocuments(record, () => true);
 	record.unlist();
 }
 
-function drop(record: LocalRecord, from: number, before: number): void {
+function dropRange(record: LocalRecord, from: number, before: number): void {
 	if (from >= before) return;
 	record.dropEntries(from, before);
 	removeDocuments(record, ({ covers }) => covers !== undefined && from < covers.next);
 }
 
-/** Empties a record that has expired. Gives what is left of its state. */
+/** Deletes the content of a record that has expired. Returns what is left of its state. */
 export function expire(record: LocalRecord, now: number): State | undefined {
 	const live = liveState(record, now);
 	if (!isExpired(record.state() ?? {}, now)) return live;
-	empty(record);
+	deleteContent(record);
 	if (live) record.setState(live);
 	return live;
 }
 
-/** The contract's `commit`, for a record that the caller holds for the whole step. */
+/** The contract's `commit`. The caller must have exclusive access to the record. */
 export function applyCommit(record: LocalRecord, commit: Commit, now: number): boolean {
 	const state = { ...(expire(record, now) ?? FRESH) };
 	const shortId = commit.id.slice(-ID_CHARS);
 	if (state.commits.includes(shortId)) return true;
-	if (!holds(record, state, commit.expect ?? {}, now)) return false;
+	if (!isAsExpected(record, state, commit.expect ?? {}, now)) return false;
 
 	const hadEntries = state.next > state.first;
-	// An empty record has a deadline only to clear away its marks. New content must not inherit it.
+	// An empty record's expiry is that of its tombstones, and new content must not inherit it.
 	if (!hadEntries && !hasDocument(record)) state.expiresAt = undefined;
 	if (commit.erase || commit.clear) {
-		empty(record);
-		Object.assign(state, { first: state.next, revision: commit.id, expiresAt: undefined });
+		deleteContent(record);
+		state.first = state.next;
+		state.revision = commit.id;
+		state.expiresAt = undefined;
 	}
-	if (commit.erase)
-		Object.assign(state, { generation: commit.id, marksUntil: now + MARKS_LAST_MS });
-	const within = (position: bigint) =>
+	if (commit.erase) {
+		state.generation = commit.id;
+		state.marksUntil = now + MARKS_LAST_MS;
+	}
+	const clampToLog = (position: bigint) =>
 		Math.min(Math.max(Number(position), state.first), state.next);
 	if (commit.dropBefore !== undefined) {
-		drop(record, state.first, within(commit.dropBefore));
-		state.first = within(commit.dropBefore);
+		dropRange(record, state.first, clampToLog(commit.dropBefore));
+		state.first = clampToLog(commit.dropBefore);
 	}
 	if (commit.dropFrom !== undefined) {
-		drop(record, within(commit.dropFrom), state.next);
-		Object.assign(state, { next: within(commit.dropFrom), revision: commit.id });
+		dropRange(record, clampToLog(commit.dropFrom), state.next);
+		state.next = clampToLog(commit.dropFrom);
+		state.revision = commit.id;
 	}
 	const exists = ({ position }: Entry) => position >= state.first && position < state.next;
 	record.replaceEntries(commit.replace?.filter(exists) ?? []);

@@ -10,7 +10,7 @@ import {
 	STAMP,
 } from '../contract';
 import { namespaceOf } from '../keys';
-import { endsRead } from '../rules';
+import { reachesLimit } from '../rules';
 import {
 	hasDocument,
 	isExpired,
@@ -46,7 +46,7 @@ function* entriesIn(record: LocalRecord, state: State, range: EntryRange): Gener
 	for (const position of wanted) yield* record.entries(position, position + 1, range.end);
 }
 
-/** When the content expires. An empty record's deadline only clears away its marks, so it is left out. */
+/** When the content expires. An empty record has none: its expiry is only that of its tombstones. */
 function deadlineOf(record: LocalRecord, now: number): number | undefined {
 	const state = record.state();
 	if (state?.expiresAt === undefined || isExpired(state, now)) return undefined;
@@ -79,7 +79,7 @@ export function readSnapshot(record: LocalRecord, query: ReadRequest, now: numbe
 		const entry = range.brief ? briefOf(stored) : stored;
 		snapshot.entries.push(entry);
 		bytes += Buffer.byteLength(entry.raw);
-		snapshot.more = endsRead(range, snapshot.entries.length, bytes);
+		snapshot.more = reachesLimit(range, snapshot.entries.length, bytes);
 		if (snapshot.more) break;
 	}
 	if (range.end === 'newest') snapshot.entries.reverse();

@@ -1,5 +1,6 @@
-// What the two stores inside this process share. Nobody else writes to them, so their positions
-// leave no gaps, and their steps need not wait for anything.
+// The record that the in-process and SQLite stores have in common. No other program writes to them, so
+// their positions
+// have no gaps, and all access is synchronous.
 import type { Document, Entry, EntryRange, NewEntry } from '../contract';
 
 export interface State {
@@ -8,24 +9,24 @@ export interface State {
 	/** The position that the next entry gets. */
 	next: number;
 	expiresAt?: number;
-	/** The marks outlast `expiresAt` until then. */
+	/** The generation and revision are kept until this time, even after `expiresAt`. */
 	marksUntil?: number;
 	generation: string;
 	revision: string;
-	/** The IDs of the latest commits, shortened and joined. */
+	/** The shortened IDs of the latest commits, which make a repeated commit idempotent. */
 	commits: string;
 }
 
 export type DocumentHeader = Pick<Document, 'covers' | 'expiresAt'>;
 
-/** One session or shelf, for the length of one step. */
+/** One session or shelf. It is valid for a single read or commit. */
 export interface LocalRecord {
 	state(): State | undefined;
 	setState(state: State): void;
-	/** From one end of the range, lazily. */
+	/** Iterates lazily, starting from the given end of the range. */
 	entries(from: number, before: number, end: EntryRange['end']): Iterable<Entry>;
 	addEntries(position: number, entries: NewEntry[]): void;
-	/** The entries exist. */
+	/** The caller has checked that an entry exists at each position. */
 	replaceEntries(entries: Entry[]): void;
 	dropEntries(from: number, before: number): void;
 	document(name: string): Document | undefined;
@@ -40,7 +41,7 @@ export function isExpired({ expiresAt = Infinity }: { expiresAt?: number }, now:
 	return expiresAt <= now;
 }
 
-/** What is left of the state by now: all of it, only its marks, or nothing. */
+/** The state after expiry is applied: all of it, only its tombstones, or nothing. */
 export function liveState(record: LocalRecord, now: number): State | undefined {
 	const state = record.state();
 	if (!state || !isExpired(state, now)) return state;
@@ -55,7 +56,7 @@ export function liveDocument(record: LocalRecord, name: string, now: number): Do
 		: undefined;
 }
 
-/** Stops at the first, because a user's shelf may hold thousands. */
+/** Stops at the first match, because a user's shelf may hold thousands of documents. */
 export function hasDocument(
 	record: LocalRecord,
 	counts: (header: DocumentHeader) => boolean = () => true,

@@ -14,10 +14,10 @@ const RETRY_WINDOW_MS = 5500;
 /** Long enough for other workers' idle connections to close. */
 const LONGEST_WAIT_MS = IDLE_CLOSE_MS + 5000;
 
-/** A failure that may pass: the same operation is worth sending again on a new connection. */
+/** A temporary failure: the same operation is worth sending again on a new connection. */
 export class TransientError extends MemoryError {}
 
-/** The server is well, and has no connection to spare just now. */
+/** The server is healthy, but has reached its connection limit. */
 export class BusyError extends TransientError {}
 
 export interface Endpoint {
@@ -28,7 +28,7 @@ export interface Endpoint {
 	secrets: Array<string | undefined>;
 }
 
-/** A second more for each 256 KB to send or receive. */
+/** The timeout for a request of this size, which grows by a second for each 256 KB. */
 export function timeoutFor(bytes: number): number {
 	return ANSWER_TIMEOUT_MS + bytes / 256;
 }
@@ -98,7 +98,8 @@ export async function withRetries<T>(
 	attempt: (isRetry: boolean) => Promise<T>,
 	wasEverReached: () => boolean,
 ): Promise<T> {
-	const [start, idleAtStart] = [performance.now(), performance.nodeTiming.idleTime];
+	const start = performance.now();
+	const idleAtStart = performance.nodeTiming.idleTime;
 	for (let failures = 0; ; failures++) {
 		try {
 			return await attempt(failures > 0);
@@ -107,9 +108,10 @@ export async function withRetries<T>(
 			const elapsed = performance.now() - start + pause;
 			// Time in which this process was too busy to hear an answer is not the server's fault.
 			const waited = performance.nodeTiming.idleTime - idleAtStart + pause;
-			const mayPass = waited < RETRY_WINDOW_MS && (failures === 0 || wasEverReached());
-			const worthIt = elapsed < LONGEST_WAIT_MS && (mayPass || error instanceof BusyError);
-			if (!(error instanceof TransientError) || !worthIt) throw error;
+			const mayBeTemporary = waited < RETRY_WINDOW_MS && (failures === 0 || wasEverReached());
+			const shouldRetry =
+				elapsed < LONGEST_WAIT_MS && (mayBeTemporary || error instanceof BusyError);
+			if (!(error instanceof TransientError) || !shouldRetry) throw error;
 			await sleep(pause);
 		}
 	}

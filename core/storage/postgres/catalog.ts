@@ -56,7 +56,7 @@ BEGIN
 END';`;
 }
 
-/** Runs statements as one transaction. Gives the error if another worker was there first. */
+/** Runs statements as one transaction. Returns the error if another worker was there first. */
 export async function createOnce(query: Query, sql: string): Promise<MemoryError | undefined> {
 	try {
 		await query(sql);

@@ -32,14 +32,14 @@ function tlsOptions({ tls, ca, host }: PostgresConfig): ConnectionOptions | fals
 	return tls === 'verify-ca' ? { ...verified, checkServerIdentity: () => undefined } : verified;
 }
 
-/** A pooler makes up the process ID that it tells its clients. */
+/** Whether no pooler is in between. A pooler reports a made-up process ID to its clients. */
 export async function isDirect(client: Client | PoolClient): Promise<boolean> {
 	const asked = client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
 	const { rows } = await withTimeout(asked, CONNECT_TIMEOUT_MS);
 	return 'processID' in client && client.processID === rows[0]?.pid;
 }
 
-/** A pool that outlives executions, retries what may pass and explains what does not. */
+/** A connection pool that outlives executions. It retries temporary failures and explains the others. */
 export class Database {
 	private pool: Pool;
 	private readonly facts = new WeakMap<PoolClient, ClientFacts>();
@@ -122,7 +122,8 @@ export class Database {
 			idleTimeoutMillis: this.idleCloseMs,
 			allowExitOnIdle: true,
 		});
-		// An error event that nobody hears ends the process. Queries get the same errors as rejections.
+		// An error event without a listener would end the process. Queries get the same errors as
+		// rejections.
 		pool.on('error', () => {});
 		pool.on('connect', (client) => client.on('error', () => {}));
 		return pool;

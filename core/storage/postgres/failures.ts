@@ -31,7 +31,10 @@ const FIXES: Record<string, string> = {
 	'55P03': 'Raise lock_timeout for this user, or end the transaction that holds the lock.',
 };
 
-/** The code with which the server named the cause. Its message may quote any table's name. */
+/**
+ * Explains an error by its SQLSTATE code. The message is not matched, because it may quote any table's
+ * name.
+ */
 function explainByCode(code: string, said: string, label: string): MemoryError | undefined {
 	if (FIXES[code]) return new MemoryError(said, FIXES[code]);
 	if (code === '53100') {

@@ -7,7 +7,7 @@ export interface KeyColumn {
 	maxKeyChars: number;
 }
 
-/** Below what a b-tree entry can hold. */
+/** Less than the largest value that a b-tree index can hold. */
 const MAX_KEY_BYTES = 2000;
 /** A stand-in needs this much to keep 128 bits of its digest. */
 const MIN_STAND_IN_CHARS = 27;

@@ -26,7 +26,10 @@ export function quoted(...parts: Array<string | undefined>): string {
 	return parts.flatMap((part) => (part ? `"${part.replaceAll('"', '""')}"` : [])).join('.');
 }
 
-/** The name of an object that belongs to a table. Postgres would cut a long one into a clash. */
+/**
+ * The name of a table or index that accompanies a table. A long name gets a hash, because Postgres
+ * would truncate it and two could collide.
+ */
 export function companionName(table: string, suffix: string): string {
 	const name = `${table}_sm_${suffix}`;
 	if (name.length <= MAX_NAME_CHARS) return name;

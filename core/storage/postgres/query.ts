@@ -89,13 +89,16 @@ export function queryOn(client: PoolClient, config: PostgresConfig, mayPrepare: 
 	};
 }
 
-/** Each statement sees all that was committed before it, such as while it waited for a lock. */
+/**
+ * Uses READ COMMITTED, so that a statement sees what others committed while the transaction waited for
+ * a lock.
+ */
 export async function inTransaction<T>(
 	query: Query,
 	work: (query: Query) => Promise<T>,
 	bytes: number,
 ): Promise<T> {
-	// A connection that was cut gives up its locks before the retry's own timeout ends.
+	// The server must release a lost connection's locks before the retry times out.
 	const patience = Math.ceil(timeoutFor(bytes)) - 1000;
 	await query(
 		`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${patience}`,

@@ -3,8 +3,8 @@ import type { Database } from './database';
 import { SchemaChangedError } from './failures';
 import type { Query } from './query';
 
-/** How long a look at the catalog is trusted, so that a new or dropped index is noticed. */
-const SCHEMA_TRUST_MS = 60_000;
+/** How long the tables' description is cached. After that, a new or dropped index is noticed. */
+const SCHEMA_CACHE_MS = 60_000;
 
 /** A store's tables: made on first use, made again when dropped, and swept in the background. */
 export class Tables<Schema> {
@@ -32,7 +32,7 @@ export class Tables<Schema> {
 		});
 	}
 
-	/** A sweep never creates tables: one that was dropped for good stays away. */
+	/** A sweep never creates tables, so that it does not bring back one that was dropped on purpose. */
 	async sweepNow(): Promise<number | undefined> {
 		const schema = await this.known?.schema;
 		return schema && (await this.database.run((query) => this.sweep(query, schema)));
@@ -47,7 +47,7 @@ export class Tables<Schema> {
 	}
 
 	private schema(query: Query): Promise<Schema> {
-		if (!this.known || performance.now() - this.known.at > SCHEMA_TRUST_MS) {
+		if (!this.known || performance.now() - this.known.at > SCHEMA_CACHE_MS) {
 			const known = { schema: this.prepare(query), at: performance.now() };
 			known.schema.catch(() => (known.at = -Infinity));
 			this.known = known;

@@ -12,7 +12,7 @@ export type Client = Redis | Cluster;
 
 const PROBE_KEY = `${RESERVED}probe`;
 
-function unlessKeyDenied(error: unknown): void {
+function ignoreKeyDenial(error: unknown): void {
 	if (!/^NOPERM.*\bkeys?\b/.test(messageOf(error))) throw error;
 }
 
@@ -93,7 +93,7 @@ export async function connect(
 		// ioredis's own SELECT would fail in silence and leave the client on database 0.
 		if (config.database) await client.select(config.database);
 		// Serverless hosts refuse a script without a key. That an ACL refuses this key does no harm.
-		else await client.eval('return 1', 1, PROBE_KEY).catch(unlessKeyDenied);
+		else await client.eval('return 1', 1, PROBE_KEY).catch(ignoreKeyDenial);
 		await answered;
 	};
 	try {

@@ -14,7 +14,7 @@ async function askTime(client: Client): Promise<number> {
 	return Number(seconds) * 1000 + Number(rest) / 1000;
 }
 
-/** The server's time: asked for now and then, and carried forward on a clock that nobody sets. */
+/** The server's time. It is fetched now and then, and advanced in between with the monotonic clock. */
 export class ServerClock {
 	private offset?: number;
 	private trustedUntil = 0;
@@ -27,7 +27,7 @@ export class ServerClock {
 		return performance.now() > this.trustedUntil;
 	}
 
-	/** Never fails. Where the server will not tell, this worker's clock has to do. */
+	/** Never fails. If the server does not reveal its time, this worker's clock is used. */
 	async set(client: Client): Promise<void> {
 		const asked = performance.now();
 		this.trustedUntil = asked + TRUST_MS;
@@ -36,7 +36,8 @@ export class ServerClock {
 		const answered = performance.now();
 		const isPrompt = answered - asked < PROMPT_ANSWER_MS;
 		// The server read its clock between those two moments. A late answer only bounds the offset.
-		const [least, most] = [time - answered, time - asked];
+		const least = time - answered;
+		const most = time - asked;
 		this.offset = isPrompt
 			? (least + most) / 2
 			: Math.min(Math.max(this.offset ?? least, least), most);

@@ -5,7 +5,7 @@ const TRUST_MS = 60_000;
 /** Connecting waits for the answer, and one silent master of a Cluster must not make that fail. */
 const PATIENCE_MS = 1000;
 
-/** The field's value on each master that is willing to tell. */
+/** A field of INFO from each master. A master that refuses the command is skipped. */
 async function askMasters(client: Client, section: string, field: RegExp): Promise<string[]> {
 	const answers = await Promise.all(
 		serversOf(client).map((server) =>
@@ -45,7 +45,7 @@ export class EvictionWatch {
 		return performance.now() > this.trustedUntil;
 	}
 
-	/** Never fails. Without an answer, the last one stands. */
+	/** Never fails. If the server does not answer, the previous answer is kept. */
 	async refresh(client: Client): Promise<void> {
 		this.trustedUntil = performance.now() + TRUST_MS;
 		const asking = askEvictingPolicy(client).then((policy) => (this.evictingPolicy = policy));

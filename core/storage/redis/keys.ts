@@ -34,19 +34,21 @@ export interface RecordKeys {
 }
 
 export function recordKeys(list: string, isShelf: boolean): RecordKeys {
-	const [state, marks] = [`${list}${RESERVED}state`, `${list}${RESERVED}marks`];
+	const state = `${list}${RESERVED}state`;
+	const marks = `${list}${RESERVED}marks`;
 	const record = (...companions: [string, string]): RecordKeys => ({
 		keys: [list, ...companions],
 		isShelf,
 	});
 	if (hashTagOf(list)) return record(state, marks);
 	if (!/[{}]/.test(list)) return record(`${state}{${list}}`, `${marks}{${list}}`);
-	// Stray braces keep the list's key from serving as a tag, so a number with its slot does.
+	// A key with unmatched braces cannot be a hash tag, so the tag is a number that hashes to the same
+	// slot.
 	const slot = slotOf(list);
 	let tag = 0;
 	while (slotOf(String(tag)) !== slot) tag++;
 	if (!list.includes('{')) return record(`${state}{${tag}}`, `${marks}{${tag}}`);
-	// These lie outside the prefix, where ACLs know them by their ending.
+	// These keys do not start with the prefix, so an ACL has to match them by their ending.
 	return record(`{${tag}}${state}-tagged`, `{${tag}}${marks}${RESERVED}state-tagged`);
 }
 
@@ -59,7 +61,7 @@ export function sessionKeys(list: string): RecordKeys {
 	return recordKeys(list, false);
 }
 
-/** Any text, as the name of a document, a shelf or a directory. */
+/** Makes any text safe to use as the name of a document, a shelf or a directory. */
 export function asName(name: string): string {
 	return needsStandIn(name) || /[{}]/.test(name) ? standInFor(name) : name;
 }

@@ -1,5 +1,5 @@
 import type { Document, Entry, EntryRange, ReadRequest, Snapshot } from '../contract';
-import { documentOf, endsRead, type Validity } from '../rules';
+import { documentOf, reachesLimit, type Validity } from '../rules';
 import type { RedisConnection } from './connection';
 import { asName, type RecordKeys } from './keys';
 import { read, type ReadReply } from './scripts/read';
@@ -8,7 +8,7 @@ function toDocument([terms, value]: [Buffer, Buffer]): Document {
 	return documentOf(value, JSON.parse(terms.toString()) as Validity & { version: string });
 }
 
-/** What is left of a range after some entries, as the script takes it. */
+/** The part of a range that remains after some entries were read, in the form that the script takes. */
 function restOf(range: EntryRange, entries: Entry[], bytes: number) {
 	const fromOldest = range.end === 'oldest';
 	const last = entries.at(-1)?.position;
@@ -67,7 +67,7 @@ export async function readSnapshot(
 		generation: generation?.toString() ?? '',
 		revision: revision?.toString() ?? '',
 		entries: range?.end === 'newest' ? entries.reverse() : entries,
-		more: !!range && endsRead(range, entries.length, bytes),
+		more: !!range && reachesLimit(range, entries.length, bytes),
 		documents,
 		now: connection.now(),
 		expiresAt,

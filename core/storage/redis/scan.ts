@@ -22,8 +22,8 @@ export async function scanKeys(client: Client, cursor: string, pattern = '*') {
 	return { keys, cursor: following < servers.length ? `${following}:0` : '' };
 }
 
-/** What has another type, or is out of this user's reach, is no session of ours. */
-function unlessForeign(error: unknown): [] {
+/** Ignores a key of another type, or one that the ACL denies, because it cannot be one of our sessions. */
+function ignoreForeignKey(error: unknown): [] {
 	if (/WRONGTYPE|NOPERM/.test(messageOf(error))) return [];
 	throw error;
 }
@@ -59,8 +59,8 @@ export async function scanSessions(
 	const found = await Promise.all(
 		keys.map((key): Promise<ScanStep['sessions']> =>
 			withoutEntries && mayBeStateKey(prefix, key)
-				? findByState(client, prefix, key, now).catch(unlessForeign)
-				: findByList(client, prefix, key).catch(unlessForeign),
+				? findByState(client, prefix, key, now).catch(ignoreForeignKey)
+				: findByList(client, prefix, key).catch(ignoreForeignKey),
 		),
 	);
 	return { sessions: found.flat(), cursor, done: cursor === '' };

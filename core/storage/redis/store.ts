@@ -10,7 +10,10 @@ import { findLookAlike, scanSessions } from './scan';
 import type { CommitReply } from './scripts/commit';
 import { replace } from './scripts/directory';
 
-/** What to put right in directories after a commit: the name, the time there, and the true one. */
+/**
+ * The directory entries to correct after a commit: the directory, the time it has, and the right time
+ * ('' removes).
+ */
 function correctionsOf({ listing }: Commit, [outcome, listings, length]: CommitReply) {
 	const listed = listing && asName(listing.directory);
 	if (outcome === 'done') {

@@ -17,7 +17,7 @@ const STEPS_PER_SWEEP = 100;
 const DIRECTORY_STEP = 200;
 const AT_ONCE = 50;
 
-/** A few at a time, so that no reply queues long behind them. Failures are passed over. */
+/** A few at a time, so that no reply queues long behind them. Failures are ignored. */
 async function tidyEach<Item>(items: Item[], tidyOne: (item: Item) => Promise<void>) {
 	for (let from = 0; from < items.length; from += AT_ONCE) {
 		await Promise.allSettled(items.slice(from, from + AT_ONCE).map(tidyOne));
@@ -37,7 +37,7 @@ export class Sweeper {
 
 	constructor(private readonly connection: Connection) {}
 
-	/** Gives the ms until there is more to do. */
+	/** Returns the ms until there is more to do. */
 	async sweep(): Promise<number | undefined> {
 		let checks = 0;
 		for (let step = 0; step < STEPS_PER_SWEEP && checks < CHECKS_PER_SWEEP; step++) {
@@ -54,7 +54,7 @@ export class Sweeper {
 		return 0;
 	}
 
-	/** Gives how many keys it checked. One of another type, or out of this user's reach, is passed over. */
+	/** Returns how many keys it checked. A key of another type, or one that the ACL denies, is skipped. */
 	private async tidyKeys(client: Client): Promise<number> {
 		const { keys, cursor } = await scanKeys(client, this.cursor ?? '', `*${RESERVED}*`);
 		await tidyEach(keys, (key) => this.tidyKey(client, key));
@@ -74,7 +74,7 @@ export class Sweeper {
 		this.nextDue = Math.min(this.nextDue, Number(next ?? Infinity));
 	}
 
-	/** Gives whether anything is left of it. */
+	/** Returns whether the session still has entries or documents. */
 	private async tidySession(client: Client, { keys, isShelf }: RecordKeys): Promise<boolean> {
 		const request = JSON.stringify({ now: this.connection.now(), isShelf });
 		const [isAlive, soonest] = await tidy(client, keys, [request]);
@@ -82,7 +82,7 @@ export class Sweeper {
 		return !!isAlive;
 	}
 
-	/** Each user has a small directory, so a step takes many. Gives how many listings it checked. */
+	/** Each user has a small directory, so a step takes many. Returns how many listings it checked. */
 	private async tidyDirectories(client: Client): Promise<number> {
 		const some = [...this.directories].slice(0, AT_ONCE);
 		const pages = await Promise.all(some.map(([key, from]) => this.nextPage(client, key, from)));

@@ -16,7 +16,7 @@ function toVariable([name, data, expiresAt, file]: scripts.Found): StoredVariabl
 	};
 }
 
-/** Gives how many live variables went. */
+/** Returns how many live variables were deleted. */
 async function clearHashes(connection: RedisConnection, hashes: string[]): Promise<number> {
 	// Kept outside the attempt, because a retry no longer finds what the first one deleted.
 	const counts = new Map<string, number>();

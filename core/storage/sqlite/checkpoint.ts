@@ -13,7 +13,7 @@ const SHORT_LOG_BYTES = 1_000_000;
 
 const CHECKPOINT = 'PRAGMA wal_checkpoint(TRUNCATE)';
 
-// It waits a little for other processes, because their writes might otherwise never leave it a gap.
+// The thread waits briefly for the lock, because other processes' writes could otherwise starve it.
 const THREAD = `
 const { parentPort, workerData } = require('node:worker_threads');
 const connection = new (require('node:sqlite').DatabaseSync)(workerData);
@@ -41,7 +41,7 @@ async function checkpointInThread(path: string): Promise<Outcome> {
 	return outcome;
 }
 
-/** Empties the log into the file. Gives false when another process was in the way. */
+/** Empties the log into the file. Returns false when another process was in the way. */
 export async function checkpoint(sql: Sql, path: string): Promise<boolean> {
 	const outcome = await (logBytes(path) > SHORT_LOG_BYTES
 		? checkpointInThread(path)

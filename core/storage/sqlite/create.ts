@@ -47,7 +47,8 @@ function publishDraft(path: string, fill: (draft: string) => void): void {
  */
 export function createFile(path: string, fill: (draft: string) => void): void {
 	mkdirSync(dirname(path), { recursive: true });
-	// A rename would replace another process's file. SQLite's lock ends with the process that holds it.
+	// Without a lock, the rename could overwrite another process's file. SQLite's lock is released when
+	// its process dies.
 	const lock = `${path}.lock`;
 	withConnection(lock, (connection) => {
 		connection.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');

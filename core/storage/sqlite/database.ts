@@ -24,8 +24,8 @@ export class FileDatabase {
 	readonly sweepTimer = new SweepTimer(() => this.sweep());
 
 	private open?: Open;
-	/** The steps take turns, because they share a connection and a long one lets other work in. */
-	private lastTurn: Promise<unknown> = Promise.resolve();
+	/** Steps are queued, because they share one connection and a long step yields to the event loop. */
+	private queue: Promise<unknown> = Promise.resolve();
 	private truncateTimer?: NodeJS.Timeout;
 
 	constructor(
@@ -47,7 +47,7 @@ export class FileDatabase {
 		const start = performance.now();
 		for (let tries = 0; ; tries++) {
 			try {
-				const result = await this.inTurn(() => this.transact(access, work));
+				const result = await this.enqueue(() => this.transact(access, work));
 				if (access === 'erase') await this.truncateWal();
 				if (access === 'write' && isLogFull(this.path)) this.truncateWalSoon();
 				return result;
@@ -59,7 +59,7 @@ export class FileDatabase {
 		}
 	}
 
-	/** Gives the ms until something more expires. */
+	/** Returns the ms until something more expires. */
 	async sweep(): Promise<number | undefined> {
 		return await sweepFile(this);
 	}
@@ -72,7 +72,7 @@ export class FileDatabase {
 	async close(): Promise<void> {
 		this.sweepTimer.stop();
 		clearTimeout(this.truncateTimer);
-		await this.inTurn(async () => this.disconnect());
+		await this.enqueue(async () => this.disconnect());
 	}
 
 	/**
@@ -82,7 +82,7 @@ export class FileDatabase {
 	async truncateWal(): Promise<void> {
 		clearTimeout(this.truncateTimer);
 		this.truncateTimer = undefined;
-		await this.inTurn(async () => {
+		await this.enqueue(async () => {
 			try {
 				if (this.open && !(await checkpoint(this.open.sql, this.path))) this.truncateWalSoon();
 			} catch {
@@ -92,9 +92,9 @@ export class FileDatabase {
 		});
 	}
 
-	private inTurn<T>(work: () => Promise<T>): Promise<T> {
-		const done = this.lastTurn.then(work);
-		this.lastTurn = done.then(
+	private enqueue<T>(work: () => Promise<T>): Promise<T> {
+		const done = this.queue.then(work);
+		this.queue = done.then(
 			() => {},
 			() => {},
 		);
@@ -114,7 +114,8 @@ export class FileDatabase {
 			await paced(() => connection.exec('COMMIT'));
 			return value;
 		} catch (error) {
-			// Closing rolls back, and the next step sees a file that has been mended.
+			// Closing rolls the transaction back, and makes the next step reopen a file that may have been
+			// repaired.
 			if (!isBusy(error) || this.open?.connection.isTransaction) this.disconnect();
 			throw error;
 		}
@@ -142,7 +143,7 @@ export class FileDatabase {
 				prepared(text).iterate(...values) as Iterable<Row>,
 			inPieces: (piece) => void pieces.push(piece),
 		};
-		// Also clears what a process that was killed left in the log.
+		// The first sweep also truncates a write-ahead log that a killed process left behind.
 		this.sweepTimer.wakeIn(0);
 		return { connection, sql, pieces };
 	}

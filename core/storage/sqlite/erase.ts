@@ -13,7 +13,7 @@ const SWEEP_AFTER_MS = 60_000;
 const SLICE_MS = 4;
 const ROWS_AT_ONCE = 8;
 
-/** Discards the whole record in place of deleting entries, so it suits only an erasure. */
+/** Renames the whole record instead of deleting its entries, so it must be used only for an erasure. */
 class DiscardingRecord extends FileRecord {
 	override dropEntries(): void {
 		if (!this.row) return;
@@ -24,7 +24,7 @@ class DiscardingRecord extends FileRecord {
 	}
 }
 
-/** Gives whether there may be more to delete. */
+/** Returns whether there may be more to delete. */
 function deleteDiscardedSlice(sql: Sql): boolean {
 	const deadline = performance.now() + SLICE_MS;
 	do {

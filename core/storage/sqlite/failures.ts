@@ -29,7 +29,8 @@ export function damaged(path: string): MemoryError {
 
 export function explainFailure(error: unknown, path: string): MemoryError {
 	if (error instanceof MemoryError) return error;
-	const [result, code] = [resultCode(error), codeOf(error)];
+	const result = resultCode(error);
+	const code = codeOf(error);
 	if (result === CODES.corrupt || result === CODES.notADatabase) return damaged(path);
 	if (result === CODES.full || /^(ENOSPC|EDQUOT)$/.test(code)) {
 		return new MemoryError(

@@ -1,4 +1,4 @@
-// Brings the file from where an earlier release kept it. Any step may be cut off and run again.
+// Moves the file from where an earlier release kept it. Each step is safe to interrupt and to repeat.
 import { existsSync, lstatSync, renameSync, rmdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 
@@ -22,11 +22,11 @@ function setRetired(connection: Connection, isRetired: boolean): void {
 }
 
 /** Makes a retired file writable in its new place, whether it was copied there or moved by hand. */
-export function putIntoService(connection: Connection): void {
+export function clearRetiredFlag(connection: Connection): void {
 	if (versionOf(connection) > RETIRED) setRetired(connection, false);
 }
 
-/** One step takes the file with its log, and a process that has them open goes on sharing them. */
+/** One atomic rename moves the file with its log, and a process that has them open keeps working. */
 function tryRenamingFolder(from: string, to: string): boolean {
 	try {
 		// A relative link would lead somewhere else from its new place.

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { MemoryError } from '../../util/errors';
 import { createFile } from './create';
 import { damaged } from './failures';
-import { clearFormerPlaces, type FormerPlace, moveHere, putIntoService } from './move';
+import { clearFormerPlaces, type FormerPlace, moveHere, clearRetiredFlag } from './move';
 import { connect, type Connection, versionOf, withConnection } from './sqlite';
 
 /** Numbered from 1, and only ever added to. `user_version` counts those that a file has had. */
@@ -56,7 +56,7 @@ export function openFile(path: string, formerPlaces: FormerPlace[]): Connection 
 	if (!existsSync(path)) createFile(path, (draft) => withConnection(draft, migrate));
 	const connection = connect(path);
 	try {
-		putIntoService(connection);
+		clearRetiredFlag(connection);
 		if (checkFormat(connection, path) < MIGRATIONS.length) migrate(connection);
 		// A commit is with the operating system when it returns, and n8n does not wait for the disk.
 		connection.exec('PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON');

@@ -1,4 +1,5 @@
-// As much of node:sqlite as is used here. The types of the oldest supported Node.js lack it.
+// Types for the parts of node:sqlite that are used here, which the oldest supported Node.js does not
+// declare.
 import { MemoryError } from '../../util/errors';
 
 export type Value = string | number | Uint8Array | null;
@@ -49,7 +50,7 @@ export interface Sql {
 	get<Row>(text: string, ...values: Value[]): Row | undefined;
 	each<Row>(text: string, ...values: Value[]): Iterable<Row>;
 	/**
-	 * Repeats a small piece of a long write until it gives false. That happens after the step's own
+	 * Repeats a small piece of a long write until it returns false. That happens after the step's own
 	 * work, in the order given and in the same transaction, while the event loop goes on turning.
 	 */
 	inPieces(piece: () => boolean): void;

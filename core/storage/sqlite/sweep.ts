@@ -2,18 +2,18 @@ import { expire } from '../local/commit';
 import { FileRecord, type RecordName } from './record';
 import type { Sql, Step } from './sqlite';
 
-/** How many steps one sweep takes for each kind of thing. */
+/** The most transactions that one sweep spends on each table. */
 const BATCH = 100;
 /** A document or a variable may take megabytes. */
 const ROWS_AT_ONCE = 10;
 
-/** Takes from an idle bag the variables that have no expiry of their own. */
+/** Deletes an idle owner's variables, except those that have an expiry of their own. */
 export function endIdleBag(sql: Sql, id: string): void {
 	sql.run('DELETE FROM variables WHERE bag = ? AND expires_at IS NULL', id);
 	sql.run('DELETE FROM bags WHERE id = ?', id);
 }
 
-/** Deletes a little of what has expired, and gives whether it found any. */
+/** Deletes a little of what has expired, and returns whether it found any. */
 type SweepStep = (sql: Sql, now: number) => boolean;
 
 function sweepRecord(sql: Sql, now: number): boolean {
@@ -45,7 +45,7 @@ function msUntilNextExpiry(sql: Sql): number | undefined {
 	return next?.at ? Math.max(next.at - Date.now(), 0) : undefined;
 }
 
-/** Deletes a batch of what has expired, and lets chats in between. Gives the ms until there is more. */
+/** Deletes a batch of expired data in short transactions. Returns the ms until more expires. */
 export async function sweepFile(database: { step: Step }): Promise<number | undefined> {
 	for (const step of [sweepRecord, sweepBag, sweepRowsOf('documents'), sweepRowsOf('variables')]) {
 		for (let count = 0; count < BATCH; count++)

@@ -11,8 +11,8 @@ interface Row {
 	file: Uint8Array | null;
 }
 
-/** Deletes what has expired. Gives the bag's version and how many variables are left. */
-function tidy(sql: Sql, id: string, now: number): { version: string; count: number } {
+/** Deletes what has expired. Returns the bag's version and how many variables are left. */
+function deleteExpired(sql: Sql, id: string, now: number): { version: string; count: number } {
 	const bag = sql.get<{ version: string; idle_at: number }>('SELECT * FROM bags WHERE id = ?', id);
 	const isIdle = !!bag && bag.idle_at <= now;
 	if (isIdle) endIdleBag(sql, id);
@@ -39,9 +39,9 @@ function liveVariables(sql: Sql, id: string, now: number): StoredVariable[] {
 	return Array.from(sql.each<Row>(text, id, now), toVariable);
 }
 
-/** Gives how many live variables it had. */
+/** Returns how many live variables it had. */
 function deleteBag(sql: Sql, id: string): number {
-	const { count } = tidy(sql, id, Date.now());
+	const { count } = deleteExpired(sql, id, Date.now());
 	sql.run('DELETE FROM variables WHERE bag = ?', id);
 	sql.run('DELETE FROM bags WHERE id = ?', id);
 	return count;
@@ -80,7 +80,7 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 				read: ({ names, withFiles }) =>
 					database.step('write', (sql) => {
 						const now = Date.now();
-						const bag = tidy(sql, id, now);
+						const bag = deleteExpired(sql, id, now);
 						sql.run('UPDATE bags SET idle_at = ? WHERE id = ?', now + idleSeconds * 1000, id);
 						const all = `SELECT name, data, expires_at, ${withFiles ? 'file' : 'NULL AS file'} FROM variables WHERE bag = ?`;
 						const rows = names?.flatMap(
@@ -96,7 +96,7 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 				commit: ({ expectedVersion, version, put, remove }) =>
 					database.step(remove.length > 0 ? 'erase' : 'write', (sql) => {
 						const now = Date.now();
-						if (tidy(sql, id, now).version !== expectedVersion) return false;
+						if (deleteExpired(sql, id, now).version !== expectedVersion) return false;
 						sql.run(
 							'INSERT OR REPLACE INTO bags VALUES (?, ?, ?)',
 							id,

@@ -1,4 +1,5 @@
-// A document's `terms` say how long it holds. With `covers` they are a checksum over the session's rows:
+// A document's `terms` say how long it is valid. With `covers` they are a checksum over the session's
+// rows:
 //   next          the ID below which it covers them
 //   count, first  how many rows lie below `next`, and the session's lowest ID
 //   anchor        the SHA-256 of the row at `anchorAt`, or at `next` when that is missing
@@ -6,7 +7,7 @@ import { FIRST_POSITION } from '../../contract';
 import type { ChatSchema } from './schema';
 import { digestSql, NOW_MS, rangeSql, sliceSql } from './sql';
 
-/** A check counts at most so many rows, which keeps it flat. */
+/** A check counts at most this many rows, so that its cost does not grow with the session. */
 const QUICK_COUNT = 2000;
 
 const term = (name: string) => `(terms ->> '${name}')::bigint`;
@@ -15,13 +16,16 @@ export const NEXT = term('next');
 export const COUNT = term('count');
 export const ANCHOR_AT = `coalesce(${term('anchorAt')}, ${NEXT})`;
 
-/** Whether a session's document with these terms goes when the log is empty. */
+/** Whether a session's document with these terms must be deleted when the log is empty. */
 export function needsLogSql(terms: string): string {
 	return `(${terms} ? 'anchor' OR NOT ${terms} ?| '{next,expiresAt}')`;
 }
 
-/** Whether the document whose `terms` are in scope still holds. */
-export function holdsSql(schema: ChatSchema, countAllSql = 'false'): string {
+/**
+ * Whether the document whose `terms` are in scope is still valid: not expired, and with a matching
+ * checksum.
+ */
+export function isValidSql(schema: ChatSchema, countAllSql = 'false'): string {
 	const nearest = sliceSql(schema, 'DESC', QUICK_COUNT, { before: NEXT });
 	const hasLog = schema.isShelf
 		? 'true'
@@ -44,8 +48,8 @@ export interface Counted {
 export const NOTHING_COUNTED: Counted = { next: FIRST_POSITION, count: 0 };
 
 /**
- * The checksum over the rows as they are now. Its anchor is the first row that it does not cover, as
- * in format 1. Failing that it is the last row that it covers, and an empty log gives it none.
+ * The checksum over the rows as they are now. Its anchor is the first row that it does not cover.
+ * If there is none, it is the last row that it covers, and an empty log gives it none.
  * A statement still sees the rows that it deletes, so one that keeps only those from `keptFrom` says so.
  */
 export function checksumSql(

@@ -14,12 +14,12 @@ import {
 	lockAndInspect,
 	type SessionState,
 } from './inspect';
-import { listedFormsOf, recentAfter } from './marks';
+import { recordedFormsOf, recentCommitsAfter } from './marks';
 import { replaceEntries } from './replace';
 import type { ChatSchema } from './schema';
 import { keySql, newestIdSql, rangeSql } from './sql';
 
-/** Leaves only the state row with its marks. */
+/** Deletes everything of a session except a state row with its recent commits and tombstones. */
 async function deleteContent(query: Query, schema: ChatSchema, key: string): Promise<void> {
 	if (!schema.isShelf) {
 		await query(`DELETE FROM ${schema.messages} WHERE session_id = ${keySql(schema)}`, [key], SLOW);
@@ -35,8 +35,8 @@ async function deleteContent(query: Query, schema: ChatSchema, key: string): Pro
 	await query(sql, [key, old?.recent ?? []]);
 }
 
-/** Locks the session, and deletes what has expired or no longer holds. */
-export async function lockAndTidy(
+/** Locks the session, and deletes what has expired or has a mismatched checksum. */
+export async function lockAndDeleteStale(
 	query: Query,
 	schema: ChatSchema,
 	key: string,
@@ -50,12 +50,12 @@ export async function lockAndTidy(
 	if (current.overdue) {
 		await query(`UPDATE ${schema.state} SET expires_at = NULL WHERE session_id = $1`, [key]);
 	}
-	const stale = current.headers.filter(({ holds }) => !holds).map(({ name }) => name);
+	const stale = current.headers.filter(({ valid }) => !valid).map(({ name }) => name);
 	await removeDocuments(query, schema, key, stale);
-	return { ...current, headers: current.headers.filter(({ holds }) => holds) };
+	return { ...current, headers: current.headers.filter(({ valid }) => valid) };
 }
 
-/** Gives, for each document, how many of the deleted rows it covered. */
+/** Returns, for each document, how many of the deleted rows it covered. */
 async function dropEntries(
 	query: Query,
 	schema: ChatSchema,
@@ -136,8 +136,8 @@ export async function applyCommit(
 	{ commit, isRetry }: { commit: Commit; isRetry: boolean },
 ): Promise<boolean> {
 	const { id, expect = {}, ttlSeconds, listing } = commit;
-	const current = await lockAndTidy(query, schema, key, documentsToCheck(commit));
-	if (listedFormsOf(id).some((form) => current.recent.includes(form))) return true;
+	const current = await lockAndDeleteStale(query, schema, key, documentsToCheck(commit));
+	if (recordedFormsOf(id).some((form) => current.recent.includes(form))) return true;
 	if (isRetry && commit.append?.length && (await isStamped(query, schema, key, id))) return true;
 	if (!(await isAsExpected(query, schema, key, { expect, current }))) return false;
 
@@ -151,7 +151,7 @@ export async function applyCommit(
 	const sql = `
 UPDATE ${schema.state} SET recent_turns = $2, expires_at = ${deadlineSql('$3::float8', 'expires_at')}
 WHERE session_id = $1`;
-	const recent = recentAfter(current.recent, commit, current.now, isRetry);
+	const recent = recentCommitsAfter(current.recent, commit, current.now, isRetry);
 	await query(sql, [key, recent, ttlSeconds], PREPARED);
 	return true;
 }

@@ -13,7 +13,7 @@ import type { ChatSchema } from './schema';
 import { writtenAtSql } from './sql';
 
 const SCAN_ROWS = 10_000;
-/** IDs are drawn before their rows are committed, so a finished scan starts again a little back. */
+/** IDs are allocated before their rows are committed, so a finished scan resumes this many IDs earlier. */
 const SCAN_OVERLAP = 500n;
 
 /** Deletes listings of the given keys. It locks them in the order of `raise`, to avoid deadlocks. */
@@ -84,7 +84,7 @@ export async function scan(query: Query, schema: ChatSchema, cursor?: string): P
 		? `(session_id, id) >= (batch.session_id, last) AND (session_id, id) < (batch.session_id, ${LAST_POSITION})
     ORDER BY session_id DESC, id DESC`
 		: 'id = last';
-	// A cursor past the table's end is from before the table was made again.
+	// A cursor beyond the highest ID means that the table was recreated, so the scan starts over.
 	const sql = `
 SELECT batch.session_id::text AS key, last::text, rows, position::text, at,
   is_ours AND (SELECT expires_at <= now() FROM ${state} WHERE session_id = batch.session_id::text) AS expired

@@ -7,17 +7,17 @@ import { type Query, SLOW } from '../query';
 import type { Tables } from '../tables';
 import { unlistSql } from './directory';
 import { isAsExpected, lockAndInspectMany, type SessionState } from './inspect';
-import { listedFormsOf, recentAfter } from './marks';
+import { recordedFormsOf, recentCommitsAfter } from './marks';
 import type { ChatSchema } from './schema';
 
-/** By session, how many live entries went. Undefined for one that was not as expected. */
+/** For each session, how many unexpired entries were deleted. Undefined if its expectation failed. */
 type Counts = Array<number | undefined>;
 
-/** Leaves of each session only a state row with its new marks. Gives how many entries each had. */
+/** Leaves of each session only a state row with its new marks. Returns how many entries each had. */
 async function emptyMany(query: Query, schema: ChatSchema, recentByKey: Map<string, string[]>) {
 	const { messages, state, listings, keyType } = schema;
 	const keys = [...recentByKey.keys()];
-	// With this many keys in sight, the planner may read the whole table.
+	// The subquery hides the keys from the planner, which might otherwise scan the whole table.
 	const hiddenKeys = '(SELECT $1::text[])::text[]';
 	// Deleting a state row cascades to its documents.
 	const deleteAll = `
@@ -34,7 +34,7 @@ SELECT key, recent::uuid[] FROM unnest($1::text[], $2::text[]) given (key, recen
 	return new Map(counted.map(({ key, count }) => [key, count]));
 }
 
-/** A repeat changes nothing, and gives the count that the `earlier` attempt found. */
+/** Idempotent: a retry changes nothing, and returns the counts that the `earlier` attempt found. */
 async function applyErasures(
 	query: Query,
 	schema: ChatSchema,
@@ -50,7 +50,7 @@ async function applyErasures(
 	const withLiveEntries = new Map<number, string>();
 	for (const [index, { storedKey, expect: documents }] of sessions.entries()) {
 		const stored = found[index] as SessionState;
-		if (listedFormsOf(id).some((form) => stored.recent.includes(form))) {
+		if (recordedFormsOf(id).some((form) => stored.recent.includes(form))) {
 			counts[index] = earlier[index];
 			continue;
 		}
@@ -58,7 +58,10 @@ async function applyErasures(
 		const current = isEmpty ? { ...stored, headers: [] } : stored;
 		if (!(await isAsExpected(query, schema, storedKey, { expect: { documents }, current })))
 			continue;
-		recentByKey.set(storedKey, recentAfter(stored.recent, { id, erase: true }, stored.now, false));
+		recentByKey.set(
+			storedKey,
+			recentCommitsAfter(stored.recent, { id, erase: true }, stored.now, false),
+		);
 		counts[index] = 0;
 		if (!isEmpty) withLiveEntries.set(index, storedKey);
 	}

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 
 import { type Commit, type Expectation, FIRST_POSITION, type Span } from '../../contract';
-import { meets } from '../../rules';
+import { meetsExpectation } from '../../rules';
 import { asTextKey } from '../keys';
 import { PREPARED, type Query, SLOW } from '../query';
-import { ANCHOR_AT, holdsSql, NEXT } from './checksum';
+import { ANCHOR_AT, isValidSql, NEXT } from './checksum';
 import { documentsSql } from './documents';
 import { marksIn } from './marks';
 import type { ChatSchema } from './schema';
@@ -26,7 +26,7 @@ import {
 export interface DocumentHeader {
 	name: string;
 	version: string;
-	holds: boolean;
+	valid: boolean;
 	next: string | null;
 	count: number | null;
 	anchorAt: string | null;
@@ -37,13 +37,16 @@ export interface SessionState {
 	now: number;
 	recent: string[];
 	newest: string | null;
-	/** Its deadline has passed. It has `expired` too, unless another writer has continued it. */
+	/**
+	 * The expiry time has passed. The session is also `expired`, unless another program has appended to
+	 * it since.
+	 */
 	overdue: boolean;
 	expired: boolean;
 	headers: DocumentHeader[];
 }
 
-/** Which documents to check. Those of an empty log are all checked. */
+/** Which documents to check for validity. When the log is empty, all are checked. */
 export interface DocumentsToCheck {
 	storedNames?: string[];
 	all?: boolean;
@@ -73,7 +76,7 @@ const sessionStateSql = (schema: ChatSchema) => `
 SELECT ${NOW_MS} AS now, recent_turns::text[] AS recent, newest,
   coalesce(expires_at <= now(), false) AS overdue, ${expiredSql(schema)} AS expired,
   (SELECT coalesce(json_agg(header), '[]') FROM (
-    SELECT name, version, ${holdsSql(schema, 'name = ANY ($4::text[])')} AS holds, ${NEXT}::text AS next,
+    SELECT name, version, ${isValidSql(schema, 'name = ANY ($4::text[])')} AS valid, ${NEXT}::text AS next,
       terms -> 'count' AS count, terms ? 'expiresAt' AS expires,
       CASE WHEN terms ? 'anchor' THEN ${ANCHOR_AT}::text END AS "anchorAt"
     FROM ${documentsSql(schema)}
@@ -83,7 +86,7 @@ FROM ${schema.state}, (SELECT ${newestIdSql(schema)} AS newest) log WHERE sessio
 const inspectSql = memoized(sessionStateSql);
 const inspectManySql = memoized((schema) => forEachKeySql(schema, sessionStateSql));
 
-/** Locks the session until the transaction ends, and only then looks at it. */
+/** Locks the session until the transaction ends, and then reads its state. */
 export async function lockAndInspect(
 	query: Query,
 	schema: ChatSchema,
@@ -100,7 +103,10 @@ ON CONFLICT (session_id) DO UPDATE SET expires_at = NULL WHERE false`;
 	return current as SessionState;
 }
 
-/** Likewise for many sessions. They are locked in one order, so that two batches cannot deadlock. */
+/**
+ * `lockAndInspect` for many sessions. They are locked in key order, so that two batches cannot
+ * deadlock.
+ */
 export async function lockAndInspectMany(
 	query: Query,
 	schema: ChatSchema,
@@ -116,8 +122,8 @@ ON CONFLICT (session_id) DO UPDATE SET expires_at = NULL WHERE false`;
 	return rows.sort((a, b) => a.place - b.place);
 }
 
-/** Whether the entries are as a span has them. `parameter` names a value in the statement. */
-export function isIntactSql(schema: ChatSchema, span: Span, parameter: Parameter): string {
+/** Whether the stored entries match a span. `parameter` adds a value to the statement. */
+export function matchesSpanSql(schema: ChatSchema, span: Span, parameter: Parameter): string {
 	const { from = FIRST_POSITION, count, anchor } = span;
 	const position = parameter(anchor.position, 'bigint');
 	const digest = parameter(hash('sha256', anchor.raw), 'text');
@@ -125,10 +131,11 @@ export function isIntactSql(schema: ChatSchema, span: Span, parameter: Parameter
   AND (${digest} = ${digestSql(schema, position)} OR ${digest} = ${digestSql(schema, position, briefSql(schema))})`;
 }
 
-async function isIntact(query: Query, schema: ChatSchema, key: string, span: Span) {
+async function matchesSpan(query: Query, schema: ChatSchema, key: string, span: Span) {
 	const { values, parameter } = parametersAfter(key);
 	return (
-		(await query(`SELECT WHERE ${isIntactSql(schema, span, parameter)}`, values, SLOW)).length > 0
+		(await query(`SELECT WHERE ${matchesSpanSql(schema, span, parameter)}`, values, SLOW)).length >
+		0
 	);
 }
 
@@ -140,10 +147,10 @@ export async function isAsExpected(
 ): Promise<boolean> {
 	const newest = current.newest === null ? null : BigInt(current.newest);
 	const versionOf = (name: string) =>
-		current.headers.find((header) => header.holds && header.name === asTextKey(name))?.version ??
+		current.headers.find((header) => header.valid && header.name === asTextKey(name))?.version ??
 		'';
 	return (
-		meets({ ...marksIn(current.recent), newest, versionOf }, expect) &&
-		(!expect.span || (await isIntact(query, schema, key, expect.span)))
+		meetsExpectation({ ...marksIn(current.recent), newest, versionOf }, expect) &&
+		(!expect.span || (await matchesSpan(query, schema, key, expect.span)))
 	);
 }

@@ -1,12 +1,17 @@
-// Format 1 has a list of UUIDs for each session, `recent_turns`, with the IDs of its latest commits.
-// Some roles can add no column, so the generation and the revision stand in that list too, as "marks":
+// The state row's `recent_turns` lists the IDs of a session's latest commits, which makes them
+// idempotent.
+// Some roles cannot add a column, so the generation and the revision are encoded in that list too, as
+// "marks":
 // 13 f's, which no real UUID starts with, a digit for the kind, 8 for the time in seconds, and the
 // last 10 of the commit's ID.
 import type { Commit, Marks } from '../../contract';
 import { MARKS_LAST_MS } from '../../rules';
 
 const PREFIX = 'ffffffff-ffff-f';
-/** `pinned` keeps the ID of a commit that may be sent again after a hundred others. */
+/**
+ * A `pinned` mark keeps the ID of an edit or a retry, which may arrive again after a hundred other
+ * commits.
+ */
 const KINDS = { pinned: '1', revision: '2', generation: '3' };
 const MOST_PINNED = 30;
 
@@ -45,13 +50,18 @@ export function marksIn(recent: string[]): Marks {
 	};
 }
 
-/** The forms in which the list may hold a commit. */
-export function listedFormsOf(id: string): string[] {
+/** The two values under which the list may hold a commit: its ID, and its pinned mark. */
+export function recordedFormsOf(id: string): string[] {
 	return [id.toLowerCase(), markOf('pinned', id)];
 }
 
 /** The list after a commit. Marks come first, so they are the last to be cut off. */
-export function recentAfter(recent: string[], commit: Commit, now: number, isRetry: boolean) {
+export function recentCommitsAfter(
+	recent: string[],
+	commit: Commit,
+	now: number,
+	isRetry: boolean,
+) {
 	const { id, erase, clear, dropFrom } = commit;
 	const isEdit = erase || clear || dropFrom !== undefined;
 	const { generation, revision } = marksIn(recent);
@@ -68,7 +78,7 @@ export function recentAfter(recent: string[], commit: Commit, now: number, isRet
 }
 
 /** `recentAfter` in SQL, for a commit that is neither an edit nor a retry. `added` is an array of its ID. */
-export function recentAfterSql(added: string): string {
+export function recentCommitsAfterSql(added: string): string {
 	return `(CASE WHEN ${lowestMarkSql('pinned')} > ALL (state.recent_turns)
       THEN ${added} || state.recent_turns
       ELSE ARRAY(
@@ -77,7 +87,7 @@ export function recentAfterSql(added: string): string {
       [1:CASE WHEN cardinality(state.recent_turns) < ${LONGEST_LIST} THEN ${LONGEST_LIST} ELSE ${RECENT_COMMITS} END]`;
 }
 
-/** Whether the row `state` has the mark that is expected, or none. */
+/** Whether the row `state` has the expected mark, or has no mark of that kind. */
 export function isExpectedSql(mark: keyof Marks, expected: string): string {
 	return `(${expected}::text IS NULL OR ${lowestMarkSql(mark)} > ALL (state.recent_turns)
       OR nullif(${expected}, '')::uuid = ANY (state.recent_turns))`;

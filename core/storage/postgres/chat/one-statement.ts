@@ -6,10 +6,10 @@ import { SLOW_ANSWER_TIMEOUT_MS, timeoutFor } from '../../network/failure';
 import { asTextKey } from '../keys';
 import type { Query } from '../query';
 import { deadlineSql, entryValues, insertSql, listSql } from './append';
-import { checksumSql, COUNT, holdsSql, NEXT } from './checksum';
+import { checksumSql, COUNT, isValidSql, NEXT } from './checksum';
 import { documentsSql, upsertDocumentsSql } from './documents';
-import { documentsToCheck, isIntactSql } from './inspect';
-import { isExpectedSql, listedFormsOf, recentAfterSql } from './marks';
+import { documentsToCheck, matchesSpanSql } from './inspect';
+import { isExpectedSql, recordedFormsOf, recentCommitsAfterSql } from './marks';
 import type { ChatSchema } from './schema';
 import { newestIdSql, type Parameter, parametersAfter, rangeSql } from './sql';
 
@@ -36,7 +36,7 @@ function headersSql({ schema, commit, parameter }: Draft): string {
 	const wantsAll = all ? 'true' : schema.isShelf ? 'false' : '(SELECT newest FROM log) IS NULL';
 	const each = `SELECT name, version, terms FROM ${documentsSql(schema)}`;
 	return `
-SELECT name, version, terms, ${holdsSql(schema, `name = ANY (${parameter(recounted, 'text[]')})`)} AS holds
+SELECT name, version, terms, ${isValidSql(schema, `name = ANY (${parameter(recounted, 'text[]')})`)} AS valid
 FROM (${each} WHERE ${named} UNION ALL ${each} WHERE ${wantsAll} AND NOT ${named}) wanted`;
 }
 
@@ -46,7 +46,7 @@ function needsCleanupSql({ commit, parameter }: Draft): string {
 	const lacksAnchor = "terms ? 'next' AND NOT terms ? 'anchor'";
 	const reasons = [
 		'expires_at <= now()',
-		`EXISTS (SELECT FROM headers WHERE NOT holds OR ${lacksAnchor})`,
+		`EXISTS (SELECT FROM headers WHERE NOT valid OR ${lacksAnchor})`,
 	];
 	if (dropBefore !== undefined) {
 		const changed = parameter([...Object.keys(put), ...remove].map(asTextKey), 'text[]');
@@ -70,7 +70,7 @@ function isAsExpectedSql({ schema, commit: { expect = {} }, parameter }: Draft):
 	];
 	if (newest !== undefined)
 		conditions.push(`newest IS NOT DISTINCT FROM ${parameter(newest, 'bigint')}`);
-	if (span) conditions.push(isIntactSql(schema, span, parameter));
+	if (span) conditions.push(matchesSpanSql(schema, span, parameter));
 	return conditions.join(' AND ');
 }
 
@@ -87,14 +87,14 @@ function nextChecksumSql({ schema, commit, parameter }: Draft, storedName: strin
 }
 
 /** Ends with `won`, which has a row if this statement holds the lock and may go ahead. */
-function lockSql(draft: Draft, listedForms: string): string {
+function lockSql(draft: Draft, recordedForms: string): string {
 	const { schema, commit, parameter } = draft;
 	const seconds = parameter(commit.ttlSeconds, 'float8');
-	const added = `(${listedForms})[1:1]`;
+	const added = `(${recordedForms})[1:1]`;
 	return `
 updated AS (
   UPDATE ${schema.state} state
-  SET recent_turns = ${recentAfterSql(added)}, expires_at = ${deadlineSql(seconds, 'expires_at')}
+  SET recent_turns = ${recentCommitsAfterSql(added)}, expires_at = ${deadlineSql(seconds, 'expires_at')}
   WHERE session_id = $1 AND state.xmin = (SELECT seen_xmin FROM verdict WHERE finding = 'accepted')
   RETURNING true
 ), created AS (
@@ -106,7 +106,10 @@ updated AS (
 ), won AS (SELECT FROM updated UNION ALL SELECT FROM created)`;
 }
 
-/** No two of these touch the same row, so their order does not matter. */
+/**
+ * The data-modifying parts of the statement. No two touch the same row, so their order does not
+ * matter.
+ */
 function changesSql(draft: Draft): string[] {
 	const { schema, commit, parameter } = draft;
 	const { dropBefore, append = [], remove = [], put = {}, listing } = commit;
@@ -137,18 +140,18 @@ WHERE session_id = $1 AND name = ANY (${parameter(removed, 'text[]')}) AND ${WON
 
 function statementOf(draft: Draft): string {
 	const { schema, commit, parameter } = draft;
-	const listedForms = parameter(listedFormsOf(commit.id), 'uuid[]');
+	const recordedForms = parameter(recordedFormsOf(commit.id), 'uuid[]');
 	return `
 WITH log AS MATERIALIZED (SELECT ${newestIdSql(schema)} AS newest),
 headers AS MATERIALIZED (${headersSql(draft)}),
 verdict AS MATERIALIZED (
-  SELECT seen_xmin, CASE WHEN recent_turns && ${listedForms} THEN 'repeat'
+  SELECT seen_xmin, CASE WHEN recent_turns && ${recordedForms} THEN 'repeat'
     WHEN ${needsCleanupSql(draft)} THEN 'needs cleanup'
     WHEN ${isAsExpectedSql(draft)} THEN 'accepted' ELSE 'refused' END AS finding
   FROM (
     SELECT stored.xmin AS seen_xmin, coalesce(recent_turns, '{}') AS recent_turns, expires_at, newest
     FROM log LEFT JOIN ${schema.state} stored ON session_id = $1) state),
-${[lockSql(draft, listedForms), ...changesSql(draft).map((sql, at) => `change_${at} AS (${sql})`)].join(',\n')}
+${[lockSql(draft, recordedForms), ...changesSql(draft).map((sql, at) => `change_${at} AS (${sql})`)].join(',\n')}
 SELECT CASE WHEN finding = 'refused' THEN false WHEN finding = 'repeat' OR ${WON} THEN true END AS outcome
 FROM verdict`;
 }

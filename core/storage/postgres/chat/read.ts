@@ -9,10 +9,10 @@ import {
 	type SessionRead,
 	type Snapshot,
 } from '../../contract';
-import { documentOf, endsRead, type Validity } from '../../rules';
+import { documentOf, reachesLimit, type Validity } from '../../rules';
 import { asTextKey } from '../keys';
 import { type Query, SLOW } from '../query';
-import { holdsSql, needsLogSql } from './checksum';
+import { isValidSql, needsLogSql } from './checksum';
 import { documentsSql } from './documents';
 import { lowestMarkSql, marksIn } from './marks';
 import type { ChatSchema } from './schema';
@@ -23,7 +23,7 @@ import {
 	forEachKeySql,
 	keySql,
 	memoized,
-	newestIsOursSql,
+	newestIsStampedSql,
 	NOW_MS,
 	quickOptions,
 	sliceSql,
@@ -47,7 +47,7 @@ interface Row {
 /** The planner needs a literal limit. Powers of two keep the prepared statements few. */
 type Page = 'none' | 'positions' | number;
 
-/** What makes one statement differ from another. */
+/** The parts of a read that change the statement's text, and so need a prepared statement of their own. */
 type Shape = [hasDocuments: boolean, page: Page, end: EntryRange['end'], brief: boolean];
 
 /** The SQL that gives each part of a range. $2 is always the names of the documents. */
@@ -71,7 +71,7 @@ const RANGE_IN_BATCH: RangeSql = {
 
 export interface ReadResult {
 	snapshot: Snapshot;
-	/** The documents that no longer hold, and are still stored. */
+	/** The documents that are no longer valid, but are still stored. */
 	stale: Map<string, Document>;
 }
 
@@ -102,7 +102,7 @@ function expiresAtSql(schema: ChatSchema): string {
     WHERE ((terms ->> 'expiresAt')::float8 <= ${NOW_MS}) IS NOT TRUE
       AND ${schema.isShelf ? 'true' : `NOT ${needsLogSql('terms')}`})`;
 	return `CASE WHEN expires_at > now() THEN
-  CASE WHEN coalesce(${newestIsOursSql(schema)}, ${hasDocuments})
+  CASE WHEN coalesce(${newestIsStampedSql(schema)}, ${hasDocuments})
     THEN floor(date_part('epoch', expires_at) * 1000)::bigint END END`;
 }
 
@@ -110,9 +110,9 @@ function snapshotSql(schema: ChatSchema, shape: Shape, range: RangeSql): string 
 	const [hasDocuments, page] = shape;
 	const marks = `CASE WHEN ${lowestMarkSql('revision')} <= ANY (recent_turns)
     THEN array_to_string(recent_turns, ' ') ELSE '' END`;
-	// With the names in sight, the planner would plan this anew for each call.
+	// The subquery hides the names from the planner, which would otherwise plan each call again.
 	const documents = `
-SELECT CASE WHEN ${holdsSql(schema)} THEN 'document' ELSE 'stale' END, (terms ->> 'next')::bigint,
+SELECT CASE WHEN ${isValidSql(schema)} THEN 'document' ELSE 'stale' END, (terms ->> 'next')::bigint,
   jsonb_build_array(name, version, terms)::text, NULL, value
 FROM ${documentsSql(schema)} WHERE name = ANY ((SELECT $2)::text[])`;
 	const state = `
@@ -198,7 +198,7 @@ function toResult(wanted: ReadRequest, rows: Row[]): ReadResult {
 		generation,
 		revision,
 		entries,
-		more: !!range && endsRead(range, entries.length, bytes),
+		more: !!range && reachesLimit(range, entries.length, bytes),
 		documents,
 		now: state?.at ?? 0,
 		expiresAt: state?.id ? Number(state.id) : undefined,
@@ -223,7 +223,10 @@ export async function readSnapshot(
 	return toResult(wanted, rows);
 }
 
-/** Gives each read's rows, by its place from 1. The statement is that of the longest read. */
+/**
+ * Reads several sessions with the statement of the longest read. Returns the rows by the read's
+ * number, from 1.
+ */
 async function readAlike(query: Query, schema: ChatSchema, reads: SessionRead[]) {
 	const limitOf = (read: SessionRead) => read.query.entries?.limit ?? 0;
 	const longest = reads.reduce((a, b) => (limitOf(b) > limitOf(a) ? b : a)).query;

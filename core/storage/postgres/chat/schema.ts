@@ -106,7 +106,7 @@ DROP TABLE IF EXISTS ${companion('documents')};`,
 
 const NO_MESSAGES = `(SELECT 0::bigint AS id, '' AS session_id, '{}'::jsonb AS message WHERE false) no_messages`;
 
-/** Lets the statements for sessions work on shelves. */
+/** A shelf is stored as a session without messages, so the same statements work on the shelves' tables. */
 export function forShelves(sessions: ChatSchema): ChatSchema {
 	const companion = (suffix: string) =>
 		quoted(sessions.schema, companionName(sessions.table, suffix));

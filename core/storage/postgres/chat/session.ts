@@ -1,12 +1,12 @@
 import type { Commit, Session, SessionRead, Snapshot } from '../../contract';
 import type { Database } from '../database';
 import type { Tables } from '../tables';
-import { applyCommit, lockAndTidy } from './commit';
+import { applyCommit, lockAndDeleteStale } from './commit';
 import { tryInOneStatement } from './one-statement';
 import { readSnapshot, readSnapshots } from './read';
 import type { ChatSchema } from './schema';
 
-/** Finds a session's or a shelf's tables and stored key. */
+/** Returns the tables and the stored key of a session or a shelf. */
 export type Locate = (sessions: ChatSchema) => [schema: ChatSchema, key: string];
 
 function uploadBytes({ append = [], replace = [], put = {} }: Commit): number {
@@ -24,7 +24,7 @@ async function deleteStale(
 	storedNames: string[],
 ) {
 	if (storedNames.length === 0) return;
-	await database.transaction((locked) => lockAndTidy(locked, schema, key, { storedNames }));
+	await database.transaction((locked) => lockAndDeleteStale(locked, schema, key, { storedNames }));
 }
 
 export async function readSessions(

@@ -37,7 +37,7 @@ export function newestIdSql(schema: ChatSchema): string {
 }
 
 /** Whether this package wrote the newest entry. NULL for an empty log. */
-export function newestIsOursSql(schema: ChatSchema): string {
+export function newestIsStampedSql(schema: ChatSchema): string {
 	const stamped = `message -> '${STAMP}' IS NOT NULL`;
 	// Looking into plain json fails on a \u0000 that another writer stored.
 	const safe = schema.isJsonb
@@ -48,7 +48,7 @@ export function newestIsOursSql(schema: ChatSchema): string {
 
 /** Whether the statement's state row has expired. A session that another writer continued never expires. */
 export function expiredSql(schema: ChatSchema): string {
-	return `CASE WHEN expires_at <= now() THEN coalesce(${newestIsOursSql(schema)}, true) ELSE false END`;
+	return `CASE WHEN expires_at <= now() THEN coalesce(${newestIsStampedSql(schema)}, true) ELSE false END`;
 }
 
 /** The `brief` of the message in scope, or else all of it. */
@@ -70,7 +70,7 @@ export function writtenAtSql({ hasCreatedAt }: ChatSchema): string {
 		: 'NULL::float8';
 }
 
-/** The row of a batch that is in scope. It must not be hidden by a table of the same name. */
+/** The alias of a batch's current row. It has a space, so that it cannot collide with a table's name. */
 export const BATCH = '"batch row"';
 
 /**
@@ -93,7 +93,7 @@ SELECT ${BATCH}.place::int, answer.* FROM (
 ) ${BATCH}, LATERAL (${statement({ ...schema, givenKey: `${BATCH}.key` })} OFFSET 0) answer`;
 }
 
-/** Adds a value to a statement, and gives the SQL that stands for it. */
+/** Adds a value to a statement, and returns the SQL that stands for it. */
 export type Parameter = (value: unknown, type: string) => string;
 
 /** For a statement whose parameters vary. The first is the stored key. */
@@ -102,7 +102,10 @@ export function parametersAfter(key: string): { values: unknown[]; parameter: Pa
 	return { values, parameter: (value, type) => `$${values.push(value)}::${type}` };
 }
 
-/** For statements that read little, once the index is there. */
+/**
+ * Options for a statement that reads few rows if the table has its index, and may be slow if it does
+ * not.
+ */
 export function quickOptions(schema: ChatSchema): QueryOptions {
 	return schema.indexed ? PREPARED : SLOW;
 }

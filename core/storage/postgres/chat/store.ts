@@ -30,7 +30,7 @@ class PostgresChatStore implements Store {
 
 	private readonly tables: Tables<ChatSchema>;
 	private readonly indexBuilder: TailIndexBuilder;
-	/** Until the table has been seen, the one that would be created. */
+	/** The type of `session_id`. Until the table has been inspected, it is that of a new table. */
 	private keyColumn: KeyColumn;
 	private readonly shelves = new WeakMap<ChatSchema, ChatSchema>();
 	/** A role that cannot label the tables has no other record of the migration. */
@@ -94,7 +94,7 @@ class PostgresChatStore implements Store {
 		return this.indexBuilder.problem;
 	}
 
-	/** One batch of the sweep that runs in the background. Gives 0 when there is more to do. */
+	/** One batch of the sweep that runs in the background. Returns 0 when there is more to do. */
 	sweep(): Promise<number | undefined> {
 		return this.tables.sweepNow();
 	}

@@ -1,7 +1,7 @@
 import type { Database } from '../database';
 import { type Query, SLOW } from '../query';
 import { needsLogSql } from './checksum';
-import { lockAndTidy } from './commit';
+import { lockAndDeleteStale } from './commit';
 import { freshRevisions } from './marks';
 import { type ChatSchema, forShelves } from './schema';
 import { expiredSql, keySql, NOW_MS, sliceSql } from './sql';
@@ -10,7 +10,10 @@ const BATCH_ROWS = 5000;
 const BATCH_SESSIONS = 500;
 const BATCH_KEYS = 2000;
 
-/** Deletes one batch of an expired session, and all else of it along with the last. */
+/**
+ * Deletes one batch of an expired session's messages. The last batch also deletes its documents and
+ * listings.
+ */
 async function expire(query: Query, schema: ChatSchema, key: string): Promise<void> {
 	await query(`SELECT FROM ${schema.state} WHERE session_id = $1 FOR UPDATE`, [key], SLOW);
 	const sql = `
@@ -19,10 +22,10 @@ WHERE (SELECT ${expiredSql(schema)} FROM ${schema.state} WHERE session_id = $1)
   AND session_id = ${keySql(schema)} AND id = ANY (ARRAY(SELECT id ${sliceSql(schema, 'ASC', BATCH_ROWS)}))
 RETURNING true`;
 	const deleted = schema.isShelf ? [] : await query(sql, [key], SLOW);
-	if (deleted.length < BATCH_ROWS) await lockAndTidy(query, schema, key, {});
+	if (deleted.length < BATCH_ROWS) await lockAndDeleteStale(query, schema, key, {});
 }
 
-/** Gives the ms until the next session or document expires. */
+/** Returns the ms until the next session or document expires. */
 async function sweepExpired(database: Database, query: Query, schema: ChatSchema) {
 	const { state, documents } = schema;
 	const due = await query<{ session_id: string }>(
@@ -72,7 +75,7 @@ DELETE FROM ${state} state WHERE ${isEmptied}
 	await query(sql, [...values, ...freshRevisions(locked[0].now)], SLOW);
 }
 
-/** Takes sessions of which nothing is left out of all directories. */
+/** Removes the sessions that have neither messages nor documents from all directories. */
 async function sweepListings(query: Query, schema: ChatSchema, keys: string[]): Promise<void> {
 	const same = 'session_id = dead.session_id COLLATE "default"';
 	// Comparing the time spares a session that gets a turn while this runs.
@@ -88,12 +91,12 @@ WHERE (listings.session_id, listings.directory, listings.at) = (dead.session_id,
 
 /** Frees space a batch at a time. Reads never rely on it. */
 export class Sweeper {
-	/** By table, the key from which its walk goes on, or null at its end. */
+	/** For each table, the key at which this pass continues, or null once it has reached the end. */
 	private readonly cursors = new Map<string, string | null>();
 
 	constructor(private readonly database: Database) {}
 
-	/** Gives the ms until there is more to do. */
+	/** Returns the ms until there is more to do. */
 	async sweep(query: Query, sessions: ChatSchema): Promise<number | undefined> {
 		let next = Infinity;
 		for (const schema of [sessions, forShelves(sessions)]) {
@@ -102,7 +105,7 @@ export class Sweeper {
 			await this.database.transaction((locked) => sweepEmptied(locked, schema, keys));
 		}
 		await sweepListings(query, sessions, await this.nextKeys(query, sessions.listings));
-		// A pass is over when each walk has come to its end.
+		// A pass is over when it has reached the end of every table.
 		if ([...this.cursors.values()].some((key) => key !== null)) return 0;
 		this.cursors.clear();
 		return next < Infinity ? Math.max(next, 0) : undefined;

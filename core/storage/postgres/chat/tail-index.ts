@@ -37,8 +37,8 @@ async function build(builder: Client, schema: ChatSchema): Promise<boolean> {
 }
 
 /**
- * Gives an adopted table its index without blocking writers. Gives false when another worker is
- * at it. The lock is a transaction's, on a connection of its own, which works through PgBouncer
+ * Builds the index of an existing table without blocking writers. Returns false when another worker is
+ * building it. The lock is a transaction's, on a connection of its own, which works through PgBouncer
  * and ends with the worker.
  */
 async function buildTailIndex(database: Database, schema: ChatSchema): Promise<boolean> {
@@ -66,7 +66,7 @@ export class TailIndexBuilder {
 
 	constructor(
 		private readonly database: Database,
-		private readonly lookAgain: () => void,
+		private readonly refreshSchema: () => void,
 	) {}
 
 	ensure(schema: ChatSchema): void {
@@ -75,12 +75,12 @@ export class TailIndexBuilder {
 	}
 
 	private async run(schema: ChatSchema): Promise<void> {
-		const lookAgainSoon = () => setTimeout(this.lookAgain, RECHECK_MS).unref();
+		const refreshSchemaSoon = () => setTimeout(this.refreshSchema, RECHECK_MS).unref();
 		try {
-			if (await buildTailIndex(this.database, schema)) this.lookAgain();
-			else lookAgainSoon();
+			if (await buildTailIndex(this.database, schema)) this.refreshSchema();
+			else refreshSchemaSoon();
 		} catch (error) {
-			if (error instanceof TransientError) lookAgainSoon();
+			if (error instanceof TransientError) refreshSchemaSoon();
 			this.problem = `Loads from "${schema.table}" are slower than they could be, because its index could not be built (${messageOf(error)}). Have the table's owner run: ${tailIndexSql(schema)}`;
 		}
 	}

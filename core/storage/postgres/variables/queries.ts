@@ -195,7 +195,7 @@ RETURNING scope, key`;
 	}
 }
 
-/** Gives the ms until the next variable or owner expires. */
+/** Returns the ms until the next variable or owner expires. */
 export async function sweepVariables(query: Query, { owners, values }: VariableSchema) {
 	const due = (table: string, batch: number) =>
 		`FROM ${table} WHERE expires_at <= now() LIMIT ${batch} FOR UPDATE SKIP LOCKED`;

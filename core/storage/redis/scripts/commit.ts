@@ -2,18 +2,18 @@ import { MARKS_LAST_MS } from '../../rules';
 import { script } from '../script';
 import { FORMAT, PRELUDE, REQUIRE_SORTED_SETS } from './prelude';
 
-/** A commit is remembered by so many characters of its ID, and a space. */
-const TRACE_CHARS = 12;
-const RECENT_CHARS = 100 * (TRACE_CHARS + 1);
-const PINNED_CHARS = 300 * (TRACE_CHARS + 1);
+/** A commit is remembered by this many characters of its ID, followed by a space. */
+const SHORT_ID_CHARS = 12;
+const RECENT_CHARS = 100 * (SHORT_ID_CHARS + 1);
+const PINNED_CHARS = 300 * (SHORT_ID_CHARS + 1);
 const RETRY_SCAN_ENTRIES = 20_000;
 
 const CHECKS = `
-local trace = string.sub(request.id, -${TRACE_CHARS}) .. ' '
+local shortId = string.sub(request.id, -${SHORT_ID_CHARS}) .. ' '
 local mark = redis.call('HMGET', marks, 'generation', 'revision', 'pinned')
 local recent, pinned = redis.call('HGET', state, 'recent') or '', mark[3] or ''
 local function isRepeat()
-  if string.find(recent, trace, 1, true) or string.find(pinned, trace, 1, true) then return true end
+  if string.find(recent, shortId, 1, true) or string.find(pinned, shortId, 1, true) then return true end
   if not request.isRetry or request.appended == 0 then return false end
   -- A busy session may have pushed the ID out of its list since the first attempt.
   for position = base + length, math.max(base + length - ${RETRY_SCAN_ENTRIES}, base) + 1, -1 do
@@ -40,7 +40,8 @@ end
 const STEPS = `
 local function saveTerms(name, terms)
   if terms.next then
-    -- Later entries must not land under a document that was sealed over an empty log.
+    -- Later entries must not get positions that a document written over an empty log claims to
+    -- cover.
     if length == 0 then base = math.max(base, terms.next - 1) end
     local at = math.min(math.max(terms.next, base + 1), base + length)
     terms.anchorAt = length > 0 and at ~= terms.next and at or nil
@@ -50,7 +51,7 @@ local function saveTerms(name, terms)
   redis.call('HSET', state, 't:' .. name, cjson.encode(terms))
   noteExpiry(terms)
 end
--- Gives the position of the oldest entry that it deleted.
+-- Returns the position of the oldest entry that it deleted.
 local function drop(before, from)
   local oldest, past = base + 1, base + length + 1
   before = math.min(math.max(before or 0, oldest), past)
@@ -101,7 +102,7 @@ end
 
 export type CommitReply = [
 	outcome: 'done' | 'repeat' | 'refused',
-	/** When done, those that a clear has ended. Otherwise all that stand. */
+	/** When done, the listings that a clear has removed. Otherwise, all the session's current listings. */
 	listings: Array<[directory: string, at: string]>,
 	length: number,
 	/** With `countsErased`, how many entries this commit deleted, also when it is a repeat. */
@@ -140,7 +141,7 @@ end
 for name, terms in pairs(affected) do
   if terms.next and terms.next > lowestDropped then removeDocument(name)
   elseif terms.next then saveTerms(name, terms)
-  elseif not holds(terms) then removeDocument(name) end
+  elseif not isValid(terms) then removeDocument(name) end
 end
 for _, name in ipairs(request.remove) do removeDocument(name) end
 for i, put in ipairs(request.put) do
@@ -148,13 +149,14 @@ for i, put in ipairs(request.put) do
   saveTerms(put.name, put.terms)
 end
 
--- The state may be deleted, or forget this ID, before a repeat arrives. So the marks' key keeps it too.
+-- The state may be deleted, or forget this ID, before a repeat arrives, so the tombstone hash keeps it
+-- too.
 local isEdit = request.clear or request.dropFrom
 local isGone = length == 0 and base == 0 and #request.put == 0 and not hasLiveDocument()
 if isEdit or isGone or request.isRetry then
   if isGone then redis.call('DEL', state) end
   local carried = (request.clear or isGone) and recent or ''
-  redis.call('HSET', marks, 'pinned', string.sub(trace .. carried .. pinned, 1, ${PINNED_CHARS}))
+  redis.call('HSET', marks, 'pinned', string.sub(shortId .. carried .. pinned, 1, ${PINNED_CHARS}))
   if isEdit then redis.call('HSET', marks, 'revision', request.id) end
   if request.erase then redis.call('HSET', marks, 'generation', request.id) end
   if request.countsErased then redis.call('HSET', marks, 'counted', request.id, 'erased', erased) end
@@ -162,7 +164,7 @@ if isEdit or isGone or request.isRetry then
 end
 if isGone then return { 'done', ended, 0, erased } end
 
-recent = string.sub(trace .. (request.clear and '' or recent), 1, ${RECENT_CHARS})
+recent = string.sub(shortId .. (request.clear and '' or recent), 1, ${RECENT_CHARS})
 local listing = request.listing and { 'l:' .. request.listing.directory, request.listing.at } or {}
 redis.call('HSET', state, request.isShelf and 'shelf' or 'list', list, 'format', '${FORMAT}',
   'base', base, 'recent', recent, unpack(listing))

@@ -5,7 +5,7 @@ import { REQUIRE_SORTED_SETS } from './prelude';
 
 /**
  * ARGV: the limit, and for a later page the time and the key that it follows.
- * Result: keys and times in turns, the latest first.
+ * Result: keys and times, alternating, the latest first.
  */
 export const page = script<string[]>(`${REQUIRE_SORTED_SETS}
 local directory, limit, at, key = KEYS[1], tonumber(ARGV[1]), ARGV[2], ARGV[3]
@@ -18,7 +18,7 @@ local function sortsBelow(a, b)
 end
 local start = 0
 if at then
-  -- Any number of sessions may share a time, so the place among them is found by halving.
+  -- Any number of sessions may share a time, so the place among them is found by binary search.
   start = redis.call('ZCOUNT', directory, '(' .. at, '+inf')
   local past = redis.call('ZCOUNT', directory, at, '+inf')
   while start < past do
@@ -29,7 +29,7 @@ if at then
 end
 return limit > 0 and redis.call('ZREVRANGE', directory, start, start + limit - 1, 'WITHSCORES') or {}`);
 
-/** ARGV: keys and times in turns. */
+/** ARGV: keys and times, alternating. */
 export const raise = script<null>(`
 for i = 1, #ARGV, 2 do
   local at = tonumber(redis.call('ZSCORE', KEYS[1], ARGV[i]))
@@ -45,7 +45,7 @@ for i = 1, #ARGV, 3 do
   end
 end`);
 
-/** From members and scores in turns. */
+/** Converts a reply of alternating members and scores. */
 export function toListed(flat: string[]): Listed[] {
 	return flat.flatMap((storedKey, index) =>
 		index % 2 === 0 ? { storedKey, at: Number(flat[index + 1]) } : [],

@@ -59,16 +59,17 @@ local function termsOf(name)
   return json and cjson.decode(json) or nil
 end
 local function removeDocument(name) redis.call('HDEL', state, 't:' .. name, 'd:' .. name) end
-local function holds(terms)
+local function isValid(terms)
   if terms.expiresAt and tonumber(terms.expiresAt) <= now then return false end
   if not terms.next then return length > 0 or terms.expiresAt or request.isShelf end
   if not terms.anchor then return length == 0 or base + 1 >= terms.next end
   return digest(terms.anchorAt or terms.next) == terms.anchor and digest(base + 1) == terms.first
 end
--- Gives the terms of a document that still holds, and deletes one that does not.
+-- Returns the terms of a valid document, and deletes one that has expired or has a mismatched
+-- checksum.
 local function liveTerms(name)
   local terms = termsOf(name)
-  if not terms or holds(terms) then return terms end
+  if not terms or isValid(terms) then return terms end
   removeDocument(name)
 end
 local function documentNames()
@@ -84,13 +85,14 @@ local function liveDocuments()
   for _, name in ipairs(documentNames()) do found[name] = liveTerms(name) end
   return found
 end
--- A shelf may hold thousands, so "witness" names one of them, and another is sought only when that has gone.
+-- A shelf may hold thousands of documents, so "witness" caches the name of a valid one to spare a
+-- search.
 local function hasLiveDocument()
   local witness = request.isShelf and redis.call('HGET', state, 'witness')
   if witness and liveTerms(witness) then return true end
   for _, name in ipairs(documentNames()) do
     if liveTerms(name) then
-      -- A full server refuses this, and must still be read.
+      -- A full server refuses this write, which must not make the read fail.
       if request.isShelf then redis.pcall('HSET', state, 'witness', name) end
       return true
     end

@@ -47,12 +47,12 @@ return { mark[1], mark[2], positions, entries, stoppedEarly, documents, expires 
 	'bytes',
 );
 
-/** Gives the newest entry's position, and its time or nil. Nil for an empty log. */
+/** Returns the newest entry's position, and its time or nil. Nil for an empty log. */
 export const readNewest = script<[position: number, at: number | null] | null>(`${PRELUDE}
 if length == 0 then return nil end
 return { base + length, tonumber(stampOf(entry(base + length)).at) or false }`);
 
-/** Gives 1 if the log is empty and a document that has not expired is stored, whether or not it holds. */
+/** Returns 1 if the log is empty and a document that has not expired is stored, whether or not it is valid. */
 export const hasOnlyDocuments = script<1 | null>(`${PRELUDE}
 if length > 0 then return nil end
 for _, name in ipairs(documentNames()) do
@@ -61,7 +61,7 @@ for _, name in ipairs(documentNames()) do
 end`);
 
 /**
- * Deletes the documents that no longer hold, and a state that nothing needs.
+ * Deletes the documents that are no longer valid, and a state that nothing needs.
  * Result: 1 if anything is left of the session, and when its next document expires.
  */
 export const tidy = script<[isAlive: 1 | null, soonest: string | null]>(`${PRELUDE}

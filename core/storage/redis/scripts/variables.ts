@@ -33,7 +33,7 @@ local function renew(idleMs)
   if at[1] and not at[2] then
     for _, name in ipairs(names('e:')) do last = math.max(last, redis.call('HGET', bag, 'e:' .. name)) end
   end
-  -- This write comes first, so that a full server lets the others through.
+  -- A full server allows PEXPIRE, and after a script's first write it allows all the others.
   redis.call('PEXPIRE', bag, math.max(idleMs, last - now))
   if last > now + idleMs then redis.call('HSET', bag, 'idle', now + idleMs, 'last', last)
   else redis.call('HDEL', bag, 'idle') end
