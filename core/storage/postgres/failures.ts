@@ -22,9 +22,11 @@ const TRANSIENT_CODE = /^(08|57P0[1235]|40001|40P01|25P03)/;
 const POOLER_IS_FULL =
 	/^\(EMAXCONN|^MaxClientsInSessionMode|^max client connections|^no more connections/i;
 
+export const GRANT_RIGHTS =
+	'Give the user these rights, or have an administrator run the SQL in docs/production.md, "A role without CREATE rights".';
+
 const FIXES: Record<string, string> = {
-	'42501':
-		'Give the user these rights, or have an administrator run the SQL in docs/production.md, "A role without CREATE rights".',
+	'42501': GRANT_RIGHTS,
 	'3F000': 'Create the schema, or correct Table Name.',
 	'57014':
 		'Raise statement_timeout for this user, or find what slows the table: a lock, a missing index or a busy server.',

@@ -1,5 +1,6 @@
 import { MemoryError } from '../../../util/errors';
 import { createOnce, describeTables, keepPrivateSql, type TableFacts } from '../catalog';
+import { GRANT_RIGHTS } from '../failures';
 import { companionName, quoted } from '../names';
 import type { Query } from '../query';
 import type { ChatSchema } from './schema';
@@ -88,6 +89,13 @@ export async function ensureAddedTables(query: Query, messagesTable: string, sta
 	}
 	if (names.every((name) => found.get(name)?.writable))
 		return { format, isOwner: found.get(table('documents'))?.owned ?? false };
+	// Granting only the added tables would not help a role that lacks format 1's tables too.
+	if (!state.writable) {
+		throw new MemoryError(
+			`The Postgres user "${state.role}" may not read and write the tables of "${messagesTable}" (permission denied)`,
+			GRANT_RIGHTS,
+		);
+	}
 	const grant = `GRANT SELECT, INSERT, UPDATE, DELETE ON ${names.join(', ')} TO ${quoted(state.role)};`;
 	throw new MemoryError(
 		`The memory needs more tables beside "${messagesTable}", which the Postgres user "${state.role}" may not create or use`,
