@@ -3,7 +3,6 @@ import { createOnce, describeTables, keepPrivateSql, type TableFacts } from '../
 import { GRANT_RIGHTS } from '../failures';
 import { companionName, quoted } from '../names';
 import type { Query } from '../query';
-import type { ChatSchema } from './schema';
 
 type NameOf = (suffix: string) => string;
 
@@ -57,8 +56,8 @@ function formatOf({ comment }: TableFacts): number {
 }
 
 /** Records that the migrations are done. Earlier releases refuse tables with this label. */
-export async function labelWithFormat(query: Query, { documents }: ChatSchema): Promise<void> {
-	await query(`COMMENT ON TABLE ${documents} IS '${FORMAT_LABEL}${FORMAT}'`);
+export async function labelWithFormat(query: Query, documentsTable: string): Promise<void> {
+	await query(`COMMENT ON TABLE ${documentsTable} IS '${FORMAT_LABEL}${FORMAT}'`);
 }
 
 /** Creates the missing tables. If the role may not create or use them, throws the SQL that an administrator must run. */

@@ -107,7 +107,7 @@ class PostgresChatStore implements Store {
 		const schema = await ensureChatSchema(query, this.name);
 		if (schema.format < FORMAT && !this.isMigrated) {
 			await moveSummariesToDocuments(query, schema);
-			if (schema.isOwner) await labelWithFormat(query, schema);
+			if (schema.isOwner) await labelWithFormat(query, schema.documents);
 			this.isMigrated = true;
 		}
 		this.keyColumn = schema;
