@@ -5,19 +5,19 @@ import { setup } from './server';
 interface Props {
 	draft: Draft;
 	/** The bot is answering in this conversation. */
-	isBots: boolean;
+	isBotAnswering: boolean;
 	onChange: (changed: Partial<Draft>) => void;
 	onSend: () => void;
 }
 
-export function Composer({ draft, isBots, onChange, onSend }: Props) {
+export function Composer({ draft, isBotAnswering, onChange, onSend }: Props) {
 	const { text, kind, isSending, problem } = draft;
 	const isNote = kind === 'note';
 	const isTooLong = text.length > setup.maxTextChars;
 	const send = () => isTooLong || onSend();
 	const hint = isNote
 		? 'Staff and the bot see a note. The customer does not.'
-		: `${isBots ? 'A reply takes the conversation over. ' : ''}Ctrl+Enter sends.`;
+		: `${isBotAnswering ? 'A reply takes the conversation over. ' : ''}Ctrl+Enter sends.`;
 	return (
 		<div class={`composer ${kind}`}>
 			<div class="tabs">

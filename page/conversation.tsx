@@ -1,7 +1,7 @@
 // The open conversation: its heading, its messages, the reply box, and the pane beside it.
 import { useEffect, useRef, useState } from 'preact/hooks';
 
-import type { ConversationView, Looking } from '../nodes/MemoryInbox/protocol';
+import type { ConversationView, ReadActions } from '../nodes/MemoryInbox/protocol';
 import { Composer } from './composer';
 import type { Drafts } from './drafts';
 import { Messages } from './messages';
@@ -15,11 +15,12 @@ const NO_NAME =
 const NEVER = '9999';
 
 function useConversation(key: string) {
-	const [loaded, setLoaded] = useState<Looking['conversation']['result']>();
+	const [loaded, setLoaded] = useState<ReadActions['conversation']['result']>();
 	const latest = useRef(loaded);
 	const wantsOlder = useRef(false);
 	const error = useRefresh(key, async (isCurrent) => {
-		const [before, older] = [latest.current, wantsOlder.current];
+		const before = latest.current;
+		const older = wantsOlder.current;
 		const known = { from: before?.transcript?.from, knownVersion: before?.view.version };
 		const fresh = await ask('conversation', { key, older, ...known });
 		if (older) wantsOlder.current = false;
@@ -33,7 +34,7 @@ function useConversation(key: string) {
 	return { loaded: error?.status === 404 ? undefined : loaded, problem: error?.message, showOlder };
 }
 
-function Whereabouts({ view }: { view: ConversationView }) {
+function PauseStatus({ view }: { view: ConversationView }) {
 	const { pausedUntil } = view;
 	return (
 		<span class="badges">
@@ -79,7 +80,7 @@ export function Conversation(props: { chat: string; author: string; drafts: Draf
 						<h2 ref={heading} tabIndex={-1}>
 							<bdi>{view ? nameOf(view) : key}</bdi>
 						</h2>
-						{view && <Whereabouts view={view} />}
+						{view && <PauseStatus view={view} />}
 					</div>
 					{view && (
 						<div class="buttons">
@@ -103,7 +104,7 @@ export function Conversation(props: { chat: string; author: string; drafts: Draf
 				{view && !setup.readOnly && (
 					<Composer
 						draft={drafts.of(key)}
-						isBots={!view.pausedUntil}
+						isBotAnswering={!view.pausedUntil}
 						onChange={(changed) => drafts.change(key, changed)}
 						onSend={send}
 					/>

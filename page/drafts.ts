@@ -1,4 +1,4 @@
-// What a colleague has typed, and how sending it went. It outlasts a look at another conversation.
+// A colleague's drafts and their sending state. A draft is kept while another conversation is open.
 import { useReducer, useRef } from 'preact/hooks';
 
 import type { Delivery } from '../nodes/MemoryInbox/protocol';
@@ -9,12 +9,15 @@ export interface Draft {
 	kind: 'reply' | 'note';
 	isSending?: boolean;
 	problem?: string;
-	/** Kept while nobody knows whether the reply arrived, so that a second try cannot send it twice. */
+	/**
+	 * The reply's idempotency key. It is kept while the outcome is unknown, so that a second try cannot send
+	 * the reply twice.
+	 */
 	id?: string;
 }
 
-const ASK_EVERY_MS = 400;
-const PATIENCE_MS = 90_000;
+const POLL_MS = 400;
+const DELIVERY_TIMEOUT_MS = 90_000;
 
 const PROBLEMS: Record<Exclude<Delivery, 'sent'>, string> = {
 	failed:
@@ -32,17 +35,17 @@ function newId(): string {
 	return crypto.getRandomValues(new BigUint64Array(2)).join('-');
 }
 
-async function outcomeOf(key: string, id: string): Promise<Delivery> {
-	for (const start = Date.now(); Date.now() - start < PATIENCE_MS;) {
-		await new Promise((resolve) => setTimeout(resolve, ASK_EVERY_MS));
+async function pollDelivery(key: string, id: string): Promise<Delivery> {
+	for (const start = Date.now(); Date.now() - start < DELIVERY_TIMEOUT_MS;) {
+		await new Promise((resolve) => setTimeout(resolve, POLL_MS));
 		const delivery = await ask('delivery', { key, id }).catch(() => undefined);
 		if (delivery && delivery !== 'sending') return delivery;
 	}
 	return 'sending';
 }
 
-/** Gives what is left of the draft. */
-async function sent(key: string, author: string, draft: Draft): Promise<Partial<Draft>> {
+/** Sends a draft, and returns the changes to it: empty text on success, or else the problem. */
+async function sendDraft(key: string, author: string, draft: Draft): Promise<Partial<Draft>> {
 	const { text, kind, id = newId() } = draft;
 	try {
 		await (kind === 'note'
@@ -53,7 +56,7 @@ async function sent(key: string, author: string, draft: Draft): Promise<Partial<
 		return { problem: problemOf(error), id: isUnknown ? id : undefined };
 	}
 	announceChange();
-	const delivery = kind === 'note' ? 'sent' : await outcomeOf(key, id);
+	const delivery = kind === 'note' ? 'sent' : await pollDelivery(key, id);
 	return {
 		id: undefined,
 		...(delivery === 'sent' ? { text: '' } : { problem: PROBLEMS[delivery] }),
@@ -75,7 +78,7 @@ export function useDrafts() {
 			const draft = of(key);
 			if (draft.isSending || !draft.text.trim()) return;
 			change(key, { isSending: true, problem: undefined });
-			change(key, { ...(await sent(key, author, draft)), isSending: false });
+			change(key, { ...(await sendDraft(key, author, draft)), isSending: false });
 			announceChange();
 		},
 	};

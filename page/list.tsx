@@ -1,7 +1,7 @@
-// The list of conversations, with those that wait on top.
+// The list of conversations, with the waiting ones on top.
 import { useEffect, useState } from 'preact/hooks';
 
-import type { Filters, Looking, Overview } from '../nodes/MemoryInbox/protocol';
+import type { Filters, ReadActions, Overview } from '../nodes/MemoryInbox/protocol';
 import type { Drafts } from './drafts';
 import { FilterForm } from './filters';
 import { Holder, linkTo, nameOf, Problem, Time } from './parts';
@@ -11,12 +11,15 @@ interface Shown {
 	subject: string;
 	conversations: Overview[];
 	nextCursor: string | null;
-	/** It has more than its first page. */
+	/** More than the first page has been loaded. */
 	isPaged?: boolean;
 }
 
-/** A refresh brings only the first page. What was paged in, or has slipped out of that page, stays below it. */
-function refreshed(shown: Shown | undefined, fresh: Shown, { state }: Filters): Shown {
+/**
+ * A refresh loads only the first page. Rows from later pages, or that have dropped off the first, are kept
+ * below it.
+ */
+function mergeRefresh(shown: Shown | undefined, fresh: Shown, { state }: Filters): Shown {
 	const last = fresh.conversations.at(-1);
 	if (shown?.subject !== fresh.subject || !shown.isPaged || !fresh.nextCursor) return fresh;
 	const keys = new Set(fresh.conversations.map(({ key }) => key));
@@ -33,17 +36,17 @@ function useConversations(filters: Filters) {
 	const [shown, setShown] = useState<Shown>();
 	const [more, setMore] = useState<{ isBusy?: boolean; problem?: string }>({});
 	// A search reads every message, which is too much to repeat every few seconds.
-	const rhythm = filters.text ? 'once' : 'whileSeen';
+	const polling = filters.text ? 'once' : 'whileSeen';
 	const error = useRefresh(
 		subject,
 		async (isCurrent, isRefresh) => {
 			const fresh = { subject, ...(await ask('list', { ...filters, isRefresh })) };
-			if (isCurrent()) setShown((before) => refreshed(before, fresh, filters));
+			if (isCurrent()) setShown((before) => mergeRefresh(before, fresh, filters));
 		},
-		rhythm,
+		polling,
 	);
 	useEffect(() => {
-		// What was erased may be anywhere among the further pages.
+		// The erased conversations may be on any page, so the whole list is loaded again.
 		events.addEventListener('erased', () => setShown(undefined));
 	}, []);
 	const current = shown?.subject === subject ? shown : undefined;
@@ -69,8 +72,8 @@ function useConversations(filters: Filters) {
 }
 
 function useWaiting() {
-	const [waiting, setWaiting] = useState<Looking['waiting']['result']>();
-	// The title counts them for a colleague who is in another tab.
+	const [waiting, setWaiting] = useState<ReadActions['waiting']['result']>();
+	// This polls even in the background, because the tab's title shows how many conversations are waiting.
 	useRefresh(
 		'',
 		async (_isCurrent, isRefresh) => setWaiting(await ask('waiting', { isRefresh })),

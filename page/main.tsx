@@ -8,8 +8,11 @@ import './inbox.css';
 import { List } from './list';
 import { events, setup } from './server';
 
-/** The sandbox allows no storage, but a tab's name outlasts a reload. */
-const NAME_IN_TAB = 'staff:';
+/**
+ * The colleague's name is kept in `window.name` under this prefix. The sandbox allows no storage, but a tab's
+ * name outlasts a reload.
+ */
+const TAB_NAME_PREFIX = 'staff:';
 
 function keyInAddress(): string | undefined {
 	try {
@@ -23,13 +26,13 @@ function keyInAddress(): string | undefined {
 function Inbox() {
 	const [key, setKey] = useState(keyInAddress);
 	const [author, setAuthor] = useState(
-		window.name.startsWith(NAME_IN_TAB) ? window.name.slice(NAME_IN_TAB.length) : '',
+		window.name.startsWith(TAB_NAME_PREFIX) ? window.name.slice(TAB_NAME_PREFIX.length) : '',
 	);
 	const [warning, setWarning] = useState<string>();
 	const drafts = useDrafts();
 	useEffect(() => {
 		window.addEventListener('hashchange', () => setKey(keyInAddress()));
-		// Each is shown once, though every refresh may bring it again.
+		// Each warning is shown once, though every refresh may repeat it.
 		const shown = new Set<string>();
 		events.addEventListener('warning', (event) => {
 			const { detail } = event as CustomEvent<string>;
@@ -37,7 +40,7 @@ function Inbox() {
 			shown.add(detail);
 		});
 	}, []);
-	useEffect(() => void (window.name = NAME_IN_TAB + author), [author]);
+	useEffect(() => void (window.name = TAB_NAME_PREFIX + author), [author]);
 
 	return (
 		<div class={key === undefined ? 'inbox' : 'inbox has-open'}>

@@ -12,7 +12,7 @@ function isToolWork({ role, toolCalls, mark }: Message): boolean {
 	return role === 'tool' || toolCalls !== undefined || mark === 'subAgent';
 }
 
-/** Each message by itself, but the steps of a bot's tool work together. */
+/** Puts consecutive tool messages into one group, and every other message into a group of its own. */
 function grouped(messages: Message[]): Array<[Message, ...Message[]]> {
 	const groups: Array<[Message, ...Message[]]> = [];
 	for (const message of messages) {
@@ -44,14 +44,14 @@ function ToolWork({ steps }: { steps: Message[] }) {
 	);
 }
 
-interface Said extends Pick<Message, 'text' | 'at'> {
+interface BubbleProps extends Pick<Message, 'text' | 'at'> {
 	role: keyof typeof SPEAKERS;
 	author?: string | null;
 	remark?: string;
 }
 
 /** The role stands outside the text and before any name, so that neither can pass for another speaker. */
-function Bubble({ role, author, text, at, remark }: Said) {
+function Bubble({ role, author, text, at, remark }: BubbleProps) {
 	return (
 		<li class={`message ${role}`}>
 			<p class="speaker">
@@ -79,7 +79,8 @@ export function Messages({ view, transcript, onOlder }: Props) {
 	const { messages, from, hasOlder } = transcript;
 	const box = useRef<HTMLDivElement>(null);
 	const last = useRef({ from, height: 0, isAtEnd: true }).current;
-	// It follows new messages only from the end, and older ones do not move what is being read.
+	// Scrolls to a new message only if the reader is at the end, and keeps the position when older messages are
+	// loaded.
 	useLayoutEffect(() => {
 		const element = box.current;
 		if (!element) return;

@@ -7,11 +7,9 @@ import { setup, useAction } from './server';
 
 const format = (options: Intl.DateTimeFormatOptions) =>
 	new Intl.DateTimeFormat(undefined, { ...options, timeZone: setup.timeZone });
-const [DAY, CLOCK, FULL] = [
-	format({ dateStyle: 'medium' }),
-	format({ timeStyle: 'short' }),
-	format({ dateStyle: 'medium', timeStyle: 'short' }),
-];
+const DAY = format({ dateStyle: 'medium' });
+const CLOCK = format({ timeStyle: 'short' });
+const FULL = format({ dateStyle: 'medium', timeStyle: 'short' });
 
 /** In the workflow's time zone, with the date unless it is today's. */
 export function Time({ at }: { at: string | null | undefined }) {
@@ -25,7 +23,7 @@ export function Time({ at }: { at: string | null | undefined }) {
 	);
 }
 
-function waitOf(since: string): string {
+function formatWait(since: string): string {
 	const minutes = Math.max(Math.floor((Date.now() - Date.parse(since)) / 60_000), 0);
 	if (minutes < 60) return minutes < 1 ? '' : `${minutes} min`;
 	return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
@@ -40,7 +38,7 @@ export function Holder({ conversation }: { conversation: Overview }) {
 	const { pausedUntil, waitingSince, assignee } = conversation;
 	return (
 		<>
-			{waitingSince && <span class="badge waiting">Waiting {waitOf(waitingSince)}</span>}
+			{waitingSince && <span class="badge waiting">Waiting {formatWait(waitingSince)}</span>}
 			{!pausedUntil && <span class="badge">Bot</span>}
 			{pausedUntil && (assignee ?? !waitingSince) && (
 				<bdi class="badge colleague">{assignee ?? 'Colleague'}</bdi>

@@ -5,12 +5,12 @@ import type { Actions, Answer, Setup } from '../nodes/MemoryInbox/protocol';
 
 export const setup = JSON.parse(decodeURIComponent(document.body.dataset.setup ?? '')) as Setup;
 
-/** Without any user and password that the address bar may have, which fetch refuses. */
+/** The page's URL without any user and password from the address bar, which fetch would refuse. */
 const ADDRESS = `${location.protocol}//${location.host}${location.pathname}`;
 const REFRESH_MS = 2500;
 const GIVE_UP_MS = 120_000;
 
-/** Tells the page of a `warning`, and that something has `changed`. */
+/** Carries the page's `warning`, `changed` and `erased` events. */
 export const events = new EventTarget();
 
 export class RequestError extends Error {
@@ -56,23 +56,26 @@ export function announceChange(): void {
 
 document.addEventListener('visibilitychange', () => document.hidden || announceChange());
 
-/** How often something is read again without a change: never, while the tab is in view, or always. */
-type Rhythm = 'once' | 'whileSeen' | 'always';
+/** When to poll between changes: never, while the tab is visible, or always. */
+type Polling = 'once' | 'whileSeen' | 'always';
 
 /**
  * Runs `load` now, after every change, and every few seconds, but never twice at a time. It starts afresh
- * when `subject` changes. Gives the last run's error.
+ * when `subject` changes. Returns the last run's error.
  */
 export function useRefresh(
 	subject: string,
 	load: (isCurrent: () => boolean, isRefresh: boolean) => Promise<void>,
-	rhythm: Rhythm = 'whileSeen',
+	polling: Polling = 'whileSeen',
 ) {
 	const [error, setError] = useState<RequestError>();
 	const latest = useRef(load);
 	latest.current = load;
 	useEffect(() => {
-		let [isCurrent, isRunning, isWanted, hasLoaded] = [true, false, false, false];
+		let isCurrent = true;
+		let isRunning = false;
+		let isWanted = false;
+		let hasLoaded = false;
 		let timer: number | undefined;
 		const run = async () => {
 			window.clearTimeout(timer);
@@ -86,7 +89,7 @@ export function useRefresh(
 			isRunning = false;
 			if (!isCurrent) return;
 			setError(failure ?? undefined);
-			const repeats = rhythm === 'always' || (!document.hidden && (failure || rhythm !== 'once'));
+			const repeats = polling === 'always' || (!document.hidden && (failure || polling !== 'once'));
 			if (isWanted || repeats) timer = window.setTimeout(soon, isWanted ? 0 : REFRESH_MS);
 		};
 		const soon = () => void run();
@@ -102,7 +105,7 @@ export function useRefresh(
 	return error;
 }
 
-/** For a button's work. A second click while it runs does nothing. */
+/** Runs a button's action and tracks its state. A second click while it runs does nothing. */
 export function useAction() {
 	const [state, setState] = useState<{ isBusy?: boolean; problem?: string }>({});
 	const isRunning = useRef(false);

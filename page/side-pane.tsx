@@ -52,7 +52,7 @@ function download(data: object): void {
 	setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function questionsOn(view: ConversationView): Question[] {
+function exportAndEraseQuestions(view: ConversationView): Question[] {
 	const { key, userKey } = view;
 	const what = userKey === null ? 'conversation' : 'person';
 	const whose = (
@@ -84,7 +84,7 @@ function questionsOn(view: ConversationView): Question[] {
 interface Props {
 	view: ConversationView;
 	person?: Person;
-	/** On a narrow screen, where it takes the conversation's place. */
+	/** Whether the pane is open on a narrow screen, where it covers the conversation. */
 	isShown: boolean;
 	onClose: () => void;
 }
@@ -133,7 +133,7 @@ export function SidePane({ view, person, isShown, onClose }: Props) {
 			</ul>
 			{!setup.readOnly && (
 				<div class="buttons">
-					{questionsOn(view).map((each) => (
+					{exportAndEraseQuestions(view).map((each) => (
 						<button onClick={() => setQuestion(each)}>{each.title}</button>
 					))}
 				</div>

@@ -2,9 +2,9 @@ import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-wor
 
 import { followMerge } from '../../core/users/merged-keys';
 import { failedItem } from '../shared/errors';
-import { wiredMemory } from '../shared/memory/scope-input';
+import { openWiredMemory } from '../shared/memory/scope-input';
 import { oneOf } from '../shared/parameters';
-import { tellingIfAbsent } from './absent';
+import { runReportingExistence } from './absent';
 import { operation } from './operation-property';
 import { OPERATIONS } from './operations';
 import { Request } from './request';
@@ -15,11 +15,15 @@ export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 	const results: INodeExecutionData[] = [];
 	for (const item of ctx.getInputData().keys()) {
 		try {
-			const wired = await wiredMemory(ctx, item);
+			const wired = await openWiredMemory(ctx, item);
 			const { scope } = wired;
-			// An erasure finds the person itself, so that it can be run again under the same key.
+			// Erase User follows a merge by itself, so that it can be repeated with the same key.
 			if (scope.user && name !== 'eraseUser') await followMerge(scope, scope.user);
-			const output = await tellingIfAbsent(name, new Request(ctx, item, wired), OPERATIONS[name]);
+			const output = await runReportingExistence(
+				name,
+				new Request(ctx, item, wired),
+				OPERATIONS[name],
+			);
 			for (const json of [output].flat() as IDataObject[])
 				results.push({ json, pairedItem: { item } });
 		} catch (error) {

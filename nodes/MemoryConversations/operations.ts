@@ -30,7 +30,7 @@ import type { OperationName } from './operation-property';
 import { MAX_UNDONE_TURNS } from './properties';
 import type { Request } from './request';
 
-/** Gives one output item, or any number of them. */
+/** Returns one output item, or a list of them. */
 type Operation = (request: Request) => Promise<object | object[]>;
 
 export const OPERATIONS: Record<OperationName, Operation> = {

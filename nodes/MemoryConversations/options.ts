@@ -58,7 +58,8 @@ const eraseVariables: INodeProperties = {
 };
 
 export function detail(label: string, example: string, description?: string): INodeProperties {
-	const [name, placeholder] = [label.toLowerCase(), `e.g. ${example}`];
+	const name = label.toLowerCase();
+	const placeholder = `e.g. ${example}`;
 	return { displayName: label, name, type: 'string', default: '', placeholder, description };
 }
 

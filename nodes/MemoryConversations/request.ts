@@ -1,30 +1,30 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
-import { MemoryError } from '../../core/util/errors';
 import type { Ticket } from '../../core/features/gate/ticket';
 import { readTime } from '../../core/operations/dates';
-import { asObject } from '../../core/util/json';
-import type { SizeLimit } from '../../core/util/size-limits';
 import type { Scope, VariablesPlace } from '../../core/scope/scope';
 import { type User, userWithKey } from '../../core/scope/user';
+import { MemoryError } from '../../core/util/errors';
+import { asObject } from '../../core/util/json';
+import type { SizeLimit } from '../../core/util/size-limits';
 import { ticketsHeld } from '../shared/gate-turn';
 import { keysOfCaller } from '../shared/host/caller';
 import { inputItemsOf } from '../shared/host/input-items';
-import type { Wired } from '../shared/memory/scope-input';
-import { MAX_SECONDS, readNumber, sizedParameter } from '../shared/parameters';
+import type { WiredMemory } from '../shared/memory/scope-input';
+import { MAX_SECONDS, readNumber, readSizedParameter } from '../shared/parameters';
 import { resolveText } from '../shared/session-key/template';
 import { resolveUserKey } from '../shared/session-key/user-key';
 import { variablesPlaceOf } from '../shared/stores/variables-place';
 import { MAX_LIMIT } from './properties';
 
-/** One item's parameters, checked, with the memory that it works on. */
+/** The validated parameters of one item, and the memory that the operation works on. */
 export class Request {
 	readonly scope: Scope;
 
 	constructor(
 		private readonly ctx: IExecuteFunctions,
 		private readonly itemIndex: number,
-		private readonly wired: Wired,
+		private readonly wired: WiredMemory,
 	) {
 		this.scope = wired.scope;
 	}
@@ -59,20 +59,20 @@ export class Request {
 		return ticketsHeld(this.ctx, this.scope.session);
 	}
 
-	/** To n8n's own log, which can be read while the node still runs. */
+	/** Writes to n8n's own log, which can be read while the node is still running. */
 	log(message: string): void {
 		this.ctx.logger.info(message, { executionId: this.ctx.getExecutionId() });
 	}
 
 	value(name: string, fallback: unknown = null, limit?: SizeLimit): unknown {
-		return sizedParameter(this.ctx, name, this.itemIndex, fallback, limit);
+		return readSizedParameter(this.ctx, name, this.itemIndex, fallback, limit);
 	}
 
 	number(name: string, label: string, min: number, max: number): number {
 		return readNumber(this.ctx, this.itemIndex, { name, label, fallback: NaN, min, max });
 	}
 
-	/** A structured answer is stored as its JSON. */
+	/** A value that is not text, such as an agent's structured answer, is returned as JSON. */
 	text(name: string, limit?: SizeLimit): string {
 		const value = this.value(name, null, limit) ?? '';
 		return typeof value === 'string' ? value : JSON.stringify(value);
@@ -97,7 +97,7 @@ export class Request {
 		);
 	}
 
-	/** Checked like any key. An empty one must not turn "this user's" into "everyone's". */
+	/** List's User Key filter. An empty value is refused, because it would list every user's conversations. */
 	userFilter(): string | undefined {
 		const raw = asObject(this.ctx.getNode().parameters.options).userKey;
 		return raw
@@ -105,7 +105,10 @@ export class Request {
 			: undefined;
 	}
 
-	/** Checked like any User Key. One that names nobody would give a person all visitors' data. */
+	/**
+	 * Merge User's source. A key that names nobody is refused, because one person would get all anonymous
+	 * visitors' data.
+	 */
 	fromUser(): User {
 		const input = inputItemsOf(this.ctx).at(this.itemIndex);
 		const { user } = resolveUserKey(this.ctx.getNode().parameters.fromUserKey, input, {

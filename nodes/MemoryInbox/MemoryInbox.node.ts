@@ -26,7 +26,8 @@ export class MemoryInbox implements INodeType {
 		outputs: ['main'],
 		// eslint-disable-next-line n8n-nodes-base/node-class-description-credentials-name-unsuffixed -- n8n's own
 		credentials: [{ name: 'httpBasicAuth', required: true }],
-		// n8n allows only these two names. The first is the page, and the second takes its requests.
+		// n8n allows only these two webhook names. "default" serves the page, and "setup" takes the page's
+		// requests.
 		webhooks: [
 			{ name: 'default', httpMethod: 'GET', ...AT_PATH },
 			{ name: 'setup', httpMethod: 'POST', ndvHideUrl: true, ...AT_PATH },

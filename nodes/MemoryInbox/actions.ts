@@ -1,4 +1,4 @@
-// What the page can ask for. Each action is made of the operations behind the Conversations node.
+// The actions that the inbox page can request. They call the same operations as the Conversations node.
 import { recordNow } from '../../core/features/gate/colleague';
 import { recordLapsed } from '../../core/features/gate/unanswered';
 import { setDetails } from '../../core/features/hand-off/details';
@@ -17,19 +17,19 @@ import type { User } from '../../core/scope/user';
 import { FOR_EVER } from '../../core/storage/documents';
 import { isoOf } from '../../core/text/time';
 import { asObject } from '../../core/util/json';
-import type { Actions, Changing, Looking } from './protocol';
-import { type Chat, Refusal, type StaffRequest } from './request';
+import type { Actions, ReadActions, WriteActions } from './protocol';
+import { type Chat, type InboxRequest, Refusal } from './request';
 
 const PAGE = 30;
 const MAX_WAITING = 99;
-/** How many conversations a search or a filter reads before staff must ask it to go on. */
+/** How many conversations a search or a filter reads before the colleague must ask for more. */
 const MAX_READ = 2000;
 
 type Handlers<Names extends keyof Actions> = {
-	[Name in Names]: (request: StaffRequest) => Promise<Actions[Name]['result']>;
+	[Name in Names]: (request: InboxRequest) => Promise<Actions[Name]['result']>;
 };
 
-const LOOKING: Handlers<keyof Looking> = {
+const READ_ACTIONS: Handlers<keyof ReadActions> = {
 	async waiting(request) {
 		const { conversations, nextCursor } = await listConversations(request.scope(), {
 			state: 'waiting',
@@ -40,7 +40,8 @@ const LOOKING: Handlers<keyof Looking> = {
 	},
 
 	async list(request) {
-		const [scope, text] = [request.scope(), request.text('text')?.trim()];
+		const scope = request.scope();
+		const text = request.text('text')?.trim();
 		const { state, assignee, isRefresh } = request.given;
 		return await listConversations(scope, {
 			limit: PAGE,
@@ -82,8 +83,11 @@ function requiredUser({ user }: Chat): User {
 	);
 }
 
-/** Staff confirm what the page showed them, which a sign-in or a second writer may have outdated. */
-async function confirmedChat(request: StaffRequest): Promise<Chat> {
+/**
+ * Refuses an export or an erasure if the conversation's user changed after the page showed it, as a sign-in
+ * or a second author can cause.
+ */
+async function confirmedChat(request: InboxRequest): Promise<Chat> {
 	const chat = await request.chat();
 	if (request.given.userKey === chat.view.userKey) return chat;
 	throw new Refusal(
@@ -93,7 +97,7 @@ async function confirmedChat(request: StaffRequest): Promise<Chat> {
 	);
 }
 
-const CHANGING: Handlers<keyof Changing> = {
+const WRITE_ACTIONS: Handlers<keyof WriteActions> = {
 	async takeOver(request) {
 		await takeOver(await request.chat(), request.requiredText('author'));
 	},
@@ -103,11 +107,13 @@ const CHANGING: Handlers<keyof Changing> = {
 	},
 
 	async reply(request) {
-		const [text, author] = [request.requiredText('text'), request.requiredText('author')];
-		const [chat, replyId] = [await request.chat(), request.requiredText('id').slice(0, 64)];
+		const text = request.requiredText('text');
+		const author = request.requiredText('author');
+		const chat = await request.chat();
+		const replyId = request.requiredText('id').slice(0, 64);
 		const { key, userKey, name, assignee, pausedUntil } = chat.view;
 		if (await deliveryOf(chat.scope, replyId)) return;
-		// First, so that the bot cannot speak while the reply is on its way.
+		// The take-over comes first, so that the bot cannot speak while the reply is being sent.
 		const holder = pausedUntil && assignee;
 		if (!holder || pausedUntil !== isoOf(FOR_EVER)) await takeOver(chat, holder || author);
 		if (await beginReply(chat.scope, replyId))
@@ -119,7 +125,8 @@ const CHANGING: Handlers<keyof Changing> = {
 	},
 
 	async note(request) {
-		const [text, author] = [request.requiredText('text'), request.requiredText('author')];
+		const text = request.requiredText('text');
+		const author = request.requiredText('author');
 		await recordNow((await request.chat()).scope, recordOf({ role: 'note', author, text }));
 	},
 
@@ -158,19 +165,17 @@ const CHANGING: Handlers<keyof Changing> = {
 	},
 };
 
-export async function perform(request: StaffRequest, readOnly: boolean): Promise<unknown> {
+export async function perform(request: InboxRequest, readOnly: boolean): Promise<unknown> {
 	const named = ([name]: [string, unknown]) => name === request.given.action;
-	const [looking, changing] = [
-		Object.entries(LOOKING).find(named),
-		Object.entries(CHANGING).find(named),
-	];
-	if (changing && readOnly)
+	const readAction = Object.entries(READ_ACTIONS).find(named);
+	const writeAction = Object.entries(WRITE_ACTIONS).find(named);
+	if (writeAction && readOnly)
 		throw new Refusal(
 			403,
 			'This inbox is read-only',
 			'Its owner can change that in the node’s options.',
 		);
-	const [, handler] = looking ?? changing ?? [];
+	const [, handler] = readAction ?? writeAction ?? [];
 	if (!handler) throw new Refusal(400, 'The inbox does not know this request', 'Reload the page.');
 	return await handler(request);
 }

@@ -1,21 +1,22 @@
-// Runs first in the execution that sends a reply, in queue mode on its worker, and learns how that ends.
+// The first step of the execution that sends a colleague's reply. It records how that execution ends, and in
+// queue mode it runs on the worker.
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { messageOf } from '../../core/util/errors';
 import { endReply } from '../../core/operations/reply';
+import { messageOf } from '../../core/util/errors';
 import { onExecutionEnd } from '../shared/host/internals';
-import { wiredMemory } from '../shared/memory/scope-input';
-import { type ReplyItem, staffScope } from './request';
+import { openWiredMemory } from '../shared/memory/scope-input';
+import { colleagueScope, type ReplyItem } from './request';
 
 const DELIVERY = { over: 'sent', failed: 'failed', suspended: 'postponed' } as const;
 
 export async function deliver(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 	const items = ctx.getInputData();
 	const { key, text, author, replyId: id } = (items[0]?.json ?? {}) as Partial<ReplyItem>;
-	// A sample has no ID.
+	// The editor's sample reply has no ID, and is not recorded.
 	if (!id || !key || !text || !author) return [items];
-	const wired = await wiredMemory(ctx, 0);
-	const scope = staffScope(wired, key, wired.scope.observer);
+	const wired = await openWiredMemory(ctx, 0);
+	const scope = colleagueScope(wired, key, wired.scope.observer);
 	onExecutionEnd(ctx, (how) =>
 		endReply(scope, { id, text, author }, DELIVERY[how]).catch((error: unknown) =>
 			ctx.logger.warn(`The inbox could not note how a reply ended: ${messageOf(error)}`),

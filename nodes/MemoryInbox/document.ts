@@ -1,4 +1,4 @@
-// The page's HTML. It holds no text of any user's: the page's code asks for that, and shows it as text.
+// The page's HTML. It contains no user's text: the page's script fetches that, and renders it as plain text.
 import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -19,15 +19,18 @@ export const SAFETY_HEADERS = {
 	'X-Robots-Tag': 'noindex',
 };
 
-const built = (name: string) => readFile(join(__dirname, '..', '..', 'page', name), 'utf8');
-const allowing = (code: string) => `'sha256-${hash('sha256', code, 'base64')}'`;
+const readBuiltFile = (name: string) => readFile(join(__dirname, '..', '..', 'page', name), 'utf8');
+const cspHash = (code: string) => `'sha256-${hash('sha256', code, 'base64')}'`;
 
 export async function inboxDocument(setup: Setup, host = '') {
-	const [script, style] = await Promise.all([built('inbox.js'), built('inbox.css')]);
+	const [script, style] = await Promise.all([
+		readBuiltFile('inbox.js'),
+		readBuiltFile('inbox.css'),
+	]);
 	const policy = [
 		SAFETY_HEADERS['Content-Security-Policy'],
-		`script-src ${allowing(script)}`,
-		`style-src ${allowing(style)}`,
+		`script-src ${cspHash(script)}`,
+		`style-src ${cspHash(style)}`,
 		// In a sandbox, not every browser takes 'self' for the page's own address.
 		`connect-src 'self' ${/^[\w.-]+(:\d+)?$/.test(host) ? host : ''}`.trim(),
 		'img-src data:',

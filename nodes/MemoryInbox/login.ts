@@ -1,5 +1,5 @@
-// Who may use the inbox. The password opens the page, and only the token inside the page opens its data.
-// So a request that another site makes with the browser's stored password gets nothing.
+// Authentication for the inbox. The password loads the page, and requests for data need the token that is
+// inside the page. This stops cross-site requests, which carry only the browser's stored password.
 import { createHmac, hash, timingSafeEqual } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -11,10 +11,10 @@ const TOKEN_LASTS_MS = 12 * 3_600_000;
 const FREE_TRIES = 3;
 const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 8000;
-const FORGIVEN_AFTER_MS = 15 * 60_000;
+const RESET_AFTER_MS = 15 * 60_000;
 const MAX_QUEUED = 20;
 
-function isSame(given: string, expected: string): boolean {
+function constantTimeEquals(given: string, expected: string): boolean {
 	return timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', expected, 'buffer'));
 }
 
@@ -31,7 +31,7 @@ export class Login {
 			.catch(() => ({ user: '', password: '' }));
 		if (!password) return undefined;
 		const { id, credentials } = ctx.getNode();
-		// Outsiders do not know these, so they cannot try passwords by making tokens.
+		// The salt is unknown to outsiders, so they cannot test passwords by forging tokens.
 		const salt = [ctx.getInstanceId(), ctx.getWorkflow().id, id, credentials?.httpBasicAuth?.id];
 		return new Login(`${user ?? ''}:${password}`, JSON.stringify(salt));
 	}
@@ -39,7 +39,7 @@ export class Login {
 	acceptsHeader(authorization: string): boolean {
 		const [, encoded = ''] = /^basic +(\S+)$/i.exec(authorization) ?? [];
 		const given = Buffer.from(encoded, 'base64').toString();
-		return isSame(given.normalize(), this.userAndPassword.normalize());
+		return constantTimeEquals(given.normalize(), this.userAndPassword.normalize());
 	}
 
 	token(expiresAt = Date.now() + TOKEN_LASTS_MS): string {
@@ -50,7 +50,7 @@ export class Login {
 	acceptsToken(token: unknown): boolean {
 		if (typeof token !== 'string') return false;
 		const expiresAt = Number.parseInt(token);
-		return expiresAt > Date.now() && isSame(token, this.token(expiresAt));
+		return expiresAt > Date.now() && constantTimeEquals(token, this.token(expiresAt));
 	}
 }
 
@@ -64,10 +64,10 @@ interface Tries {
 const TRIES: CacheKind<Tries> = { maxBytes: 2 ** 22 };
 
 /**
- * Takes a client's tries one after another, and after some failures waits before each. A right password
- * waits too, or a quick answer would give it away.
+ * Checks a client's login attempts one at a time, with exponential back-off after a few failures. A correct
+ * password is delayed too, or a quick answer would reveal it.
  */
-export async function slowingGuesses(
+export async function throttleLogin(
 	runtime: Runtime,
 	client: string,
 	isRight: () => boolean,
@@ -84,13 +84,14 @@ export async function slowingGuesses(
 	if (tries.queued >= MAX_QUEUED) return 'tooMany';
 	tries.queued++;
 	const outcome = tries.latest.then(async () => {
-		if (runtime.now() - tries.lastFailureAt > FORGIVEN_AFTER_MS) tries.failures = 0;
+		if (runtime.now() - tries.lastFailureAt > RESET_AFTER_MS) tries.failures = 0;
 		const delay = Math.min(FIRST_DELAY_MS * 2 ** (tries.failures - FREE_TRIES), LONGEST_DELAY_MS);
 		const remaining = tries.lastFailureAt + delay - runtime.now();
 		if (tries.failures >= FREE_TRIES && remaining > 0) await wait(remaining);
 		tries.queued--;
 		if (isRight()) return true;
-		Object.assign(tries, { failures: tries.failures + 1, lastFailureAt: runtime.now() });
+		tries.failures++;
+		tries.lastFailureAt = runtime.now();
 		return false;
 	});
 	tries.latest = outcome;

@@ -1,4 +1,4 @@
-// What the page and the node say to each other. Both compile against these types.
+// The protocol between the inbox page and its node. Both compile against these types.
 import type { GivenDetails } from '../../core/features/hand-off/details';
 import type { ListQuery } from '../../core/operations/list';
 import type { Overview } from '../../core/operations/overview';
@@ -7,7 +7,7 @@ import type { ConversationView, Person, Transcript } from '../../core/operations
 
 export type { ConversationView, Delivery, Overview, Person, Transcript };
 
-/** Comes with the page. */
+/** The settings that are embedded in the page's HTML. */
 export interface Setup {
 	token: string;
 	title: string;
@@ -24,8 +24,8 @@ export interface Filters extends Pick<ListQuery, 'state' | 'status' | 'assignee'
 type Chat<More = unknown> = { key: string } & More;
 type Action<Given, Result = void> = { given: Given; result: Result };
 
-/** Those that a read-only inbox allows. */
-export interface Looking {
+/** The actions that a read-only inbox allows. */
+export interface ReadActions {
 	waiting: Action<{ isRefresh: boolean }, { conversations: Overview[]; hasMore: boolean }>;
 	list: Action<
 		Filters & Pick<ListQuery, 'cursor' | 'isRefresh'>,
@@ -37,7 +37,7 @@ export interface Looking {
 	>;
 }
 
-export interface Changing {
+export interface WriteActions {
 	takeOver: Action<Chat<{ author: string }>>;
 	handBack: Action<Chat>;
 	reply: Action<Chat<StaffReply>>;
@@ -50,7 +50,7 @@ export interface Changing {
 	erase: Action<Chat<{ userKey: string | null }>>;
 }
 
-export type Actions = Looking & Changing;
+export type Actions = ReadActions & WriteActions;
 
 /** An error says what went wrong and what to do. The token is for the next request. */
 export type Answer<Result> =

@@ -1,16 +1,16 @@
-import { MemoryError } from '../../core/util/errors';
 import { type ConversationView, userOfView, viewConversation } from '../../core/operations/view';
-import type { JsonObject } from '../../core/util/json';
-import { sessionOf } from '../../core/scope/keys';
 import type { Observer } from '../../core/runtime/observer';
+import { sessionOf } from '../../core/scope/keys';
 import type { Scope, VariablesPlace } from '../../core/scope/scope';
 import type { User } from '../../core/scope/user';
-import type { Wired } from '../shared/memory/scope-input';
+import { MemoryError } from '../../core/util/errors';
+import type { JsonObject } from '../../core/util/json';
+import type { WiredMemory } from '../shared/memory/scope-input';
 import { variablesPlaceOf } from '../shared/stores/variables-place';
 
 export const MAX_TEXT_CHARS = 16_000;
 
-/** What leaves the trigger, for the workflow to send. */
+/** The item that the trigger outputs for a colleague's reply, which the workflow then sends. */
 export interface ReplyItem {
 	key: string;
 	text: string;
@@ -20,7 +20,7 @@ export interface ReplyItem {
 	replyId: string | null;
 }
 
-/** A request that is wrong, as opposed to a store that fails. */
+/** An invalid request, with its HTTP status. Any other error is answered with status 500. */
 export class Refusal extends MemoryError {
 	constructor(
 		readonly status: number,
@@ -31,8 +31,11 @@ export class Refusal extends MemoryError {
 	}
 }
 
-/** Staff are no user of the bot's, whatever the memory node's User Key gives. */
-export function staffScope({ scope }: Wired, key: string, observer: Observer): Scope {
+/**
+ * A scope without a user, because a colleague is not a customer, whatever the memory node's User Key
+ * evaluates to.
+ */
+export function colleagueScope({ scope }: WiredMemory, key: string, observer: Observer): Scope {
 	const session = sessionOf(scope.store, key, scope.namespace);
 	return { ...scope, key, session, observer, user: undefined };
 }
@@ -44,28 +47,31 @@ export interface Chat {
 	user?: User;
 }
 
-/** One request of the page, with its fields checked as they are asked for. */
-export class StaffRequest {
+/** One request from the page. Each field is validated when it is read. */
+export class InboxRequest {
 	readonly warnings = new Set<string>();
 	/** Set by an action that starts the workflow. */
 	item?: ReplyItem;
 
 	constructor(
 		readonly given: JsonObject,
-		private readonly wired: Wired,
+		private readonly wired: WiredMemory,
 		private readonly options: JsonObject,
 	) {
 		if (wired.backend.warning) this.warnings.add(wired.backend.warning);
 	}
 
 	scope(key = ''): Scope {
-		return staffScope(this.wired, key, {
+		return colleagueScope(this.wired, key, {
 			step: (_action, work) => work(() => {}),
 			warn: (message) => void this.warnings.add(message),
 		});
 	}
 
-	/** The one way to a conversation and its person, so that no request reaches outside the namespace. */
+	/**
+	 * Every action opens its conversation and user through this method, so that no request reaches outside the
+	 * namespace.
+	 */
 	async chat(): Promise<Chat> {
 		const key = this.given.key;
 		const scope = typeof key === 'string' && key ? this.scope(key) : undefined;

@@ -7,9 +7,9 @@ import { wiringOf } from '../shared/memory/scope-input';
 import { runtime } from '../shared/runtime';
 import { perform } from './actions';
 import { inboxDocument, SAFETY_HEADERS } from './document';
-import { Login, slowingGuesses } from './login';
+import { Login, throttleLogin } from './login';
 import type { Answer } from './protocol';
-import { MAX_TEXT_CHARS, Refusal, type ReplyItem, StaffRequest } from './request';
+import { InboxRequest, MAX_TEXT_CHARS, Refusal, type ReplyItem } from './request';
 
 const MAX_BODY_CHARS = 200_000;
 
@@ -40,7 +40,7 @@ async function page(ctx: IWebhookFunctions, login: Login, options: JsonObject): 
 	const client = JSON.stringify([ctx.getWorkflow().id, ip]);
 	const isRight =
 		authorization !== undefined &&
-		(await slowingGuesses(runtime, client, () => login.acceptsHeader(authorization)));
+		(await throttleLogin(runtime, client, () => login.acceptsHeader(authorization)));
 	if (isRight === 'tooMany')
 		return { status: 429, body: 'Too many tries. Wait a minute, and reload.' };
 	if (!isRight) {
@@ -53,7 +53,9 @@ async function page(ctx: IWebhookFunctions, login: Login, options: JsonObject): 
 			'The editor now has a sample reply. For the inbox itself, publish the workflow and open the Production URL.';
 		return { status: 200, body, item: SAMPLE };
 	}
-	const [token, title, timeZone] = [login.token(), ctx.getNode().name, ctx.getTimezone()];
+	const token = login.token();
+	const title = ctx.getNode().name;
+	const timeZone = ctx.getTimezone();
 	const setup = {
 		token,
 		title,
@@ -77,9 +79,10 @@ async function action(
 	);
 	if (!login.acceptsToken(given.token))
 		return json(403, { error: 'This page is signed out. Reload it.' });
-	// With no input, nothing in a request can choose the memory's table or namespace.
+	// The input is empty, so that a request cannot influence the memory's table or namespace through an
+	// expression.
 	const memory = await ctx.getInputConnectionData('ai_memory', 0, { inputData: {} });
-	const request = new StaffRequest(given, wiringOf(memory), options);
+	const request = new InboxRequest(given, wiringOf(memory), options);
 	const result = await perform(request, Boolean(options.readOnly));
 	const { warnings, item } = request;
 	return { ...json(200, { result, warnings: [...warnings], token: login.token() }), item };
@@ -97,7 +100,7 @@ async function responseTo(ctx: IWebhookFunctions): Promise<Response> {
 }
 
 export async function serve(ctx: IWebhookFunctions): Promise<IWebhookResponseData> {
-	// n8n would make a failed execution of anything that is thrown.
+	// Errors become responses, because n8n would record a failed execution for anything that is thrown.
 	const response = await responseTo(ctx).catch((error: unknown) => {
 		const { message, description } = toNodeError(ctx.getNode(), error, {});
 		const status = error instanceof Refusal ? error.status : 500;
@@ -105,7 +108,7 @@ export async function serve(ctx: IWebhookFunctions): Promise<IWebhookResponseDat
 	});
 	const { status, type = 'text', body, headers, item } = response;
 	const out = ctx.getResponseObject();
-	// n8n lets every site read a webhook's answer, and the page has the token in it.
+	// n8n's CORS header lets every site read a webhook's response, and the page contains the token.
 	if (type !== 'json') out.removeHeader('Access-Control-Allow-Origin');
 	out
 		.status(status)

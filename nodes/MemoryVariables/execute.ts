@@ -1,11 +1,11 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { asObject } from '../../core/util/json';
-import { withNamespace } from '../../core/storage/keys';
 import { ANONYMOUS_BAG } from '../../core/features/variables/anonymous';
 import { bagFollowingMerges } from '../../core/features/variables/forwarding';
 import { DEFAULT_IDLE_SECONDS, DEFAULT_MAX_TTL } from '../../core/features/variables/limits';
 import { Variables } from '../../core/features/variables/variables';
+import { withNamespace } from '../../core/storage/keys';
+import { asObject } from '../../core/util/json';
 import { addHint, asWarning, failedItem } from '../shared/errors';
 import { isCalledInline } from '../shared/host/internals';
 import { MAX_SECONDS, oneOf, readNumber } from '../shared/parameters';
@@ -36,7 +36,8 @@ async function openVariables(ctx: IExecuteFunctions, itemIndex: number, hints: S
 	const place = placeSpec(store, 'variables', asObject(parameters.options));
 	const spec: AddressSpec = { label: 'Key', key: { raw: parameters.key ?? '' }, place };
 	if (scope === 'user') {
-		// Clear takes a key such as "guest" letter for letter, to remove what was once stored under it.
+		// Clear takes a key such as "guest" literally, so that variables that were stored under it can be
+		// removed.
 		spec.user = { raw: parameters.key, label: 'Key', isLiteral: parameters.operation === 'clear' };
 	}
 	// Agents 1 and 2 call a tool themselves, always with their first item.
@@ -82,7 +83,7 @@ export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 		try {
 			const { variables, isAnonymous } = await openVariables(ctx, itemIndex, hints);
 			const { json, binary } = await operate(ctx, itemIndex, variables);
-			// An agent sees no hint, and must not take the value for stored.
+			// An agent does not see the editor's hints, so the output itself must say that nothing was stored.
 			if (isAnonymous) Object.assign(json, { found: false, expiresAt: null, warning: NOT_KEPT });
 			const files = (kept.binary ?? binary) && { binary: { ...kept.binary, ...binary } };
 			results.push({ json: { ...kept.json, ...json }, ...files, pairedItem });

@@ -1,8 +1,5 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { MemoryError } from '../../core/util/errors';
-import { asArray, asObject, type JsonObject } from '../../core/util/json';
-import { SIZE_LIMITS, withinLimit } from '../../core/util/size-limits';
 import { checkFileSize } from '../../core/features/variables/limits';
 import type {
 	Assignment,
@@ -10,7 +7,10 @@ import type {
 	Variable,
 	Variables,
 } from '../../core/features/variables/variables';
-import { MAX_SECONDS, oneOf, sizedParameter, wholeNumber } from '../shared/parameters';
+import { MemoryError } from '../../core/util/errors';
+import { asArray, asObject, type JsonObject } from '../../core/util/json';
+import { SIZE_LIMITS, withinLimit } from '../../core/util/size-limits';
+import { MAX_SECONDS, oneOf, readSizedParameter, wholeNumber } from '../shared/parameters';
 
 export const OPERATION_NAMES = ['set', 'get', 'getAll', 'increment', 'delete', 'clear'] as const;
 
@@ -84,13 +84,13 @@ export const OPERATIONS: Record<(typeof OPERATION_NAMES)[number], Operation> = {
 		const name = asName(ctx.getNodeParameter('name', itemIndex));
 		const variable = await variables.get(name);
 		if (!variable) {
-			const value = sizedParameter(ctx, 'options.defaultValue', itemIndex, null) ?? null;
+			const value = readSizedParameter(ctx, 'options.defaultValue', itemIndex, null) ?? null;
 			return { json: { name, value, found: false, expiresAt: null } };
 		}
 		if (!variable.file) return { json: found(variable) };
 		const { fileName, mimeType } = variable.value as Omit<FileValue, 'bytes'>;
 		const field =
-			asName(sizedParameter(ctx, 'options.binaryPropertyName', itemIndex, '')) || 'data';
+			asName(readSizedParameter(ctx, 'options.binaryPropertyName', itemIndex, '')) || 'data';
 		const file = await ctx.helpers.prepareBinaryData(variable.file, fileName, mimeType);
 		return { json: found(variable), binary: { [field]: file } };
 	},
@@ -100,9 +100,9 @@ export const OPERATIONS: Record<(typeof OPERATION_NAMES)[number], Operation> = {
 	},
 
 	async increment(ctx, itemIndex, variables) {
-		const [name, amount, ttl] = ['name', 'amount', 'ttl'].map((field) =>
-			sizedParameter(ctx, field, itemIndex),
-		);
+		const name = readSizedParameter(ctx, 'name', itemIndex);
+		const amount = readSizedParameter(ctx, 'amount', itemIndex);
+		const ttl = readSizedParameter(ctx, 'ttl', itemIndex);
 		return { json: found(await variables.increment(asName(name), amount, asTtl(ttl))) };
 	},
 

@@ -1,4 +1,4 @@
-// A message's files must outlast its execution, which ends when a later message takes the burst over.
+// A message's files must outlast its execution, which ends when a later message takes over the burst.
 import type {
 	IBinaryData,
 	IBinaryKeyData,
@@ -9,8 +9,16 @@ import type {
 import { largeMediaIn, MAX_MEDIA_CHARS } from '../../core/features/gate/fields';
 import type { Arrival } from '../../core/features/gate/state';
 
-/** A small file goes with its message. A large one stays in n8n's storage, and its reference goes. */
-async function lasting(ctx: IExecuteFunctions, itemIndex: number, name: string, file: IBinaryData) {
+/**
+ * Returns a small file inline, to be stored with its message. A large file stays in n8n's storage, and only
+ * its reference is returned.
+ */
+async function persistFile(
+	ctx: IExecuteFunctions,
+	itemIndex: number,
+	name: string,
+	file: IBinaryData,
+) {
 	const { id, ...described } = file;
 	// n8n renames a webhook's files when its execution ends.
 	const isLasting = id !== undefined && !id.includes('/temp/');
@@ -21,11 +29,15 @@ async function lasting(ctx: IExecuteFunctions, itemIndex: number, name: string, 
 	return await ctx.helpers.prepareBinaryData(bytes, file.fileName, file.mimeType);
 }
 
-/** An item's binary data, and the large files among its fields. */
-export async function filesOf(ctx: IExecuteFunctions, itemIndex: number, item: INodeExecutionData) {
+/** Collects an item's binary data, and any large base64 files in its fields. */
+export async function collectFiles(
+	ctx: IExecuteFunctions,
+	itemIndex: number,
+	item: INodeExecutionData,
+) {
 	const files: IBinaryKeyData = {};
 	for (const [name, file] of Object.entries(item.binary ?? {}))
-		files[name] = await lasting(ctx, itemIndex, name, file);
+		files[name] = await persistFile(ctx, itemIndex, name, file);
 	for (const [index, encoded] of largeMediaIn(item.json).entries()) {
 		const bytes = Buffer.from(encoded.slice(encoded.indexOf(',') + 1), 'base64');
 		files[`inline${index || ''}`] = await ctx.helpers.prepareBinaryData(bytes);
@@ -33,7 +45,10 @@ export async function filesOf(ctx: IExecuteFunctions, itemIndex: number, item: I
 	return Object.keys(files).length > 0 ? files : undefined;
 }
 
-/** All files of a burst, and which message has which. Those of the item that leaves keep their names. */
+/**
+ * All files of a burst, and which message each belongs to. The output item's own files keep their names, and
+ * the others get a suffix.
+ */
 export function burstFiles(burst: Arrival[], ownToken: string) {
 	const binary: IBinaryKeyData = {};
 	const attachments = burst.flatMap(({ token, attachment, files = {} }, message) => {

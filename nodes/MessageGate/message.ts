@@ -2,15 +2,15 @@ import { randomUUID } from 'node:crypto';
 
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
-import { MemoryError } from '../../core/util/errors';
 import type { Incoming } from '../../core/features/gate/arrive';
 import type { WaitTimes } from '../../core/features/gate/burst';
 import type { Arrival } from '../../core/features/gate/state';
-import { asArray, asObject, type JsonObject } from '../../core/util/json';
 import { escapeNotices } from '../../core/messages/notices';
+import { MemoryError } from '../../core/util/errors';
+import { asArray, asObject, type JsonObject } from '../../core/util/json';
 import { inputItemsOf } from '../shared/host/input-items';
-import { asWords } from '../shared/host/prompt';
-import { MAX_SECONDS, numberWithin, readNumber, sizedParameter } from '../shared/parameters';
+import { nonBlankText } from '../shared/host/prompt';
+import { MAX_SECONDS, numberWithin, readNumber, readSizedParameter } from '../shared/parameters';
 import {
 	fieldNameIn,
 	isFixed,
@@ -18,10 +18,13 @@ import {
 	refuseUnevaluatedCode,
 } from '../shared/session-key/fixed-text';
 import { resolveText } from '../shared/session-key/template';
-import { burstFiles, filesOf } from './files';
+import { burstFiles, collectFiles } from './files';
 import { MAX_WAIT_SECONDS, TAKE_OVER_SECONDS } from './properties';
 
-/** As milliseconds this is 1973, and as seconds the year 5138. */
+/**
+ * Smaller timestamps are read as seconds. This value is the year 1973 in milliseconds, and the year 5138 in
+ * seconds.
+ */
 const LEAST_MILLISECONDS = 1e11;
 
 const MAX_LABEL_CHARS = 200;
@@ -38,7 +41,7 @@ function sentAtOf(given: unknown): number | undefined {
 	);
 }
 
-/** An ID that many messages share would make all but one of them duplicates. */
+/** A fixed Message ID is refused, because every message after the first would count as a duplicate. */
 function messageIdOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
 	const raw = ctx.getNode().parameters.messageId;
 	const id = resolveText('Message ID', raw, inputItemsOf(ctx).at(itemIndex), {
@@ -51,7 +54,7 @@ function messageIdOf(ctx: IExecuteFunctions, itemIndex: number): string | undefi
 	);
 }
 
-/** Retry On Fail brings the very same items again. */
+/** A token for each item object. Retry On Fail passes the same objects again, so a retry is idempotent. */
 const tokens = new WeakMap<object, string>();
 
 function tokenOf(item: object): string {
@@ -60,9 +63,9 @@ function tokenOf(item: object): string {
 	return token;
 }
 
-/** An option's own word for the file, such as "photo", on one line. */
+/** The Attachment option's label, such as "photo", reduced to one short line. */
 function attachmentOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
-	const given = sizedParameter(ctx, 'options.attachment', itemIndex, '');
+	const given = readSizedParameter(ctx, 'options.attachment', itemIndex, '');
 	if (!given) return undefined;
 	if (typeof given !== 'string') return 'attachment';
 	return (
@@ -76,20 +79,21 @@ function attachmentOf(ctx: IExecuteFunctions, itemIndex: number): string | undef
 
 export function textOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
 	const { direction, text } = ctx.getNode().parameters;
-	// A reply may well be a fixed sentence, but a customer's message is not.
+	// A reply may be a fixed sentence, but a customer's message cannot be.
 	if (direction === 'reply') refuseUnevaluatedCode('Text', text);
 	else refuseFixedText('Text', text);
 	const mistake = fieldNameIn('Text', text, () => ctx.getInputData()[itemIndex]?.json);
 	if (mistake) throw mistake;
-	return asWords(sizedParameter(ctx, 'text', itemIndex, ''));
+	return nonBlankText(readSizedParameter(ctx, 'text', itemIndex, ''));
 }
 
-/** Gives undefined for an item that holds no message. */
-export async function incomingOf(
+/** Returns undefined for an item that holds no message. */
+export async function readIncoming(
 	ctx: IExecuteFunctions,
 	itemIndex: number,
 ): Promise<Incoming | undefined> {
-	const [words, attachment] = [textOf(ctx, itemIndex), attachmentOf(ctx, itemIndex)];
+	const words = textOf(ctx, itemIndex);
+	const attachment = attachmentOf(ctx, itemIndex);
 	const lines = [attachment && escapeNotices(`[${attachment}]`), words].filter(Boolean);
 	const item = ctx.getInputData()[itemIndex];
 	if (!item || lines.length === 0) return undefined;
@@ -98,16 +102,16 @@ export async function incomingOf(
 		token: tokenOf(item),
 		text: lines.join('\n'),
 		messageId: messageIdOf(ctx, itemIndex),
-		sentAt: sentAtOf(sizedParameter(ctx, 'options.timestamp', itemIndex, '')),
+		sentAt: sentAtOf(readSizedParameter(ctx, 'options.timestamp', itemIndex, '')),
 		fields: item.json,
 		attachment,
-		files: takesFiles ? await filesOf(ctx, itemIndex, item) : undefined,
+		files: takesFiles ? await collectFiles(ctx, itemIndex, item) : undefined,
 	};
 }
 
 /** For how long a message from the business's number pauses the bot. Undefined for a customer's. */
-export function takeOverSecondsOf(ctx: IExecuteFunctions, itemIndex: number): number | undefined {
-	const given = sizedParameter(ctx, 'options.fromBusiness', itemIndex, false) ?? false;
+export function readTakeOverSeconds(ctx: IExecuteFunctions, itemIndex: number): number | undefined {
+	const given = readSizedParameter(ctx, 'options.fromBusiness', itemIndex, false) ?? false;
 	const word =
 		typeof given === 'object' ? '?' : JSON.stringify(given).replaceAll('"', '').toLowerCase();
 	if (['', 'false', '0'].includes(word)) return undefined;
@@ -121,18 +125,24 @@ export function takeOverSecondsOf(ctx: IExecuteFunctions, itemIndex: number): nu
 	return readNumber(ctx, itemIndex, { name: 'options.takeOverFor', ...rule });
 }
 
-export function patienceOf(ctx: IExecuteFunctions, itemIndex: number): WaitTimes {
+export function readWaitTimes(ctx: IExecuteFunctions, itemIndex: number): WaitTimes {
 	const ms = (name: string, label: string) =>
-		1000 * numberWithin(sizedParameter(ctx, name, itemIndex), { label, max: MAX_WAIT_SECONDS });
+		1000 * numberWithin(readSizedParameter(ctx, name, itemIndex), { label, max: MAX_WAIT_SECONDS });
 	return { quietMs: ms('quietPeriod', 'Quiet Period'), maxWaitMs: ms('maxWait', 'Max Wait') };
 }
 
-/** WhatsApp's items have `messages` of their own, and a key such as `messages[0].from` must hold. */
+/**
+ * The gate's `messages` field replaces the one in WhatsApp's items. The original's fields are copied in, so
+ * that a key such as `messages[0].from` still works.
+ */
 function ownFields(fields: JsonObject): IDataObject {
 	return { ...asObject(asArray(fields.messages)[0]), ...fields } as IDataObject;
 }
 
-/** `item` is the one that leaves. It never went through the store, so it is whole. */
+/**
+ * Builds the output item for a burst. `item` is the current input item, and is used in place of its stored
+ * copy, which may be shortened.
+ */
 export function withBurst(item: INodeExecutionData, burst: Arrival[]): INodeExecutionData {
 	const { binary, attachments } = burstFiles(burst, tokenOf(item));
 	const json = {

@@ -1,20 +1,20 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { passReply } from '../../core/features/gate/reply';
-import { asObject } from '../../core/util/json';
-import { isoOf } from '../../core/text/time';
 import type { Scope } from '../../core/scope/scope';
 import { keyDigest } from '../../core/storage/keys';
+import { isoOf } from '../../core/text/time';
+import { asObject } from '../../core/util/json';
 import { failedItem } from '../shared/errors';
-import { letGo, ticketsHeld } from '../shared/gate-turn';
+import { releaseTickets, ticketsHeld } from '../shared/gate-turn';
 import { executionState } from '../shared/host/internals';
 import { cameFromStreamingAgent } from '../shared/host/lineage';
 import { answersChatWindow, leadsToAgent } from '../shared/host/wiring';
-import { scopeFrom } from '../shared/memory/scope-input';
-import { sizedParameter } from '../shared/parameters';
+import { openWiredScope } from '../shared/memory/scope-input';
+import { readSizedParameter } from '../shared/parameters';
 import { Exits } from './exits';
 import { textOf } from './message';
-import { colleaguesWords, NO_WORDS, pausedWords, stream } from './window';
+import { NO_REPLY_TEXT, stream, takePausedOutput, takeUnseenColleagueReplies } from './window';
 
 interface Part {
 	index: number;
@@ -22,12 +22,21 @@ interface Part {
 	text: string;
 }
 
-/** Decides for all parts of one conversation's reply together. */
-async function pass(ctx: IExecuteFunctions, scope: Scope, parts: [Part, ...Part[]], exits: Exits) {
+/**
+ * Decides whether a reply is sent. All items for one conversation are parts of one reply, and share the
+ * decision.
+ */
+async function passConversationReply(
+	ctx: IExecuteFunctions,
+	scope: Scope,
+	parts: [Part, ...Part[]],
+	exits: Exits,
+) {
 	const [{ index: first }] = parts;
 	const held = ticketsHeld(ctx, scope.session);
 	const answered = held.filter(({ isAnswered }) => isAnswered);
-	// A burst that is still on its way to the agent is none of this reply's.
+	// A reply that is sent before the agent, such as "One moment", does not answer the burst that the agent is
+	// yet to get.
 	const tickets =
 		answered.length > 0 ? answered : leadsToAgent(ctx) ? [] : held.slice(0, parts.length);
 	const wasStreamed = ctx.isStreaming() && cameFromStreamingAgent(ctx, first);
@@ -37,12 +46,12 @@ async function pass(ctx: IExecuteFunctions, scope: Scope, parts: [Part, ...Part[
 	const verdict = await passReply(scope, {
 		texts: parts.map(({ text }) => text),
 		tickets,
-		sendsSuperseded: sizedParameter(ctx, 'options.sendSuperseded', first, false) === true,
+		sendsSuperseded: readSizedParameter(ctx, 'options.sendSuperseded', first, false) === true,
 		wasStreamed,
 		since: Number(passed[name] ?? 0),
 	});
 	passed[name] = Math.round(scope.now());
-	letGo(ctx, scope, tickets);
+	releaseTickets(ctx, scope, tickets);
 	if (wasStreamed && verdict.exit !== 'ready') {
 		scope.observer.warn(
 			'The reply was streamed, so the visitor has seen it and it stays in the history. To hold replies back, turn off Enable Streaming on the agent.',
@@ -51,17 +60,24 @@ async function pass(ctx: IExecuteFunctions, scope: Scope, parts: [Part, ...Part[
 
 	const writingSince = tickets[0]?.messages[0]?.at;
 	if (verdict.exit === 'ready') {
-		const words = await colleaguesWords(ctx, scope, writingSince);
+		const colleagueReplies = await takeUnseenColleagueReplies(ctx, scope, writingSince);
 		for (const { index, item, text } of parts) {
-			const lead = index === first && words ? [words] : [];
+			const lead = index === first && colleagueReplies ? [colleagueReplies] : [];
 			const unseen = [...lead, ...(wasStreamed ? [] : [text])].join('\n\n');
 			if (unseen && answersChatWindow(ctx)) await stream(ctx, index, unseen);
-			exits.add('ready', index, item, lead.length > 0 ? { output: `${words}\n\n${text}` } : {});
+			exits.add(
+				'ready',
+				index,
+				item,
+				lead.length > 0 ? { output: `${colleagueReplies}\n\n${text}` } : {},
+			);
 		}
 		return;
 	}
 	const output =
-		verdict.exit === 'paused' ? await pausedWords(ctx, first, scope, writingSince) : NO_WORDS;
+		verdict.exit === 'paused'
+			? await takePausedOutput(ctx, first, scope, writingSince)
+			: NO_REPLY_TEXT;
 	await stream(ctx, first, output);
 	const fields =
 		verdict.exit === 'paused' ? { pausedUntil: isoOf(verdict.until) } : { reason: verdict.reason };
@@ -75,18 +91,20 @@ export async function passReplies(ctx: IExecuteFunctions): Promise<INodeExecutio
 		try {
 			const text = textOf(ctx, index);
 			if (text === undefined) {
-				exits.add('skipped', index, item, { reason: 'noText', output: NO_WORDS });
+				exits.add('skipped', index, item, { reason: 'noText', output: NO_REPLY_TEXT });
 				continue;
 			}
-			const [scope, part] = [await scopeFrom(ctx, index), { index, item, text }];
-			if (!replies.get(scope.session.id)?.parts.push(part))
-				replies.set(scope.session.id, { scope, parts: [part] });
+			const scope = await openWiredScope(ctx, index);
+			const part = { index, item, text };
+			const reply = replies.get(scope.session.id);
+			if (reply) reply.parts.push(part);
+			else replies.set(scope.session.id, { scope, parts: [part] });
 		} catch (error) {
 			exits.add('skipped', index, failedItem(ctx, error, index));
 		}
 	}
 	for (const { scope, parts } of replies.values()) {
-		await pass(ctx, scope, parts, exits).catch((error: unknown) => {
+		await passConversationReply(ctx, scope, parts, exits).catch((error: unknown) => {
 			for (const { index } of parts) exits.add('skipped', index, failedItem(ctx, error, index));
 		});
 	}

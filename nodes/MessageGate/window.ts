@@ -4,15 +4,15 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 import { noteGiven } from '../../core/features/gate/reply';
 import { takeUnseenReplies } from '../../core/features/hand-off/unseen';
 import type { Scope } from '../../core/scope/scope';
-import { asWords } from '../shared/host/prompt';
+import { nonBlankText } from '../shared/host/prompt';
 import { answersChatWindow } from '../shared/host/wiring';
-import { sizedParameter } from '../shared/parameters';
+import { readSizedParameter } from '../shared/parameters';
 import { PAUSED_MESSAGE } from './properties';
 
-/** For a message that gets no answer of its own. It reads the same in every language. */
-export const NO_WORDS = '…';
+/** What the chat window shows for a message that gets no answer of its own. It needs no translation. */
+export const NO_REPLY_TEXT = '…';
 
-/** n8n types `sendChunk` as giving nothing, but it gives a promise, and the response must not end first. */
+/** n8n types `sendChunk` as void, but it returns a promise, which must settle before the response ends. */
 export async function stream(
 	ctx: IExecuteFunctions,
 	itemIndex: number,
@@ -23,21 +23,30 @@ export async function stream(
 		await Promise.resolve(ctx.sendChunk(type, itemIndex, type === 'item' ? text : undefined));
 }
 
-/** What colleagues have written that the window has not had. Other channels got it when it was written. */
-export async function colleaguesWords(ctx: IExecuteFunctions, scope: Scope, writingSince?: number) {
+/**
+ * Takes the colleagues' replies that the chat window has not shown yet. Other channels deliver them when they
+ * are written.
+ */
+export async function takeUnseenColleagueReplies(
+	ctx: IExecuteFunctions,
+	scope: Scope,
+	writingSince?: number,
+) {
 	if (!answersChatWindow(ctx)) return '';
 	return (await takeUnseenReplies(scope, writingSince)).join('\n\n');
 }
 
-export async function pausedWords(
+export async function takePausedOutput(
 	ctx: IExecuteFunctions,
 	itemIndex: number,
 	scope: Scope,
 	writingSince?: number,
 ): Promise<string> {
-	const words = await colleaguesWords(ctx, scope, writingSince);
+	const words = await takeUnseenColleagueReplies(ctx, scope, writingSince);
 	if (words) return words;
-	const notice = asWords(sizedParameter(ctx, 'options.pausedMessage', itemIndex, PAUSED_MESSAGE));
+	const notice = nonBlankText(
+		readSizedParameter(ctx, 'options.pausedMessage', itemIndex, PAUSED_MESSAGE),
+	);
 	if (notice) await noteGiven(scope, notice);
-	return notice ?? NO_WORDS;
+	return notice ?? NO_REPLY_TEXT;
 }

@@ -8,13 +8,13 @@ import {
 	type SupplyData,
 } from 'n8n-workflow';
 
+import { ACTION_NAMES, describeTool } from '../../core/agent/tool/actions';
 import { MemoryError } from '../../core/util/errors';
 import { asArray, asObject, type JsonObject } from '../../core/util/json';
-import { ACTION_NAMES, describeTool } from '../../core/agent/tool/actions';
 import { failedItem, toNodeError } from '../shared/errors';
 import { type NodeContext, ownNode } from '../shared/host/internals';
 import { modelArguments, turnNotesOf } from '../shared/host/memory-tool';
-import { scopeFrom } from '../shared/memory/scope-input';
+import { openWiredScope } from '../shared/memory/scope-input';
 import { oneOf, readField } from '../shared/parameters';
 import { SEARCH_TOKENS } from './options';
 
@@ -29,7 +29,7 @@ function actionsOf(ctx: NodeContext) {
 
 async function answer(ctx: NodeContext, given: JsonObject): Promise<string> {
 	const searchTokens = readField(ctx, 0, SEARCH_TOKENS, 'options');
-	const scope = await scopeFrom(ctx, 0);
+	const scope = await openWiredScope(ctx, 0);
 	// The search libraries load only when the model calls.
 	const { useMemory } = await import('../../core/agent/tool');
 	const settings = { actions: actionsOf(ctx), searchTokens };

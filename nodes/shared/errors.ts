@@ -22,7 +22,7 @@ export function toNodeError(
 	});
 }
 
-/** Ends the execution, or with Continue On Fail gives the item that stands for the error. */
+/** Throws the error, or with Continue On Fail returns an item that describes it. */
 export function failedItem(
 	ctx: IExecuteFunctions,
 	error: unknown,

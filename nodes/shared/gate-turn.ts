@@ -13,7 +13,7 @@ import type { Session } from '../../core/storage/contract';
 import { keyDigest } from '../../core/storage/keys';
 import { messageOf } from '../../core/util/errors';
 import { asArray } from '../../core/util/json';
-import { holdsConversation } from './host/caller';
+import { talksWithUser } from './host/caller';
 import {
 	callerOf,
 	executionState,
@@ -24,7 +24,9 @@ import {
 import { parentExecutionOf } from './host/parent-execution';
 import { leadsToReplyGate } from './host/wiring';
 
-/** An execution that hangs must not silence its user for good. */
+/**
+ * A lease is renewed for at most this long, so that a hung execution does not block its conversation forever.
+ */
 const LONGEST_TURN_MS = 15 * 60_000;
 
 interface Held {
@@ -32,18 +34,20 @@ interface Held {
 	ticket: Ticket;
 }
 
-/** What this process does for a ticket. After a wait, the execution goes on with a new one. */
-interface Keeper {
+/**
+ * This process's state for one ticket's lease. An execution that resumes after a wait starts with a new one.
+ */
+interface LeaseState {
 	renewal?: NodeJS.Timeout;
 	hasBegun?: boolean;
 	hasEnded?: boolean;
 }
 
-const keepers = new WeakMap<Ticket, Keeper>();
+const leaseStates = new WeakMap<Ticket, LeaseState>();
 
 /**
- * The running executions that hold a burst, each with its conversation. A sub-workflow runs in its
- * caller's process, so it can tell from this, without asking the store, that it is behind a gate.
+ * The running executions that hold a lease, each with its conversation. A sub-workflow runs in its caller's
+ * process, so it can tell from this set that it is behind a gate, without asking the store.
  */
 const holders = new Set<string>();
 
@@ -55,82 +59,85 @@ function setHeld(ctx: NodeContext, held: Held[]): void {
 	executionState(ctx, 'flow').sessionMemoryTickets = held;
 }
 
-function nameOf(session: Session): string {
+function conversationDigest(session: Session): string {
 	return keyDigest(session.id).toString('base64url');
 }
 
 function holderOf(execution: string, session: Session): string {
-	return `${execution} ${nameOf(session)}`;
+	return `${execution} ${conversationDigest(session)}`;
 }
 
-function stopRenewing(keeper: Keeper): void {
-	clearInterval(keeper.renewal);
-	keeper.renewal = undefined;
+function stopRenewing(lease: LeaseState): void {
+	clearInterval(lease.renewal);
+	lease.renewal = undefined;
 }
 
-function keepRenewing(keeper: Keeper, scope: Scope, ticket: Ticket): void {
+function keepRenewing(lease: LeaseState, scope: Scope, ticket: Ticket): void {
 	const start = performance.now();
-	keeper.renewal ??= setInterval(() => {
-		if (performance.now() - start > LONGEST_TURN_MS) clearInterval(keeper.renewal);
-		// A lease outlasts three renewals, so one may fail.
+	lease.renewal ??= setInterval(() => {
+		if (performance.now() - start > LONGEST_TURN_MS) clearInterval(lease.renewal);
+		// A lease lasts for three renewal periods, so one failed renewal does no harm.
 		else renewLease(scope, ticket).catch(() => {});
 	}, RENEW_MS).unref();
 }
 
-function keeperOf(ctx: NodeContext, scope: Scope, ticket: Ticket): Keeper {
-	const known = keepers.get(ticket);
+function trackLease(ctx: NodeContext, scope: Scope, ticket: Ticket): LeaseState {
+	const known = leaseStates.get(ticket);
 	if (known) return known;
-	const keeper: Keeper = {};
-	keepers.set(ticket, keeper);
+	const lease: LeaseState = {};
+	leaseStates.set(ticket, lease);
 	const holder = holderOf(ctx.getExecutionId(), scope.session);
 	holders.add(holder);
-	ctx.onExecutionCancellation(() => stopRenewing(keeper));
+	ctx.onExecutionCancellation(() => stopRenewing(lease));
 	onExecutionEnd(ctx, async (how) => {
 		holders.delete(holder);
-		stopRenewing(keeper);
-		if (keeper.hasEnded) return;
-		// Nobody is left to tell, and the lease lapses by itself.
+		stopRenewing(lease);
+		if (lease.hasEnded) return;
+		// The execution is over, so a failure cannot be reported. The lease then expires by itself.
 		await endLease(scope, ticket, how).catch(() => {});
 	});
-	return keeper;
+	return lease;
 }
 
-/** For the gate: keeps the ticket for an agent later in this execution, however long the way there is. */
-export function holdTurn(ctx: NodeContext, scope: Scope, ticket: Ticket): void {
-	setHeld(ctx, [...heldIn(ctx), { session: nameOf(scope.session), ticket }]);
-	keepRenewing(keeperOf(ctx, scope, ticket), scope, ticket);
+/** Keeps a ticket in the execution for a later agent, and renews its lease until then. */
+export function holdTicket(ctx: NodeContext, scope: Scope, ticket: Ticket): void {
+	setHeld(ctx, [...heldIn(ctx), { session: conversationDigest(scope.session), ticket }]);
+	keepRenewing(trackLease(ctx, scope, ticket), scope, ticket);
 }
 
-/** The bursts of a conversation that this execution holds. */
+/** The tickets that this execution holds for a conversation's bursts. */
 export function ticketsHeld(ctx: NodeContext, session: Session): Ticket[] {
-	return heldIn(ctx).flatMap((held) => (held.session === nameOf(session) ? held.ticket : []));
+	return heldIn(ctx).flatMap((held) =>
+		held.session === conversationDigest(session) ? held.ticket : [],
+	);
 }
 
-/** For tickets whose leases have ended, or are about to. */
-export function letGo(ctx: NodeContext, scope: Scope, tickets: Ticket[]): void {
+/** Drops the tickets and stops renewing their leases. The caller ends the leases in the store. */
+export function releaseTickets(ctx: NodeContext, scope: Scope, tickets: Ticket[]): void {
 	setHeld(
 		ctx,
 		heldIn(ctx).filter(({ ticket }) => !tickets.includes(ticket)),
 	);
 	for (const ticket of tickets) {
-		const keeper = keeperOf(ctx, scope, ticket);
-		stopRenewing(keeper);
-		keeper.hasEnded = true;
+		const lease = trackLease(ctx, scope, ticket);
+		stopRenewing(lease);
+		lease.hasEnded = true;
 	}
 }
 
 /** The bursts of a conversation that the calling agent is to answer. */
 export function burstsFor(ctx: NodeContext, session: Session): Ticket[] {
 	const caller = callerOf(ctx);
-	if (!holdsConversation(caller) || isTool(ctx, caller)) return [];
+	if (!talksWithUser(caller) || isTool(ctx, caller)) return [];
 	return ticketsHeld(ctx, session).filter(({ isAnswered }) => !isAnswered);
 }
 
 /**
- * For each round of an agent: holds later messages back until its turn is stored or has passed the reply
- * gate, and gives what to call after the memory has closed. Without a gate before it, this does nothing.
+ * Called in each round of an agent. Renews the leases, which hold later messages back until the turn is
+ * stored or has passed the reply gate. Returns the function to call after the memory has closed. Without a
+ * gate before the agent, it does nothing.
  */
-export async function takeUpTurn(
+export async function beginAgentRound(
 	ctx: NodeContext,
 	scope: Scope,
 	run: Run,
@@ -140,24 +147,24 @@ export async function takeUpTurn(
 	if (parent && holders.has(holderOf(parent, scope.session))) await joinLeasesOf(scope, parent);
 	const own = burstsFor(ctx, scope.session);
 	for (const ticket of own) {
-		const keeper = keeperOf(ctx, scope, ticket);
-		if (!readOnly && !keeper.hasBegun) {
-			// The agent need not wait for this. Its turn is stored only after it.
+		const lease = trackLease(ctx, scope, ticket);
+		if (!readOnly && !lease.hasBegun) {
+			// This is not awaited, so that the agent can start. The save waits for it.
 			beginAnswer(scope, ticket).catch((error: unknown) =>
 				scope.observer.warn(
 					`The Message Gate was not told that this turn began: ${messageOf(error)}`,
 				),
 			);
-			keeper.hasBegun = true;
+			lease.hasBegun = true;
 		}
-		keepRenewing(keeper, scope, ticket);
+		keepRenewing(lease, scope, ticket);
 	}
 	return async () => {
-		// A router leaves the turn to the agent after it.
+		// A read-only agent, such as a router, leaves the lease to the agent after it.
 		if (own.length === 0 || run.continues() || readOnly) return;
-		const goesOn = leadsToReplyGate(ctx, callerOf(ctx).name);
-		const ended = own.filter(({ isAnswered }) => !(isAnswered && goesOn));
-		letGo(ctx, scope, ended);
+		const hasReplyGate = leadsToReplyGate(ctx, callerOf(ctx).name);
+		const ended = own.filter(({ isAnswered }) => !(isAnswered && hasReplyGate));
+		releaseTickets(ctx, scope, ended);
 		for (const ticket of ended) {
 			await endLease(scope, ticket).catch((error: unknown) =>
 				scope.observer.warn(

@@ -1,4 +1,4 @@
-// The bounds of a number stand once, in its field, so that the editor takes nothing that a run refuses.
+// A number's bounds are declared once, in its field, so that the editor and a run accept the same values.
 import type { INodeProperties } from 'n8n-workflow';
 
 /** A hundred years, which keeps every store's date arithmetic in range. */

@@ -9,7 +9,7 @@ import { MAX_NUMBER, type NumberField } from './number-field';
 export type { NodeContext };
 export { MAX_SECONDS } from './number-field';
 
-/** The parameters that may be larger than all others. */
+/** The parameters whose size limit is larger than the default. */
 const LARGER_LIMITS: Record<string, SizeLimit> = {
 	text: SIZE_LIMITS.message,
 	'options.recallQuery': SIZE_LIMITS.message,
@@ -24,7 +24,7 @@ function labelOf(name: string): string {
 }
 
 /** A parameter's value, refused before any work is done on it if it is too large. */
-export function sizedParameter(
+export function readSizedParameter(
 	ctx: NodeContext,
 	name: string,
 	itemIndex: number,
@@ -55,7 +55,10 @@ export interface NumberRule {
 
 type Bounds = Omit<NumberRule, 'name' | 'fallback'>;
 
-/** An expression gets past the editor's checks, and often gives a number as text. */
+/**
+ * Validates a number at run time, because an expression bypasses the editor's checks and often returns a
+ * number as text.
+ */
 export function numberWithin(given: unknown, rule: Bounds): number {
 	const { label, min = 0, max = MAX_NUMBER } = rule;
 	withinLimit(label, given, SIZE_LIMITS.other);
@@ -75,7 +78,10 @@ export function readNumber(ctx: NodeContext, itemIndex: number, rule: NumberRule
 	return wholeNumber(readParameter(ctx, rule.name, itemIndex, rule.fallback), rule);
 }
 
-/** By the field's own label, default and bounds. `parent` is the collection that it stands in. */
+/**
+ * Reads a number with its field's label, default and bounds. `parent` is the collection that contains the
+ * field.
+ */
 export function readField(
 	ctx: NodeContext,
 	itemIndex: number,

@@ -1,4 +1,4 @@
 import { Runtime } from '../../core/runtime/runtime';
 
-/** What all of the package's nodes in this process remember between executions. */
+/** The caches and background jobs that all of the package's nodes share in this process. */
 export const runtime = new Runtime();

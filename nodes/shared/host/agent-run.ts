@@ -1,29 +1,35 @@
-import type { JsonObject } from '../../../core/util/json';
+import { type Run, withKind } from '../../../core/agent/run';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainMessage } from '../../../core/messages/message';
-import { type Run, withKind } from '../../../core/agent/run';
+import type { JsonObject } from '../../../core/util/json';
 import {
 	answersItemsAtOnce,
-	noteWordsOfEngineCalls,
+	attachTextToEngineCalls,
+	textOfRound,
 	traceLoggedCalls,
-	wordsOfRound,
 } from './beside-calls';
 import type { NodeContext } from './internals';
 import { type ModelLog, modelLogsFromNow } from './model-log';
 import { outcomeOf, type Try, tryOf } from './outcome';
-import { agentPrompt, asWords, itemAsking, itemCount } from './prompt';
+import { agentPrompt, findItemByQuestion, itemCount, nonBlankText } from './prompt';
 import type { RunState } from './run-state';
-import { type Call, engineRunsTools, noteLatestCalls, noteLoggedCalls } from './tool-calls';
+import { type Call, engineRunsTools, recordLatestCalls, recordLoggedCalls } from './tool-calls';
 import { completedRound, toolRecords } from './tool-records';
 import { hasToolThatMayWait } from './wiring';
 
-/** Keeps a result that is put back well within the limit for one message. */
+/**
+ * A tool result that is recovered from n8n's run data is cut to this, well within the size limit for one
+ * message.
+ */
 const MAX_RESULT_CHARS = 1_000_000;
-/** A huge result may be what the model failed on, and must not fail every later turn as well. */
+/**
+ * The limit in an interrupted turn. A huge result may be why the model failed, and must not fail every later
+ * turn as well.
+ */
 const MAX_INTERRUPTED_RESULT_CHARS = 20_000;
 
-/** What Agents 1 and 2 give as their answer when they run out of rounds. */
-const GAVE_UP = 'Agent stopped due to max iterations.';
+/** The answer that Agents 1 and 2 return when they run out of rounds. */
+const OUT_OF_ROUNDS_ANSWER = 'Agent stopped due to max iterations.';
 
 const INTERRUPTED = withKind(
 	plainMessage('ai', '[This turn was interrupted before a reply was given.]'),
@@ -31,17 +37,23 @@ const INTERRUPTED = withKind(
 );
 
 function isAnswer({ content }: MessageRecord): boolean {
-	return content !== GAVE_UP && asWords(content) !== undefined;
+	return content !== OUT_OF_ROUNDS_ANSWER && nonBlankText(content) !== undefined;
 }
 
-/** Puts together each item's whole turn, once, from what n8n's agents hand over and what they do not. */
+/**
+ * Assembles each item's whole turn exactly once, from the messages that the agent saves and the tool calls
+ * that it leaves out.
+ */
 export class AgentRun implements Run {
 	readonly notes: JsonObject;
 	readonly mayWait: boolean;
 
 	private readonly items: number[];
 	private readonly thisTry: Try;
-	/** The calls that the agent itself hands over, if it answers in this round. */
+	/**
+	 * The previous round's calls. They are the only ones that the agent itself saves, if it answers in this
+	 * round.
+	 */
 	private readonly latestCalls: Call[];
 	private readonly modelLogsOfRound: ModelLog[];
 	private readonly prompts: string[] = [];
@@ -51,7 +63,7 @@ export class AgentRun implements Run {
 		private readonly ctx: NodeContext,
 		private readonly state: RunState,
 		readonly isResumed: boolean,
-		/** The last step for each item's turn. */
+		/** Applies the node's recording options to an item's finished turn. */
 		private readonly shape: (turn: MessageRecord[], item: number) => MessageRecord[],
 	) {
 		this.notes = state.notes;
@@ -59,26 +71,27 @@ export class AgentRun implements Run {
 		this.items = Array.from({ length: itemCount(ctx) }, (_, item) => item);
 		this.thisTry = tryOf(ctx);
 		const known = new Set(state.log.calls);
-		this.latestCalls = noteLatestCalls(ctx, state.log);
-		// A retry brings the same calls again, and what the failed try said was not beside them.
+		this.latestCalls = recordLatestCalls(ctx, state.log);
+		// A retry repeats known calls, and the failed try's text must not be attached to them.
 		const newCalls = this.latestCalls.filter((call) => !known.has(call));
-		noteWordsOfEngineCalls(state.log, newCalls);
+		attachTextToEngineCalls(state.log, newCalls);
 		this.modelLogsOfRound = engineRunsTools(ctx) ? modelLogsFromNow(ctx) : [];
 	}
 
 	record(given: MessageRecord[]): MessageRecord[] {
-		const [question, answer] = [given[0], given.at(-1)];
+		const question = given[0];
+		const answer = given.at(-1);
 		if (question?.type !== 'human' || answer?.type !== 'ai') return given;
-		const traffic = given.slice(1, -1);
-		const item = this.itemOf(question, traffic);
+		const toolMessages = given.slice(1, -1);
+		const item = this.itemOf(question, toolMessages);
 		this.thisTry.handedOver.add(item);
-		this.noteLoggedCalls();
-		const calls = this.unstoredCalls(item).filter((call) => !this.mayBeAnothers(call));
+		this.recordLoggedCalls();
+		const calls = this.unstoredCalls(item).filter((call) => !this.mayBelongToOtherItem(call));
 		if (!isAnswer(answer)) return this.interrupted(item, question, calls);
 		// Agent 3 answers every item again in each round, and any agent in each try.
 		if (this.state.stored[item] === 'answered' && calls.length === 0) return [];
 
-		const kept = this.isUsable(traffic, item) ? traffic : [];
+		const kept = this.canStoreToolMessages(toolMessages, item) ? toolMessages : [];
 		const handedOver = calls.filter((call) => kept.length > 0 && this.latestCalls.includes(call));
 		const missing = calls.filter((call) => !handedOver.includes(call));
 		return this.turn(item, question, calls, 'answered', [
@@ -91,11 +104,12 @@ export class AgentRun implements Run {
 	unfinished(): MessageRecord[][] {
 		const outcome = outcomeOf(this.ctx, this.thisTry, this.items.length);
 		if (outcome === 'continues') {
-			// By the next round, another run of this agent may have logged answers too.
-			this.state.log.lastWords = wordsOfRound(this.ctx, this.modelLogsOfRound, this.questions);
+			// The model's text is read now, because by the next round another run of this agent may have logged
+			// answers too.
+			this.state.log.lastWords = textOfRound(this.ctx, this.modelLogsOfRound, this.questions);
 			return [];
 		}
-		this.noteLoggedCalls();
+		this.recordLoggedCalls();
 		const unanswered = this.items.filter((item) => !this.state.stored[item]);
 		const turns = new Set([...unanswered, ...this.items]);
 		return [...turns].flatMap((item) => {
@@ -119,13 +133,13 @@ export class AgentRun implements Run {
 
 	private readonly questions = () => this.items.map((item) => this.promptOf(item));
 
-	private noteLoggedCalls(): void {
-		noteLoggedCalls(this.ctx, this.state.log);
+	private recordLoggedCalls(): void {
+		recordLoggedCalls(this.ctx, this.state.log);
 		traceLoggedCalls(this.ctx, this.state.log, this.questions);
 	}
 
 	/** Where items are answered in parallel, a call that is not traced to its item yet may be another item's. */
-	private mayBeAnothers({ isLogged, askedAt }: Call): boolean {
+	private mayBelongToOtherItem({ isLogged, askedAt }: Call): boolean {
 		const isLast = this.thisTry.handedOver.size === this.items.length;
 		return isLogged === true && askedAt === undefined && !isLast && answersItemsAtOnce(this.ctx);
 	}
@@ -134,20 +148,23 @@ export class AgentRun implements Run {
 		return (this.prompts[item] ??= agentPrompt(this.ctx, item) ?? '');
 	}
 
-	private itemOf(question: MessageRecord, traffic: MessageRecord[]): number {
+	private itemOf(question: MessageRecord, toolMessages: MessageRecord[]): number {
 		const open = this.items.filter((item) => !this.thisTry.handedOver.has(item));
-		const ids = traffic.map((record) => record.tool_call_id);
+		const ids = toolMessages.map((record) => record.tool_call_id);
 		const byCall = open.filter((item) =>
 			this.latestCalls.some((call) => call.item === item && ids.includes(call.id)),
 		);
 		const candidates = byCall.length > 0 ? byCall : open;
-		const text = asWords(question.content) ?? '';
-		return itemAsking(text, candidates, (item) => this.promptOf(item)) ?? 0;
+		const text = nonBlankText(question.content) ?? '';
+		return findItemByQuestion(text, candidates, (item) => this.promptOf(item)) ?? 0;
 	}
 
-	/** A retry hands the round's calls over once for each try, or after they have been stored. */
-	private isUsable(traffic: MessageRecord[], item: number): boolean {
-		const ids = traffic.flatMap((record) => record.tool_call_id ?? []);
+	/**
+	 * Whether the tool messages that the agent saves can be stored. After a retry they are duplicated, or
+	 * already stored.
+	 */
+	private canStoreToolMessages(toolMessages: MessageRecord[], item: number): boolean {
+		const ids = toolMessages.flatMap((record) => record.tool_call_id ?? []);
 		const isStored = this.latestCalls.some((call) => call.item === item && call.isStored);
 		return !isStored && new Set(ids).size === ids.length;
 	}
@@ -158,11 +175,13 @@ export class AgentRun implements Run {
 
 	private interrupted(item: number, question: MessageRecord, calls: Call[]): MessageRecord[] {
 		if (this.state.stored[item] && calls.length === 0) return [];
-		const traffic = toolRecords(this.ctx, calls, MAX_INTERRUPTED_RESULT_CHARS);
-		return this.turn(item, question, calls, 'interrupted', [...traffic, INTERRUPTED]);
+		const toolMessages = toolRecords(this.ctx, calls, MAX_INTERRUPTED_RESULT_CHARS);
+		return this.turn(item, question, calls, 'interrupted', [...toolMessages, INTERRUPTED]);
 	}
 
-	/** Takes the item's question and these calls as stored from now on. */
+	/**
+	 * Builds the turn, and marks the item's question and these calls as stored. `notStored` undoes the marks.
+	 */
 	private turn(
 		item: number,
 		question: MessageRecord,

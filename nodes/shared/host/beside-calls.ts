@@ -1,11 +1,12 @@
-// No agent hands over what its model says beside a tool call. The model's log has it, but names no item.
+// Recovers the text that a model writes together with a tool call. No agent saves that text. The model node's
+// log has it, but does not say which item it belongs to.
 import { isDeepStrictEqual } from 'node:util';
 
 import { withoutReasoning } from '../../../core/models/reasoning';
 import { asObject, isObject, tryParse } from '../../../core/util/json';
 import { callerOf, isCalledInline, type NodeContext } from './internals';
 import {
-	itemAskedIn,
+	findItemByPrompt,
 	type ModelLog,
 	type ModelRun,
 	modelRunsIn,
@@ -17,7 +18,7 @@ import { continuesOnFail } from './outcome';
 import { itemCount } from './prompt';
 import { type Call, type CallLog, runsOf } from './tool-calls';
 
-/** Gives each item's question, which costs an expression for each. */
+/** Returns each item's question. It is lazy, because it evaluates an expression for each item. */
 type Questions = () => string[];
 
 export function answersItemsAtOnce(ctx: NodeContext): boolean {
@@ -25,8 +26,8 @@ export function answersItemsAtOnce(ctx: NodeContext): boolean {
 	return batchSize !== 1 && itemCount(ctx) > 1;
 }
 
-/** By item: the words of the model's answer in the round of Agent 3 that is ending. */
-export function wordsOfRound(
+/** The text of the model's answer for each item, in the round of Agent 3 that is ending. */
+export function textOfRound(
 	ctx: NodeContext,
 	logs: ModelLog[],
 	questions: Questions,
@@ -35,7 +36,7 @@ export function wordsOfRound(
 	if (answers.every(({ text }) => !text)) return {};
 	const isInOrder = answers.length === itemCount(ctx) && !answersItemsAtOnce(ctx);
 	const items = answers.map(({ prompt }, place) =>
-		isInOrder ? place : itemAskedIn(prompt, questions()),
+		isInOrder ? place : findItemByPrompt(prompt, questions()),
 	);
 	return Object.fromEntries(
 		items.flatMap((item, place) =>
@@ -59,18 +60,21 @@ function withoutStreamedArguments(text: string, calls: Call[]): string {
 	return text;
 }
 
-/** Notes the words on one of the calls that the model asked for together, so that they are stored once. */
-function noteWords(text: string, calls: Call[]): void {
-	// An approved call runs after the others, and the words came before all of them.
+/**
+ * Attaches the text to only one of the calls that the model asked for together, so that it is stored once.
+ */
+function attachText(text: string, calls: Call[]): void {
+	// A call that needs approval runs after the others, so the text is attached to another call if there is
+	// one.
 	const first = calls.find((call) => !call.isApproval) ?? calls[0];
 	const said = withoutReasoning(withoutStreamedArguments(text, calls)).trim();
 	if (first && said && !calls.some((call) => call.said)) first.said = said;
 }
 
-/** Gives the calls that the engine has just run the words of the round before. */
-export function noteWordsOfEngineCalls(log: CallLog, calls: Call[]): void {
+/** Attaches the previous round's text to the calls that the engine has just run. */
+export function attachTextToEngineCalls(log: CallLog, calls: Call[]): void {
 	for (const [item, text] of Object.entries(log.lastWords ?? {})) {
-		noteWords(
+		attachText(
 			text,
 			calls.filter((call) => call.item === Number(item)),
 		);
@@ -96,7 +100,12 @@ function orderOf(ctx: NodeContext, { node, runIndex }: Call): number {
 }
 
 /** Where runs overlap, only a later prompt shows which of them asked for a call. */
-function findAskersInPrompts(ctx: NodeContext, log: CallLog, open: Call[], runs: ModelRun[]): void {
+function matchCallsToModelRuns(
+	ctx: NodeContext,
+	log: CallLog,
+	open: Call[],
+	runs: ModelRun[],
+): void {
 	const repeats = new Map(runs.map((run) => [run.order, repeatOf(run, runs)]));
 	// A tool may log other arguments than it was given, such as defaults.
 	for (const byArguments of [true, false]) {
@@ -114,7 +123,10 @@ function findAskersInPrompts(ctx: NodeContext, log: CallLog, open: Call[], runs:
 	}
 }
 
-/** For the calls that an agent made by itself: finds their round, their item and the words beside them. */
+/**
+ * For the calls that an agent ran without the engine, finds their round, their item and the text that came
+ * with them.
+ */
 export function traceLoggedCalls(ctx: NodeContext, log: CallLog, questions: Questions): void {
 	const open = log.calls.filter(
 		(call) => call.isLogged && !call.isStored && call.askedAt === undefined,
@@ -127,19 +139,20 @@ export function traceLoggedCalls(ctx: NodeContext, log: CallLog, questions: Ques
 	const overlap = isCalledInline(ctx, caller)
 		? new Set(runs.map(({ prompt }) => questionIn(prompt))).size > 1
 		: answersItemsAtOnce(ctx);
-	if (overlap) findAskersInPrompts(ctx, log, open, runs);
+	if (overlap) matchCallsToModelRuns(ctx, log, open, runs);
 	for (const call of overlap ? [] : open) {
 		call.askedAt = answers.findLast(({ order }) => order < orderOf(ctx, call))?.order;
 	}
 
-	// Where items are answered one by one and none is skipped, the calls so far belong to the next item that is saved.
+	// If items are answered one by one and none can be skipped, the calls belong to the next item that is
+	// saved, and need no tracing.
 	const needsItem = overlap || (itemCount(ctx) > 1 && continuesOnFail(caller));
 	for (const run of answers.filter(({ order }) => open.some((call) => call.askedAt === order))) {
 		const calls = log.calls.filter((call) => call.askedAt === run.order && !call.isStored);
-		const item = needsItem ? itemAskedIn(run.prompt, questions()) : undefined;
+		const item = needsItem ? findItemByPrompt(run.prompt, questions()) : undefined;
 		for (const call of calls) Object.assign(call, { item, round: calls[0]?.round });
 		if (needsItem && item === undefined) continue;
 		// Some clients log no text for an answer that has calls.
-		noteWords(run.text || (repeatOf(run, runs)?.text ?? ''), calls);
+		attachText(run.text || (repeatOf(run, runs)?.text ?? ''), calls);
 	}
 }

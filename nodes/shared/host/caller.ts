@@ -14,9 +14,12 @@ const USER_OPERATIONS: unknown[] = [
 	'exportUser',
 	'mergeUser',
 ];
-const ON_POOLED_DATA: unknown[] = ['getUser', 'eraseUser', 'exportUser'];
+const LITERAL_KEY_OPERATIONS: unknown[] = ['getUser', 'eraseUser', 'exportUser'];
 
-/** These ask for the memory item by item. An agent asks once, and uses it for every item. */
+/**
+ * Whether the caller asks for the memory once for each item. An agent asks only once, and uses that memory
+ * for every item.
+ */
 export function asksPerItem(caller: INode): boolean {
 	return ASKS_PER_ITEM.test(caller.type);
 }
@@ -35,14 +38,16 @@ export function isReplyGate(
 	return isGate(node) && node.parameters?.direction === 'reply';
 }
 
-/** Anything that holds a conversation, as opposed to reading or editing one. */
-export function holdsConversation(caller: INode): boolean {
+/**
+ * Whether the caller talks with the user, as an agent does, and does not just read or edit the conversation.
+ */
+export function talksWithUser(caller: INode): boolean {
 	return !asksPerItem(caller) && !caller.type.endsWith('.chatTrigger') && !isMemoryTool(caller);
 }
 
-/** The bot's own nodes, as opposed to those with which its owner reads and edits what is stored. */
+/** Whether the caller is part of the bot, and not a node with which the owner reads and edits stored data. */
 export function servesBot(caller: INode): boolean {
-	return holdsConversation(caller) || isMemoryTool(caller) || isGate(caller);
+	return talksWithUser(caller) || isMemoryTool(caller) || isGate(caller);
 }
 
 /** n8n's AI Agent or AI Agent Tool, whose rounds and outcome we know how to read. */
@@ -50,12 +55,17 @@ export function isAgent(caller: { type: string }): boolean {
 	return /^@n8n\/n8n-nodes-langchain\.agent(Tool)?$/.test(caller.type);
 }
 
-/** These take a User Key such as "guest" letter for letter, so that data stored under it can be erased. */
+/**
+ * Whether the caller takes a User Key such as "guest" literally, so that data stored under it can be read and
+ * erased.
+ */
 export function takesUserKeyLiterally({ type, parameters }: INode): boolean {
-	return type.endsWith('.memoryConversations') && ON_POOLED_DATA.includes(parameters.operation);
+	return (
+		type.endsWith('.memoryConversations') && LITERAL_KEY_OPERATIONS.includes(parameters.operation)
+	);
 }
 
-/** The keys, as typed, that a Conversations node has in place of its memory's. */
+/** The unevaluated keys with which a Conversations node overrides those of its memory. */
 export function keysOfCaller({ type, parameters }: INode): { key?: unknown; userKey?: unknown } {
 	// List's User Key is a filter.
 	if (!type.endsWith('.memoryConversations') || parameters.operation === 'list') return {};
@@ -80,8 +90,8 @@ export function targetOfCaller(
 }
 
 /**
- * What a Chat Memory Manager is about to do with this item. Undefined for any other caller, and
- * where that is not certain: the history then answers each of its calls as it comes.
+ * The edit that a Chat Memory Manager is about to make for this item. It is undefined for any other caller,
+ * or when the edit cannot be predicted, and the history then handles each call separately.
  */
 export function managerEdit(ctx: ISupplyDataFunctions, itemIndex: number): ManagerEdit | undefined {
 	const { type, parameters } = callerOf(ctx);

@@ -1,18 +1,23 @@
 import type { IDataObject } from 'n8n-workflow';
 
 import { contextWith, isAfterTools, type NodeContext, runningNode } from './internals';
-import { agentBehindTool, asAtStart, mainFlowNode } from './outer-agent';
+import { agentBehindTool, contextAtRunStart, mainFlowNode } from './outer-agent';
 
-/** One input item, as the workflow gave it, before any model had a say. */
+/** One input item as the workflow produced it, without any tool arguments from a model. */
 export interface InputItem {
 	json: IDataObject;
 	/** Takes a template without its leading "=". */
 	evaluate: (template: string) => unknown;
-	/** In a tool: the fields that the model's arguments changed, and the view that includes them. */
+	/**
+	 * Only in a tool: the fields that the model's arguments changed, and an evaluator that sees those
+	 * arguments.
+	 */
 	model?: { fields: string[]; evaluate: (template: string) => unknown };
 }
 
-/** These find another node along the main connections, and a sub-node has none. */
+/**
+ * Matches the expressions that find another node along the main connections, which a sub-node does not have.
+ */
 const FOLLOWS_MAIN_FLOW = /\$node\s*[[.?]|\$items?\s*\(/;
 
 function evaluateIn(view: NodeContext, template: string, itemIndex: number): unknown {
@@ -29,7 +34,7 @@ export function readParameter(
 	fallback: unknown,
 ): unknown {
 	const raw: unknown = ctx.getNodeParameter(name, itemIndex, fallback, { rawExpressions: true });
-	// n8n would set up all that an expression can read, even for a plain value.
+	// A plain value is returned directly, because n8n would build the whole expression context even for that.
 	if (typeof raw === 'number' || typeof raw === 'boolean') return raw;
 	if (typeof raw === 'string' && !raw.startsWith('=')) return raw;
 	const followsMainFlow = typeof raw === 'string' && FOLLOWS_MAIN_FLOW.test(raw);
@@ -49,7 +54,7 @@ export function inputItemsOf(ctx: NodeContext): {
 		const json = outer.agent.data.main?.[0]?.[outer.itemIndex]?.json ?? {};
 		const merged = items[0]?.json ?? {};
 		const viewWith = (overrides: object) => (template: string) =>
-			evaluateIn(asAtStart(ctx, outer, overrides), template, outer.itemIndex);
+			evaluateIn(contextAtRunStart(ctx, outer, overrides), template, outer.itemIndex);
 		const fields = Object.keys(merged).filter((field) => merged[field] !== json[field]);
 		const input = { json, evaluate: viewWith({}), model: { fields, evaluate: viewWith(merged) } };
 		return { count: 1, at: () => input };
@@ -58,7 +63,7 @@ export function inputItemsOf(ctx: NodeContext): {
 		count: running.node.executeOnce ? 1 : items.length,
 		at(itemIndex) {
 			const view = () =>
-				isAfterTools(running) ? asAtStart(ctx, { agent: running, itemIndex }) : ctx;
+				isAfterTools(running) ? contextAtRunStart(ctx, { agent: running, itemIndex }) : ctx;
 			const json = items[itemIndex]?.json ?? {};
 			return {
 				json,

@@ -15,8 +15,8 @@ import { isObject, type JsonObject } from '../../../core/util/json';
 export type NodeContext = IExecuteFunctions | ISupplyDataFunctions;
 
 /**
- * What n8n's contexts have beyond their types. Only this folder relies on it, and where a piece is
- * missing it refuses to work, because a guess could open the wrong user's conversation.
+ * The untyped parts of n8n's contexts. Only this folder relies on them. If a part is missing the node fails,
+ * because a guess could open the wrong user's conversation.
  */
 interface Internals {
 	runExecutionData?: IRunExecutionData;
@@ -49,7 +49,7 @@ function required<T>(value: T | undefined): T {
 
 const nodeCopies = new WeakMap<NodeContext, INode>();
 
-/** As `getNode`, which makes a deep copy each time that it is called. */
+/** A cached `getNode`, because n8n makes a deep copy on every call. */
 export function ownNode(ctx: NodeContext): INode {
 	const node = nodeCopies.get(ctx) ?? ctx.getNode();
 	nodeCopies.set(ctx, node);
@@ -66,12 +66,12 @@ export function callerOf(ctx: NodeContext): INode {
 	return required(internalsOf(ctx).parentNode);
 }
 
-/** The running agent calls this node itself, so the engine knows nothing of that call. */
+/** Whether the running agent calls this node directly, so that the engine knows nothing of the call. */
 export function isCalledInline(ctx: NodeContext, node: INode): boolean {
 	return runningNode(ctx).node.name !== node.name;
 }
 
-/** The running agent is back from a round of tool calls. */
+/** Whether the running agent has resumed after a round of tool calls. */
 export function isAfterTools({ metadata }: IExecuteData): boolean {
 	return metadata?.nodeWasResumed === true || metadata?.subNodeExecutionData !== undefined;
 }
@@ -95,7 +95,7 @@ export function waitingNodes(ctx: NodeContext): IExecuteData[] {
 	return required(internalsOf(ctx).runExecutionData?.executionData?.nodeExecutionStack);
 }
 
-/** By its wiring, because not every release marks a tool's runs as such. */
+/** Whether the node is wired to an agent as a tool. */
 export function isTool(ctx: NodeContext, node: INode): boolean {
 	const connections = required(internalsOf(ctx).workflow?.connectionsBySourceNode);
 	return connections[node.name]?.ai_tool?.some((targets) => targets?.length) ?? false;
@@ -114,14 +114,19 @@ export function nodesServedByModel(ctx: NodeContext, model: string): number {
 	return new Set(connections[model]?.ai_languageModel?.flat().map((target) => target?.node)).size;
 }
 
-/** JSON that lasts for the execution, through waits too: this node's own, or that of all nodes. */
+/**
+ * Mutable JSON that lasts for the whole execution, including waits. It is private to this node, or shared by
+ * all nodes with "flow".
+ */
 export function executionState(ctx: NodeContext, scope: 'node' | 'flow' = 'node'): JsonObject {
-	const [state, again] = [1, 2].map(() => internalsOf(ctx).getContext?.(scope));
+	const state = internalsOf(ctx).getContext?.(scope);
+	// If n8n handed out copies, nothing that is written here would last.
+	const again = internalsOf(ctx).getContext?.(scope);
 	if (!isObject(state) || state !== again) throw unknownHost();
 	return state;
 }
 
-/** Has `handler` run when the execution ends, or is put to wait. It must not throw. */
+/** Runs `handler` when the execution ends or is put to wait. The handler must not throw. */
 export function onExecutionEnd(
 	ctx: NodeContext,
 	handler: (how: 'over' | 'failed' | 'suspended') => Promise<void>,

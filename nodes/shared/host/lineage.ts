@@ -11,13 +11,14 @@ export interface Ancestor {
 	itemIndex: number;
 }
 
-/** Far more than lie between an agent and its gate. The limit ends the walk in a workflow with a loop. */
+/** Ends the walk in a workflow with a loop. It is far more than the nodes between an agent and its gate. */
 const MAX_ANCESTORS = 200;
 
 /** Follows an input item of the running node back, nearest first, as far as n8n has paired the items. */
 export function* ancestorsOf(ctx: NodeContext, itemIndex: number): Generator<Ancestor, void> {
 	let source: ISourceData | null | undefined = runningNode(ctx).source?.main?.[0];
-	for (let [index, count] = [itemIndex, 0]; source && count < MAX_ANCESTORS; count++) {
+	let index = itemIndex;
+	for (let count = 0; source && count < MAX_ANCESTORS; count++) {
 		const {
 			previousNode: node,
 			previousNodeRun: runIndex = 0,
@@ -35,7 +36,7 @@ export function* ancestorsOf(ctx: NodeContext, itemIndex: number): Generator<Anc
 
 const FIRST_STREAMING_AGENT = 2.1;
 
-/** Whether the nearest agent that an item came through streams, where the execution does. */
+/** Whether the nearest agent that an item came through has streaming enabled. */
 export function cameFromStreamingAgent(ctx: NodeContext, itemIndex: number): boolean {
 	const before = ctx.getParentNodes(runningNode(ctx).node.name, { includeNodeParameters: true });
 	const agents = before.filter(isAgent);

@@ -1,11 +1,11 @@
 // Joins a Memory Tool to the run of the agent that calls it.
 import { nodeNameToToolName } from 'n8n-workflow';
 
-import { asArray, asObject, type JsonObject } from '../../../core/util/json';
+import type { MemoryTools, TurnNotes } from '../../../core/agent/tool/turn-notes';
 import type { Session } from '../../../core/storage/contract';
 import { keyDigest } from '../../../core/storage/keys';
-import type { MemoryTools, TurnNotes } from '../../../core/agent/tool/turn-notes';
-import { holdsConversation, isMemoryTool } from './caller';
+import { asArray, asObject, type JsonObject } from '../../../core/util/json';
+import { isMemoryTool, talksWithUser } from './caller';
 import {
 	callerOf,
 	executionState,
@@ -22,7 +22,7 @@ const REMEMBERED_RUNS = 10;
 
 type Kept = Array<[run: string, notes: TurnNotes]>;
 
-/** The notes of the main-flow agent's present run, on one conversation. */
+/** The notes that the main-flow agent's current run shares with its Memory Tools, for one conversation. */
 export function turnNotesOf(ctx: NodeContext, session: Session): TurnNotes {
 	const state = executionState(ctx, 'flow');
 	const run = `${mainRunId(ctx)} ${keyDigest(session.id).toString('base64url')}`;
@@ -34,17 +34,20 @@ export function turnNotesOf(ctx: NodeContext, session: Session): TurnNotes {
 	return notes;
 }
 
-/** For an agent's memory. Gives undefined when the agent has no Memory Tool. */
+/** The Memory Tools of the calling agent, or undefined if it has none. */
 export function memoryToolsOf(ctx: NodeContext, session: Session): MemoryTools | undefined {
 	const caller = callerOf(ctx);
-	const tools = holdsConversation(caller) ? nodesBehind(ctx, caller.name, 'ai_tool') : [];
+	const tools = talksWithUser(caller) ? nodesBehind(ctx, caller.name, 'ai_tool') : [];
 	const names = tools.filter(isMemoryTool).map(({ name }) => nodeNameToToolName(name));
 	if (names.length === 0) return undefined;
-	// The customer's turn is the main agent's, so a sub-agent's own takes nothing from the notes.
+	// The notes belong to the main agent's turn with the customer, so a sub-agent gets empty ones.
 	return { names, notes: isTool(ctx, caller) ? {} : turnNotesOf(ctx, session) };
 }
 
-/** The model's own. In the tool's input they are mixed with the item's fields, which may have a `from` too. */
+/**
+ * The arguments as the model sent them. The tool's input mixes them with the item's fields, which may have
+ * the same names, such as `from`.
+ */
 export function modelArguments(ctx: NodeContext): JsonObject {
 	const { node, runIndex, data } = runningNode(ctx);
 	const request = waitingNodes(ctx)

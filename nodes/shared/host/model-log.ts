@@ -4,11 +4,11 @@ import { callerOf, type NodeContext, nodesServedByModel, runDataOf } from './int
 import { nodesBehind } from './wiring';
 
 export interface ModelRun {
-	/** Its place among the runs of all nodes. */
+	/** The run's position in the order in which all nodes ran. */
 	order: number;
 	/** All messages of the request, as one text. */
 	prompt: string;
-	/** The words of the answer. Missing where the request failed, or is under way. */
+	/** The text of the answer. It is missing if the request failed or is still running. */
 	text?: string;
 }
 
@@ -22,7 +22,8 @@ export interface ModelLog {
 
 function logsBehind(ctx: NodeContext, source: string): ModelLog[] {
 	return nodesBehind(ctx, source, 'ai_languageModel', 1).flatMap(({ name: node }) => {
-		// A Model Selector logs for only some models. Theirs name it as the source, whoever asked it.
+		// A Model Selector logs the runs of only some models, so their own logs are read. Those name the selector
+		// as their source, and so can be used only if it serves one node.
 		const selected = nodesServedByModel(ctx, node) === 1 ? logsBehind(ctx, node) : [];
 		const runsBefore = runDataOf(ctx)[node]?.length ?? 0;
 		return selected.length > 0 ? selected : { node, source, runsBefore };
@@ -55,10 +56,14 @@ export function modelRunsIn(ctx: NodeContext, logs: ModelLog[]): ModelRun[] {
 
 // Reads a model's logged prompt, in which each message is a line such as "Human: …" or "AI: …".
 
-const [QUESTION, REPLY] = ['\nHuman: ', '\nAI: '];
+const QUESTION = '\nHuman: ';
+const REPLY = '\nAI: ';
 const END_OF_CALLS = '}]\nTool: ';
 const ATTACHMENTS = /\nHuman: (?:\[\w+\])+(?=\nAI: |$)/g;
-/** What the log has in the place of a block that is no text, and the name of a streaming Gemini. */
+/**
+ * The log's placeholders for content blocks that are not text, and the speaker's name that a streaming Gemini
+ * adds.
+ */
 const LABELS =
 	/^model, |\[(?:(?:redacted_)?thinking|reasoning_content|tool_use|input_json_delta|functionCall)\]/g;
 
@@ -84,9 +89,10 @@ function withoutNumbers(text: string): string {
 }
 
 /** The item whose question the prompt ends with, unless several could be meant. */
-export function itemAskedIn(prompt: string, questions: string[]): number | undefined {
+export function findItemByPrompt(prompt: string, questions: string[]): number | undefined {
 	const asked = untilQuestion(prompt);
-	// A question with the time in it reads a little differently each time.
+	// A question that includes the current time differs between evaluations, so the second pass ignores
+	// numbers.
 	for (const read of [String, withoutNumbers]) {
 		const text = read(asked);
 		const items = [...questions.entries()].flatMap(([item, question]) =>
@@ -97,7 +103,10 @@ export function itemAskedIn(prompt: string, questions: string[]): number | undef
 	return undefined;
 }
 
-/** What the model answered to `prompt`, if `later` goes on from there with calls and their results. */
+/**
+ * The model's tool request in answer to `prompt`, if the `later` prompt continues it with calls and their
+ * results.
+ */
 export function requestBetween(prompt: string, later: string): ToolRequest | undefined {
 	if (!later.startsWith(REPLY, prompt.length) || !later.startsWith(prompt)) return undefined;
 	const end = later.indexOf(END_OF_CALLS, prompt.length);

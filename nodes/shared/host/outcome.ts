@@ -4,13 +4,13 @@ import { asObject } from '../../../core/util/json';
 import { callerOf, currentTry, isCalledInline, type NodeContext, runningNode } from './internals';
 import { engineRunsTools } from './tool-calls';
 
-/** `silent`: it ended without a fault, so an item that was not saved had an empty answer. */
+/** `silent` means that the try ended without an error, so an item that was not saved had an empty answer. */
 export type TryOutcome = 'continues' | 'failed' | 'silent';
 
 /** One try of one round of an agent. */
 export interface Try {
 	number: number;
-	/** The items whose answer the agent has handed over. */
+	/** The items whose answer the agent has passed to the memory. */
 	handedOver: Set<number>;
 }
 
@@ -24,7 +24,7 @@ export function tryOf(ctx: NodeContext): Try {
 	return current;
 }
 
-/** Within the bounds that the engine sets. */
+/** The number of tries, clamped as n8n's engine clamps it. */
 function maxTries({ retryOnFail, maxTries }: INode): number {
 	return retryOnFail === true ? Math.min(5, Math.max(2, maxTries || 3)) : 1;
 }
@@ -40,15 +40,16 @@ export function outcomeOf(
 	items: number,
 ): TryOutcome {
 	const caller = callerOf(ctx);
-	// Its memory closes with the agent above it, after all of its own rounds and tries.
+	// An inline sub-agent's memory closes with its parent's, when all of its own rounds and tries are over.
 	if (isCalledInline(ctx, caller)) return 'failed';
-	// Agent 1 makes no report, so one that is there is its sub-agent's.
+	// Agent 1 writes no tracing metadata, so any that is present belongs to its sub-agent.
 	const tracing = asObject(caller.typeVersion >= 2 && runningNode(ctx).metadata?.tracing);
 	const isPositive = (name: string) => Number(tracing[`ai.agent.${name}`]) > 0;
 	const succeeded = tracing['ai.agent.execution.succeeded'];
 
 	if (engineRunsTools(ctx)) {
-		// Without a report, an item that has no answer may well be waiting for its tools.
+		// If n8n wrote no tracing metadata, an unanswered item may be waiting for its tools, and must not be
+		// stored as interrupted.
 		if (succeeded === undefined) return handedOver.size < items ? 'continues' : 'silent';
 		const asksForTools = isPositive('tool_calls.requested') || isPositive('iteration.count');
 		if (succeeded && asksForTools) return 'continues';

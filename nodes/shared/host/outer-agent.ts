@@ -1,12 +1,12 @@
 import type { IExecuteData, INode, ISourceData } from 'n8n-workflow';
 
 import {
+	contextWith,
 	isTool,
 	type NodeContext,
 	runDataOf,
 	runningNode,
 	unknownHost,
-	contextWith,
 	waitingNodes,
 } from './internals';
 
@@ -20,7 +20,7 @@ function runsAsTool(ctx: NodeContext, { node, metadata }: IExecuteData): boolean
 	return metadata?.preserveSourceOverwrite === true || isTool(ctx, node);
 }
 
-/** For a tool that Agent 3 had the engine run: the outermost agent. */
+/** The outermost agent, if the running node is a tool that the engine runs for Agent 3. */
 export function agentBehindTool(ctx: NodeContext): AgentAtItem | undefined {
 	let current = runningNode(ctx);
 	if (!runsAsTool(ctx, current)) return undefined;
@@ -46,13 +46,21 @@ export function mainFlowNode(ctx: NodeContext): INode {
 	return (agentBehindTool(ctx)?.agent ?? runningNode(ctx)).node;
 }
 
-/** "Execute step" on a tool puts a stand-in where the agent was. */
+/**
+ * Whether the user pressed "Execute step" on a tool, for which n8n replaces the agent with a Tool Executor.
+ */
 export function isToolTest(ctx: NodeContext): boolean {
 	return mainFlowNode(ctx).type.endsWith('.toolExecutor');
 }
 
-/** After a tool call the engine forgets which output fed the agent. The item itself tells. */
-function trueSource(ctx: NodeContext, { agent, itemIndex }: AgentAtItem): ISourceData | null {
+/**
+ * After a tool call, the engine forgets which output fed the agent. This finds the output that holds the very
+ * same item object.
+ */
+function findOriginalSource(
+	ctx: NodeContext,
+	{ agent, itemIndex }: AgentAtItem,
+): ISourceData | null {
 	const previousNode = agent.source?.main?.[0]?.previousNode ?? '';
 	const json = agent.data.main?.[0]?.[itemIndex]?.json;
 	const outputs = (runDataOf(ctx)[previousNode] ?? []).flatMap((run, previousNodeRun) =>
@@ -65,7 +73,7 @@ function trueSource(ctx: NodeContext, { agent, itemIndex }: AgentAtItem): ISourc
 }
 
 /** A context in which expressions read as they did when the agent's run began. */
-export function asAtStart(
+export function contextAtRunStart(
 	ctx: NodeContext,
 	outer: AgentAtItem,
 	overrides: object = {},
@@ -75,7 +83,7 @@ export function asAtStart(
 		json: index === outer.itemIndex ? { ...item.json, ...overrides } : item.json,
 		pairedItem: { item: index },
 	}));
-	const source = trueSource(ctx, outer);
+	const source = findOriginalSource(ctx, outer);
 	const executeData: IExecuteData = {
 		node: outer.agent.node,
 		data: { main: [items] },

@@ -20,18 +20,21 @@ import { type CallLog, newCallLog } from './tool-calls';
 /** Runs of one agent can overlap under the legacy execution order. */
 const REMEMBERED_RUNS = 10;
 
-/** What lasts for all rounds and tries of a run. Plain JSON, because it is kept in the execution. */
+/**
+ * The state that lasts for all rounds and tries of a run. It is plain JSON, because it is kept in the
+ * execution.
+ */
 export interface RunState<Settings = unknown> {
 	id: string;
 	settings: Settings;
 	notes: JsonObject;
 	log: CallLog;
-	/** By item: its question is stored, with an answer or without. */
+	/** For each item whose question is stored, how its turn ended. */
 	stored: Record<number, 'answered' | 'interrupted' | undefined>;
 }
 
 /** Keyed by an object that n8n keeps for all tries of a round, or for one call of an inline sub-agent. */
-const underWay = new WeakMap<object, Map<string, RunState>>();
+const activeRuns = new WeakMap<object, Map<string, RunState>>();
 
 function idOf(agent: string, runIndex: number, { data }: IExecuteData): string {
 	const input = JSON.stringify(data.main?.[0]?.[0]?.json ?? {});
@@ -42,13 +45,13 @@ function runId(ctx: NodeContext): string {
 	return idOf(callerOf(ctx).name, runIndexOf(ctx), runningNode(ctx));
 }
 
-/** The present run of the main-flow agent. It is the same for that agent's memory and for its tools. */
+/** The ID of the main-flow agent's current run. It is the same for that agent's memory and for its tools. */
 export function mainRunId(ctx: NodeContext): string {
 	const { agent = runningNode(ctx) } = agentBehindTool(ctx) ?? {};
 	return idOf(agent.node.name, agent.runIndex ?? runIndexOf(ctx), agent);
 }
 
-/** Where one memory node serves both a tool and its agent, gives the settings of the agent's run. */
+/** Returns the settings of the agent's run, if one memory node serves both the agent and its tool. */
 export function settingsOfMainRun<Settings>(ctx: NodeContext): Settings | undefined {
 	const id = mainRunId(ctx);
 	return (asArray(executionState(ctx).runs) as Array<RunState<Settings>>).find(
@@ -56,37 +59,39 @@ export function settingsOfMainRun<Settings>(ctx: NodeContext): Settings | undefi
 	)?.settings;
 }
 
-function newState(ctx: NodeContext, id: string, workOut: () => unknown): RunState {
-	return { id, settings: workOut(), notes: {}, log: newCallLog(ctx), stored: {} };
+function newState(ctx: NodeContext, id: string, resolveSettings: () => unknown): RunState {
+	return { id, settings: resolveSettings(), notes: {}, log: newCallLog(ctx), stored: {} };
 }
 
-function keptInExecution(ctx: NodeContext, workOut: () => unknown): RunState {
+function keptInExecution(ctx: NodeContext, resolveSettings: () => unknown): RunState {
 	const id = runId(ctx);
 	const kept = executionState(ctx);
 	const runs = asArray(kept.runs) as RunState[];
 	const earlier = isAfterTools(runningNode(ctx)) && runs.find((run) => run.id === id);
 	if (earlier) return earlier;
-	const state = newState(ctx, id, workOut);
+	const state = newState(ctx, id, resolveSettings);
 	kept.runs = [state, ...runs.filter((run) => run.id !== id)].slice(0, REMEMBERED_RUNS);
 	return state;
 }
 
 /**
- * Agent 3 asks for its memory again after each round of tool calls, when expressions may give
- * another user's values. The settings that the first round worked out hold for the whole run.
+ * Agent 3 asks for its memory again after each round of tool calls, when expressions may evaluate to another
+ * user's values. So the first round's settings are kept for the whole run.
  */
 export function stateOfRun<Settings>(
 	ctx: NodeContext,
-	workOut: () => Settings,
+	resolveSettings: () => Settings,
 ): { state: RunState<Settings>; isResumed: boolean } {
 	const caller = callerOf(ctx);
 	const isInline = isCalledInline(ctx, caller);
 	const anchor = inlineArguments(ctx) ?? runningNode(ctx);
-	const states = underWay.get(anchor) ?? new Map<string, RunState>();
+	const states = activeRuns.get(anchor) ?? new Map<string, RunState>();
 	const pair = JSON.stringify([caller.name, ownNode(ctx).name]);
 	const known = states.get(pair);
-	const state = known ?? (isInline ? newState(ctx, '', workOut) : keptInExecution(ctx, workOut));
-	underWay.set(anchor, states.set(pair, state));
+	const state =
+		known ??
+		(isInline ? newState(ctx, '', resolveSettings) : keptInExecution(ctx, resolveSettings));
+	activeRuns.set(anchor, states.set(pair, state));
 	const isResumed = isInline ? known !== undefined : isAfterTools(runningNode(ctx));
 	return { state: state as RunState<Settings>, isResumed };
 }

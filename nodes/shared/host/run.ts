@@ -1,8 +1,8 @@
-import { asArray } from '../../../core/util/json';
-import type { MessageRecord } from '../../../core/messages/codec';
 import { plainRun, type Run, withKind } from '../../../core/agent/run';
+import type { MessageRecord } from '../../../core/messages/codec';
+import { asArray } from '../../../core/util/json';
 import { AgentRun } from './agent-run';
-import { holdsConversation, isAgent, isMemoryTool } from './caller';
+import { isAgent, isMemoryTool, talksWithUser } from './caller';
 import { callerOf, executionState, isTool, type NodeContext } from './internals';
 import { settingsOfMainRun, stateOfRun } from './run-state';
 import { nodesBehind, toolsOfCaller } from './wiring';
@@ -10,52 +10,58 @@ import { nodesBehind, toolsOfCaller } from './wiring';
 /** How a run's turns are stored. */
 export interface Recording {
 	readOnly: boolean;
-	/** The caller is a sub-agent in its parent's session. */
+	/** The caller is a sub-agent in its parent's conversation. */
 	isSubAgent: boolean;
-	/** By item: the user's own words, where they are not the whole prompt. */
+	/** For each item, the value of User Message, which is stored in place of the agent's prompt. */
 	userMessages: Array<string | null>;
 }
 
-function shaped(turn: MessageRecord[], item: number, recording: Recording): MessageRecord[] {
+function applyRecording(
+	turn: MessageRecord[],
+	item: number,
+	recording: Recording,
+): MessageRecord[] {
 	if (recording.readOnly) return [];
 	if (recording.isSubAgent) return turn.map((record) => withKind(record, 'subAgent'));
-	const [question, content] = [turn[0], recording.userMessages[item]];
+	const question = turn[0];
+	const content = recording.userMessages[item];
 	return question?.type === 'human' && content ? turn.with(0, { ...question, content }) : turn;
 }
 
-/** The run that the memory is asked for, and its settings, which are worked out once for each run. */
+/** Returns the caller's current run and its settings. `resolveSettings` is called once for each run. */
 export function joinRun<Settings extends { recording: Recording }>(
 	ctx: NodeContext,
-	workOut: () => Settings,
+	resolveSettings: () => Settings,
 ): { run: Run; settings: Settings } {
 	const caller = callerOf(ctx);
 	if (isMemoryTool(caller))
-		return { run: plainRun(), settings: settingsOfMainRun<Settings>(ctx) ?? workOut() };
-	if (!holdsConversation(caller)) return { run: plainRun(), settings: workOut() };
-	const { state, isResumed } = stateOfRun(ctx, workOut);
+		return { run: plainRun(), settings: settingsOfMainRun<Settings>(ctx) ?? resolveSettings() };
+	if (!talksWithUser(caller)) return { run: plainRun(), settings: resolveSettings() };
+	const { state, isResumed } = stateOfRun(ctx, resolveSettings);
 	const { settings } = state;
-	const shape = (turn: MessageRecord[], item: number) => shaped(turn, item, settings.recording);
+	const shape = (turn: MessageRecord[], item: number) =>
+		applyRecording(turn, item, settings.recording);
 	if (isAgent(caller)) return { run: new AgentRun(ctx, state, isResumed, shape), settings };
 
-	// Other agents are taken to save their items in order.
+	// Agents other than n8n's AI Agent are assumed to save their items in order.
 	let saved = 0;
 	const record = (given: MessageRecord[]) => shape(given, saved++);
 	return { run: { ...plainRun(state.notes), isResumed, record }, settings };
 }
 
-interface SessionInUse {
+interface ConversationInUse {
 	agent: string;
 	session: string;
 }
 
 /**
- * Whether the caller is a sub-agent in the session of an agent above it, through the same memory node
- * or another. It also notes the caller's session for the agents below it, so call it for every agent.
+ * Whether the caller is a sub-agent in the conversation of an agent above it, through the same memory node or
+ * another. It also records the caller's conversation for the agents below it, so call it for every agent.
  */
-export function sharesParentSession(ctx: NodeContext, session: string): boolean {
+export function sharesParentConversation(ctx: NodeContext, session: string): boolean {
 	const caller = callerOf(ctx);
 	const state = executionState(ctx, 'flow');
-	const inUse = asArray(state.sessionMemoryAgents) as SessionInUse[];
+	const inUse = asArray(state.sessionMemoryAgents) as ConversationInUse[];
 	const others = inUse.filter(({ agent }) => agent !== caller.name);
 	if (toolsOfCaller(ctx).length > 0) {
 		state.sessionMemoryAgents = [...others, { agent: caller.name, session }];

@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 
 import { type ITaskData, nodeNameToToolName, type NodeTypeAndVersion } from 'n8n-workflow';
 
-import { asArray, asObject, isObject, type JsonObject } from '../../../core/util/json';
 import { NOTICES } from '../../../core/messages/notices';
+import { asArray, asObject, isObject, type JsonObject } from '../../../core/util/json';
 import { callerOf, isCalledInline, type NodeContext, runDataOf, runningNode } from './internals';
 import { type ModelLog, modelLogsFromNow } from './model-log';
 import { toolsOfCaller } from './wiring';
 
-/** A tool call of a run. Its result stays where n8n has it, in that run of the tool's node. */
+/** One tool call. Its result is not copied here, but read from n8n's run data by `node` and `runIndex`. */
 export interface Call {
 	node: string;
 	runIndex: number;
@@ -16,32 +16,32 @@ export interface Call {
 	round: number;
 	/** The agent ran the tool itself, so the call is known only from the tool's log. */
 	isLogged?: boolean;
-	/** For a logged call: the place of the model's run that asked for it, among all runs. */
+	/** For a logged call, the `order` of the model run that asked for it. */
 	askedAt?: number;
-	/** A logged call may have none. */
+	/** The index of the agent's input item. It may be unknown for a logged call. */
 	item?: number;
 	id: string;
 	name: string;
 	args: JsonObject;
-	/** What the model said beside the calls of this round. Only one of them has it. */
+	/** The text that the model wrote together with this round's calls. Only one call of the round has it. */
 	said?: string;
 	/** DeepSeek's `reasoning_content`. */
 	reasoning?: string;
 	thoughtSignature?: string;
-	/** It only asked a person to approve the call with this ID. */
+	/** This run only asked a person to approve the call, and did not run the tool. */
 	isApproval?: boolean;
-	/** What the agent told its model when that person said no. */
+	/** The result that the agent showed its model when the approval was denied. */
 	denial?: string;
 	isStored?: boolean;
 }
 
 export interface CallLog {
 	calls: Call[];
-	/** By tool: how many runs it had before this run of the agent. */
+	/** For each tool, how many runs it had before this run of the agent. */
 	runsBefore: Array<[string, number]>;
-	/** Only where the agent runs its tools itself. */
+	/** Present only if the agent runs its tools without the engine. */
 	modelLogs?: ModelLog[];
-	/** By item: what the model said in the round whose calls the engine is running. */
+	/** For each item, the model's text in the round whose calls the engine is running. */
 	lastWords?: Record<number, string>;
 }
 
@@ -72,10 +72,10 @@ function nextRound({ calls }: CallLog): number {
 	return (calls.at(-1)?.round ?? -1) + 1;
 }
 
-function noteEngineCalls(ctx: NodeContext, log: CallLog): Call[] {
+function recordEngineCalls(ctx: NodeContext, log: CallLog): Call[] {
 	const actions = runningNode(ctx).metadata?.subNodeExecutionData?.actions ?? [];
 	const round = nextRound(log);
-	noteDenials(ctx, log.calls);
+	recordDenials(ctx, log.calls);
 	return actions.map(({ action, nodeName: node, runIndex }) => {
 		const known = log.calls.find((call) => call.node === node && call.runIndex === runIndex);
 		if (known) return known;
@@ -116,13 +116,20 @@ function loggedCall({ name, type, parameters }: NodeTypeAndVersion, task: ITaskD
 	};
 }
 
-/** Several calls of one sub-agent may be under way at once, and a tool's run belongs to only one. */
+/**
+ * The tool runs that are already assigned to a call. One sub-agent may run several times at once, and each
+ * tool run belongs to only one of them.
+ */
 const claimed = new WeakSet<ITaskData>();
 
-/** Notes the calls that the agent has made by itself since the last look, from the tools' logs. */
-export function noteLoggedCalls(ctx: NodeContext, log: CallLog): Call[] {
+/**
+ * Reads the tools' logs, and records the calls that the agent has run without the engine since the last
+ * check.
+ */
+export function recordLoggedCalls(ctx: NodeContext, log: CallLog): Call[] {
 	if (log.runsBefore.length === 0) return [];
-	const [caller, runsBefore] = [callerOf(ctx).name, new Map(log.runsBefore)];
+	const caller = callerOf(ctx).name;
+	const runsBefore = new Map(log.runsBefore);
 	const found = toolsOfCaller(ctx)
 		.flatMap((tool) => runsOf(ctx, tool.name).map((task, runIndex) => ({ tool, task, runIndex })))
 		.filter(({ tool, runIndex }) => runIndex >= (runsBefore.get(tool.name) ?? 0))
@@ -147,25 +154,28 @@ export function noteLoggedCalls(ctx: NodeContext, log: CallLog): Call[] {
 	});
 }
 
-/** Notes the calls that led to this round, and gives them. */
-export function noteLatestCalls(ctx: NodeContext, log: CallLog): Call[] {
-	return engineRunsTools(ctx) ? noteEngineCalls(ctx, log) : noteLoggedCalls(ctx, log);
+/** Records and returns the calls that led to this round. */
+export function recordLatestCalls(ctx: NodeContext, log: CallLog): Call[] {
+	return engineRunsTools(ctx) ? recordEngineCalls(ctx, log) : recordLoggedCalls(ctx, log);
 }
 
-// What became of a call that a person was asked to approve.
+// The person's answer to a request for approval.
 
 function answerTo(ctx: NodeContext, { node, runIndex }: Call): JsonObject {
 	const json = asObject(runDataOf(ctx)[node]?.[runIndex]?.data?.ai_tool?.[0]?.[0]?.json);
 	return { ...asObject(json.data), ...json };
 }
 
-/** As for the agent, anything but a yes is a denial, also a time limit that ran out. */
+/** Like the agent, this counts anything but an approval as a denial, including a timeout. */
 export function isDenied(ctx: NodeContext, call: Call): boolean {
 	return call.isApproval === true && answerTo(ctx, call).approved !== true;
 }
 
-/** The agent words a denial itself, and shows that only among the earlier steps of a later round. */
-function noteDenials(ctx: NodeContext, calls: Call[]): void {
+/**
+ * Copies the agent's own wording of each denial, which appears only among the previous steps of a later
+ * round.
+ */
+function recordDenials(ctx: NodeContext, calls: Call[]): void {
 	const { previousRequests } = asObject(runningNode(ctx).metadata?.subNodeExecutionData?.metadata);
 	const steps = asArray(previousRequests).map(asObject);
 	for (const call of calls.filter((each) => each.denial === undefined && isDenied(ctx, each))) {
@@ -175,7 +185,7 @@ function noteDenials(ctx: NodeContext, calls: Call[]): void {
 	}
 }
 
-/** In the agent's words, or in ours where the run ended before it showed them. */
+/** The denial in the agent's wording, or in ours if the run ended before the agent's appeared. */
 export function denialOf(ctx: NodeContext, call: Call): string {
 	const { chatInput } = answerTo(ctx, call);
 	const feedback =

@@ -1,4 +1,3 @@
-import { asObject, type JsonObject } from '../../../core/util/json';
 import type { MessageRecord } from '../../../core/messages/codec';
 import {
 	callsOf,
@@ -7,21 +6,22 @@ import {
 	plainMessage,
 } from '../../../core/messages/message';
 import { isCallBlock, normalize } from '../../../core/messages/normalize';
+import { asObject, type JsonObject } from '../../../core/util/json';
 import type { NodeContext } from './internals';
 import { type Call, denialOf, isDenied, runsOf } from './tool-calls';
 
-function keepingBothEnds(text: string, maxChars: number): string {
+function truncateMiddle(text: string, maxChars: number): string {
 	if (text.length <= maxChars) return text;
 	const gap = `\n[… ${text.length - maxChars} characters were not stored …]\n`;
 	return (text.slice(0, maxChars / 2) + gap + text.slice(-maxChars / 2)).toWellFormed();
 }
 
-/** In the form in which the agent gave it to the model. */
+/** The call's result, in the form in which the agent showed it to the model. */
 function resultOf(ctx: NodeContext, call: Call): string {
 	if (isDenied(ctx, call)) return denialOf(ctx, call);
 	const task = runsOf(ctx, call.node)[call.runIndex];
 	const items = (task?.data?.ai_tool?.[0] ?? []).map(({ json }) => json);
-	// A tool's log keeps its input in the place of the output that never came.
+	// When a logged tool fails, its log holds its input where the output would be.
 	if (task?.error && (items.length === 0 || call.isLogged)) {
 		return JSON.stringify({ error: task.error.message });
 	}
@@ -30,11 +30,11 @@ function resultOf(ctx: NodeContext, call: Call): string {
 	return typeof result === 'string' ? result : JSON.stringify(result);
 }
 
-function wordsBeside(calls: Call[]): string {
+function textWithCalls(calls: Call[]): string {
 	return calls.flatMap(({ said }) => said ?? []).join('\n\n');
 }
 
-/** The model's thinking before these calls, which its provider wants back. */
+/** The model's reasoning before these calls, which its provider requires in later requests. */
 function thinkingBefore(calls: Call[]): JsonObject {
 	const signed = calls.find((call) => call.thoughtSignature);
 	const reasoning = calls.find((call) => call.reasoning)?.reasoning;
@@ -46,13 +46,13 @@ function thinkingBefore(calls: Call[]): JsonObject {
 
 function roundRecords(ctx: NodeContext, calls: Call[], maxChars: number): MessageRecord[] {
 	const request = {
-		...plainMessage('ai', wordsBeside(calls)),
+		...plainMessage('ai', textWithCalls(calls)),
 		additional_kwargs: thinkingBefore(calls),
 		tool_calls: calls.map(({ id, name, args }) => ({ id, name, args, type: 'tool_call' })),
 		invalid_tool_calls: [],
 	};
 	const results = calls.map((call) => ({
-		...plainMessage('tool', keepingBothEnds(resultOf(ctx, call), maxChars)),
+		...plainMessage('tool', truncateMiddle(resultOf(ctx, call), maxChars)),
 		tool_call_id: call.id,
 		name: call.name,
 	}));
@@ -71,7 +71,7 @@ export function toolRecords(ctx: NodeContext, calls: Call[], maxChars: number): 
 	);
 }
 
-/** When a model thinks before a call, Agent 3 hands that call over without its arguments. */
+/** Restores the arguments that Agent 3 leaves out of a call when the model was thinking. */
 function withArguments(record: MessageRecord, calls: Call[]): MessageRecord {
 	if (!Array.isArray(record.content)) return record;
 	const content = record.content.map((block: unknown) => {
@@ -82,15 +82,17 @@ function withArguments(record: MessageRecord, calls: Call[]): MessageRecord {
 	return { ...record, content };
 }
 
-/** The round that Agent 3 hands over, with what it leaves out of its `calls`. */
-export function completedRound(traffic: MessageRecord[], calls: Call[]): MessageRecord[] {
-	return traffic.map((given, index) => {
+/**
+ * Completes the tool messages that Agent 3 saves with the arguments, reasoning and text that it leaves out.
+ */
+export function completedRound(toolMessages: MessageRecord[], calls: Call[]): MessageRecord[] {
+	return toolMessages.map((given, index) => {
 		const record = withArguments(given, calls);
 		const message = normalize(record);
 		if (message?.type !== 'ai') return record;
 		const own = calls.filter((call) => callsOf(message).some(({ id }) => id === call.id));
 		const additional_kwargs = { ...thinkingBefore(own), ...message.additional_kwargs };
-		const text = index === 0 && isWordless(message.content) && wordsBeside(calls);
+		const text = index === 0 && isWordless(message.content) && textWithCalls(calls);
 		if (!text) return { ...record, additional_kwargs };
 		const blocks = typeof message.content === 'string' ? [] : message.content;
 		const firstCall = blocks.findIndex(isCallBlock);

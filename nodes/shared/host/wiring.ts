@@ -38,7 +38,9 @@ export function leadsToReplyGate(ctx: NodeContext, name: string): boolean {
 	return after.some((node) => !node.disabled && isReplyGate(node));
 }
 
-/** Whether the running node stands before an agent, and after none, as for "One moment, please". */
+/**
+ * Whether the running node has an agent after it and none before it, like a gate for "One moment, please".
+ */
 export function leadsToAgent(ctx: NodeContext): boolean {
 	const { name } = runningNode(ctx).node;
 	return ctx.getChildNodes(name).some(isAgent) && !ctx.getParentNodes(name).some(isAgent);

@@ -13,7 +13,10 @@ const MAX_LOGGED_CHARS = 10_000;
 const MAX_COUNTED_TOKENS = 50_000;
 const MAX_USER_KEY_CHARS = 100;
 
-/** n8n's own names, which people may already filter on. */
+/**
+ * The action names in the log. Those that n8n's own memories have are kept, because workflows may filter on
+ * them.
+ */
 const ACTIONS: Record<Action, string> = {
 	load: 'loadMemoryVariables',
 	save: 'saveContext',
@@ -24,7 +27,7 @@ const ACTIONS: Record<Action, string> = {
 	learn: 'learnFacts',
 };
 
-/** The model whose calls an entry shows when it ends. */
+/** For each action, the model whose token usage its log entry shows. */
 const MODELS: Partial<Record<Action, Purpose>> = {
 	load: 'embeddings',
 	save: 'embeddings',
@@ -48,7 +51,7 @@ function logged(message: Message): IDataObject {
 	return { role: ROLES[message.type], content, ...(calls.length > 0 && { toolCalls: calls }) };
 }
 
-/** The newest turns are the rest of the total, which spares counting them twice. */
+/** The size of the newest turns is what remains of the total, so that they are not counted twice. */
 async function tokensByPart(total: number, parts: NonNullable<Report['parts']>) {
 	const sizes: Record<string, number> & { turns: number } = { turns: total };
 	for (const [name, messages] of Object.entries(parts)) {
@@ -76,7 +79,7 @@ async function detailOf(report: Report): Promise<IDataObject & { tokens?: number
 
 /** Draws each step as a run of the sub-node, and puts errors and warnings on it. */
 export class EditorLog implements Observer {
-	/** Whose memory it is. Missing until the memory is open. */
+	/** The conversation and user that the entries are about. It is set once the memory is open. */
 	subject?: { scope: Scope; keyPrefix: string; hasUserKey: boolean };
 
 	private readonly hinted = new Set<string>();
@@ -102,7 +105,8 @@ export class EditorLog implements Observer {
 			const warnings = this.unlogged.splice(0);
 			const detail = await detailOf(report);
 			const userKey = this.userKey();
-			// The editor's table shows only the first columns, and the input pane has the last three.
+			// The editor's table shows only the first columns. The heading comes last, because the input pane shows
+			// it too.
 			const json = {
 				whatHappened: whatHappened(action, report, { tokens: detail.tokens, userKey, usage }),
 				...(warnings.length > 0 && { warnings }),
@@ -118,7 +122,7 @@ export class EditorLog implements Observer {
 		}
 	}
 
-	/** Shows an error on this node, and gives it in the form that the agent passes on unchanged. */
+	/** Shows an error on this node, and returns it in the form that the agent rethrows unchanged. */
 	fail(error: unknown, index = this.begin('start')): NodeOperationError {
 		const failure = toNodeError(this.ctx.getNode(), error, { functionality: 'configuration-node' });
 		this.ctx.addOutputData('ai_memory', index, failure);

@@ -4,8 +4,8 @@ import type { Embedder } from '../../../core/runtime/embedder';
 import { MemoryError } from '../../../core/util/errors';
 import { asObject } from '../../../core/util/json';
 import { copyWithoutLogging, type Embeddings } from '../host/model-clients';
-import { modelIdOf, modelNodeOn, withoutKey } from './model-input';
-import { countUsage, type NoteUsage } from './model-usage';
+import { modelIdOf, modelNodeOn, redactApiKey } from './model-input';
+import { countUsage, type RecordUsage } from './model-usage';
 
 /** The fields in which LangChain's clients name their model. */
 const MODEL_FIELDS = [
@@ -18,7 +18,10 @@ const MODEL_FIELDS = [
 ];
 
 /** The node on the Embeddings input, set up only when it is needed. */
-export function embedderOf(ctx: ISupplyDataFunctions, note?: NoteUsage): Embedder & { id: string } {
+export function embedderOf(
+	ctx: ISupplyDataFunctions,
+	onUsage?: RecordUsage,
+): Embedder & { id: string } {
 	const node = modelNodeOn(ctx, 'ai_embedding');
 	if (!node) {
 		throw new MemoryError(
@@ -31,12 +34,12 @@ export function embedderOf(ctx: ISupplyDataFunctions, note?: NoteUsage): Embedde
 		(supplied ??= ctx
 			.getInputConnectionData('ai_embedding', 0)
 			.then((data) => copyWithoutLogging(data as object)));
-	const ask = async (texts: string[], question: (embeddings: Embeddings) => Promise<unknown>) => {
+	const ask = async (texts: string[], request: (embeddings: Embeddings) => Promise<unknown>) => {
 		const embeddings = await model();
-		const vectors = await question(embeddings).catch((error: unknown) => {
-			throw withoutKey(error, embeddings);
+		const vectors = await request(embeddings).catch((error: unknown) => {
+			throw redactApiKey(error, embeddings);
 		});
-		note?.('embeddings', await countUsage(texts));
+		onUsage?.('embeddings', await countUsage(texts));
 		return vectors;
 	};
 	return {

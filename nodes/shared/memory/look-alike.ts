@@ -24,14 +24,14 @@ function namespaceOf(node: INode, kept: string | undefined): string {
 	return typeof namespace === 'string' ? namespace.replace(/^=/, '') : '';
 }
 
-/** How to continue the same conversation under another spelling of its key. */
+/** Advice on how to continue a conversation that is stored under another namespace or key prefix. */
 async function lookAlikeAdvice(
 	ctx: ISupplyDataFunctions,
 	storeName: StoreName,
 	store: Store,
 	{ key, namespace, place }: Address,
 ): Promise<string | undefined> {
-	// The in-process store would go through all its sessions, so it is searched only in an editor test.
+	// The in-process store would scan all its conversations, so it is searched only in an editor test.
 	if (storeName === 'inProcess' && ctx.getMode() !== 'manual') return undefined;
 	const node = ownNode(ctx);
 	// A computed Namespace differs from run to run on purpose.
@@ -65,7 +65,10 @@ async function isKnownIn(store: Store, namespace: string, userKey: string): Prom
 	return Facts.isStoredIn(await readFrom(shelf, { documents: [Facts] }));
 }
 
-/** A returning user's new chat has no look-alike, so the user is looked for under the node's former names. */
+/**
+ * A returning user's new conversation has no similar key, so the user is looked up under the node's former
+ * names.
+ */
 async function renamedAdvice(ctx: ISupplyDataFunctions, store: Store, address: Address) {
 	if (!asObject(ownNode(ctx).parameters.options).userKey) return undefined;
 	// This also records the present name, so it comes before the check for an anonymous visitor.
@@ -79,8 +82,11 @@ async function renamedAdvice(ctx: ISupplyDataFunctions, store: Store, address: A
 	return undefined;
 }
 
-/** For an empty session: says how to get back what a rename, or a move from n8n's node, has left behind. */
-export async function emptySessionAdvice(
+/**
+ * For an empty conversation, says how to get back the data that a rename, or a switch from n8n's node, has
+ * left behind.
+ */
+export async function emptyConversationAdvice(
 	ctx: ISupplyDataFunctions,
 	storeName: StoreName,
 	store: Store,

@@ -15,7 +15,10 @@ export function modelNodeOn(
 	return nodesBehind(ctx, ownNode(ctx).name, input, 1)[0];
 }
 
-/** The ID changes with the node's settings, so that a corrected model is tried without a pause. */
+/**
+ * The ID changes with the node's settings, so that a corrected model is tried at once and does not inherit
+ * the back-off.
+ */
 export function modelIdOf(ctx: ISupplyDataFunctions, node: NodeTypeAndVersion): string {
 	return hash(
 		'sha1',
@@ -23,8 +26,11 @@ export function modelIdOf(ctx: ISupplyDataFunctions, node: NodeTypeAndVersion): 
 	);
 }
 
-/** Takes out the API key, which some servers quote. The HTTP status stays, to tell an outage from a refused text. */
-export function withoutKey(error: unknown, model: object): Error {
+/**
+ * Removes the API key, which some servers quote in errors. The HTTP status is kept, to tell an outage from a
+ * rejected input.
+ */
+export function redactApiKey(error: unknown, model: object): Error {
 	const fields = asObject(model);
 	const key = fields.apiKey ?? asObject(fields.clientConfig).apiKey;
 	const said = messageOf(error);

@@ -13,7 +13,7 @@ export interface Tokens {
 
 export type Usage = Partial<Record<Purpose, Tokens & { calls: number }>>;
 
-export type NoteUsage = (purpose: Purpose, tokens: Tokens) => void;
+export type RecordUsage = (purpose: Purpose, tokens: Tokens) => void;
 
 const NOT_YET_LOGGED: CacheKind<Usage> = { maxBytes: 2 ** 21 };
 
@@ -22,24 +22,26 @@ function idFor({ session, user }: Scope, purpose: Purpose): string {
 	return purpose === 'facts' && user ? user.shelf.id : session.id;
 }
 
-export function noteUsage(scope: Scope, purpose: Purpose, tokens: Tokens): void {
-	const [cache, id] = [scope.runtime.cache(NOT_YET_LOGGED), idFor(scope, purpose)];
+export function recordUsage(scope: Scope, purpose: Purpose, tokens: Tokens): void {
+	const cache = scope.runtime.cache(NOT_YET_LOGGED);
+	const id = idFor(scope, purpose);
 	const usage = cache.get(id);
 	const { calls = 0, input = 0, output = 0 } = usage?.[purpose] ?? {};
 	const sum = { calls: calls + 1, input: input + tokens.input, output: output + tokens.output };
 	cache.set(id, { ...usage, [purpose]: sum }, 200);
 }
 
-/** Gives each call once. */
+/** Returns the usage that has not been logged yet, and clears it. */
 export function takeUsage(scope: Scope, purpose: Purpose): Usage {
-	const [cache, id] = [scope.runtime.cache(NOT_YET_LOGGED), idFor(scope, purpose)];
+	const cache = scope.runtime.cache(NOT_YET_LOGGED);
+	const id = idFor(scope, purpose);
 	const { [purpose]: taken, ...others } = cache.get(id) ?? {};
 	if (!taken) return {};
 	cache.set(id, others, 200);
 	return { [purpose]: taken };
 }
 
-/** For a provider that does not say what it billed. */
+/** Counts the tokens locally, for a provider that does not report its usage. */
 export async function countUsage(input: string[], output = ''): Promise<Tokens> {
 	let read = 0;
 	for (const text of input) read += await countTokens(text);

@@ -29,7 +29,10 @@ export async function recordedNames(ctx: NodeContext, store: Store): Promise<Nod
 	return NodeNames.from(await readFrom(shelfOf(ctx, store), { documents: [NodeNames] }));
 }
 
-/** Records the node's present name if it is new, with the namespace that `choose` gives. Returns all names. */
+/**
+ * Records the node's current name if it is new, with the namespace that `choose` returns. Returns all
+ * recorded names.
+ */
 async function recordName(
 	ctx: NodeContext,
 	store: Store,
@@ -51,7 +54,10 @@ export function firstNamespaceOf({ id }: INode, names: NodeName[]): string | und
 	return names.find((known) => known.id === id)?.namespace;
 }
 
-/** A new node continues the chats of a removed node of its name, but not those that a renamed one took along. */
+/**
+ * A new node continues the conversations of a removed node with the same name, unless a renamed node still
+ * uses that namespace.
+ */
 function namespaceForNewNode(ctx: NodeContext, names: NodeName[], name: string): string {
 	const taken = otherMemories(ctx)
 		.filter((other) => namespaceFromName(other.name) !== name)
@@ -62,10 +68,10 @@ function namespaceForNewNode(ctx: NodeContext, names: NodeName[], name: string):
 }
 
 /**
- * For the stores without a server: the namespace that the node had when it first ran, whatever it is called
- * now. Undefined where its name or its options decide.
+ * For the stores without a server, the namespace that the node had when it first ran, whatever it is called
+ * now. It is undefined if the node's options or its current name decide the namespace.
  */
-export async function keptNamespace(ctx: NodeContext, store: Store): Promise<string | undefined> {
+export async function pinnedNamespace(ctx: NodeContext, store: Store): Promise<string | undefined> {
 	const node = ownNode(ctx);
 	if (!takesNamespaceFromName(node) || !hasOwnId(ctx)) return undefined;
 	const names = await recordName(
@@ -76,7 +82,10 @@ export async function keptNamespace(ctx: NodeContext, store: Store): Promise<str
 	return firstNamespaceOf(node, names);
 }
 
-/** For Postgres and Redis, whose keys follow the name as n8n's do: the node's other namespaces, latest first. */
+/**
+ * The namespaces of the node's former names, latest first. On Postgres and Redis the namespace follows the
+ * name, as in n8n's own nodes.
+ */
 export async function formerNamespaces(ctx: NodeContext, store: Store): Promise<string[]> {
 	const node = ownNode(ctx);
 	if (!takesNamespaceFromName(node) || !hasOwnId(ctx)) return [];

@@ -15,7 +15,10 @@ function input(type: 'ai_languageModel' | 'ai_embedding', displayName: string): 
 	return JSON.stringify([{ type, displayName, required, maxConnections: 1 }]);
 }
 
-/** `summarizes` is an expression. The one model writes the summary and notes the facts. */
+/**
+ * The description that the four memory nodes share. `summarizes` is the code of an n8n expression. One model
+ * input serves both the summary and the facts.
+ */
 function memoryNode(summarizes: string, versions: number[]) {
 	const model = (label: string) => input('ai_languageModel', label);
 	const ifFacts = (yes: string, no: string) => `($parameter.options?.facts ? ${yes} : ${no})`;

@@ -15,7 +15,7 @@ export const VERSIONS = [...SERVER_VERSIONS, 1.3];
 const withRecall = { show: { recall: [true] } };
 const withFacts = { show: { facts: [true] } };
 
-/** Less leaves no room beside the instructions and the answer. */
+/** A smaller context leaves no room for messages beside the instructions and the answer. */
 export const LEAST_MODEL_CONTEXT = 1024;
 
 export const NUMBER_OPTIONS = {
@@ -109,13 +109,19 @@ export const NUMBER_OPTIONS = {
 	},
 } satisfies Record<string, NumberField>;
 
-/** n8n shows a field at the first condition that meets an expression, so these new ones go first. */
+/**
+ * Adds display conditions. They come first, because n8n shows a field as soon as it reaches a condition whose
+ * value is an expression.
+ */
 function shownIf(conditions: Conditions, option: INodeProperties): INodeProperties {
 	const show = { ...conditions, ...option.displayOptions?.show };
 	return { ...option, displayOptions: { ...option.displayOptions, show } };
 }
 
-/** The option as it is before this version of the node, and with `changes` from it on. */
+/**
+ * Declares an option twice: unchanged for the node's versions before `version`, and with `changes` for the
+ * rest.
+ */
 export function changedIn(
 	version: number,
 	option: INodeProperties,
@@ -127,12 +133,15 @@ export function changedIn(
 	];
 }
 
-/** From version 1.2 on, adding a switch turns it on. One that was not added is off. */
+/**
+ * A feature's switch is declared as on from version 1.2, so that adding it turns the feature on. A switch
+ * that was not added is always off.
+ */
 function feature(option: INodeProperties): INodeProperties[] {
 	return changedIn(1.2, option, { default: true });
 }
 
-const whose: INodeProperties[] = [
+const identityOptions: INodeProperties[] = [
 	{
 		displayName: 'User Key',
 		name: 'userKey',
@@ -335,7 +344,10 @@ const whatIsStored: INodeProperties[] = [
 	},
 ];
 
-/** In the order of need: whose memory, what it remembers, what the model sees, and what is stored. */
+/**
+ * The options, in the order in which people need them: identity, recall and facts, what the model sees, and
+ * what is stored.
+ */
 export function optionsFor(
 	strategy: Strategy | 'either',
 	...extra: INodeProperties[]
@@ -353,7 +365,7 @@ export function optionsFor(
 		placeholder: 'Add Option',
 		default: {},
 		options: [
-			...whose,
+			...identityOptions,
 			...recall,
 			...facts,
 			...ofStrategy,

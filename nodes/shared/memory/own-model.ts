@@ -10,19 +10,19 @@ import { MemoryError } from '../../../core/util/errors';
 import { asObject } from '../../../core/util/json';
 import { disableRetries } from '../host/model-clients';
 import { type CloseTracer, patchTracers } from '../host/model-tracer';
-import { modelIdOf, modelNodeOn, withoutKey } from './model-input';
-import { countUsage, type NoteUsage } from './model-usage';
+import { modelIdOf, modelNodeOn, redactApiKey } from './model-input';
+import { countUsage, type RecordUsage } from './model-usage';
 
-/** What Ollama gives a model unless it is told otherwise, in its older releases. Newer ones give more. */
+/** Ollama's smallest default context length, assumed when its node sets none. */
 const OLLAMA_CONTEXT = 2048;
 
 export interface OwnModel {
 	id: string;
-	/** How much it can read at once, where its node tells. */
+	/** The model's context length, if its node states one. */
 	contextTokens?: number;
 	ask: AskModel;
 	prepare: () => Promise<void>;
-	/** Ends its runs in the editor's log, for a call that outlasts the execution. */
+	/** Ends the model's open runs in the editor's log, because a call may outlast the execution. */
 	detach: () => Promise<void>;
 }
 
@@ -30,7 +30,7 @@ export interface OwnModel {
 export function ownModel(
 	ctx: ISupplyDataFunctions,
 	summarizes: boolean,
-	note: NoteUsage,
+	onUsage: RecordUsage,
 ): OwnModel {
 	const node = modelNodeOn(ctx, 'ai_languageModel');
 	if (!node) {
@@ -42,7 +42,7 @@ export function ownModel(
 	let supplied: Promise<ChatModel> | undefined;
 	let closers: CloseTracer[] = [];
 	let isDetached = false;
-	const closeRuns = async () => void (await Promise.all(closers.map((close) => close())));
+	const closeRuns = () => Promise.all(closers.map((close) => close()));
 	const setUp = async () => {
 		const model = (await ctx.getInputConnectionData('ai_languageModel', 0)) as ChatModel;
 		closers = patchTracers(model.callbacks);
@@ -59,14 +59,16 @@ export function ownModel(
 		async ask(request) {
 			const model = await (supplied ??= setUp());
 			const { purpose, instructions, input } = request;
-			const noteTokens = async ({ text, billed }: Answer) =>
-				note(purpose, billed ?? (await countUsage([instructions, input], text)));
-			const { text } = await askChatModel(model, request, noteTokens).catch((error: unknown) => {
-				throw withoutKey(error, model);
+			const recordTokens = async ({ text, billed }: Answer) =>
+				onUsage(purpose, billed ?? (await countUsage([instructions, input], text)));
+			const { text } = await askChatModel(model, request, recordTokens).catch((error: unknown) => {
+				throw redactApiKey(error, model);
 			});
 			return text;
 		},
-		prepare: async () => void (await (supplied ??= setUp())),
+		async prepare() {
+			await (supplied ??= setUp());
+		},
 		async detach() {
 			isDetached = true;
 			await closeRuns();

@@ -1,16 +1,19 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import { asObject } from '../../../core/util/json';
-import { holdsConversation } from '../host/caller';
+import { talksWithUser } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { isFixed } from '../session-key/fixed-text';
 
-/** The whole prompt is stored as the user's words, so a template's instructions would become facts. */
+/**
+ * Warns of fixed text in the agent's prompt. The whole prompt is stored as the user's message, so its
+ * instructions would be learned as facts.
+ */
 export function templateWarning(ctx: ISupplyDataFunctions): string | undefined {
 	const caller = callerOf(ctx);
 	const { promptType, text } = caller.parameters;
 	const isOwnPrompt = promptType !== 'auto' && promptType !== 'guardrails';
-	if (!holdsConversation(caller) || !isOwnPrompt || typeof text !== 'string' || isFixed(text))
+	if (!talksWithUser(caller) || !isOwnPrompt || typeof text !== 'string' || isFixed(text))
 		return undefined;
 	const hasFixedWords = /\p{L}/u.test(text.replace(/\{\{.*?\}\}/gs, ''));
 	if (!hasFixedWords || asObject(ownNode(ctx).parameters.options).userMessage) return undefined;

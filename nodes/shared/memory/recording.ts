@@ -4,11 +4,11 @@ import { withNamespace } from '../../../core/storage/keys';
 import { MemoryError, messageOf } from '../../../core/util/errors';
 import { asObject } from '../../../core/util/json';
 import { SIZE_LIMITS, withinLimit } from '../../../core/util/size-limits';
-import { holdsConversation } from '../host/caller';
+import { talksWithUser } from '../host/caller';
 import { readParameter } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
-import { itemCount, wordsFrom } from '../host/prompt';
-import { type Recording, sharesParentSession } from '../host/run';
+import { itemCount, readTextParameter } from '../host/prompt';
+import { type Recording, sharesParentConversation } from '../host/run';
 import { declaredDefault, oneOf } from '../parameters';
 import type { Address } from '../session-key/address';
 import { flawOfError } from '../session-key/advice';
@@ -21,21 +21,27 @@ function userMessages(ctx: ISupplyDataFunctions): Recording['userMessages'] {
 	if (!raw) return [];
 	refuseFixedText('User Message', raw);
 	try {
-		return Array.from({ length: itemCount(ctx) }, (_, item) => wordsFrom(ctx, raw, item) ?? null);
+		return Array.from(
+			{ length: itemCount(ctx) },
+			(_, item) => readTextParameter(ctx, raw, item) ?? null,
+		);
 	} catch (error) {
 		const { gave, fix } = flawOfError(messageOf(error));
 		throw new MemoryError(`User Message gave ${gave}`, fix);
 	}
 }
 
-/** These options are about an agent's turns. What a workflow inserts by hand is stored as it is. */
+/**
+ * Reads the options that decide how an agent's turns are stored. They do not apply to messages that other
+ * nodes insert.
+ */
 export function readRecording(
 	ctx: ISupplyDataFunctions,
 	itemIndex: number,
 	store: StoreName,
 	{ key, namespace, place }: Address,
 ): Recording {
-	if (!holdsConversation(callerOf(ctx))) {
+	if (!talksWithUser(callerOf(ctx))) {
 		return { readOnly: false, isSubAgent: false, userMessages: [] };
 	}
 	const { credentials = {} } = ownNode(ctx);
@@ -44,7 +50,7 @@ export function readRecording(
 	const access = oneOf(given, "Store This Agent's Turns", ['auto', 'readWrite', 'readOnly']);
 	const logins = Object.values(credentials).map(({ id }) => id);
 	const session = JSON.stringify([store, logins, place, withNamespace(key, namespace)]);
-	const isSubAgent = sharesParentSession(ctx, session);
+	const isSubAgent = sharesParentConversation(ctx, session);
 	return {
 		readOnly: access === 'readOnly' || (access === 'auto' && isSubAgent),
 		isSubAgent,

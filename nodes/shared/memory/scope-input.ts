@@ -1,23 +1,23 @@
-import { MemoryError } from '../../../core/util/errors';
 import type { Observer } from '../../../core/runtime/observer';
 import type { Scope } from '../../../core/scope/scope';
+import { MemoryError } from '../../../core/util/errors';
 import { addHint } from '../errors';
 import type { NodeContext } from '../host/internals';
 import type { Backend } from '../stores/backend';
 import type { StoreName } from '../stores/descriptors';
 
 /** What a main-flow node needs of the memory node that it is wired to. */
-export interface Wired {
+export interface WiredMemory {
 	scope: Scope;
 	store: StoreName;
 	backend: Backend;
-	/** The Namespace option, and not the one that a Chat Trigger's sessions get from the node's name. */
+	/** The Namespace option. It is empty if the namespace comes from the node's name. */
 	ownNamespace: string;
 }
 
-const wiring = new WeakMap<object, Wired>();
+const wiring = new WeakMap<object, WiredMemory>();
 
-export function offerToMainFlow(memory: object, wired: Wired): void {
+export function registerWiring(memory: object, wired: WiredMemory): void {
 	wiring.set(memory, wired);
 }
 
@@ -36,8 +36,10 @@ function observerOf(ctx: NodeContext): Observer {
 	};
 }
 
-/** For what n8n gave a node on its Memory input. */
-export function wiringOf(memory: unknown): Wired {
+/**
+ * Looks up the object that n8n supplied on a node's Memory input, and refuses a memory from another package.
+ */
+export function wiringOf(memory: unknown): WiredMemory {
 	const wired = memory instanceof Object ? wiring.get(memory) : undefined;
 	if (wired) return wired;
 	throw new MemoryError(
@@ -47,13 +49,13 @@ export function wiringOf(memory: unknown): Wired {
 }
 
 /** Asks the memory on the node's input for one item. */
-export async function wiredMemory(ctx: NodeContext, itemIndex: number): Promise<Wired> {
+export async function openWiredMemory(ctx: NodeContext, itemIndex: number): Promise<WiredMemory> {
 	const wired = wiringOf(await ctx.getInputConnectionData('ai_memory', itemIndex));
 	const observer = observerOf(ctx);
 	if (wired.backend.warning) observer.warn(wired.backend.warning);
 	return { ...wired, scope: { ...wired.scope, observer } };
 }
 
-export async function scopeFrom(ctx: NodeContext, itemIndex: number): Promise<Scope> {
-	return (await wiredMemory(ctx, itemIndex)).scope;
+export async function openWiredScope(ctx: NodeContext, itemIndex: number): Promise<Scope> {
+	return (await openWiredMemory(ctx, itemIndex)).scope;
 }

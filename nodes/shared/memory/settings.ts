@@ -6,19 +6,19 @@ import { asObject } from '../../../core/util/json';
 import { asWarning } from '../errors';
 import {
 	asksPerItem,
-	holdsConversation,
 	isMemoryTool,
 	keysOfCaller,
 	takesUserKeyLiterally,
+	talksWithUser,
 	targetOfCaller,
 } from '../host/caller';
 import { inputItemsOf } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
-import { agentPrompt, asWords } from '../host/prompt';
+import { agentPrompt, nonBlankText } from '../host/prompt';
 import type { Recording } from '../host/run';
 import { refusesToolHistory } from '../host/wiring';
 import type { NumberField } from '../number-field';
-import { declaredDefault, numberWithin, oneOf, readField, sizedParameter } from '../parameters';
+import { declaredDefault, numberWithin, oneOf, readField, readSizedParameter } from '../parameters';
 import {
 	type Address,
 	addressOfItem,
@@ -47,9 +47,9 @@ export interface MemorySettings {
 	core: Settings;
 	warnings?: string[];
 	recallByMeaning?: boolean;
-	/** The question for recall and facts, where the node's options give one. */
+	/** The question for recall and facts, if the node's options set one. */
 	query?: string;
-	/** The question, where neither the options nor the agent give one. */
+	/** The fallback question, for when neither the options nor the agent supply one. */
 	agentPrompt?: string;
 }
 
@@ -62,12 +62,12 @@ export function addressSpecOf(
 ): AddressSpec {
 	const { parameters } = ownNode(ctx);
 	const { keyPrefix, userKey } = asObject(parameters.options);
-	const concern = targetOfCaller(ctx, itemIndex);
+	const target = targetOfCaller(ctx, itemIndex);
 	const caller = callerOf(ctx);
 	const given = keysOfCaller(caller);
 	const spec: AddressSpec = {
 		label: 'Session Key',
-		needsNoKey: concern !== 'conversation',
+		needsNoKey: target !== 'conversation',
 		ignoresArguments: isMemoryTool(caller),
 	};
 	if (given.key !== undefined) {
@@ -79,8 +79,9 @@ export function addressSpecOf(
 		const label = `The User Key of "${caller.name}"`;
 		spec.user = { raw: given.userKey, optional: 'ifEmpty', isLiteral, label };
 	} else if (userKey !== undefined) {
-		// A trigger or a gate may well stand before the node that looks the user up.
-		const needsUser = concern === 'user' || holdsConversation(caller);
+		// A trigger or a gate may run before the node that looks the user up, so for them a failing expression is
+		// no error.
+		const needsUser = target === 'user' || talksWithUser(caller);
 		spec.user = { raw: userKey, optional: needsUser ? 'ifEmpty' : 'ifEmptyOrFailing', isLiteral };
 	}
 	if (parameters.sessionIdType === 'customKey') spec.key = { raw: parameters.sessionKey ?? '' };
@@ -89,7 +90,7 @@ export function addressSpecOf(
 }
 
 function asQuestion(value: unknown): string | undefined {
-	return asWords(value)?.slice(0, MAX_QUESTION_CHARS);
+	return nonBlankText(value)?.slice(0, MAX_QUESTION_CHARS);
 }
 
 function modelContext(tokens: number): number {
@@ -101,17 +102,17 @@ export function readSettings(
 	ctx: ISupplyDataFunctions,
 	itemIndex: number,
 	{ store, strategy }: MemoryKind,
-	keptNamespace?: string,
+	pinnedNamespace?: string,
 ): MemorySettings {
 	const caller = callerOf(ctx);
-	const spec = { ...addressSpecOf(ctx, itemIndex, store), keptNamespace };
+	const spec = { ...addressSpecOf(ctx, itemIndex, store), pinnedNamespace };
 	const perItem = itemIndex > 0 || asksPerItem(caller);
 	const address =
 		addressRepliedTo(ctx, itemIndex) ??
 		(perItem ? addressOfItem(ctx, spec, itemIndex) : addressOfRun(ctx, spec));
 	const warnings = typingWarnings(ownNode(ctx));
 	const option = (name: string, fallback: unknown): unknown =>
-		sizedParameter(ctx, `options.${name}`, itemIndex, fallback);
+		readSizedParameter(ctx, `options.${name}`, itemIndex, fallback);
 	const field = (described: NumberField) => readField(ctx, itemIndex, described);
 	const number = (name: keyof typeof NUMBER_OPTIONS) =>
 		readField(ctx, itemIndex, NUMBER_OPTIONS[name], 'options');
@@ -123,7 +124,7 @@ export function readSettings(
 	const timestamps = option('timestamps', declaredDefault(ctx, TIMESTAMPS_OPTION));
 	const recording = readRecording(ctx, itemIndex, store, address);
 
-	const text = (name: string) => asWords(option(name, ''))?.trim() ?? '';
+	const text = (name: string) => nonBlankText(option(name, ''))?.trim() ?? '';
 	const isWindow = strategy === 'window';
 	const summaryPrompt = isWindow ? '' : text('summaryPrompt');
 
@@ -143,27 +144,28 @@ export function readSettings(
 		timeZone: ctx.getTimezone(),
 		shareUsers: option('shareUsers', false) === true,
 	};
-	// A gate or an inbox may stand before the nodes that these expressions name.
-	const answers = holdsConversation(caller);
+	// Some options are read only for an agent, because a gate or an inbox may run before the nodes that their
+	// expressions name.
+	const isAnswering = talksWithUser(caller);
 	const settings: MemorySettings = { address, recording, core, warnings };
 	const typed = asObject(ownNode(ctx).parameters.options);
 	const itemJson = () => inputItemsOf(ctx).at(itemIndex).json;
-	// No reply should fail for a name.
+	// A mistake in User Name is only a warning, because a name is not worth failing a reply.
 	const wrongName = fieldNameIn('User Name', typed.userName, itemJson);
 	if (wrongName) warnings.push(asWarning(wrongName));
 	else settings.userName = readUserName(ctx, itemIndex);
 	if (option('recall', false) === true) {
-		core.recall = { tokens: answers ? number('recallTokens') : 0 };
+		core.recall = { tokens: isAnswering ? number('recallTokens') : 0 };
 		settings.recallByMeaning = option('recallByMeaning', false) === true;
 	}
 	if (option('facts', false) === true) {
 		core.facts = {
-			tokens: answers ? number('factTokens') : 0,
-			instructions: answers ? text('factInstructions') : '',
+			tokens: isAnswering ? number('factTokens') : 0,
+			instructions: isAnswering ? text('factInstructions') : '',
 			ttlSeconds: number('userTTL'),
 		};
 	}
-	if (answers && (core.recall ?? core.facts)) {
+	if (isAnswering && (core.recall ?? core.facts)) {
 		const wrongQuery = fieldNameIn('Recall Query', typed.recallQuery, itemJson);
 		if (wrongQuery) throw wrongQuery;
 		const isMistyped = unevaluatedCodeIn('', typed.recallQuery);

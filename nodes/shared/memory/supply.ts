@@ -2,31 +2,25 @@ import type { ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
 import { openMemory, SessionMemory } from '../../../core';
 import { takeUnseenReplies } from '../../../core/features/hand-off/unseen';
-import { asObject } from '../../../core/util/json';
 import { sessionOf } from '../../../core/scope/keys';
-import { burstsFor, takeUpTurn } from '../gate-turn';
-import {
-	asksPerItem,
-	holdsConversation,
-	keysOfCaller,
-	managerEdit,
-	servesBot,
-} from '../host/caller';
+import { asObject } from '../../../core/util/json';
+import { beginAgentRound, burstsFor } from '../gate-turn';
+import { asksPerItem, keysOfCaller, managerEdit, servesBot, talksWithUser } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { memoryToolsOf } from '../host/memory-tool';
 import { joinRun } from '../host/run';
 import { runtime } from '../runtime';
 import { sharedKeyHint } from '../session-key/address';
-import { noteAddress } from '../session-key/replied-to';
+import { recordAddress } from '../session-key/replied-to';
 import { isLocal, STORES } from '../stores/descriptors';
 import { EditorLog } from './editor-log';
 import { embedderOf } from './embeddings';
-import { emptySessionAdvice } from './look-alike';
-import { type NoteUsage, noteUsage } from './model-usage';
-import { keptNamespace } from './node-names';
+import { emptyConversationAdvice } from './look-alike';
+import { type RecordUsage, recordUsage } from './model-usage';
+import { pinnedNamespace } from './node-names';
 import { ownModel } from './own-model';
 import { templateWarning } from './prompt-template';
-import { offerToMainFlow } from './scope-input';
+import { registerWiring } from './scope-input';
 import { addressSpecOf, type MemoryKind, type MemorySettings, readSettings } from './settings';
 
 function questionOf({ core, query, agentPrompt }: MemorySettings, log: EditorLog) {
@@ -49,10 +43,10 @@ async function assemble(
 ): Promise<SupplyData> {
 	const node = ownNode(ctx);
 	const local = isLocal(kind.store) ? await STORES[kind.store].open(ctx, itemIndex) : undefined;
-	const namespace = local && (await keptNamespace(ctx, local.chatStore('')));
+	const namespace = local && (await pinnedNamespace(ctx, local.chatStore('')));
 	const { run, settings } = joinRun(ctx, () => readSettings(ctx, itemIndex, kind, namespace));
 	const { address, core } = settings;
-	noteAddress(ctx, itemIndex, address);
+	recordAddress(ctx, itemIndex, address);
 	const backend = local ?? (await STORES[kind.store].open(ctx, itemIndex));
 	const store = backend.chatStore(address.place);
 
@@ -73,12 +67,12 @@ async function assemble(
 		);
 	}
 
-	const note: NoteUsage = (purpose, tokens) => noteUsage(scope, purpose, tokens);
-	const model = !core.window || core.facts ? ownModel(ctx, !core.window, note) : undefined;
+	const onUsage: RecordUsage = (purpose, tokens) => recordUsage(scope, purpose, tokens);
+	const model = !core.window || core.facts ? ownModel(ctx, !core.window, onUsage) : undefined;
 	// Conversations writes no log entry, so what its Import embeds is not counted.
 	const isLogged = !asksPerItem(callerOf(ctx));
 	const embedder = settings.recallByMeaning
-		? embedderOf(ctx, isLogged ? note : undefined)
+		? embedderOf(ctx, isLogged ? onUsage : undefined)
 		: undefined;
 	const session = sessionOf(store, address.key, address.namespace);
 	const memory = openMemory({
@@ -93,7 +87,7 @@ async function assemble(
 		observer: log,
 		execution: ctx.getExecutionId(),
 		workflow: servesBot(callerOf(ctx)) ? ctx.getWorkflow().id : undefined,
-		identifiesUsers: spec.user !== undefined && holdsConversation(callerOf(ctx)),
+		identifiesUsers: spec.user !== undefined && talksWithUser(callerOf(ctx)),
 		bursts: burstsFor(ctx, session),
 		memoryTools: memoryToolsOf(ctx, session),
 		askModel: model?.ask,
@@ -104,7 +98,8 @@ async function assemble(
 		question: questionOf(settings, log),
 		structuredOutput: callerOf(ctx).parameters.hasOutputParser === true,
 		async onEmpty() {
-			const advice = !run.isResumed && (await emptySessionAdvice(ctx, kind.store, store, address));
+			const advice =
+				!run.isResumed && (await emptyConversationAdvice(ctx, kind.store, store, address));
 			if (advice) log.warn(advice);
 		},
 	});
@@ -112,11 +107,12 @@ async function assemble(
 	log.subject = { scope, keyPrefix: store.prefix ?? '', hasUserKey: spec.user !== undefined };
 	const ownNamespace =
 		asObject(node.parameters.options).namespace === undefined ? '' : address.namespace;
-	offerToMainFlow(memory, { scope, store: kind.store, backend, ownNamespace });
-	// The trigger asks when a chat window is reloaded. That shows all replies, so none is unseen any more.
+	registerWiring(memory, { scope, store: kind.store, backend, ownNamespace });
+	// The Chat Trigger asks for the memory when its window is reloaded. That shows all replies, so they are
+	// marked as seen.
 	if (callerOf(ctx).type.endsWith('.chatTrigger')) await takeUnseenReplies(scope);
-	const leaveTurn = await takeUpTurn(ctx, scope, run, settings.recording.readOnly);
-	const closeFunction = () => memory.close().finally(model?.detach).finally(leaveTurn);
+	const endRound = await beginAgentRound(ctx, scope, run, settings.recording.readOnly);
+	const closeFunction = () => memory.close().finally(model?.detach).finally(endRound);
 	return { response: memory, closeFunction };
 }
 

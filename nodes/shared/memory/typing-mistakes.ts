@@ -5,7 +5,9 @@ import { asObject } from '../../../core/util/json';
 import { asWarning } from '../errors';
 import { strayBraceIn, unevaluatedCodeIn } from '../session-key/fixed-text';
 
-/** A prompt may well hold braces or a "$", so only an unmistakable expression counts there. */
+/**
+ * A prompt may contain braces or a "$" on purpose, so only an unmistakable expression counts as a mistake.
+ */
 function expressionInPrompt(label: string, raw: unknown) {
 	const isTyped = typeof raw === 'string' && !raw.startsWith('=');
 	return unevaluatedCodeIn(label, isTyped && /\{\{\s*\$.*?\}\}/s.exec(raw)?.[0]);

@@ -1,19 +1,22 @@
 import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import { asObject } from '../../../core/util/json';
-import { holdsConversation, isGate, isReplyGate } from '../host/caller';
+import { isGate, isReplyGate, talksWithUser } from '../host/caller';
 import { inputItemsOf } from '../host/input-items';
 import { callerOf, ownNode } from '../host/internals';
 import { unevaluatedCodeIn } from '../session-key/fixed-text';
 
-/** What an expression leaves of a part that is missing, such as a last name. */
+/** The text that an expression produces for a missing part, such as a last name. */
 const MISSING_PART = /\b(?:undefined|null)\b|\[object Object\]/g;
 
-/** Read only where the item comes from the customer. Elsewhere it could give a colleague's name. */
+/**
+ * Reads User Name only if the item comes from the customer. For other callers it could evaluate to a
+ * colleague's name.
+ */
 export function readUserName(ctx: ISupplyDataFunctions, itemIndex: number): string | undefined {
 	const raw = asObject(ownNode(ctx).parameters.options).userName;
 	const caller = callerOf(ctx);
-	const isCustomers = holdsConversation(caller) || (isGate(caller) && !isReplyGate(caller));
+	const isCustomers = talksWithUser(caller) || (isGate(caller) && !isReplyGate(caller));
 	if (typeof raw !== 'string' || !isCustomers || unevaluatedCodeIn('User Name', raw))
 		return undefined;
 	try {
@@ -21,7 +24,7 @@ export function readUserName(ctx: ISupplyDataFunctions, itemIndex: number): stri
 		if (typeof name !== 'string' && typeof name !== 'number') return undefined;
 		return String(name).slice(0, 1000).replace(MISSING_PART, '').trim() || undefined;
 	} catch {
-		// A gate may stand before the node that looks the name up, and no reply should fail for a name.
+		// A gate may run before the node that looks the name up, and a name is not worth failing a reply.
 		return undefined;
 	}
 }

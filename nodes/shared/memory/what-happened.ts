@@ -1,11 +1,11 @@
-// The plain words with which each entry of the log begins.
+// The plain sentences with which each entry of the editor's log begins.
 import type { Action, Report } from '../../../core/runtime/observer';
 import type { Usage } from './model-usage';
 
 const LIST = new Intl.ListFormat('en-GB');
 const NUMBER = new Intl.NumberFormat('en-GB');
 
-function some(count: number | undefined, noun: string): string {
+function countOf(count: number | undefined, noun: string): string {
 	return count ? `${NUMBER.format(count)} ${noun}${count === 1 ? '' : 's'}` : '';
 }
 
@@ -17,27 +17,29 @@ const SENTENCES: Record<Action, (report: Report, size: string) => string> = {
 	load({ sameAsFirstRound, turns, summary, facts, parts, recalledTurns }, size) {
 		if (sameAsFirstRound) return 'Gave the model the same as before its tool calls.';
 		const given = listOf([
-			some(turns, 'turn'),
+			countOf(turns, 'turn'),
 			summary !== undefined && 'a summary',
-			some(facts?.length, 'fact') || (!!parts?.facts?.length && "the user's recent words"),
-			some(recalledTurns, 'excerpt'),
+			countOf(facts?.length, 'fact') || (!!parts?.facts?.length && "the user's recent words"),
+			countOf(recalledTurns, 'excerpt'),
 		]);
 		return given ? `Gave the model ${given}: ${size}.` : 'Gave the model no earlier turns.';
 	},
 	save: ({ messages }, size) =>
-		messages?.length ? `Stored ${some(messages.length, 'message')}: ${size}.` : 'Stored nothing.',
-	read: ({ messageCount }) => `Read ${some(messageCount, 'message') || 'no messages'}.`,
+		messages?.length
+			? `Stored ${countOf(messages.length, 'message')}: ${size}.`
+			: 'Stored nothing.',
+	read: ({ messageCount }) => `Read ${countOf(messageCount, 'message') || 'no messages'}.`,
 	clear: () => 'Deleted the conversation.',
 	edit: ({ messageCount }) =>
-		`Edited the conversation: ${some(messageCount, 'message') || 'no messages'}.`,
+		`Edited the conversation: ${countOf(messageCount, 'message') || 'no messages'}.`,
 	summarize({ foldedTurns, summary }) {
-		if (foldedTurns) return `Added ${some(foldedTurns, 'turn')} to the summary.`;
+		if (foldedTurns) return `Added ${countOf(foldedTurns, 'turn')} to the summary.`;
 		return summary === undefined ? 'The summary is as it was.' : 'Rewrote the summary.';
 	},
 	learn({ learned, changed, forgotten }) {
 		const done = listOf(
 			Object.entries({ learned, changed, forgot: forgotten }).map(
-				([verb, facts]) => !!facts?.length && `${verb} ${some(facts.length, 'fact')}`,
+				([verb, facts]) => !!facts?.length && `${verb} ${countOf(facts.length, 'fact')}`,
 			),
 		);
 		return done ? `${done.charAt(0).toUpperCase()}${done.slice(1)}.` : 'Learned no new facts.';
@@ -46,7 +48,7 @@ const SENTENCES: Record<Action, (report: Report, size: string) => string> = {
 
 function usageSentences({ summary, facts, embeddings }: Usage): string[] {
 	const chat = summary ?? facts;
-	const read = (tokens: number) => `read ${some(tokens, 'token') || 'nothing'}`;
+	const read = (tokens: number) => `read ${countOf(tokens, 'token') || 'nothing'}`;
 	return [
 		...(chat
 			? [`The memory's model ${read(chat.input)} and wrote ${NUMBER.format(chat.output)}.`]
@@ -57,14 +59,14 @@ function usageSentences({ summary, facts, embeddings }: Usage): string[] {
 
 export interface Extras {
 	tokens?: number | string;
-	/** Null for an anonymous visitor. Missing where there is nothing to say of the user. */
+	/** Null for an anonymous visitor, and undefined for a memory that has no User Key. */
 	userKey?: string | null;
 	usage: Usage;
 }
 
 export function whatHappened(action: Action, report: Report, extras: Extras): string {
 	const { tokens, userKey, usage } = extras;
-	const size = typeof tokens === 'string' ? `${tokens} tokens` : some(tokens, 'token');
+	const size = typeof tokens === 'string' ? `${tokens} tokens` : countOf(tokens, 'token');
 	const user = userKey === null ? 'anonymous' : `"${userKey}"`;
 	return [
 		SENTENCES[action](report, size),

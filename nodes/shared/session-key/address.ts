@@ -11,37 +11,43 @@ import { isFixed, refuseUnevaluatedCode } from './fixed-text';
 import { mentionsModel, refusal, resolveText, type Rules } from './template';
 import { resolveUserKey, type UserKeyRules } from './user-key';
 
-/** Whose data, and where: everything that must not differ between the rounds of one run. */
+/**
+ * Says whose data a memory uses, and where it is stored. It must not change between the rounds of one run.
+ */
 export interface Address {
 	/** Empty only where the spec says that no key is needed. */
 	key: string;
 	namespace: string;
 	/** The table or the key prefix. */
 	place: string;
-	/** Who is speaking, across sessions. Missing for an anonymous visitor. */
+	/** The User Key, which identifies a person across conversations. It is missing for an anonymous visitor. */
 	user?: string;
 	userWarning?: string;
 }
 
 export interface AddressSpec {
 	label: string;
-	/** As typed. Missing for the Chat Trigger's session ID. */
+	/** The unevaluated key. It is missing when the Chat Trigger's session ID is used. */
 	key?: { raw: unknown };
-	/** Takes the place of the node's own key, which is then not evaluated. The namespace stays. */
+	/**
+	 * The caller's override for the node's own key, which is then not evaluated. The namespace is unchanged.
+	 */
 	callersKey?: { raw: unknown };
 	/** The caller works on no single conversation, so the key is not evaluated. */
 	needsNoKey?: boolean;
-	/** Keys are read from the item without the model's arguments, also where those have a field's name. */
+	/** Keys are read from the item alone, even if one of the model's arguments has the same name as a field. */
 	ignoresArguments?: boolean;
-	/** Takes the place of the namespace that the node's present name would give. */
-	keptNamespace?: string;
+	/** Overrides the namespace that would be derived from the node's current name. */
+	pinnedNamespace?: string;
 	place?: { label: string; raw: unknown };
 	user?: { raw: unknown } & Pick<UserKeyRules, 'optional' | 'isLiteral' | 'label'>;
 }
 
 const SESSION_ID = '={{ $json.sessionId }}';
 
-/** As n8n's own nodes spell it, except that other scripts' letters and digits are kept. */
+/**
+ * Derives a namespace as n8n's own nodes do, except that the letters and digits of other scripts are kept.
+ */
 export function namespaceFromName(name: string): string {
 	return name.replace(/[^\p{L}\p{N}\p{M}_-]|[\uFE0F\u20E3]/gu, (other) => '_'.repeat(other.length));
 }
@@ -89,7 +95,7 @@ function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: Inpu
 		return raw.replace(/^=/, '');
 	};
 	const { namespace } = asObject(node.parameters.options);
-	const byDefault = spec.key ? '' : (spec.keptNamespace ?? namespaceFromName(node.name));
+	const byDefault = spec.key ? '' : (spec.pinnedNamespace ?? namespaceFromName(node.name));
 	const address = {
 		key: keyIn(ctx, spec, input, rules),
 		namespace: namespace === undefined ? byDefault : setting('Namespace', namespace),
@@ -99,7 +105,7 @@ function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: Inpu
 	return { ...address, ...resolveUserKey(spec.user.raw, input, { ...rules, ...spec.user }) };
 }
 
-/** For callers that ask item by item. */
+/** The address for a caller that asks for the memory once for each item. */
 export function addressOfItem(ctx: NodeContext, spec: AddressSpec, itemIndex: number): Address {
 	return addressIn(ctx, ownNode(ctx), spec, inputItemsOf(ctx).at(itemIndex));
 }
@@ -107,7 +113,10 @@ export function addressOfItem(ctx: NodeContext, spec: AddressSpec, itemIndex: nu
 /** The nodes whose keys were compared across a run's items, so that a tool's later calls skip that. */
 const checkedRuns = new WeakMap<object, Set<string>>();
 
-/** For callers that ask once and use the answer for every item, as agents do. */
+/**
+ * The address for a caller that uses one memory for every item, as agents do. Items whose addresses differ
+ * are refused.
+ */
 export function addressOfRun(ctx: NodeContext, spec: AddressSpec): Address {
 	const node = ownNode(ctx);
 	const inputs = inputItemsOf(ctx);
@@ -125,9 +134,10 @@ export function addressOfRun(ctx: NodeContext, spec: AddressSpec): Address {
 			place: { label: '', raw: '', ...spec.place },
 			user: { label: 'User Key', raw: spec.user?.raw },
 		}[part];
-		const [a, b] = [first, other].map((address) => (address[part] ?? '').slice(0, 60));
+		const firstValue = (first[part] ?? '').slice(0, 60);
+		const otherValue = (other[part] ?? '').slice(0, 60);
 		throw refusal(label, raw, {
-			gave: `"${a}" for item 1 and "${b}" for item ${index + 1} of one agent run`,
+			gave: `"${firstValue}" for item 1 and "${otherValue}" for item ${index + 1} of one agent run`,
 			fix: "n8n would give all of them the first item's memory. Put a Loop Over Items node with batch size 1 before the agent.",
 		});
 	}

@@ -5,7 +5,10 @@ const MAX_FIELDS = 8;
 const MAX_DEPTH = 6;
 const MAX_VISITS = 2000;
 
-/** A name that could be a value, such as an address or a number, is never shown. */
+/**
+ * Only field names of this form are suggested, because others may themselves be data, such as an address or a
+ * number.
+ */
 const PLAIN_NAME = /^[A-Za-z_]{1,30}\d?$/;
 const ID_ENDING = /(?:^|_)(?:id|uuid|jid|key)$|[a-z](?:Id|ID|Jid|Key)$/;
 const ID_WORD =

@@ -14,7 +14,7 @@ export function isFixed(raw: unknown): boolean {
 	return !isExpression(raw) || !raw.includes('{{');
 }
 
-/** What n8n takes letter for letter: all of a fixed value, and what is outside an expression's braces. */
+/** The text that n8n does not evaluate: all of a fixed value, or the parts outside an expression's braces. */
 function plainTextOf(raw: string): string[] {
 	if (!isExpression(raw)) return [raw];
 	const chunks = ExpressionParser.splitExpression(raw.replace(/^=/, ''));
@@ -45,7 +45,7 @@ export function refuseUnevaluatedCode(label: string, raw: unknown): void {
 
 const FIELD_PATH = /^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*$/;
 
-/** The text of a field that has no expression. Empty for any other. */
+/** The text of a field that has no expression, or empty text if it has one. */
 function fixedTextOf(raw: unknown): string {
 	return typeof raw === 'string' && isFixed(raw) ? asTyped(raw).trim() : '';
 }
@@ -58,14 +58,14 @@ function sameForEveryMessage(label: string, text: string): MemoryError {
 	);
 }
 
-/** For a field that stands for the customer's own words, where no fixed text can be right. */
+/** Refuses all fixed text, for a field that holds the customer's own words. */
 export function refuseFixedText(label: string, raw: unknown): void {
 	refuseUnevaluatedCode(label, raw);
 	const text = fixedTextOf(raw);
 	if (text) throw sameForEveryMessage(label, text);
 }
 
-/** Where fixed text may be meant: finds text that only spells the name of one of the item's fields. */
+/** For a field that allows fixed text, finds text that is only the name of one of the item's fields. */
 export function fieldNameIn(
 	label: string,
 	raw: unknown,

@@ -54,7 +54,7 @@ function isFromModel(template: string, input: InputItem, nodeUsesModel: boolean)
 interface Verdict {
 	value: unknown;
 	flaw?: Flaw;
-	/** The values of its expressions, where it has text or others beside one. */
+	/** The value of each expression, if the template has more than one part. */
 	parts?: unknown[];
 }
 
@@ -95,9 +95,9 @@ function check(template: string, input: InputItem): Verdict {
 export interface Rules {
 	/** Some parameter of the node comes from the model. */
 	nodeUsesModel?: boolean;
-	/** What counts as "nobody" and is no error: an empty value, or a failing expression as well. */
+	/** Which cases resolve to empty text without an error: an empty value, or a failing expression as well. */
 	optional?: 'ifEmpty' | 'ifEmptyOrFailing';
-	/** Text with a part missing counts as "nobody" too. */
+	/** A template with a missing part also resolves to empty text. */
 	allowsAbsentPart?: boolean;
 }
 
@@ -120,8 +120,8 @@ function verdictOn(raw: unknown, input: InputItem, rules: Rules): Verdict {
 }
 
 /**
- * The text of a parameter that decides whose data is used, or a refusal that says why not. It is empty
- * only where the rules make it optional.
+ * Evaluates a parameter that decides whose data is used, and throws if its value is not safe as a key. The
+ * result is empty only if the rules make the parameter optional.
  */
 export function resolveText(
 	label: string,

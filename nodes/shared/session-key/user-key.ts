@@ -1,4 +1,5 @@
-// A User Key that names nobody is an anonymous visitor. Taken as a key, it would give them all one memory.
+// A User Key that names nobody, such as "guest", means an anonymous visitor. As a key, it would make all such
+// visitors share one memory.
 import type { InputItem } from '../host/input-items';
 import { fieldsAdvice } from './advice';
 import { isExpression } from './fixed-text';
@@ -7,11 +8,41 @@ import { isBlank } from './values';
 
 /** docs/session-keys.md lists them for users. */
 export const WORDS_FOR_NOBODY = [
-	...['guest', 'anonymous', 'anon', 'unknown', 'visitor', 'nobody', 'none', 'n/a'],
-	...['not set', 'no user', 'not logged in', 'unauthenticated'],
-	...['anónimo', 'anônimo', 'anonimo', 'anonyme', 'anonym', 'anoniem', 'аноним', '匿名'],
-	...['invitado', 'convidado', 'visitante', 'invité', 'ospite', 'gast', 'гость', '游客', 'ゲスト'],
-	...['desconocido', 'desconhecido', 'inconnu', 'unbekannt', 'sconosciuto', 'onbekend'],
+	'guest',
+	'anonymous',
+	'anon',
+	'unknown',
+	'visitor',
+	'nobody',
+	'none',
+	'n/a',
+	'not set',
+	'no user',
+	'not logged in',
+	'unauthenticated',
+	'anónimo',
+	'anônimo',
+	'anonimo',
+	'anonyme',
+	'anonym',
+	'anoniem',
+	'аноним',
+	'匿名',
+	'invitado',
+	'convidado',
+	'visitante',
+	'invité',
+	'ospite',
+	'gast',
+	'гость',
+	'游客',
+	'ゲスト',
+	'desconocido',
+	'desconhecido',
+	'inconnu',
+	'unbekannt',
+	'sconosciuto',
+	'onbekend',
 ];
 
 const lettersOf = (text: string) =>
@@ -54,7 +85,8 @@ export function resolveUserKey(
 		isUndefined,
 	} = resolve(rules.label ?? 'User Key', raw, input, { ...rules, allowsAbsentPart: true });
 	if (absent) return anonymous(`gave ${absent.gave}`);
-	// A misspelt field gives undefined. Null and empty text are taken to be meant.
+	// A misspelt field evaluates to undefined, and gets a warning. Null and empty text are assumed to be
+	// intended.
 	if (isUndefined && isExpression(raw) && rules.optional === 'ifEmpty') {
 		const advice = `If the user should be known, check the field's name. ${fieldsAdvice(input.json)} `;
 		return anonymous(`${raw.slice(1, 200)} found nothing`, advice);

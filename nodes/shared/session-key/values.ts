@@ -7,9 +7,9 @@ import { isOver, SIZE_LIMITS } from '../../../core/util/size-limits';
 export interface Flaw {
 	gave: string;
 	fix: string;
-	/** Another field would mend it, so the item's own are worth listing. */
+	/** Another field would fix the flaw, so the message lists the item's ID-like fields. */
 	needsField?: boolean;
-	/** Nothing is wrong but that a value is absent, as it is for a visitor who is not signed in. */
+	/** The only flaw is a missing value, which is normal for a visitor who is not signed in. */
 	isAbsence?: boolean;
 }
 
@@ -30,10 +30,12 @@ const ROUNDED =
 
 const LEFTOVER = /(?<![\p{L}\p{N}])(?:undefined|null|NaN)(?![\p{L}\p{N}])|\[object Object\]/gu;
 
-/** What a field in Fixed mode passes on in place of its value. */
+/** Matches the unevaluated expression that a field in Fixed mode outputs in place of its value. */
 const UNEVALUATED = /\{\{\s*\$|^=?\$json[.[]/;
 
-/** As `$today` gives it, which may come from another copy of Luxon or from n8n's sandbox. */
+/**
+ * Checks by shape, because a date such as `$today` may come from another copy of Luxon or from n8n's sandbox.
+ */
 function isDate(value: unknown): boolean {
 	if (types.isDate(value)) return !Number.isNaN(value.getTime());
 	const { isLuxonDateTime, isValid } = asObject(value);
@@ -95,8 +97,8 @@ function isRealName(source: unknown): source is string {
 }
 
 /**
- * Finds what JavaScript leaves in text when it joins in a missing value, an object or a rounded
- * number. `sources` gives the values that the text was made from.
+ * Finds the traces that JavaScript leaves when it concatenates a missing value, an object or a rounded
+ * number. `sources` returns the values that the text was made from.
  */
 export function flawOfText(text: string, sources: () => unknown[]): Flaw | undefined {
 	if (UNEVALUATED.test(text)) {

@@ -5,7 +5,7 @@ import type { VariableStore } from '../../../core/storage/variables';
 export interface Backend {
 	chatStore(place: string): Store;
 	variableStore(place: string): VariableStore;
-	/** Only without a server: the variables in the other such store. */
+	/** Only for File and In Process: the variables in the other of those two stores. */
 	otherVariableStore?(): VariableStore;
 	warning?: string;
 }

@@ -7,7 +7,7 @@ import type {
 import { MemoryError, messageOf } from '../../../core/util/errors';
 import { type StoreName, STORES } from './descriptors';
 
-/** A store's credential, if it has one, asked for when a parameter has a value. */
+/** Declares a store's credential, if it has one. The editor asks for it when `parameter` has `value`. */
 export function credentialsFor(
 	store: StoreName,
 	parameter: string,
@@ -19,7 +19,7 @@ export function credentialsFor(
 		: [];
 }
 
-async function verdict(connect: () => Promise<void>): Promise<INodeCredentialTestResult> {
+async function testConnection(connect: () => Promise<void>): Promise<INodeCredentialTestResult> {
 	try {
 		await connect();
 		return { status: 'OK', message: 'Connection successful' };
@@ -31,7 +31,7 @@ async function verdict(connect: () => Promise<void>): Promise<INodeCredentialTes
 
 export const credentialTest = {
 	testPostgresUrl: ({ data }: ICredentialsDecrypted) =>
-		verdict(async () => (await import('./postgres')).tryPostgresUrl({ url: '', ...data })),
+		testConnection(async () => (await import('./postgres')).tryPostgresUrl({ url: '', ...data })),
 	testRedisUrl: ({ data }: ICredentialsDecrypted) =>
-		verdict(async () => (await import('./redis')).tryRedisUrl({ url: '', ...data })),
+		testConnection(async () => (await import('./redis')).tryRedisUrl({ url: '', ...data })),
 };

@@ -5,7 +5,7 @@ import type { Backend } from './backend';
 export interface Place {
 	label: string;
 	parameter: 'tableName' | 'keyPrefix';
-	/** The defaults. */
+	/** The default table or key prefix for conversations, and below for variables. */
 	chats: string;
 	variables: string;
 }
@@ -82,7 +82,10 @@ export function isLocal(store: StoreName): boolean {
 	return store === 'file' || store === 'inProcess';
 }
 
-/** The place as it was typed. A key prefix may be empty, and a table name may not. */
+/**
+ * The unevaluated table name or key prefix. An empty key prefix is valid, while an empty table name means the
+ * default.
+ */
 export function placeSpec(
 	store: StoreName,
 	kind: 'chats' | 'variables',

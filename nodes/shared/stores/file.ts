@@ -7,20 +7,24 @@ import { fileChatStore } from '../../../core/storage/sqlite/store';
 import { fileVariableStore } from '../../../core/storage/sqlite/variables';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './backend';
-import { inQueueMode, ownerOf } from './local';
+import { ownerOf, queueModeWarning } from './local';
 
 const FOLDER = 'n8n-nodes-session-memory';
 const FILE = 'memory.sqlite';
 
-/** n8n's user folder, worked out as n8n does, because no helper of n8n gives it. */
+/** n8n's user folder, resolved as n8n does, because no helper of n8n exposes it. */
 function n8nFolder(): string {
 	const home = process.env[process.platform === 'win32' ? 'USERPROFILE' : 'HOME'];
 	return join(process.env.N8N_USER_FOLDER ?? home ?? process.cwd(), '.n8n');
 }
 
-/** n8n 3 refuses to start when `storage` exists beside `binaryData`, so the file lies in neither. */
+/**
+ * n8n 3 refuses to start when `storage` exists beside `binaryData`, so the file is kept outside both. It is
+ * moved from there if an earlier release or an owner put it in one of them.
+ */
 export function databaseIn(folder: string): FileDatabase {
-	const [storage, binaryData] = [join(folder, 'storage'), join(folder, 'binaryData')];
+	const storage = join(folder, 'storage');
+	const binaryData = join(folder, 'binaryData');
 	const placeIn = (parent: string, ...outer: string[]): FormerPlace => ({
 		path: join(parent, FOLDER, FILE),
 		folders: [join(parent, FOLDER), ...outer],
@@ -29,7 +33,7 @@ export function databaseIn(folder: string): FileDatabase {
 	const mayBeOurs = existsSync(join(storage, FOLDER)) || existsSync(binaryData);
 	const formerPlaces = [
 		mayBeOurs ? placeIn(storage, storage) : placeIn(storage),
-		// Where an owner may have put it, to get n8n 3 to start.
+		// An owner may have moved the file here to get n8n 3 to start.
 		placeIn(binaryData),
 	];
 	return new FileDatabase(join(folder, FOLDER, FILE), formerPlaces);
@@ -50,6 +54,6 @@ export function fileBackend(ctx: NodeContext): Backend {
 	return {
 		chatStore: () => fileChatStore(file, ownerOf(ctx)),
 		variableStore: () => fileVariableStore(file, ownerOf(ctx)),
-		warning: secondFileWarning(file) ?? inQueueMode('the memory file'),
+		warning: secondFileWarning(file) ?? queueModeWarning('the memory file'),
 	};
 }

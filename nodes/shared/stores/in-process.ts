@@ -1,10 +1,10 @@
-import { MemoryError } from '../../../core/util/errors';
 import { ProcessCache } from '../../../core/storage/in-process/cache';
 import { inProcessChatStore } from '../../../core/storage/in-process/store';
 import { inProcessVariableStore } from '../../../core/storage/in-process/variables';
+import { MemoryError } from '../../../core/util/errors';
 import type { NodeContext } from '../parameters';
 import type { Backend } from './backend';
-import { inQueueMode, ownerOf } from './local';
+import { ownerOf, queueModeWarning } from './local';
 
 let cache: ProcessCache | undefined;
 
@@ -25,6 +25,6 @@ export function inProcessBackend(ctx: NodeContext): Backend {
 	return {
 		chatStore: () => inProcessChatStore(shared, owner),
 		variableStore: () => inProcessVariableStore(shared, owner),
-		warning: inQueueMode('what is kept in process'),
+		warning: queueModeWarning('what is kept in process'),
 	};
 }

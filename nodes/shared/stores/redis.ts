@@ -49,7 +49,7 @@ export async function redisBackend(
 
 export async function tryRedisUrl(fields: RedisUrlFields): Promise<void> {
 	const connection = new RedisConnection(redisConfigFromUrl(fields), 'test');
-	// Reading a key shows a Cluster node that was set up as a single server.
+	// Reading a key detects a Cluster node that was configured as a single server.
 	const probe = connection.run((client) => client.exists('chat:'));
 	await probe
 		.catch((error: unknown) => {

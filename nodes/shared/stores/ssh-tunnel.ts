@@ -2,10 +2,10 @@ import type { Duplex } from 'node:stream';
 
 import type { SSHCredentials, SSHTunnelFunctions } from 'n8n-workflow';
 
-import { MemoryError, messageOf } from '../../../core/util/errors';
 import { CONNECT_TIMEOUT_MS, TransientError } from '../../../core/storage/network/failure';
 import { tidyPem } from '../../../core/storage/network/pem';
 import type { Tunnel } from '../../../core/storage/postgres/config';
+import { MemoryError, messageOf } from '../../../core/util/errors';
 import { withTimeout } from '../../../core/util/timing';
 
 function settingsOf(fields: SSHCredentials): SSHCredentials {
@@ -31,7 +31,10 @@ function explain(error: unknown, server: string): MemoryError {
 	);
 }
 
-/** Goes through n8n's own SSH clients. The helpers are unbound, so that a pool keeps no execution alive. */
+/**
+ * Opens a tunnel with n8n's own SSH clients. The helpers are detached from their context, so that a pool
+ * keeps no execution in memory.
+ */
 export function sshTunnel(helpers: SSHTunnelFunctions, fields: SSHCredentials): Tunnel {
 	const getSSHClient = helpers.getSSHClient.bind(undefined);
 	const updateLastUsed = helpers.updateLastUsed.bind(undefined);

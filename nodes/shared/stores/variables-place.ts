@@ -1,9 +1,9 @@
-// Where an erasure or an export finds the Memory Variables that go with a memory.
+// Where an erasure or an export finds the Memory Variables that belong to a memory.
 import type { INodeProperties } from 'n8n-workflow';
 
 import type { StoreScope, VariablesPlace } from '../../../core/scope/scope';
 import type { JsonObject } from '../../../core/util/json';
-import { asWords } from '../host/prompt';
+import { nonBlankText } from '../host/prompt';
 import type { Backend } from './backend';
 import { placeSpec, type StoreName, VARIABLES_PREFIX, VARIABLES_TABLE } from './descriptors';
 
@@ -44,7 +44,7 @@ export function variablesPlaceOf(memory: MemoryPlace, options: JsonObject): Vari
 	const place = placeSpec(store, 'variables', typed)?.raw;
 	const namespaces =
 		'variablesNamespace' in options
-			? [asWords(options.variablesNamespace) ?? '']
+			? [nonBlankText(options.variablesNamespace) ?? '']
 			: [ownNamespace, scope.namespace];
 	return {
 		store: backend.variableStore(typeof place === 'string' ? place : ''),
