@@ -96,10 +96,8 @@ test.each([
 	const run = await waitingForApproval(text);
 	await run.press(button);
 	const results = resultsLastGiven();
-	expect([results[0], results.length]).toEqual([
-		expect.stringMatching(outcome),
-		text.split(';').length,
-	]);
+	expect(results[0]).toEqual(expect.stringMatching(outcome));
+	expect(results.length).toEqual(text.split(';').length);
 	expect(await run.traffic()).toEqual(
 		results.flatMap((result, index) => [
 			[`Step ${index + 1}.`, `thought ${index + 1}`, index === 0 ? 'Guarded' : 'Calculator'],

@@ -90,7 +90,9 @@ describe.each([2.2, 3.1])('Agent %s', (version) => {
 			return hasAsked ? { text: 'done' } : { text: 'I will ask.', calls };
 		};
 		const parameters = { toolDescription: 'Helps', text: "={{ $fromAI('task') }}", options: {} };
-		const [user, shared, model] = [unique(), memory(), openAiModel('Model', n8n.openAi)];
+		const user = unique();
+		const shared = memory();
+		const model = openAiModel('Model', n8n.openAi);
 		const bot = await n8n.bot(shared, {
 			agent: agentNode(version),
 			model,
@@ -130,7 +132,8 @@ test('under Drop, the words still reach the window, recall and the summary', asy
 	n8n.model.reply = (request) => ({ text: 'Your reference is K7.', ...scriptedReply(request) });
 	const options = { toolMessages: 'drop', recall: true };
 	const botWith = (rest) => n8n.bot(memory(options, rest), { subNodes: [CALCULATOR] });
-	const [windowed, user] = [await botWith({ contextWindowLength: 1 }), unique()];
+	const windowed = await botWith({ contextWindowLength: 1 });
+	const user = unique();
 	await windowed.say(user, calculate('6*7'));
 	const shown = async (text) => lines(await windowed.say(user, text)).join('\n');
 	expect(await shown(words('filler', 300))).toMatch(/^assistant: Your reference is K7/m);

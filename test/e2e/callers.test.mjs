@@ -109,7 +109,8 @@ describe.each(['summaryBufferMemory', 'postgresMemory', 'redisMemory'])(
 				workflow(type, [...source, route, ...managers, agentNode(), memory, ...models], links),
 			);
 
-			const [a, b] = [unique('a'), unique('b')];
+			const a = unique('a');
+			const b = unique('b');
 			const run = async (step, users, text) =>
 				JSON.parse(
 					(
@@ -129,10 +130,8 @@ describe.each(['summaryBufferMemory', 'postgresMemory', 'redisMemory'])(
 			]);
 
 			for (let n = 0; n < 6; n++) await run('Agent', [a], words('filler', 50));
-			expect([questions(n8n.asked()[0])[0], questions(n8n.asked().at(-1))[0]]).toEqual([
-				expect.stringContaining(`system of ${a}`),
-				expect.stringContaining('SUMMARY'),
-			]);
+			expect(questions(n8n.asked()[0])[0]).toEqual(expect.stringContaining(`system of ${a}`));
+			expect(questions(n8n.asked().at(-1))[0]).toEqual(expect.stringContaining('SUMMARY'));
 			expect((await stored())[0]).toHaveLength(15);
 			await run('override', [a]);
 			await run('all', [b]);

@@ -17,7 +17,8 @@ const NOTICE =
 async function openExample({ responseMode, enableStreaming }) {
 	const { example, outside } = await exampleWithOutside(n8n, 'web-chat-hand-off');
 	const node = (title) => example.nodes.find(({ name }) => name === title);
-	const [trigger, inbox] = [node('When chat message received'), node('Memory Inbox')];
+	const trigger = node('When chat message received');
+	const inbox = node('Memory Inbox');
 	[trigger.webhookId, inbox.parameters.path] = [randomUUID(), randomUUID()];
 	Object.assign(trigger.parameters.options, { responseMode });
 	Object.assign(node('AI Agent').parameters.options, { enableStreaming });

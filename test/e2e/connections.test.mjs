@@ -18,8 +18,10 @@ import {
 import { questions, useN8n } from '../support/n8n.mjs';
 
 const n8n = useN8n();
-const [pg, redis] = [inject('postgres'), inject('redis')];
-const [PG_URL, REDIS_URL] = ['sessionMemoryPostgresApi', 'sessionMemoryRedisApi'];
+const pg = inject('postgres');
+const redis = inject('redis');
+const PG_URL = 'sessionMemoryPostgresApi';
+const REDIS_URL = 'sessionMemoryRedisApi';
 let tls, pgTls, redisTls, bouncer, ssh, sshByPassword, cluster, sentinel, closedPort;
 
 const pgUrl = ({ host, port, password }, query = '') =>
@@ -133,7 +135,8 @@ test.each([
 	['a Cluster', REDIS_URL, () => ({ url: cluster.url, mode: 'cluster' })],
 	['Sentinel', REDIS_URL, () => ({ url: sentinel.url, ...sentinel.fields })],
 ])('remembers through %s (%s)', async (_name, type, data) => {
-	const [bot, user] = [await botWith(type, data()), unique()];
+	const bot = await botWith(type, data());
+	const user = unique();
 	await bot.say(user, 'one');
 	expect(questions(await bot.say(user, 'two'))).toEqual(['one', 'two']);
 	if (type.endsWith('Api')) expect(await pressTest(bot.credential)).toMatchObject({ status: 'OK' });
@@ -193,11 +196,9 @@ test.each([
 		const bot = await botWith(type, data());
 		expect(await bot.fail({ user: 'u', text: 'q' })).toMatch(new RegExp(`^Memory: .*${cause}`));
 		const { text, runData } = await bot.execution();
-		expect([
-			text.includes('s3cret'),
-			runData.Memory[0].executionStatus,
-			n8n.model.requests,
-		]).toEqual([false, 'error', []]);
+		expect(text.includes('s3cret')).toBe(false);
+		expect(runData.Memory[0].executionStatus).toBe('error');
+		expect(n8n.model.requests).toEqual([]);
 		if (type.endsWith('Api'))
 			expect(await pressTest(bot.credential)).toEqual({
 				status: 'Error',
@@ -207,7 +208,8 @@ test.each([
 );
 
 test('a changed credential takes effect, database number included', async () => {
-	const [bot, user] = [await botWith('redis', { ...redis, database: 3 }), unique()];
+	const bot = await botWith('redis', { ...redis, database: 3 });
+	const user = unique();
 	await bot.say(user, 'one');
 	const { id, name, type } = bot.credential;
 	await n8n.api.rest('PATCH', `credentials/${id}`, { name, type, data: { ...redis, database: 4 } });

@@ -68,10 +68,8 @@ describe.each([
 			variable('set'),
 			variable('get'),
 		]);
-		const [a, b] = [
-			{ user: 'a', person: 'p1' },
-			{ user: 'b', person: 'p2' },
-		];
+		const a = { user: 'a', person: 'p1' };
+		const b = { user: 'b', person: 'p2' };
 		const said = async (...items) =>
 			(await run('get', ...items)).map(({ messages }) => messages.map((message) => message.text));
 
@@ -147,7 +145,8 @@ describe.each([
 		expect(await run('eraseUser', { person: 'p1' })).toEqual([
 			{ userKey: 'p1', conversations: 2, messages: 5, facts: 1, variables: 1 },
 		]);
-		expect([await said(a), (await run('get variable', a))[0].found]).toEqual([[[]], false]);
+		expect(await said(a)).toEqual([[]]);
+		expect((await run('get variable', a))[0].found).toBe(false);
 
 		await run('Agent', { user: 'visit', text: 'hello' });
 		expect(await run('linkConversation', { user: 'visit', person: 'old' })).toEqual([
@@ -158,10 +157,10 @@ describe.each([
 			{ userKey: 'p3', fromUserKey: 'old', conversations: 1, facts: 0, variables: 1 },
 		]);
 		const both = [{ person: 'old' }, { person: 'p3' }];
-		expect([await run('getUser', ...both), await run('get variable', ...both)]).toMatchObject([
+		expect(await run('getUser', ...both)).toMatchObject(
 			Array(2).fill({ userKey: 'p3', conversations: ['visit'] }),
-			Array(2).fill({ found: true }),
-		]);
+		);
+		expect(await run('get variable', ...both)).toMatchObject(Array(2).fill({ found: true }));
 		await expect(run('mergeUser', { person: 'p3', text: 'guest' })).rejects.toThrow('names nobody');
 	});
 });
@@ -228,7 +227,9 @@ test('it keeps paired items, honours Continue On Fail, and names what is missing
 });
 
 test("an operator is a reply in the chat window, a note is not there, and n8n's own node reads both", async () => {
-	const [tableName, user, webhookId] = [unique(), unique(), randomUUID()];
+	const tableName = unique();
+	const user = unique();
+	const webhookId = randomUUID();
 	const { run } = await publishDesk(
 		n8n,
 		n8n.memory('postgresMemory', { tableName }),
@@ -360,8 +361,10 @@ test('facts share the model with a summary, show in the log, and stay out of the
 		n8n.memory('redisMemory', { strategy: 'summary', maxTokenLimit: 600, options }),
 		{ responseMode: 'streaming' },
 	);
-	const [user, person] = [unique(), unique()];
-	const [logs, streams] = [[], []];
+	const user = unique();
+	const person = unique();
+	const logs = [];
+	const streams = [];
 	await expect
 		.poll(async () => {
 			const stream = await bot.run({

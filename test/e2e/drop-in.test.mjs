@@ -38,18 +38,21 @@ describe.each([
 	);
 
 	test('take turns in one session, and see the same history', async () => {
-		const [tableName, id] = [unique(), unique()];
+		const tableName = unique();
+		const id = unique();
 		const bots = [await theirs({ tableName }), await ours({ tableName: tableName.toUpperCase() })];
 		const texts = ['one', 'two', calculate('1+2'), calculate('3+4')];
 		for (const [n, text] of texts.entries()) await say(bots[n % 2], id, text);
-		const [byThem, byUs] = [await say(bots[0], id, 'five'), await say(bots[1], id, 'six')];
+		const byThem = await say(bots[0], id, 'five');
+		const byUs = await say(bots[1], id, 'six');
 		expect(questions(byUs)).toEqual([...texts, 'five', 'six']);
 		expect(lines(byUs).slice(0, 13)).toEqual(lines(byThem));
 		expect(JSON.stringify(byThem.body)).not.toContain('session_memory');
 	});
 
 	test("n8n's node reads the whole of a session that we summarised", async () => {
-		const [tableName, id] = [unique(), unique()];
+		const tableName = unique();
+		const id = unique();
 		const bot = await ours({ tableName, strategy: 'summary', maxTokenLimit: 300, sessionTTL: 600 });
 		const texts = [1, 2, 3, 4, 5, 6].map((n) => words(`T${n}`, 50));
 		for (const text of texts) await say(bot, id, text);
@@ -68,7 +71,8 @@ describe.each([
 	])(
 		'a session under %s is pointed out, and the advice continues it',
 		async (_case, name, version) => {
-			const [tableName, id] = [unique(), unique()];
+			const tableName = unique();
+			const id = unique();
 			await say(await theirs({ tableName }, name, version), id, 'old');
 			const fresh = await ours({ tableName, options: {} }, 'Memory');
 			await say(fresh, id, 'new');

@@ -151,11 +151,9 @@ test('a customer who comes back in a new chat is known, and another is not', asy
 	const nameOf = async (customerId, sessionId) =>
 		(await post({ customerId, sessionId, text: 'What is my name?' })).output;
 	await post.sample();
-	expect([
-		await nameOf('c1', 's2'),
-		await nameOf('c2', 's2'),
-		await nameOf(undefined, 's1'),
-	]).toEqual(['You said your name is Alice.', ...Array(2).fill('You have not told me your name.')]);
+	expect(await nameOf('c1', 's2')).toBe('You said your name is Alice.');
+	expect(await nameOf('c2', 's2')).toBe('You have not told me your name.');
+	expect(await nameOf(undefined, 's1')).toBe('You have not told me your name.');
 	await expect
 		.poll(() =>
 			nameOf('c1', crypto.randomUUID()).then(() => JSON.stringify(n8n.asked().map(questions))),

@@ -18,7 +18,8 @@ const FAILURE = baseNode('Fail', 'stopAndError', 1, { errorMessage: 'broken' });
 const botWith = (options, memory = n8n.memory('redisMemory')) => gatedBot(n8n, memory, options);
 
 test('a burst with a redelivery and a status event gets one answer', async () => {
-	const [bot, user] = [await botWith({ gate: { quietPeriod: 3 } }), unique()];
+	const bot = await botWith({ gate: { quietPeriod: 3 } });
+	const user = unique();
 	const burst = ['hi', 'my order'].map((text, id) => bot.send({ user, id, text }));
 	const { text: earlier, ...skipped } = await Promise.race(burst);
 	expect(skipped).toMatchObject({ exit: 'Skipped', reason: 'merged' });
@@ -51,12 +52,14 @@ test("each item has its own key, and Ready has every message's fields, in order"
 		[2, 'earlier\nlater', 'ann'],
 	]);
 	expect(ready[1].json.messages.map(({ at }) => at)).toEqual([1772629200, '2026-03-04T13:00:01Z']);
-	expect([paused, skipped.map(({ json }) => json.reason)]).toEqual([[], ['merged']]);
+	expect(paused).toEqual([]);
+	expect(skipped.map(({ json }) => json.reason)).toEqual(['merged']);
 });
 
 test('a message waits for a turn whose tool outlasts the lease, and then sees it', async () => {
 	const tools = [await waitingTool(n8n, { amount: 14, unit: 'seconds' })];
-	const [bot, user] = [await botWith({ gate: AT_ONCE, tools }), unique()];
+	const bot = await botWith({ gate: AT_ONCE, tools });
+	const user = unique();
 	const text = 'use Slow {"input":"cancel order 5"}';
 	const first = bot.send({ user, text });
 	await expect.poll(() => n8n.asked()).toHaveLength(1);
@@ -72,7 +75,8 @@ test('a message waits for a turn whose tool outlasts the lease, and then sees it
 
 test('a run that waits for approval lets the next message through', async () => {
 	const tools = [await waitingTool(n8n, { resume: 'webhook', options: {} })];
-	const [bot, user] = [await botWith({ gate: AT_ONCE, tools }), unique()];
+	const bot = await botWith({ gate: AT_ONCE, tools });
+	const user = unique();
 	bot.post({ user, text: 'use Slow {"input":"refund"}' }).catch(() => {});
 	await expect.poll(() => n8n.asked()).toHaveLength(1);
 	expect(await bot.send({ user, text: 'hello?' })).toEqual({ output: 'Re: hello?' });
@@ -82,7 +86,8 @@ test('a run that waits for approval lets the next message through', async () => 
 
 test.each([2.2, 3.1])('messages that Agent %s failed on stay as unanswered', async (version) => {
 	const agent = agentNode(version, { promptType: 'auto' });
-	const [bot, user] = [await botWith({ gate: AT_ONCE, agent }), unique()];
+	const bot = await botWith({ gate: AT_ONCE, agent });
+	const user = unique();
 	n8n.model.reply = () => Promise.reject(new Error('overloaded'));
 	expect((await bot.post({ user, text: 'my code is Z-77' })).status).toBe(500);
 	n8n.model.reply = scriptedReply;
@@ -91,7 +96,8 @@ test.each([2.2, 3.1])('messages that Agent %s failed on stay as unanswered', asy
 });
 
 test('a word that the earlier message contains is kept when a node before the agent fails', async () => {
-	const [memory, user] = [n8n.memory('redisMemory'), unique()];
+	const memory = n8n.memory('redisMemory');
+	const user = unique();
 	const bot = await botWith({ gate: AT_ONCE }, memory);
 	const broken = await botWith({ gate: { quietPeriod: 1 }, agent: FAILURE }, memory);
 	let second;
@@ -128,7 +134,8 @@ test("a message that a sub-workflow's agent stored is not doubled when a later n
 });
 
 test('a branch that never reaches the agent stores nothing, and the next message follows', async () => {
-	const [memory, user] = [n8n.memory('redisMemory'), unique()];
+	const memory = n8n.memory('redisMemory');
+	const user = unique();
 	await (await botWith({ gate: AT_ONCE, agent: NO_AGENT }, memory)).send({ user, text: '/help' });
 	await (await botWith({ gate: AT_ONCE }, memory)).send({ user, text: 'hi' });
 	expect(n8n.asked().map(questions)).toEqual([['hi']]);
@@ -157,7 +164,8 @@ test("another package's memory is refused", async () => {
 
 test('an oversized message fails alone, and those that came with it go on', async () => {
 	const gate = { ...AT_ONCE, text: "={{ $json.text ?? 'x'.repeat(11e6) }}" };
-	const [bot, user] = [await botWith({ gate }), unique()];
+	const bot = await botWith({ gate });
+	const user = unique();
 	await expect(bot.send({ user })).rejects.toThrow('Text is over the limit of 10 MB');
 	await bot.post({ user }, { user, text: 'hi' });
 	expect(n8n.asked().map(questions)).toEqual([['hi']]);

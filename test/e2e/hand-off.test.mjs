@@ -133,10 +133,8 @@ test.each([
 	[2.2, 'postgresMemory'],
 	[3.1, 'windowBufferMemory'],
 ])('Agent %s does not talk over a colleague, on %s', async (version, store) => {
-	const [bot, user] = [
-		await publish({ version, store, after: [setting('Between', 'n: 1')] }),
-		unique(),
-	];
+	const bot = await publish({ version, store, after: [setting('Between', 'n: 1')] });
+	const user = unique();
 	whileThinking(() => bot.colleague(user, 'Approved'));
 	const notice = 'A colleague will answer you here.';
 	expect(await bot.send({ user, text: 'A refund?' })).toMatchObject({
@@ -156,7 +154,8 @@ test.each([
 });
 
 test('a correction during the answer gets the only reply', async () => {
-	const [bot, user] = [await publish(), unique()];
+	const bot = await publish();
+	const user = unique();
 	let second;
 	whileThinking(async () => {
 		// One of two copies is skipped as soon as the other is in the gate.
@@ -175,7 +174,8 @@ test('a correction during the answer gets the only reply', async () => {
 
 test("the reply to the agent's own hand-off goes out", async () => {
 	const tools = [ourNode('Desk', 'toolMemory', { actions: ['handOff'] })];
-	const [bot, user] = [await publish({ tools }), unique()];
+	const bot = await publish({ tools });
+	const user = unique();
 	const text = 'use Desk {"action":"handOff","text":"angry"}';
 	expect((await bot.send({ user, text })).exit).toBe('Sent');
 	expect((await bot.send({ user, text: 'hello?' })).exit).toBe('Paused');
@@ -183,7 +183,8 @@ test("the reply to the agent's own hand-off goes out", async () => {
 
 test("a failure before the agent leaves every customer's message unanswered, once", async () => {
 	const failing = baseNode('Fails', 'stopAndError', 1, { errorMessage: 'No transcription' });
-	const [bot, users] = [await publish({ before: [failing] }), [unique(), unique()]];
+	const bot = await publish({ before: [failing] });
+	const users = [unique(), unique()];
 	const delivery = users.map((user) => ({ user, id: 1, text: `from ${user}` }));
 	expect((await bot.post(...delivery)).status).toBe(500);
 	expect((await bot.send(...delivery)).reason).toBe('duplicate');
@@ -192,13 +193,12 @@ test("a failure before the agent leaves every customer's message unanswered, onc
 });
 
 test('the echo of a reply is skipped, and the owner on the phone takes over', async () => {
-	const [bot, user] = [await publish(), unique()];
+	const bot = await publish();
+	const user = unique();
 	const { output } = await bot.send({ user, id: 1, text: 'Hello' });
 	const fromPhone = (id, text) => bot.send({ user, id, text, fromMe: true });
-	expect([await fromPhone(2, `*${output}*`), await fromPhone(3, 'I have it')]).toMatchObject([
-		{ exit: 'Skipped', reason: 'echo' },
-		{ exit: 'Skipped', reason: 'operator' },
-	]);
+	expect(await fromPhone(2, `*${output}*`)).toMatchObject({ exit: 'Skipped', reason: 'echo' });
+	expect(await fromPhone(3, 'I have it')).toMatchObject({ exit: 'Skipped', reason: 'operator' });
 	expect((await bot.send({ user, id: 4, text: 'Good' })).exit).toBe('Paused');
 	expect((await bot.history(user)).slice(2)).toEqual(['operator: I have it', 'user: Good']);
 	await expect(bot.send({ user, text: 'x', fromMe: 'maybe' })).rejects.toThrow(
@@ -220,7 +220,8 @@ test('every file of a burst is there after Ready, and the transcription is what 
 		makesFiles: true,
 		parameters: { quietPeriod: '={{ $json.kind ? 60 : 0 }}', maxWait: 60 },
 	};
-	const [bot, user] = [await publish({ before: [transcribe], gate }), unique()];
+	const bot = await publish({ before: [transcribe], gate });
+	const user = unique();
 	const arrived = async (item) => {
 		const copies = [1, 2].map(() => bot.send({ user, kind: 'voice', ...item }));
 		await Promise.race(copies);

@@ -52,7 +52,9 @@ test('all rounds of a run get one history, though a fold and another turn land, 
 	);
 	await bot.say(user, `${calculate('1+1')}; ${calculate('2+2')}`);
 	const histories = n8n.asked().map((request) => lines(request).slice(0, 21).join());
-	expect([histories.length, new Set(histories).size, n8n.summaryCalls().length]).toEqual([3, 1, 1]);
+	expect(histories.length).toBe(3);
+	expect(new Set(histories).size).toBe(1);
+	expect(n8n.summaryCalls().length).toBe(1);
 	const loads = logOf(await bot.execution()).filter(
 		({ action }) => action === 'loadMemoryVariables',
 	);
@@ -63,21 +65,21 @@ test('all rounds of a run get one history, though a fold and another turn land, 
 });
 
 test('at a tiny limit, the log shows the summary that the model got, and warns', async () => {
-	const [bot, user] = [await n8n.bot(memory({ strategy: 'summary', maxTokenLimit: 70 })), unique()];
+	const bot = await n8n.bot(memory({ strategy: 'summary', maxTokenLimit: 70 }));
+	const user = unique();
 	for (const text of ['My name is Alice', ...Array(6).fill('one two three')])
 		await bot.say(user, text);
 	const request = await bot.say(user, 'q');
 	const [load] = logOf(await bot.execution());
-	expect([questions(request)[0].split('\n')[1], load.warnings[0]]).toEqual([
-		load.summary,
-		expect.stringContaining('too small'),
-	]);
+	expect(questions(request)[0].split('\n')[1]).toEqual(load.summary);
+	expect(load.warnings[0]).toEqual(expect.stringContaining('too small'));
 	expect(load.summary).toContain('Alice');
 });
 
 test('a window with a step keeps its start', async () => {
 	const bot = await n8n.bot(memory({ contextWindowLength: 1, options: { windowStep: 2 } }));
-	const [user, starts] = [unique(), []];
+	const user = unique();
+	const starts = [];
 	for (let n = 0; n < 5; n++) starts.push(questions(await bot.say(user, `q${n}`))[0]);
 	expect(starts).toEqual(['q0', 'q0', 'q0', 'q2', 'q2']);
 });

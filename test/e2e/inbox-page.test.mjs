@@ -155,7 +155,8 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 	await desk.press('Export this person');
 	const [download] = await Promise.all([desk.page.waitForEvent('download'), desk.press('Export')]);
 	const exported = JSON.parse(readFileSync(await download.path(), 'utf8'));
-	expect([exported.facts[0].text, exported.conversations.length]).toEqual(['Lives in Lille', 2]);
+	expect(exported.facts[0].text).toBe('Lives in Lille');
+	expect(exported.conversations.length).toBe(2);
 	await desk.press('Delete');
 	await desk.page.getByRole('dialog').getByText('Delete', { exact: true }).click();
 	await desk.sees('The bot has noted none');
@@ -216,7 +217,8 @@ test("every text stays text, and the page has neither n8n's login nor a way out"
 			example.nodes.find(({ name }) => name === 'Memory Tool').parameters.actions = ['remember'];
 		},
 	});
-	const [key, call] = [markup('key'), { action: 'remember', text: markup('tool') }];
+	const key = markup('key');
+	const call = { action: 'remember', text: markup('tool') };
 	const who = { customer: markup('user'), name: markup('name') };
 	await write(key, markup('message'), who);
 	await write(key, `use Memory_Tool ${JSON.stringify(call)}`, who);

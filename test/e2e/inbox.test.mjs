@@ -38,10 +38,8 @@ describe('the guards', () => {
 		const tries = [{}, basic({ ...STAFF, password: 'pass' }), basic({ ...STAFF, user: 'other' })];
 		for (const headers of tries) {
 			const response = await fetch(url, { headers });
-			expect([response.status, await response.text()]).toEqual([
-				401,
-				expect.stringMatching(/^Reload/),
-			]);
+			expect(response.status).toBe(401);
+			expect(await response.text()).toEqual(expect.stringMatching(/^Reload/));
 		}
 		const others = (await inboxClient((await publishInbox(n8n)).url)).token;
 		const prolonged = inbox.token.replace(/^\d/, '9');
@@ -68,10 +66,8 @@ describe('the guards', () => {
 		const change = (_example, node) => Object.assign(node('Memory Inbox'), { credentials });
 		const { url } = await publishInbox(n8n, { change });
 		const response = await fetch(url, { headers: basic({ user: '', password: '' }) });
-		expect([response.status, await response.text()]).toEqual([
-			403,
-			expect.stringContaining('closed'),
-		]);
+		expect(response.status).toBe(403);
+		expect(await response.text()).toEqual(expect.stringContaining('closed'));
 	});
 
 	test('keep a read-only inbox from every change, and any inbox from other namespaces', async () => {

@@ -80,11 +80,9 @@ test("the gate keeps a webhook's secrets out of the store, and the item that lea
 	await expect.poll(async () => (bytes = await dump())).toContain('second');
 	await answered;
 	const [{ json }] = (await bot.execution()).runData.Gate[0].data.main[0];
-	expect([bytes.includes('SECRET'), json.headers, json.messages]).toEqual([
-		false,
-		{ authorization: 'SECRET' },
-		[{ user: 'u', text: 'first', body: { n: 1 } }, request('second')],
-	]);
+	expect(bytes.includes('SECRET')).toBe(false);
+	expect(json.headers).toEqual({ authorization: 'SECRET' });
+	expect(json.messages).toEqual([{ user: 'u', text: 'first', body: { n: 1 } }, request('second')]);
 });
 
 test('a short chat that expires is learned from, and its words go with it', async () => {
@@ -103,8 +101,8 @@ test('visitors who are all "guest" share nothing, and are told so', async () => 
 	const bot = await n8n.bot(newTable().memory());
 	await bot.run({ user: 'one', person: 'Guest', text: 'my zebra' });
 	await bot.run({ user: 'other', person: 'Guest', text: 'zebra?' });
-	expect([lastView(), logOf(await bot.execution())[0].warnings]).toEqual([
-		'',
-		[expect.stringContaining('this visitor is anonymous')],
+	expect(lastView()).toBe('');
+	expect(logOf(await bot.execution())[0].warnings).toEqual([
+		expect.stringContaining('this visitor is anonymous'),
 	]);
 });

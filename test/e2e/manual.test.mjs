@@ -36,7 +36,8 @@ const STORES = {
 };
 
 test.each(Object.keys(STORES))("the manual's statements delete a web chat on %s", async (name) => {
-	const [store, key] = [name.toLowerCase(), unique()];
+	const store = name.toLowerCase();
+	const key = unique();
 	const credentials = n8n.credentialsFor(store);
 	const chat = loadExample('web-chat-window', n8n.credentials);
 	const memory = ourNode(`${name} Memory`, `${store}Memory`, {}, { credentials });

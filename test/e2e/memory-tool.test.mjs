@@ -24,10 +24,12 @@ test.each([
 	[2.2, 'redisMemory', {}],
 ])('Agent %s searches, remembers and forgets through %s', async (version, type, parameters) => {
 	const memory = n8n.memory(type, { ...parameters, options: { userKey } });
-	const [bot, person] = [await botWith(memory, { agent: agentNode(version) }), unique()];
+	const bot = await botWith(memory, { agent: agentNode(version) });
+	const person = unique();
 	const ask = async (text, user = unique()) => (await bot.run({ user, person, text }))[0].output;
 	const viewIn = (user) => ask('hello', user).then(() => lines(n8n.asked().at(-1)).join('\n'));
-	const [searching, forgetting] = [unique(), unique()];
+	const searching = unique();
+	const forgetting = unique();
 
 	await ask('my zebra is called Zed');
 	expect(await ask(use({ action: 'search', text: 'zebra' }), searching)).toContain('called Zed');
@@ -46,7 +48,9 @@ describe.each([
 	[2.2, 'loop', true],
 ])('under Agent %s behind a %s, with its own memory node: %s', (version, route, isShared) => {
 	test("the keys are the run's, whatever the model passes", async () => {
-		const [ann, bob, tableName] = [unique(), unique(), unique()];
+		const ann = unique();
+		const bob = unique();
+		const tableName = unique();
 		const key = "={{ $('Source').item.json.from }}";
 		const memory = (name) =>
 			n8n.memory(
@@ -88,14 +92,16 @@ describe.each([
 test("a hand-off lets the agent's reply out, and the next message is for a colleague", async () => {
 	const memory = n8n.memory('redisMemory');
 	const tools = [tool({ actions: ['handOff'] })];
-	const [bot, user] = [await gatedBot(n8n, memory, { gate: { quietPeriod: 0 }, tools }), unique()];
+	const bot = await gatedBot(n8n, memory, { gate: { quietPeriod: 0 }, tools });
+	const user = unique();
 	const { output } = await bot.send({
 		user,
 		text: use({ action: 'handOff', text: 'Wants a refund' }),
 	});
-	expect([output, await bot.send({ user, text: 'hello?' })]).toMatchObject([
-		expect.stringContaining('A colleague will take over'),
-		{ exit: 'Paused', pausedUntil: expect.stringMatching(/^9999/) },
-	]);
+	expect(output).toContain('A colleague will take over');
+	expect(await bot.send({ user, text: 'hello?' })).toMatchObject({
+		exit: 'Paused',
+		pausedUntil: expect.stringMatching(/^9999/),
+	});
 	expect(JSON.stringify(n8n.asked()[0].body.tools)).not.toMatch(/search|remember/);
 });

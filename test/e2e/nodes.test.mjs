@@ -22,7 +22,8 @@ async function fillUp(bot, user, turns = 10) {
 }
 
 test.each(WINDOWS)('%s asks the seventh question with turns 2 to 6, and logs it', async (type) => {
-	const [bot, user] = [await n8n.bot(n8n.memory(type)), unique()];
+	const bot = await n8n.bot(n8n.memory(type));
+	const user = unique();
 	for (let n = 1; n <= 6; n++) await bot.say(user, `q${n}`);
 	expect(questions(await bot.say(unique(), 'other'))).toEqual(['other']);
 	expect(lines(await bot.say(user, 'q7'))).toEqual(
@@ -43,7 +44,8 @@ test.each(WINDOWS)('%s asks the seventh question with turns 2 to 6, and logs it'
 });
 
 test.each(WINDOWS)('%s takes any text, and keeps parallel turns whole', async (type) => {
-	const [bot, user] = [await n8n.bot(n8n.memory(type, { contextWindowLength: 20 })), unique()];
+	const bot = await n8n.bot(n8n.memory(type, { contextWindowLength: 20 }));
+	const user = unique();
 	await Promise.all(Array.from({ length: 8 }, (_, n) => bot.run({ user, text: `q${n}` })));
 	await bot.say(user, '\0 \ud83d 🙂 {braces} <|endoftext|>');
 	const request = await bot.say(user, 'last');
@@ -56,10 +58,8 @@ test.each(WINDOWS)('%s takes any text, and keeps parallel turns whole', async (t
 });
 
 test('in-process sessions are private to their workflow', async () => {
-	const [one, two] = [
-		await n8n.bot(n8n.memory('windowBufferMemory')),
-		await n8n.bot(n8n.memory('windowBufferMemory')),
-	];
+	const one = await n8n.bot(n8n.memory('windowBufferMemory'));
+	const two = await n8n.bot(n8n.memory('windowBufferMemory'));
 	await one.say('u', 'secret');
 	expect(questions(await two.say('u', 'q'))).toEqual(['q']);
 });
@@ -93,7 +93,8 @@ test('the options reach the memory, also as text from an expression', async () =
 test.each(SUMMARIES)(
 	'%s folds the older turns, and still knows the name',
 	async (type, parameters) => {
-		const [bot, user] = [await n8n.bot(n8n.memory(type, parameters)), unique()];
+		const bot = await n8n.bot(n8n.memory(type, parameters));
+		const user = unique();
 		await fillUp(bot, user);
 		expect(n8n.summaryCalls()).toEqual([]);
 		expect(questions(await bot.say(user, words('T11', 166)))).toHaveLength(11);
@@ -153,7 +154,8 @@ describe('the summary call', () => {
 				: scriptedReply(request);
 		await bot.say('u', `${calculate('1+1')}; ${calculate('2+2')}`);
 		const { status, runData } = await bot.execution();
-		expect([status, n8n.summaryCalls().length]).toEqual(['success', 1]);
+		expect(status).toBe('success');
+		expect(n8n.summaryCalls().length).toBe(1);
 		expect(runData.Memory[1].hints[0].message).toContain('The summary was not updated');
 	});
 
@@ -205,7 +207,8 @@ describe('recall', () => {
 				maxTokenLimit: 400,
 				options: { recall: true },
 			});
-			const [bot, user] = [await n8n.bot(memory), unique()];
+			const bot = await n8n.bot(memory);
+			const user = unique();
 			for (const text of [FACT, ...Array(5).fill(words('filler', 40))]) await bot.say(user, text);
 			expect(
 				questions(await bot.say(user, 'Which locker is mine?')).find((text) =>
@@ -213,10 +216,8 @@ describe('recall', () => {
 				),
 			).toContain(FACT);
 			const [load] = logOf(await bot.execution());
-			expect([load.recalledTurns > 0, JSON.stringify(load.messages).includes(FACT)]).toEqual([
-				true,
-				true,
-			]);
+			expect(load.recalledTurns > 0).toBe(true);
+			expect(JSON.stringify(load.messages).includes(FACT)).toBe(true);
 		},
 	);
 

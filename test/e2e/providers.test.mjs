@@ -107,7 +107,8 @@ describe.each(PROVIDERS)('%s', (provider) => {
 
 	test('gets its own parallel calls back, and a signature only if it is Gemini', async () => {
 		n8n.model.reply = (request) => ({ ...scriptedReply(request), signature: 'c2lnbmVk' });
-		const [bot, user] = [await botWith(), unique()];
+		const bot = await botWith();
+		const user = unique();
 		await bot.say(user, `${calculate('6*7')} + ${calculate('5*5')}`);
 		const request = await bot.say(user, 'q');
 		expect(
@@ -130,10 +131,8 @@ describe.each(PROVIDERS)('%s', (provider) => {
 		});
 		for (let n = 0; n < 6; n++) await bot.say('u', words('filler', 50));
 		const asked = questions(await bot.say('u', 'filler'));
-		expect([asked[0], asked.at(-3)]).toEqual([
-			expect.stringContaining('SUMMARY'),
-			expect.stringContaining('Excerpts'),
-		]);
+		expect(asked[0]).toEqual(expect.stringContaining('SUMMARY'));
+		expect(asked.at(-3)).toEqual(expect.stringContaining('Excerpts'));
 	});
 });
 
@@ -227,9 +226,11 @@ describe("DeepSeek's thinking mode", () => {
 			...scriptedReply(request),
 			reasoning: `thought ${n8n.asked().length}`,
 		});
-		const [user, agent] = [unique(), agentNode(version)];
+		const user = unique();
+		const agent = agentNode(version);
 		const bot = await n8n.bot(n8n.memory('postgresMemory'), { agent, subNodes: [CALCULATOR] });
-		const [one, two] = [calculate('6*7'), `${calculate('1+1')} + ${calculate('2+2')}`];
+		const one = calculate('6*7');
+		const two = `${calculate('1+1')} + ${calculate('2+2')}`;
 		await bot.say(user, [two, one, two].join('; '));
 
 		const history = await openMemory(chats, user, { turns: 5 }).load();
@@ -239,7 +240,8 @@ describe("DeepSeek's thinking mode", () => {
 			body: JSON.stringify({ model: 'deepseek-reasoner', messages }),
 		});
 		const sent = new Set(messages.flatMap(({ reasoning_content }) => reasoning_content ?? []));
-		expect([status, sent]).toEqual([200, new Set(reasonings)]);
+		expect(status).toBe(200);
+		expect(sent).toEqual(new Set(reasonings));
 	});
 });
 

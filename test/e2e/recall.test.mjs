@@ -8,7 +8,8 @@ import { topicVector } from '../support/recall.mjs';
 
 const n8n = useN8n();
 
-const [FACT, QUESTION] = ['I cannot eat peanuts', 'Is the satay any good?'];
+const FACT = 'I cannot eat peanuts';
+const QUESTION = 'Is the satay any good?';
 
 const recalled = (request) => questions(request).find((text) => text.startsWith('[Excerpts')) ?? '';
 const embedded = (text) =>
@@ -33,7 +34,8 @@ describe('recall by meaning', () => {
 		['in Postgres', 'postgresMemory', {}],
 		['in Redis', 'redisMemory', {}],
 	])('works %s, and logs no vector', async (_where, type, parameters) => {
-		const [bot, user] = [await botWith(type, parameters), unique()];
+		const bot = await botWith(type, parameters);
+		const user = unique();
 		for (const text of [FACT, 'My dog is ill', 'Hello', 'Thanks']) await bot.say(user, text);
 		expect(recalled(await bot.say(user, QUESTION))).toContain(FACT);
 		const execution = await bot.execution();
@@ -64,13 +66,16 @@ describe('recall by meaning', () => {
 		);
 		const excerpts = load.messages.findIndex(({ content }) => content.startsWith('[Excerpts'));
 		const size = (from, to) => tokensOf(load.messages.slice(from, to));
-		expect([load.userKey, load.tokensByPart]).toEqual([
-			'ann',
-			{ turns: size(-2), facts: size(0, excerpts), recalled: size(excerpts, -2) },
-		]);
+		expect(load.userKey).toBe('ann');
+		expect(load.tokensByPart).toEqual({
+			turns: size(-2),
+			facts: size(0, excerpts),
+			recalled: size(excerpts, -2),
+		});
 		const callsFor = (purpose) =>
 			entries.reduce((sum, { modelTokens }) => sum + (modelTokens?.[purpose]?.calls ?? 0), 0);
-		expect([callsFor('facts') > 0, callsFor('embeddings') > 3]).toEqual([true, true]);
+		expect(callsFor('facts') > 0).toBe(true);
+		expect(callsFor('embeddings') > 3).toBe(true);
 		expect(callsFor('facts')).toBeLessThanOrEqual(n8n.summaryCalls().length);
 
 		expect(await say(undefined, 'Hello')).toMatchObject({
@@ -82,7 +87,8 @@ describe('recall by meaning', () => {
 
 	test("reaches the user's other conversations, and nobody else's", async () => {
 		const bot = await botWith('postgresMemory', {}, { userKey: '={{ $json.person }}' });
-		const [ann, bob] = [unique(), unique()];
+		const ann = unique();
+		const bob = unique();
 		const say = async (person, text) => {
 			await bot.run({ user: unique(), person, text });
 			return recalled(n8n.asked().at(-1));
@@ -100,7 +106,8 @@ describe('recall by meaning', () => {
 			apiKey,
 			url: `${n8n.model.url}/v1`,
 		});
-		const [bot, user] = [await botWith('redisMemory', {}, {}, credentials), unique()];
+		const bot = await botWith('redisMemory', {}, {}, credentials);
+		const user = unique();
 		n8n.model.embed = () => Promise.reject(new Error(`no quota for ${apiKey}`));
 		for (const text of [FACT, 'Hello']) await bot.say(user, text);
 		expect(recalled(await bot.say(user, 'peanuts?'))).toContain(FACT);

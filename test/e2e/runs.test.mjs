@@ -49,7 +49,10 @@ const fail = () => Promise.reject(new Error('overloaded'));
 describe.each([1.9, 2.2, 3.1])('Agent %s', (version) => {
 	test('stores every round, and a turn that fails or ends empty as interrupted', async () => {
 		const bot = await botWith(agentNode(version));
-		const [whole, failed, empty, untouched] = [unique(), unique(), unique(), unique()];
+		const whole = unique();
+		const failed = unique();
+		const empty = unique();
+		const untouched = unique();
 		await bot.say(whole, TWO_ROUNDS);
 		expect(await stored(whole)).toEqual([TWO_ROUNDS, ...ROUND_1, ...ROUND_2, 'answer']);
 
@@ -72,7 +75,8 @@ describe.each([1.9, 2.2, 3.1])('Agent %s', (version) => {
 
 	test('stores the tools that ran before Max Iterations', async () => {
 		const bot = await botWith(agentNode(version, { options: { maxIterations: 2 } }));
-		const [user, text] = [unique(), `${TWO_ROUNDS}; ${calculate('1+1')}`];
+		const user = unique();
+		const text = `${TWO_ROUNDS}; ${calculate('1+1')}`;
 		await bot.post({ user, text });
 		expect(await stored(user)).toEqual([text, ...ROUND_1, ...ROUND_2, 'interrupted']);
 	});
@@ -97,12 +101,11 @@ describe.each([1.9, 2.2, 3.1])('Agent %s', (version) => {
 
 	test("stores the user's own words in place of each item's prompt", async () => {
 		const agent = agentNode(version, { text: '=Context: {{ $now }}. Question: {{ $json.text }}' });
-		const [bot, user] = [await botWith(agent, { userMessage: '={{ $json.text }}' }), unique()];
+		const bot = await botWith(agent, { userMessage: '={{ $json.text }}' });
+		const user = unique();
 		await bot.run({ user, text: TWO_ROUNDS }, { user, text: 'plain' });
-		const [withTools, plain] = [
-			[TWO_ROUNDS, ...ROUND_1, ...ROUND_2, 'answer'],
-			['plain', 'answer'],
-		];
+		const withTools = [TWO_ROUNDS, ...ROUND_1, ...ROUND_2, 'answer'];
+		const plain = ['plain', 'answer'];
 		expect(await stored(user)).toEqual(
 			version === 3.1 ? [...plain, ...withTools] : [...withTools, ...plain],
 		);
@@ -110,7 +113,8 @@ describe.each([1.9, 2.2, 3.1])('Agent %s', (version) => {
 });
 
 test('two items that both call tools each keep their own', async () => {
-	const [bot, user] = [await botWith(agentNode()), unique()];
+	const bot = await botWith(agentNode());
+	const user = unique();
 	const other = `${calculate('1+1')} + ${calculate('2+2')}`;
 	await bot.run({ user, text: TWO_ROUNDS }, { user, text: other });
 	const turns = (await stored(user)).join('|');
@@ -120,7 +124,8 @@ test('two items that both call tools each keep their own', async () => {
 });
 
 test('a save that the store refused is made by the retry', async () => {
-	const [bot, user] = [await botWith(agentNode(3.1, {}, RETRY)), unique()];
+	const bot = await botWith(agentNode(3.1, {}, RETRY));
+	const user = unique();
 	const change = (how) => sql(inject('postgres'), `ALTER TABLE ${tableName} ${how}`);
 	await bot.say(unique(), 'creates the table');
 	await change(`ADD CONSTRAINT closed CHECK (session_id <> '${user}')`);
@@ -130,7 +135,8 @@ test('a save that the store refused is made by the retry', async () => {
 		return { text: 'done' };
 	});
 	await bot.say(user, calculate('6*7'));
-	expect([answers, await stored(user)]).toEqual([2, [calculate('6*7'), ...ROUND_1, 'answer']]);
+	expect(answers).toBe(2);
+	expect(await stored(user)).toEqual([calculate('6*7'), ...ROUND_1, 'answer']);
 });
 
 test("Recall searches for the user's own words", async () => {
@@ -176,10 +182,8 @@ describe.each([
 			);
 			return scriptedReply({ ...request, messages });
 		};
-		const [bot, user] = [
-			await n8n.bot(parentMemory, { agent: agentNode(version), subNodes }),
-			unique(),
-		];
+		const bot = await n8n.bot(parentMemory, { agent: agentNode(version), subNodes });
+		const user = unique();
 		expect(lines(await bot.say(user, text)).at(-1)).toMatch(/^tool: .*Result: .*42/);
 		return { bot, user };
 	}

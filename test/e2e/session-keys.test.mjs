@@ -76,7 +76,8 @@ test.each([
 ])('%s refuses %j', async (sessionKey, user, gave) => {
 	const error = await (await botFor(sessionKey)).fail({ user, text: 'tg_null' });
 	expect(error).toContain(`Memory: Session Key ${sessionKey.slice(1)} gave `);
-	expect([error.includes(gave), n8n.model.requests]).toEqual([true, []]);
+	expect(error.includes(gave)).toBe(true);
+	expect(n8n.model.requests).toEqual([]);
 });
 
 test.each([
@@ -91,7 +92,8 @@ test.each([
 
 test("a key with today's date is the one that n8n's own node makes", async () => {
 	const sessionKey = '={{ $json.user }}_{{ $today }}';
-	const [parameters, user] = [{ sessionIdType: 'customKey', sessionKey }, unique()];
+	const parameters = { sessionIdType: 'customKey', sessionKey };
+	const user = unique();
 	const credentials = n8n.credentialsFor('redis');
 	const theirs = aiNode('Memory', 'memoryRedisChat', 1.5, parameters, { credentials });
 	const settings = { timezone: 'Asia/Tokyo' };
@@ -111,7 +113,8 @@ test('$node["Name"] works in the key and in other fields', async () => {
 		}),
 	);
 	for (const text of ['a', 'b', 'c']) await bot.run({ user: 'ann', text, turns: 1 });
-	expect([await storedKey(bot), questions(n8n.asked().at(-1))]).toEqual(['ann', ['b', 'c']]);
+	expect(await storedKey(bot)).toBe('ann');
+	expect(questions(n8n.asked().at(-1))).toEqual(['b', 'c']);
 });
 
 test('"Execute step" on a Memory Variables tool says to test through the chat', async () => {
@@ -236,7 +239,8 @@ describe('after tool calls', () => {
 		const bot = await n8n.bot(keyed('=k{{ Math.random() }}'), { subNodes: [CALCULATOR] });
 		await bot.say('u', rounds('u'));
 		const keys = logOf(await bot.execution()).map(({ sessionKey }) => sessionKey);
-		expect([keys.length, new Set(keys).size]).toEqual([4, 1]);
+		expect(keys.length).toBe(4);
+		expect(new Set(keys).size).toBe(1);
 	});
 });
 

@@ -17,7 +17,9 @@ const hintsOf = async ({ execution }, name) =>
 	((await execution()).runData[name][0].hints ?? []).map(({ message }) => message);
 
 test('a staff workflow takes over a chat that is behind a Chat Trigger', async () => {
-	const [tableName, webhookId, chat] = [unique(), randomUUID(), unique()];
+	const tableName = unique();
+	const webhookId = randomUUID();
+	const chat = unique();
 	const memoryCalled = (name) =>
 		n8n.memory('postgresMemory', { tableName, sessionIdType: 'fromInput' }, name);
 	const nodes = [

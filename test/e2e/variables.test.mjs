@@ -93,21 +93,15 @@ test.each(['inProcess', 'postgres', 'postgresUrl', 'redis', 'redisUrl'])(
 		);
 		const json = Object.fromEntries(Object.entries(out).map(([name, [item]]) => [name, item.json]));
 		expect(json.Add).toEqual({ name: 'n', value: 0.3, found: true, expiresAt: null });
-		expect([
-			json.Cart.value,
-			Math.round((Date.parse(json.Cart.expiresAt) - Date.now()) / 3_600_000),
-		]).toEqual([{ items: [1] }, 24]);
-		expect([
-			json.Proto.value,
-			json.Text.data,
-			out.Doc[0].binary.data.fileName,
-			out.Doc[0].binary.data.mimeType,
-		]).toEqual(['007', 'dirección', 'año.txt', 'text/plain']);
-		expect([json['Other scope'], json['Other bot'], json.Delete]).toEqual([
-			{ variables: {} },
-			{ variables: {} },
-			{ name: 'cart', found: true },
-		]);
+		expect(json.Cart.value).toEqual({ items: [1] });
+		expect(Math.round((Date.parse(json.Cart.expiresAt) - Date.now()) / 3_600_000)).toBe(24);
+		expect(json.Proto.value).toBe('007');
+		expect(json.Text.data).toBe('dirección');
+		expect(out.Doc[0].binary.data.fileName).toBe('año.txt');
+		expect(out.Doc[0].binary.data.mimeType).toBe('text/plain');
+		expect(json['Other scope']).toEqual({ variables: {} });
+		expect(json['Other bot']).toEqual({ variables: {} });
+		expect(json.Delete).toEqual({ name: 'cart', found: true });
 		expect(Object.entries(json.All.variables)).toEqual([
 			['__proto__', '007'],
 			['doc', { fileName: 'año.txt', mimeType: 'text/plain', size: 10 }],
@@ -119,7 +113,8 @@ test.each(['inProcess', 'postgres', 'postgresUrl', 'redis', 'redisUrl'])(
 );
 
 test('each item has its own key and pairing, and a bad one fails alone', async () => {
-	const [a, b] = [unique(), unique()];
+	const a = unique();
+	const b = unique();
 	const item = (user, value, more) => ({ user, name: 'n', type: 'number', value, ...more });
 	const items = [
 		item(a, 0),
@@ -178,7 +173,8 @@ describe.each([2.2, 3.1])('as a tool of Agent %s', (version) => {
 	test.each(['switch', 'loop'])(
 		'it writes for the right user in a later round (%s)',
 		async (route) => {
-			const [a, b] = [unique(), unique()];
+			const a = unique();
+			const b = unique();
 			const bot = await botWith(LINEAGE, route);
 			await bot.run(
 				...[a, b].map((user, n) => ({
@@ -192,7 +188,8 @@ describe.each([2.2, 3.1])('as a tool of Agent %s', (version) => {
 	);
 
 	test('two users in one run are never mixed', async () => {
-		const [a, b] = [unique(), unique()];
+		const a = unique();
+		const b = unique();
 		await (await botWith(LINEAGE)).post(...[a, b].map((user) => ({ user, text: remember(user) })));
 		expect(await factsOf(a, b)).toEqual(version === 3.1 ? [a, b] : [null, null]);
 	});
@@ -203,7 +200,8 @@ describe.each([2.2, 3.1])('as a tool of Agent %s', (version) => {
 		'={{ $parameter.value }}',
 		'={{ $json.user }}',
 	])('the model cannot choose the user through %s', async (key) => {
-		const [victim, user] = [unique('u'), unique()];
+		const victim = unique('u');
+		const user = unique();
 		const bot = await botWith(key);
 		await bot.post({ user, text: remember(victim, `,"user":"${victim}"`) });
 		// Agent 2 keeps the model's arguments out of $json.

@@ -73,13 +73,16 @@ test('an interrupted turn keeps both ends of a huge result, and a later answer j
 	const run = round('Fetch', { id: 'c1', input: {} }, { page: `start${'x'.repeat(1e6)}end` });
 	report({ 'ai.agent.execution.succeeded': false });
 	const [[, , { content }]] = run.unfinished();
-	expect([content.length < 21_000, content]).toEqual([true, expect.stringMatching(/start.*end/s)]);
-	expect([run.unfinished(), run.record([QUESTION, ANSWER])]).toEqual([[], [ANSWER]]);
+	expect(content.length < 21_000).toBe(true);
+	expect(content).toEqual(expect.stringMatching(/start.*end/s));
+	expect(run.unfinished()).toEqual([]);
+	expect(run.record([QUESTION, ANSWER])).toEqual([ANSWER]);
 });
 
 test('where n8n does not report how a round ended, none is taken for interrupted', () => {
 	const run = agentRun().round('Find', { id: 'c1', input: {} }, {});
-	expect([run.continues(), run.unfinished()]).toEqual([true, []]);
+	expect(run.continues()).toBe(true);
+	expect(run.unfinished()).toEqual([]);
 });
 
 test.each([

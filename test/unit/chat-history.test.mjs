@@ -24,7 +24,8 @@ test("a LangChain agent's tool turn goes in, and comes back as the next turn's h
 	await memory.chatHistory.addMessages(messages);
 	const view = await load();
 	expect(view.map(({ type }) => type)).toEqual(['human', 'ai', 'tool', 'ai']);
-	expect([view[2].content, flawIn(view)]).toEqual(['sunny', undefined]);
+	expect(view[2].content).toBe('sunny');
+	expect(flawIn(view)).toBeUndefined();
 });
 
 test('tool traffic is hidden from chat windows', async () => {
@@ -82,9 +83,10 @@ test('the in-process store drops the least recently used session, and keeps work
 		await append(store, `s${n}`, turn);
 		await size('s0');
 	}
-	expect([await size('s0'), await size('s1'), await size('s19'), await size('s0', 'two')]).toEqual([
-		2, 0, 2, 0,
-	]);
+	expect(await size('s0')).toBe(2);
+	expect(await size('s1')).toBe(0);
+	expect(await size('s19')).toBe(2);
+	expect(await size('s0', 'two')).toBe(0);
 	for (let n = 0; n < 50; n++) await append(store, 'long', turn);
 	expect(await size('long')).toSatisfy((count) => count >= 16 && count < 20);
 	expect(cache.bytes).toBeLessThanOrEqual(100_000);

@@ -53,7 +53,8 @@ test('a CA certificate turns on verification, however it was pasted', () => {
 		JSON.stringify(pem),
 	]) {
 		const { tls, ca } = postgresConfigFromUrl({ url: URL, caCertificate });
-		expect([tls, ca.replace(/\s/g, '')]).toEqual(['verify-full', pem.replace(/\s/g, '')]);
+		expect(tls).toBe('verify-full');
+		expect(ca.replace(/\s/g, '')).toEqual(pem.replace(/\s/g, ''));
 	}
 	expect(() => postgresConfigFromUrl({ url: URL, caCertificate: 'ca.pem' })).toThrow(
 		'not a certificate',
@@ -118,6 +119,7 @@ test.each([
 	const config = postgresConfigFromUrl({ url: URL + query });
 	for (const cause of ['ETIMEDOUT', 'ECONNRESET']) {
 		const { fix } = explainFailure(new Error(cause), config);
-		expect([fix.includes('the port'), /TLS o\w+/.exec(fix)?.[0]]).toEqual([true, said]);
+		expect(fix.includes('the port')).toBe(true);
+		expect(/TLS o\w+/.exec(fix)?.[0]).toEqual(said);
 	}
 });

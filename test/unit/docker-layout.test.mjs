@@ -21,10 +21,8 @@ function link(names, folder) {
 test("every module loads, and a memory works, where none of the host's LangChain resolves", async () => {
 	const folder = scratchFolder('pnpm');
 	onTestFinished(() => rmSync(folder, { recursive: true }));
-	const [host, installed] = [
-		join(folder, 'n8n'),
-		join(nodesFolder(folder), 'node_modules', PACKAGE),
-	];
+	const host = join(folder, 'n8n');
+	const installed = join(nodesFolder(folder), 'node_modules', PACKAGE);
 	for (const part of ['dist', 'package.json', 'scripts/lib/memory.mjs'])
 		cpSync(join(ROOT, part), join(installed, part), { recursive: true });
 	const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));

@@ -84,10 +84,10 @@ test.each([
 	for (const version of named(name).version) {
 		const options = { facts, modelContextTokens: 2048 };
 		const editor = open(named(name), { ...saved, options }, version);
-		expect([
-			editor.options.filter((option) => option.name === 'modelContextTokens').length,
-			editor.kept.options.modelContextTokens,
-		]).toEqual([times, times ? 2048 : undefined]);
+		expect(editor.options.filter((option) => option.name === 'modelContextTokens').length).toEqual(
+			times,
+		);
+		expect(editor.kept.options.modelContextTokens).toEqual(times ? 2048 : undefined);
 	}
 });
 

@@ -23,7 +23,8 @@ const outline = (view) =>
 	);
 
 describe('a broken history keeps its content', () => {
-	const [q, a] = [human('q'), ai('a')];
+	const q = human('q');
+	const a = ai('a');
 	test.each([
 		[
 			'a result with no call',

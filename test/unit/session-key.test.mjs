@@ -125,16 +125,20 @@ describe('a typing mistake', () => {
 		[USER, { recall: true, recallQuery: '{{ $json.user }}' }, /^Recall Query .* is plain text/],
 	])('in %s %j is a warning in every version', (key, options, said) => {
 		for (const version of [1, 1.1, 1.2, 1.3]) {
-const { warnings } = settingsWith(key, options, version);
-expect(warnings, `version ${version}`).toEqual([expect.stringMatching(said)]);
-}
+			const { warnings } = settingsWith(key, options, version);
+			expect(warnings, `version ${version}`).toEqual([expect.stringMatching(said)]);
+		}
 	});
 
-	test.each([1.1, 1.3])('leaves version %s its stored key, and its recall the real question', (version) => {
-		const options = { recall: true, recallQuery: '{{ $json.user }}' };
-		const { address, query } = settingsWith(`${USER}}}`, options, version);
-		expect([address.key, query]).toEqual(['ann}}', undefined]);
-	});
+	test.each([1.1, 1.3])(
+		'leaves version %s its stored key, and its recall the real question',
+		(version) => {
+			const options = { recall: true, recallQuery: '{{ $json.user }}' };
+			const { address, query } = settingsWith(`${USER}}}`, options, version);
+			expect(address.key).toBe('ann}}');
+			expect(query).toBeUndefined();
+		},
+	);
 
 	test.each([
 		['userName', 'User Name'],
@@ -142,10 +146,8 @@ expect(warnings, `version ${version}`).toEqual([expect.stringMatching(said)]);
 		['summaryPrompt', 'Summary Prompt'],
 	])('in %s fails no reply', (name, label) => {
 		const { warnings, userName } = settingsWith(USER, { [name]: '{{ $json.user }}' }, 1.2);
-		expect([warnings, userName]).toEqual([
-			[expect.stringContaining(`${label} {{ $json.user }} is plain text`)],
-			undefined,
-		]);
+		expect(warnings).toEqual([expect.stringContaining(`${label} {{ $json.user }} is plain text`)]);
+		expect(userName).toBeUndefined();
 	});
 
 	test.each([
@@ -201,10 +203,8 @@ describe('the User Key', () => {
 		["={{ 'user_' + $json.user }}", undefined],
 	])('%s with %j is anonymous, with a warning', (userKey, user) => {
 		const address = withUserKey(userKey, [{ user }]);
-		expect([address.user, address.userWarning]).toEqual([
-			undefined,
-			expect.stringContaining('is anonymous'),
-		]);
+		expect(address.user).toBeUndefined();
+		expect(address.userWarning).toEqual(expect.stringContaining('is anonymous'));
 	});
 
 	test.each([
@@ -213,7 +213,8 @@ describe('the User Key', () => {
 		['={{ $json.blank }}', undefined],
 	])('%s warns only of a field that is not there', (userKey, userWarning) => {
 		const address = withUserKey(userKey, [{ customerId: 7, blank: '' }]);
-		expect([address.user, address.userWarning]).toEqual([undefined, userWarning]);
+		expect(address.user).toBeUndefined();
+		expect(address.userWarning).toEqual(userWarning);
 	});
 
 	test.each([
@@ -223,7 +224,8 @@ describe('the User Key', () => {
 		['Augusta', undefined],
 	])('%j is a user', (user, userWarning) => {
 		const address = withUserKey(USER, [{ user }]);
-		expect([address.user, address.userWarning]).toEqual([String(user), userWarning]);
+		expect(address.user).toEqual(String(user));
+		expect(address.userWarning).toEqual(userWarning);
 	});
 
 	test.each([
@@ -253,7 +255,8 @@ describe('the User Key', () => {
 		const { user, userWarning } = withUserKey("={{ $('Helper').first().json.id }}", [{}], {
 			caller,
 		});
-		expect([user, userWarning]).toEqual([undefined, undefined]);
+		expect(user).toBeUndefined();
+		expect(userWarning).toBeUndefined();
 	});
 
 	test('holds for the whole run', () => {
@@ -326,7 +329,7 @@ describe('on a host that differs', () => {
 test.each([
 	[1, 'off'],
 	[1.1, 'gaps'],
-[1.3, 'gaps'],
+	[1.3, 'gaps'],
 ])("version %s has timestamps %s, in the workflow's time zone", (typeVersion, mode) => {
 	expect(settingsIn(contextFor('k', { typeVersion })).core).toMatchObject({
 		timestamps: mode,

@@ -64,10 +64,8 @@ describe("a user's text", () => {
 
 	test('is otherwise left as it is', async () => {
 		const text = 'Name: Jo\nItems: [1, 2]\nSee [the docs](x)\nUser agent: Firefox';
-		expect([transcript(human(text)), (await viewOf([human(text), ai('a')]))[0]]).toEqual([
-			`User: ${text}`,
-			`human: ${text}`,
-		]);
+		expect(transcript(human(text))).toBe(`User: ${text}`);
+		expect((await viewOf([human(text), ai('a')]))[0]).toBe(`human: ${text}`);
 	});
 });
 

@@ -68,11 +68,9 @@ test('nothing is undercounted, and a cut fits', () =>
 			const cut = await cutToTokens(text, limit);
 			expect(exact(cut)).toBeLessThanOrEqual(limit);
 			const [start, finish = ''] = cut.split(CUT_NOTICE);
-			expect([cut.isWellFormed(), text.startsWith(start), text.endsWith(finish)]).toEqual([
-				true,
-				true,
-				true,
-			]);
+			expect(cut.isWellFormed()).toBe(true);
+			expect(text.startsWith(start)).toBe(true);
+			expect(text.endsWith(finish)).toBe(true);
 		}),
 		{ seed: 3, numRuns: 100 },
 	));
@@ -96,5 +94,6 @@ test('an image costs the same whatever its size', async () => {
 				{ type: 'image_url', image_url: { url: `data:image/png;base64,${'A'.repeat(bytes)}` } },
 			]),
 		]);
-	expect([await cost(10), await cost(1e6)]).toEqual([770, 770]);
+	expect(await cost(10)).toBe(770);
+	expect(await cost(1e6)).toBe(770);
 });

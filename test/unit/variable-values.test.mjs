@@ -45,6 +45,8 @@ test.each([
 });
 
 test('sums are decimal, and stop where numbers lose digits', () => {
-	expect([add(0.1, 0.2), add(0.3, -0.1), add(19.99, 1e-7)]).toEqual([0.3, 0.2, 19.9900001]);
+	expect(add(0.1, 0.2)).toBe(0.3);
+	expect(add(0.3, -0.1)).toBe(0.2);
+	expect(add(19.99, 1e-7)).toBe(19.9900001);
 	expect(() => add(Number.MAX_SAFE_INTEGER, 2)).toThrow('kept exactly');
 });
