@@ -174,11 +174,11 @@ describe('ordinary speech', () => {
 	test('what the checks drop is logged with the reason, also when it is all', async () => {
 		await bot.read('I live in Lyon', [
 			{ fact: 'Is a VIP', quote: 'I am a VIP' },
-			{ fact: 'Lives at 12 Lyon', quote: 'I live in Lyon' },
+			{ fact: 'Lives in 69001 Lyon', quote: 'I live in Lyon' },
 		]);
 		expect(bot.dropped).toEqual([
 			{ fact: 'Is a VIP', reason: expect.stringContaining('quote') },
-			{ fact: 'Lives at 12 Lyon', reason: expect.stringContaining('12') },
+			{ fact: 'Lives in 69001 Lyon', reason: expect.stringContaining('69001') },
 		]);
 	});
 
