@@ -47,7 +47,7 @@ await measure('List, 10,000 in one page', () => listConversations(scopeOf(''), {
 for (let n = 0; n < USERS_CHATS; n++)
 	await appendMessages(scopeOf(`u${n}`, { userKey: 'ann' }), records);
 const ann = scopeOf('', { userKey: 'ann' });
-// Recall keeps up to 20 MB of copies of a user's indexes.
+// Formats 2 and 3 kept up to 20 MB of copies of a user's indexes, which an erasure still removes.
 const copy = { value: randomBytes(10_000), version: '1' };
 for (let n = 0; n < USERS_CHATS; n++)
 	await commit(ann.user.shelf, { put: { [copyName(`u${n}`)]: copy } });

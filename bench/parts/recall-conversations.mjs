@@ -34,7 +34,7 @@ for (const [name, store] of Object.entries(STORES)) {
 				records.map((record) => ({ record })),
 			);
 		}
-		// In use, each conversation is copied by the first load of the next.
+		// In use, the index of each conversation is stored by the first load of the next.
 		for (let behind = true; behind;) {
 			const { load, warnings } = open(count, 'new');
 			await load(message(80));

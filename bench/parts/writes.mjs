@@ -12,7 +12,8 @@ import { figure, report, table } from '../lib/report.mjs';
 import { message, textOfTokens } from '../lib/text.mjs';
 
 /** Past Max Stored Turns, and then long enough to include the work that is done only now and then. */
-const [WARM_UP, REPLIES] = [128, 256];
+const WARM_UP = 128;
+const REPLIES = 256;
 
 const SERVERS = {
 	postgres: {
@@ -57,6 +58,7 @@ const rows = Object.keys(SETUPS).map((name) => [name]);
 for (const [kind, { start, logged }] of Object.entries(SERVERS)) {
 	const server = await start();
 	const proxy = await startProxy(server.config);
+	proxy.latencyMs = 3;
 	const store = ourStore(kind, proxy.config);
 	for (const [index, setup] of Object.values(SETUPS).entries()) {
 		const reply = replier(store, proxy, 'chat', { ...setup, namespace: `setup${index}` });

@@ -6,8 +6,10 @@ import { unreadIn } from '../features/facts/unread';
 import { ConversationDetails } from '../features/hand-off/details';
 import type { Recalled } from '../features/recall';
 import { ManifestDocument } from '../features/recall/stored/segments';
+import { conversationsToSearch } from '../features/recall/user-conversations';
 import type { Message } from '../messages/message';
 import { joinTurns } from '../messages/repair';
+import type { Vector } from '../models/vectors';
 import { type Report, warnOfUnreadable } from '../runtime/observer';
 import type { Scope } from '../scope/scope';
 import type { AnyDocument } from '../storage/documents';
@@ -26,7 +28,7 @@ export interface Composition {
 	maxTokens: number;
 	timestamps: Timestamps;
 	recent: RecentSource;
-	/** What `recent` cannot work without. */
+	/** The fewest tokens that the recent turns need. */
 	leastRecentTokens: number;
 	recallTokens?: number;
 	facts?: { source: FactsSource; tokens: number };
@@ -39,7 +41,7 @@ export interface View extends Report {
 export interface Composed {
 	view: View;
 	shown: Shown;
-	/** It may be shown what its user said elsewhere. */
+	/** The conversation may be shown what its user said elsewhere. */
 	isPrivate: boolean;
 	head: Page;
 	/** The user's shelf as it was read. */
@@ -49,7 +51,7 @@ export interface Composed {
 
 /** A smaller share would hold only its heading. */
 const LEAST_USEFUL_TOKENS = 30;
-/** The room for the agent's own notes, where Learn Facts is off and so gives none. */
+/** The token limit for the agent's own notes when Learn Facts, which normally sets it, is off. */
 const NOTES_TOKENS = 400;
 
 /** Facts and recall keep their shares even when unused, so that the number of recent turns is steady. */
@@ -66,7 +68,10 @@ function divide({ maxTokens, leastRecentTokens, recallTokens = 0 }: Composition,
 	return { ...rooms, recent };
 }
 
-/** Most stable first, so that providers' prompt caches keep working. */
+/**
+ * Builds the history for the model. Its most stable parts come first, so that providers' prompt caches
+ * keep working.
+ */
 export async function compose(
 	scope: Scope,
 	composition: Composition,
@@ -87,10 +92,14 @@ export async function compose(
 	if (question && rooms.recall) documents.push(ManifestDocument);
 	if (scope.userName) documents.push(ConversationDetails);
 	const readRecent = () => composition.recent.read({ room: rooms.recent, timestamps, documents });
-	const [first, shelf] = await Promise.all([
+	const givenUserId = user?.id;
+	const [first, shelf, listed] = await Promise.all([
 		readRecent(),
 		user && followMerge(scope, user, KNOWLEDGE),
+		user && question && rooms.recall ? conversationsToSearch(user) : undefined,
 	]);
+	// If the User Key was merged, the list is that of the old key, and Recall reads the right one itself.
+	const conversations = user?.id === givenUserId ? listed : undefined;
 	const notes =
 		shelf && !facts ? knowledgeIn(scope, shelf).facts.filter(({ byAgent }) => byAgent) : [];
 	// Notes get a share only where there are some. Under a limit, the recent turns must then be fitted again.
@@ -103,28 +112,35 @@ export async function compose(
 	const isPrivate = !!user && (await mayShowPrivate(scope, user.id, head, audience));
 	if (isPrivate && shelf && hasWithheldKnowledge(scope, shelf)) warnOfWithheld(scope);
 
-	let recalled: Recalled = { messages: [], turns: 0, quoted: [] };
+	let recalling: Promise<Recalled> | Recalled = { messages: [], turns: 0, quoted: [] };
+	let vector: Promise<Vector | undefined> | undefined;
 	if (question && rooms.recall && (head.entries.length > 0 || isPrivate)) {
 		// The search libraries load only for those who use them.
-		const { recall } = await import('../features/recall');
-		const request = {
+		const { embedQuestion, recall } = await import('../features/recall');
+		vector = embedQuestion(scope, { question, session: scope.session });
+		recalling = recall(scope, {
 			question,
+			vector,
 			head,
 			before: turns[0]?.position,
 			tokens: rooms.recall,
-			elsewhere: isPrivate && shelf ? { since: unreadIn(scope, shelf).since } : undefined,
-		};
-		recalled = await recall(scope, request);
+			elsewhere:
+				isPrivate && shelf ? { since: unreadIn(scope, shelf).since, conversations } : undefined,
+		});
 	}
-	const showing = { question, vector: recalled.vector, room: rooms.facts };
-	let known: Known | undefined;
-	if (isPrivate && shelf && facts) known = await facts.source.show(shelf, { ...showing, turns });
-	else if (isPrivate && notes.length > 0)
-		known = await showKnowledge(notes, [], {
-			...showing,
+	const showFacts = async (): Promise<Known | undefined> => {
+		if (!isPrivate || !shelf) return undefined;
+		const request = { question, vector: await vector, room: rooms.facts };
+		if (facts) return await facts.source.show(shelf, { ...request, turns });
+		if (notes.length === 0) return undefined;
+		return await showKnowledge(notes, [], {
+			...request,
 			timeZone: scope.timeZone,
 			now: scope.now(),
 		});
+	};
+	// Both read messages from the store, so they run side by side.
+	const [recalled, known] = await Promise.all([recalling, showFacts()]);
 
 	const inView = turns.map((turn) => turn.messages);
 	// The newest turn stays next to the question, which often refers to it.

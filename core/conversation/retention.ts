@@ -55,8 +55,15 @@ async function readBothEnds({ store, session, runtime }: Scope, documents: strin
 	return { start, end };
 }
 
-/** Counts on from the newest turn known. `read` spares the first page, if it has that turn. */
-async function countOn(scope: Scope, known: CountedTurns, read: Snapshot): Promise<CountedTurns> {
+/**
+ * Continues the count from the newest turn that it includes. If `read` contains that turn, it serves as
+ * the first page.
+ */
+async function continueCount(
+	scope: Scope,
+	known: CountedTurns,
+	read: Snapshot,
+): Promise<CountedTurns> {
 	let { newest, closed } = known;
 	const from = BigInt(newest);
 	const entries = read.entries.filter(({ position }) => position >= from);
@@ -109,7 +116,7 @@ export async function trim(scope: Scope): Promise<void> {
 		const [oldest] = tx.read.entries;
 		if (!oldest) return;
 		const isEndCurrent = tx.read === start && end.revision === start.revision;
-		const counted = await countOn(
+		const counted = await continueCount(
 			scope,
 			usableCount(tx, oldest.position),
 			isEndCurrent ? end : tx.read,

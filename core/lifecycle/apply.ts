@@ -126,7 +126,7 @@ export async function moveShelf(
 	scope.runtime.forget(from.shelf.id);
 }
 
-/** Erases what lies under some Session Keys or User Keys. */
+/** Erases the data that is stored under some Session Keys or User Keys. */
 export async function eraseUnderKeys(
 	scope: StoreScope,
 	name: keyof KeyedKind['erase'],
@@ -140,7 +140,7 @@ export async function eraseUnderKeys(
 	}
 }
 
-/** Moves what lies under one Session Key or User Key to another. */
+/** Moves the data that is stored under one Session Key or User Key to another key. */
 export async function moveBetweenKeys(
 	scope: StoreScope,
 	name: keyof KeyedKind['move'],

@@ -1,11 +1,11 @@
 import type { BaseLanguageModel } from '@langchain/core/language_models/base';
 
-import { messageOf } from '../util/errors';
-import { asObject } from '../util/json';
 import { storable } from '../messages/codec';
 import { textOf } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import { countTokens } from '../messages/tokens';
+import { messageOf } from '../util/errors';
+import { asObject } from '../util/json';
 import { withTimeout } from '../util/timing';
 import { requireWholeAnswer } from './cut-off';
 import { withoutReasoning } from './reasoning';
@@ -23,7 +23,7 @@ export type AskModel = (request: ModelRequest) => Promise<string>;
 export interface OwnModel {
 	ask: AskModel;
 	timeoutMs: number;
-	/** Missing or 0 for a large one. */
+	/** The size of the model's context window. Missing or 0 means that it is large enough for any request. */
 	contextTokens?: number;
 }
 
@@ -56,7 +56,10 @@ function billedFor(reply: unknown): Answer['billed'] {
 	return { input, output: typeof total === 'number' ? Math.max(output, total - input) : output };
 }
 
-/** Gives the model's whole answer, or fails. `onAnswer` also gets one that was cut off, since it is billed. */
+/**
+ * Returns the model's complete answer, or throws. `onAnswer` is also called for a truncated answer,
+ * because that is billed too.
+ */
 export async function askChatModel(
 	model: ChatModel,
 	request: ModelRequest,

@@ -11,7 +11,7 @@ const UNFINISHED =
 
 function stopReasonsOf(reply: unknown): string[] {
 	const { response_metadata, additional_kwargs } = asObject(reply);
-	// Anthropic's client has it in the second when it streams.
+	// When it streams, Anthropic's client puts the stop reason in `additional_kwargs`.
 	return [asObject(response_metadata), asObject(additional_kwargs)]
 		.flatMap((fields) => [
 			// OpenAI and its like, Groq and Vertex

@@ -12,19 +12,22 @@ export const BATCH = 63;
 export const QUESTION_WAIT_MS = 2000;
 export const BATCH_WAIT_MS = 45_000;
 const MAX_DIMENSIONS = 8192;
-/** A fixed text that goes with every batch. Its vector shows which model really answered. */
+/** A fixed text that is sent with every batch. Its vector shows which model really answered. */
 export const PROBE = 'Which model reads this sentence?';
 const TOO_LONG =
 	/too (?:long|large|many (?:input )?tokens)|(?:context|sequence|input|token)s?[ _](?:length|window|size|limit)|must have less than|max(?:imum)?\b.{0,30}\b(?:length|tokens)/i;
 const LEAST_CHARS = 20;
-/** Calls spent on failures of unclear cause. Enough to find one refused text in a full batch. */
-const MAX_CALLS_IN_DOUBT = 20;
+/** The most calls to spend on failures of unclear cause. It is enough to find one refused text in a full batch. */
+const MAX_UNCLEAR_CALLS = 20;
 
 /** The model answered, but with nothing that can be used for any text. */
 class UselessAnswer extends Error {}
 
-/** `unclear` may be the text or the service, as when a client hides the failure behind empty vectors. */
-function faultOf(error: unknown): 'length' | 'text' | 'service' | 'unclear' {
+/**
+ * Classifies a failure. With `unclear`, either the text or the service is at fault, as when a client hides
+ * an error behind empty vectors.
+ */
+function classifyFailure(error: unknown): 'length' | 'text' | 'service' | 'unclear' {
 	const { status } = asObject(error);
 	if (status === 429 || error instanceof UselessAnswer) return 'service';
 	if (status === 413 || TOO_LONG.test(messageOf(error))) return 'length';
@@ -33,15 +36,15 @@ function faultOf(error: unknown): 'length' | 'text' | 'service' | 'unclear' {
 }
 
 /** Asks again with half the text for as long as the model says that it is too long. */
-async function shortenedUntilTaken<Answer>(
+async function retryWithShorterText<Answer>(
 	text: string,
 	ask: (text: string) => Promise<Answer>,
 ): Promise<Answer> {
 	try {
 		return await ask(text);
 	} catch (error) {
-		if (faultOf(error) !== 'length' || text.length <= LEAST_CHARS) throw error;
-		return await shortenedUntilTaken(text.slice(0, text.length / 2).toWellFormed(), ask);
+		if (classifyFailure(error) !== 'length' || text.length <= LEAST_CHARS) throw error;
+		return await retryWithShorterText(text.slice(0, text.length / 2).toWellFormed(), ask);
 	}
 }
 
@@ -52,44 +55,44 @@ interface Calls {
 }
 
 /**
- * For each text a vector, null if the model refuses it, or undefined if that is left for another time.
- * A batch that fails is halved until the text at fault is found. It throws when the service fails.
+ * Returns for each text its vector, null if the model refuses it, or undefined if it is postponed. A batch
+ * that fails is bisected to find the text at fault. Throws when the service itself fails.
  */
 async function embedEach(
 	texts: string[],
 	{ embed, checkService }: Calls,
 ): Promise<Array<number[] | null | undefined>> {
-	let callsInDoubt = 0;
+	let unclearCalls = 0;
 	let isChecked = false;
 
-	async function alone(text: string, fault: ReturnType<typeof faultOf>) {
-		// A failure may have been a passing one, so a text counts as refused only at the second.
+	async function retryAlone(text: string, fault: ReturnType<typeof classifyFailure>) {
+		// The failure may have been transient, so a text counts as refused only after a second attempt.
 		if (fault !== 'length') await checkService();
 		const again = fault === 'length' ? text.slice(0, text.length / 2).toWellFormed() : text;
-		return await shortenedUntilTaken(again, (each) => embed([each])).catch((error: unknown) => {
-			if (faultOf(error) === 'service') throw error;
+		return await retryWithShorterText(again, (each) => embed([each])).catch((error: unknown) => {
+			if (classifyFailure(error) === 'service') throw error;
 			return [null];
 		});
 	}
 
-	async function some(part: string[]): Promise<Array<number[] | null | undefined>> {
-		if (callsInDoubt > MAX_CALLS_IN_DOUBT) return part.map(() => undefined);
+	async function embedPart(part: string[]): Promise<Array<number[] | null | undefined>> {
+		if (unclearCalls > MAX_UNCLEAR_CALLS) return part.map(() => undefined);
 		try {
 			return await embed(part);
 		} catch (error) {
-			const fault = faultOf(error);
+			const fault = classifyFailure(error);
 			if (fault === 'service') throw error;
-			if (fault === 'unclear') callsInDoubt += 2;
-			if (part.length === 1) return await alone(part[0] ?? '', fault);
+			if (fault === 'unclear') unclearCalls += 2;
+			if (part.length === 1) return await retryAlone(part[0] ?? '', fault);
 			// Providers answer 400 to a wrong key or an empty account too.
 			if (!isChecked) await checkService();
 			isChecked = true;
 			const half = Math.ceil(part.length / 2);
-			return [...(await some(part.slice(0, half))), ...(await some(part.slice(half)))];
+			return [...(await embedPart(part.slice(0, half))), ...(await embedPart(part.slice(half)))];
 		}
 	}
 
-	return await some(texts);
+	return await embedPart(texts);
 }
 
 function numbersIn(answer: unknown): number[] {
@@ -100,8 +103,11 @@ function numbersIn(answer: unknown): number[] {
 	return numbers as number[];
 }
 
-/** Some servers ignore the base64 that OpenAI's client asks for, and it then makes zeros of their numbers. */
-function indistinct(): UselessAnswer {
+/**
+ * Some servers ignore the base64 encoding that OpenAI's client asks for, and the client then decodes their
+ * vectors as zeros.
+ */
+function indistinctVectorsError(): UselessAnswer {
 	return new UselessAnswer(
 		'its vectors are all zeros or all alike, so they cannot tell texts apart. On the embeddings node, add the option Encoding Format and choose Float',
 	);
@@ -113,7 +119,7 @@ async function nameOf(embedder: Embedder, numbers: number[]): Promise<number> {
 	return hashOf(`${await embedder.describe()} ${numbers.length}`);
 }
 
-/** On which side of each of 32 fixed planes a vector lies. */
+/** A locality-sensitive hash (SimHash): each bit says on which side of a fixed hyperplane the vector is. */
 function signatureOf(numbers: number[]): number {
 	const sums = new Float64Array(32);
 	for (const [dimension, number] of numbers.entries()) {
@@ -127,11 +133,11 @@ async function modelOf(embedder: Embedder, probe: number[]): Promise<Model> {
 	return { name: await nameOf(embedder, probe), signature: signatureOf(probe) };
 }
 
-/** The signature is left at 0, as the probe text does not go with a question. */
+/** Embeds a question. Its model's signature is left at 0, because the probe text is not sent with a question. */
 export async function questionVector(embedder: Embedder, question: string): Promise<Vector> {
-	const asking = shortenedUntilTaken(storable(question), (text) => embedder.embedQuestion(text));
+	const asking = retryWithShorterText(storable(question), (text) => embedder.embedQuestion(text));
 	const numbers = numbersIn(await withTimeout(asking, QUESTION_WAIT_MS));
-	if (isZero(numbers)) throw indistinct();
+	if (isZero(numbers)) throw indistinctVectorsError();
 	return quantized(numbers, { name: await nameOf(embedder, numbers), signature: 0 });
 }
 
@@ -143,7 +149,7 @@ async function embedWithProbe(embedder: Embedder, texts: string[]) {
 	const probe = each.pop();
 	if (!probe || each.length !== texts.length || each.some(({ length }) => length !== probe.length))
 		throw new UselessAnswer('it did not give one vector of the same length for each text');
-	if (isZero(probe)) throw indistinct();
+	if (isZero(probe)) throw indistinctVectorsError();
 	return { each, probe };
 }
 
@@ -154,8 +160,8 @@ export async function probeModel(embedder: Embedder) {
 }
 
 /**
- * A vector for each text that could be dealt with. After `hasFailed`, a cheap request goes first, so
- * that an outage costs one. `known` is a model that has already shown that it tells texts apart.
+ * Embeds a batch of passages. With `hasFailed`, a cheap probe is sent first, so that an outage costs only
+ * one request. `known` is a model that has already returned distinct vectors for distinct texts.
  */
 export async function passageVectors(
 	embedder: Embedder,
@@ -174,7 +180,7 @@ export async function passageVectors(
 	const model = await modelOf(embedder, probe);
 	const isLikeProbe = (numbers?: number[] | null) =>
 		numbers?.every((number, at) => number === probe[at]);
-	if (!isSameModel(known, model) && each.every(isLikeProbe)) throw indistinct();
+	if (!isSameModel(known, model) && each.every(isLikeProbe)) throw indistinctVectorsError();
 	const vectors = each.map((numbers) => {
 		if (numbers === undefined) return undefined;
 		return numbers && !isZero(numbers) ? quantized(numbers, model) : refusedBy(model, probe.length);

@@ -20,7 +20,7 @@ const CLOSING = [
 	'<channel\\|>',
 ].join('|');
 
-/** What some of them put around the answer itself. */
+/** The tags that some models put around the answer itself. */
 const AROUND_ANSWER =
 	/<\/?answer>|<\|(?:(?:begin|end)_of_solution|(?:start|end)_response|return|end)\|>/gi;
 
@@ -29,16 +29,21 @@ const ANY_TAG = new RegExp(`(${OPENING})|${CLOSING}`, 'gi');
 /** The answer alone. A closing tag by itself ends reasoning that the server's template opened. */
 export function withoutReasoning(text: string): string {
 	let answer = '';
-	let [from, isReasoning] = [0, false];
+	let from = 0;
+	let isReasoning = false;
 	for (const { 0: tag, 1: opening, index } of text.matchAll(ANY_TAG)) {
 		if (opening && !isReasoning) answer += text.slice(from, index);
 		if (!opening && !isReasoning) answer = '';
-		[from, isReasoning] = [index + tag.length, opening !== undefined];
+		from = index + tag.length;
+		isReasoning = opening !== undefined;
 	}
 	return (isReasoning ? answer : answer + text.slice(from)).replace(AROUND_ANSWER, '');
 }
 
-/** Someone's text for a model to read. A tag that it copied from there would cut its answer short. */
+/**
+ * Escapes reasoning tags in a person's text. If the model repeated such a tag, part of its answer would be
+ * taken for reasoning.
+ */
 export function escapeReasoningTags(text: string): string {
 	return text.replace(ANY_TAG, (tag) => `(${tag.replace(/[^\w/:]+/g, ' ').trim()})`);
 }

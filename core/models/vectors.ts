@@ -2,11 +2,14 @@
 export interface Model {
 	/** A hash of its settings and its number of dimensions. */
 	name: number;
-	/** 32 signs of what it makes of a fixed text, for a server that swaps models under one name. */
+	/**
+	 * A 32-bit SimHash of the model's vector for a fixed text. It detects a server that swaps models under
+	 * one name.
+	 */
 	signature: number;
 }
 
-/** Rounding flips a sign or two. Another model flips half of them. */
+/** Rounding errors flip one or two bits of the signature, while a different model flips about half of them. */
 const MAX_FLIPPED_SIGNS = 5;
 
 export function isSameModel(one: Model | undefined, other: Model): boolean {
@@ -16,7 +19,7 @@ export function isSameModel(one: Model | undefined, other: Model): boolean {
 	return flipped <= MAX_FLIPPED_SIGNS;
 }
 
-/** A direction, in one byte for each dimension. `values` times `scale` has the length 1. */
+/** A unit vector, quantised to one byte for each dimension. `values` times `scale` has the length 1. */
 export interface Vector {
 	model: Model;
 	scale: number;
@@ -48,7 +51,7 @@ function dimensionsOf({ scales, values }: Vectors): number {
 	return values.length / scales.length;
 }
 
-/** Keeps those of the last one's model. */
+/** Packs vectors into one array. Those of another model than the last vector's are dropped. */
 export function vectorsOf(each: Array<Vector | undefined>): Vectors | undefined {
 	const last = each.findLast((vector) => vector);
 	if (!last) return undefined;

@@ -1,4 +1,4 @@
-/** As a reader sees it: without case, width, invisible characters and runs of spaces. */
+/** Normalises a text for comparison: ignores case, character width, invisible characters and repeated spaces. */
 export function asSeen(text: string): string {
 	return text
 		.normalize('NFKC')

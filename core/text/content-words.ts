@@ -1,7 +1,7 @@
 // Compares texts by their words, in any script and with no stemmer to load.
 import { asSeen } from './as-seen';
 
-/** In UTF-8. Shorter words are mostly grammar. */
+/** The least length of a content word, in UTF-8 bytes. Shorter words are mostly function words. */
 const CONTENT_WORD_BYTES = 4;
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });

@@ -14,14 +14,15 @@ const COURTESIES = [
 	'你好|您好|谢谢|謝謝|好的|再见|こんにちは|ありがとうございます|ありがとう|안녕하세요|감사합니다',
 ];
 
-/** A courtesy stands by itself: one inside a word, an order number or an e-mail address is none. */
-const [LETTER, JOINER] = ['[\\p{L}\\p{N}\\p{M}]', "[-_.@+'/]?"];
+/** A courtesy must be a whole word, and not part of a longer word, an order number or an e-mail address. */
+const LETTER = '[\\p{L}\\p{N}\\p{M}]';
+const JOINER = "[-_.@+'/]?";
 const COURTESY = new RegExp(
 	`(?<!${LETTER}${JOINER})(?:${simplified(COURTESIES.join('|'))})(?!${JOINER}${LETTER})`,
 	'gu',
 );
 
-/** In lower case and without accents. */
+/** Removes greetings and thanks. The result is in lower case and has no accents. */
 export function withoutCourtesies(text: string): string {
 	return simplified(text).replace(COURTESY, ' ');
 }

@@ -22,7 +22,7 @@ const MAX_PHRASE_WORDS = 16;
 const tokensOf = (text: string): string[] => simplified(text).match(WORD) ?? [];
 const patternOf = (token: string) => (/^\d+$/.test(token) ? '#' : token);
 
-/** By its pattern: what a phrase means, and in which languages. */
+/** Maps each phrase's pattern to its meaning, and to the languages that use it. */
 type Phrases = Map<string, { meaning: Meaning; locales: string[] }>;
 
 function* phrasesOf(locale: string): Generator<[string, Meaning]> {
@@ -35,7 +35,7 @@ function* phrasesOf(locale: string): Generator<[string, Meaning]> {
 	} as const;
 	const dated = new Intl.DateTimeFormat(locale, format);
 	for (let month = 0; month < 12; month++) {
-		// 29 days on is the next month, and the next day of the week.
+		// Adding 29 days advances both the month and the weekday by one.
 		const date = new Date(Date.UTC(2024, 0, 25 + month * 29));
 		for (const { type, value } of dated.formatToParts(date)) {
 			if (type === 'weekday') yield [value, { weekday: date.getUTCDay() }];
@@ -46,7 +46,7 @@ function* phrasesOf(locale: string): Generator<[string, Meaning]> {
 	}
 	const relative = new Intl.RelativeTimeFormat(locale, { numeric: 'auto' });
 	for (const unit of UNITS) {
-		// Some languages have other forms for a few than for many.
+		// Some languages use different plural forms for small and large numbers.
 		for (const ago of [0, 1, 2, 3, 5]) yield [relative.format(-ago, unit), { unit, ago }];
 		if (locale === 'en') yield [`a ${unit} ago`, { unit, ago: 1 }];
 	}

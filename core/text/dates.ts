@@ -4,14 +4,14 @@ import { DateTime } from 'luxon';
 import { datePhrasesIn, type Unit } from './date-phrases';
 import { dayOf } from './time';
 
-/** Minutes since 1970, up to and without the second. */
+/** A half-open range of minutes since 1970. */
 export type Period = [from: number, before: number];
 
 /** Days since 1970, on the workflow's calendar. */
 type Days = [first: number, count: number];
 
 const DAY_MS = 86_400_000;
-/** A date without a year is looked for in so many. */
+/** A date without a year is looked for in this many past years. */
 const YEARS_BACK = 3;
 
 const dayNumber = (year: number, month: number, day = 1) => Date.UTC(year, month, day) / DAY_MS;
@@ -62,7 +62,7 @@ function inDigits(question: string, today: Date): Days[] {
 	];
 	return [
 		...yearFirst.flatMap(([year, month = 0, day]) => onCalendar(today, month - 1, day, year)),
-		// Countries differ on which comes first, so both readings count.
+		// Countries differ on whether the day or the month comes first, so both readings count.
 		...each(
 			/(?<![\d./-])(\d\d?)(?:[./-](?=\d\d?[./-]\d{4})|\/)(\d\d?)(?:[./-](\d{4}))?(?![\d/])/g,
 		).flatMap(([one = 0, other = 0, year]) => [

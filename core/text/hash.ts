@@ -1,4 +1,4 @@
-/** A quick 32-bit hash. Stored indexes depend on it. */
+/** A fast 32-bit hash. Stored indexes contain its values, so it must not change. */
 export function hashOf(text: string, seed = 0x811c9dc5): number {
 	let value = seed;
 	for (let index = 0; index < text.length; index++) {

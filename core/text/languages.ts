@@ -58,10 +58,11 @@ function language(
 
 const ENGLISH = language('en', (word) => english(baseForm(word)), [...englishWords, 'a'], Infinity);
 
-/** Stored indexes name a language by its place here. */
+/** Stored indexes refer to a language by its index in this list, so the order must not change. */
 export const LANGUAGES = [
 	ENGLISH,
-	// These two know their commonest noun ending only with its accents.
+	// These two stemmers recognise their commonest noun ending only with its accents, so the accents are
+	// restored.
 	language('es', (word) => spanish(word.replace(/cion$/, 'ción')), spanishWords),
 	language('pt', (word) => portuguese(word.replace(/cao$/, 'ção')), portugueseWords),
 	language('fr', french, frenchWords),

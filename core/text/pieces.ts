@@ -5,7 +5,10 @@ const PIECE = 600;
 const BREAKS = [/\n\s*\n/g, /\n/g, /[.!?…।؟]\s|[。！？]/g, /[,;:]\s|[，、；]/g, /\s/g];
 const DENSE = /[\u2e80-\ud7af]/g;
 
-/** In Latin letters. A Chinese, Japanese or Korean character says, and costs, about three. */
+/**
+ * A text's size in Latin letters. A Chinese, Japanese or Korean character counts as three, which is about
+ * its cost in tokens.
+ */
 export function sizeOf(text: string): number {
 	return text.length + 2 * (text.match(DENSE)?.length ?? 0);
 }

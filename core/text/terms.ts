@@ -14,7 +14,8 @@ const FAMILY_SHIFT = 7;
 const FAMILY_LETTERS = 5;
 const MAX_QUESTION_WORDS = 200;
 
-// Numbers only: V8 keeps a whole message alive for as long as one word cut from it is.
+// The cache holds only numbers, because V8 keeps a whole message alive for as long as any substring of it
+// is.
 const stemmed = new LRUCache<number, Term>({ max: 100_000 });
 
 export function familyOf(term: Term): number {

@@ -1,9 +1,10 @@
-import { detectLanguage, simplified, type Language, UNSPACED_STOP_WORDS } from './languages';
+import { detectLanguage, type Language, simplified, UNSPACED_STOP_WORDS } from './languages';
 
 const UNSPACED =
 	'\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}';
 const LETTER = `[[\\p{L}\\p{N}\\p{M}]--[${UNSPACED}]]`;
-// Intl.Segmenter is slow, and quadratic on long input, so it gets short runs that need it.
+// Intl.Segmenter is slow, and quadratic on long input, so it is used only on short runs of scripts without
+// spaces.
 const TOKEN = new RegExp(`([${UNSPACED}]{1,200})|${LETTER}+(?:[\\-_.@+'\\/]${LETTER}+)*`, 'gv');
 const PAIRED_SCRIPT = /[\p{sc=Han}\p{sc=Hangul}]{2,}/gu;
 const MAX_TERM_CHARS = 80;

@@ -20,9 +20,13 @@ function saidBy(messages: Message[], type: Message['type']): string {
 	return spoken.map((message) => textOf(message.content)).join('\n\n');
 }
 
-/** The question and the answer alone. Each gets half the room, and what the other leaves. */
+/**
+ * Reduces a turn to its question and answer. Each gets half of the budget, plus whatever the other does
+ * not use.
+ */
 async function cutExchange(messages: Message[], budget: number): Promise<Message[]> {
-	const [question, answer] = [saidBy(messages, 'human'), saidBy(messages, 'ai')];
+	const question = saidBy(messages, 'human');
+	const answer = saidBy(messages, 'ai');
 	const room = budget - (await countMessages([plainMessage('human', ''), plainMessage('ai', '')]));
 	const answerShare = Math.min(await countTokens(answer, room), Math.ceil(room / 2));
 	const cutQuestion = await cutToTokens(question, room - answerShare);
@@ -30,7 +34,10 @@ async function cutExchange(messages: Message[], budget: number): Promise<Message
 	return [plainMessage('human', cutQuestion), plainMessage('ai', cutAnswer)];
 }
 
-/** Makes a turn fit by giving up long results, then tool traffic, then the middle of its texts. */
+/**
+ * Makes a turn fit by first shortening tool results, then dropping tool messages, and last cutting the
+ * middle of its texts.
+ */
 async function shrink(messages: Message[], budget: number): Promise<Message[]> {
 	const results = messages.filter((message) => message.type === 'tool').length;
 	const attempts = [
@@ -66,7 +73,7 @@ export async function fitTurns(
 			shrunk = true;
 		}
 		turns.push(shown);
-		// An empty turn costs a token, so that a run of them ends too.
+		// An empty turn counts as one token, so that a long run of empty turns also reaches the limit.
 		sizes.push(Math.max(size, 1));
 		room -= Math.max(size, 1);
 	}

@@ -37,7 +37,10 @@ function isSignedThinking(block: Block): boolean {
 	);
 }
 
-/** Anthropic refuses signed thinking once anything before it has changed, as a window's start does. */
+/**
+ * Anthropic rejects signed thinking blocks once anything before them has changed, which happens whenever
+ * the window moves.
+ */
 function withoutSignedThinking(message: Message): Message {
 	if (typeof message.content === 'string') return message;
 	return { ...message, content: message.content.filter((block) => !isSignedThinking(block)) };
@@ -70,7 +73,8 @@ function dated(turn: Turn, dates: DateLines | undefined): Message[] {
 		const message = withNoticesEscaped(withoutSignedThinking(stored));
 		const line = dates?.get(position);
 		if (!line) return withUsedToolsApart(message);
-		// Models imitate a date in their own past words, so it only ever stands in the user's role.
+		// Models imitate dates that they see in their own past replies, so a date is only ever shown in the
+		// user's role.
 		return message.type === 'human'
 			? { ...message, content: after(line, message.content) }
 			: [plainMessage('human', line), ...withUsedToolsApart(message)];
@@ -97,7 +101,8 @@ export function withoutToolTraffic(messages: Message[]): Message[] {
 	return messages.flatMap((message) => {
 		if (!isToolTraffic(message)) return message;
 		if (message.type === 'tool' || isWordless(message.content)) return [];
-		const [words, kind] = [plainMessage('ai', textOf(message.content)), kindOf(message)];
+		const words = plainMessage('ai', textOf(message.content));
+		const kind = kindOf(message);
 		return kind ? { ...words, additional_kwargs: { [KIND]: kind } } : words;
 	});
 }

@@ -7,7 +7,7 @@ import type { Page, TextLimits } from '../storage/paging';
 import { type ShownTurn, showTurn } from './shown-turn';
 import { dateLines, type Timestamps } from './timestamps';
 
-/** The session's own part of a view: its newest turns, and what stands for the older ones. */
+/** The conversation's own part of a view: its newest turns, and the summary of the older ones. */
 export interface Recent {
 	turns: ShownTurn[];
 	/** The summary as an exchange, and its text as the model gets it. */
@@ -28,14 +28,14 @@ export interface RecentRequest {
 /** A window or a summary. */
 export interface RecentSource {
 	read(request: RecentRequest): Promise<Recent>;
-	/** Gives work that a load started a short time to finish. */
+	/** Waits briefly for the background work that a load started. */
 	settle?(): Promise<void>;
 }
 
 /** Only a run of spaces or dashes takes more characters for a token. */
 const MAX_CHARS_PER_TOKEN = 16;
 
-/** How much of each stored text can matter to a view with so much room. */
+/** How many characters of each stored text a view of `room` tokens can use at most. */
 export function textLimitsFor({ policy }: Scope, room: number): TextLimits {
 	const resultTokens = { keep: Infinity, shorten: policy.toolResultTokens, drop: 0 };
 	const chars = (tokens: number) => Math.max(tokens * MAX_CHARS_PER_TOKEN, 1000);
@@ -45,7 +45,7 @@ export function textLimitsFor({ policy }: Scope, room: number): TextLimits {
 	};
 }
 
-/** Gives a function that turns any of these into messages. Which get a date depends on all of them. */
+/** Returns a function that renders one of these turns. It needs all of them to decide which ones get a date. */
 export function turnRenderer(scope: Scope, turns: Turn[], timestamps: Timestamps) {
 	const dates = dateLines(turns, timestamps, { now: scope.now(), timeZone: scope.timeZone });
 	return (turn: Turn): Promise<ShownTurn> => showTurn(turn, scope.policy, dates);

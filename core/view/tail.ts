@@ -8,9 +8,9 @@ import { type Page, PAGE_ENTRIES, pagesOf, type TextLimits } from '../storage/pa
 export interface Tail {
 	/** Whole turns, oldest first. */
 	turns: Turn[];
-	/** There are none before them, as far back as the reader may go. */
+	/** There are no older turns within the range that the plan allows. */
 	reachedStart: boolean;
-	/** The first page, with the documents and the marks. */
+	/** The first page that was read, with the documents, the generation and the revision. */
 	head: Page;
 }
 
@@ -19,8 +19,8 @@ export interface TailPlan extends TextLimits {
 	documents: AnyDocument[];
 	/** Entries before this position are of no interest. */
 	start?(head: Page): Position | undefined;
-	/** How many of the newest turns are needed, or undefined when that takes older ones. */
-	wanted(sofar: Tail): Promise<number | undefined>;
+	/** How many of the newest turns are needed, or undefined if older turns must be read to decide. */
+	wanted(soFar: Tail): Promise<number | undefined>;
 }
 
 /** Read beyond the last load's entries, since other workers may have added turns. */
@@ -28,10 +28,13 @@ const SPARE_ENTRIES = 6;
 /** The most text that one load holds, whatever the window. */
 const MAX_HELD_CHARS = 64 * 2 ** 20;
 
-/** What the last load found, so that the next needs one read, and notices that the session went. */
+/**
+ * What the last load found. It lets the next load size its first read, and notice that the conversation
+ * was erased or has expired.
+ */
 interface LastLoad {
 	entries: number;
-	/** How many more the next load may need. */
+	/** How many more entries the next load may need. */
 	spare: number;
 	generation: string;
 	wasEmpty: boolean;
@@ -53,7 +56,8 @@ function noteLoad({ runtime, session }: Scope, { turns, reachedStart, head }: Ta
 	if (last && (last.generation !== generation || (wasEmpty && !last.wasEmpty))) {
 		runtime.forget(session.id);
 	}
-	let [entries, spare] = [0, reachedStart ? SPARE_ENTRIES : 0];
+	let entries = 0;
+	let spare = reachedStart ? SPARE_ENTRIES : 0;
 	for (const turn of turns) {
 		entries += turn.entries.length;
 		spare = Math.max(spare, turn.entries.length);
@@ -67,7 +71,8 @@ export async function readNewestTurns(scope: Scope, plan: TailPlan): Promise<Tai
 	const last = runtime.cache(LAST_LOAD).get(session.id);
 	// One entry more shows where the oldest turn begins.
 	const firstPage = last ? last.entries + last.spare + 1 : plan.expectedEntries + SPARE_ENTRIES;
-	let [entries, held] = [[] as ReadEntry[], 0];
+	let entries: ReadEntry[] = [];
+	let held = 0;
 	let head: Page | undefined;
 	for await (const page of pagesOf(session, 'newest', {
 		...plan,
@@ -96,5 +101,5 @@ export async function readNewestTurns(scope: Scope, plan: TailPlan): Promise<Tai
 		noteLoad(scope, tail);
 		return tail;
 	}
-	throw new Error('The last page of a session must say that there is no more.');
+	throw new Error('The last page of a conversation must say that there is no more.');
 }

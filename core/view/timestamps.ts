@@ -1,14 +1,14 @@
-import { minuteOf } from '../text/time';
 import type { ReadEntry, Turn } from '../messages/turns';
 import type { Position } from '../storage/contract';
+import { minuteOf } from '../text/time';
 import type { DateLines } from './shown-turn';
 
 export type Timestamps = 'off' | 'gaps' | 'always';
 
 const PAUSE_MS = 3 * 3_600_000;
 
-/** The user's messages on both sides of each pause, and of one that ends now. */
-function besidePauses(entries: ReadEntry[], now: number): Set<ReadEntry> {
+/** The user's messages just before and after each long pause, including a pause that lasts until now. */
+function questionsAroundPauses(entries: ReadEntry[], now: number): Set<ReadEntry> {
 	const chosen = new Set<ReadEntry>();
 	let previousAt: number | undefined;
 	let lastQuestion: ReadEntry | undefined;
@@ -24,7 +24,8 @@ function besidePauses(entries: ReadEntry[], now: number): Set<ReadEntry> {
 		previousAt = entry.at;
 		if (entry.message?.type !== 'human') continue;
 		if (afterPause) chosen.add(entry);
-		[lastQuestion, afterPause] = [entry, false];
+		lastQuestion = entry;
+		afterPause = false;
 	}
 	pauseUntil(now);
 	return chosen;
@@ -43,11 +44,11 @@ export function dateLines(
 	const isQuestion = ({ message }: ReadEntry) => message?.type === 'human';
 	for (const { at, position } of mode === 'always'
 		? entries.filter(isQuestion)
-		: besidePauses(entries, now)) {
+		: questionsAroundPauses(entries, now)) {
 		if (at !== undefined) lines.set(position, `[${minuteOf(at, timeZone)}]`);
 	}
 
-	// Within the newest turn, so that nothing comes between that turn and the question.
+	// The current time is put inside the newest turn, so that nothing separates that turn from the question.
 	const lastAt = entries.at(-1)?.at ?? now;
 	const first = newest.entries.find(({ message }) => message);
 	if (first && (mode === 'always' || now - lastAt >= PAUSE_MS)) {

@@ -9,6 +9,11 @@ export async function startProxy(config) {
 	const proxy = {
 		silent: false,
 		roundTrips: 0,
+		/** The longest chain of requests of which each was sent after the answer to the one before. */
+		depth: 0,
+		/** Holds each answer back, so that requests that run side by side are all sent before it arrives. */
+		latencyMs: 0,
+		bytesRead: 0,
 		/** The server runs the next request with this text, and its answer is lost. */
 		loseAnswerTo: (text) => (trap = { text, kind: 'lose' }),
 		/** The next request with this text is held back, and reaches the server on `deliver()`. */
@@ -17,16 +22,17 @@ export async function startProxy(config) {
 		cutAll: () => sockets.forEach((socket) => socket.destroy()),
 		stop: () => (proxy.cutAll(), server.close()),
 	};
-	const server = createServer((client) => {
-		const upstream = connect(config.port, LOOPBACK);
+	const server = createServer({ noDelay: true }, (client) => {
+		const upstream = connect(config.port, LOOPBACK).setNoDelay();
 		const closed = new Promise((resolve) => upstream.once('close', resolve));
 		let sprung;
 		let answered = true;
-		upstream.on('data', () => (answered = true));
+		let requestDepth = 0;
 		for (const socket of [client, upstream]) sockets.add(socket.on('error', () => {}));
 		client.on('data', (data) => {
 			if (answered) proxy.roundTrips++;
 			answered = false;
+			requestDepth = proxy.depth + 1;
 			if (proxy.silent) return;
 			if (trap && data.includes(trap.text)) [sprung, trap] = [trap.kind, undefined];
 			if (sprung !== 'delay') return upstream.write(data);
@@ -38,7 +44,18 @@ export async function startProxy(config) {
 				]);
 			client.destroy();
 		});
-		upstream.on('data', (data) => (sprung ? client.destroy() : client.write(data)));
+		upstream.on('data', (data) => {
+			answered = true;
+			proxy.bytesRead += data.length;
+			if (sprung) return client.destroy();
+			const depth = requestDepth;
+			const answer = () => {
+				proxy.depth = Math.max(proxy.depth, depth);
+				client.write(data);
+			};
+			if (proxy.latencyMs > 0) setTimeout(answer, proxy.latencyMs);
+			else answer();
+		});
 		client.on('close', () => sprung === 'delay' || upstream.destroy());
 		upstream.on('close', () => client.destroy());
 	});

@@ -1,8 +1,10 @@
 // A whole reply without n8n, in the order in which the nodes make it, for counting what it costs.
+import assert from 'node:assert/strict';
 import { createHash, randomUUID } from 'node:crypto';
 
 import { arrive } from '#core/features/gate/arrive';
-import { beginAnswer, endLease } from '#core/features/gate/lease';
+import { beginAnswer } from '#core/features/gate/lease';
+import { passReply } from '#core/features/gate/reply';
 import { awaitDeparture } from '#core/features/gate/wait';
 import { Runtime } from '#core/runtime/runtime';
 import { openMemory } from './memory.mjs';
@@ -36,7 +38,7 @@ export const SETUPS = {
 	'With Recall by words': WORDS,
 	'With embeddings too': EMBEDDINGS,
 	'With facts, a summary and Max Stored Turns too': ALL_BUT_GATE,
-	'With the Message Gate too': { ...ALL_BUT_GATE, hasGate: true },
+	'With both Message Gates too': { ...ALL_BUT_GATE, hasGate: true },
 };
 
 /** Holds jobs back while the user waits, so that their round trips can be told apart. */
@@ -52,7 +54,10 @@ class PatientRuntime extends Runtime {
 	}
 }
 
-/** Gives a function that makes one reply, and counts its round trips at the store's proxy. */
+/**
+ * Returns a function that makes one reply, and counts its round trips at the store's proxy. In `waited`,
+ * requests that run side by side count once, provided that the proxy has some latency.
+ */
 export function replier(store, proxy, key, { hasGate, ...options }) {
 	const runtime = new PatientRuntime();
 	const open = (more) => openMemory(store, key, { ...options, runtime, ...more });
@@ -61,31 +66,34 @@ export function replier(store, proxy, key, { hasGate, ...options }) {
 		const { scope } = open();
 		const waiter = await arrive(scope, { text, fields: {}, messageId: randomUUID() });
 		const { ticket } = await awaitDeparture(scope, waiter, { quietMs: 0, maxWaitMs: 0 });
-		await beginAnswer(scope, ticket);
 		return ticket;
 	}
 
 	return async (question, answer) => {
 		const start = proxy.roundTrips;
 		let waited = 0;
-		let ticket, agent;
+		let ticket, agent, takingUp;
 		const waitingFor = async (work) => {
 			await runtime.whileUserWaits(async () => {
-				const before = proxy.roundTrips;
+				const before = proxy.depth;
 				await work();
-				waited += proxy.roundTrips - before;
+				waited += proxy.depth - before;
 			});
 			await runtime.idle();
 		};
 		await waitingFor(async () => {
 			ticket = hasGate && (await passGate(question));
 			agent = open({ bursts: ticket ? [ticket] : [] });
+			takingUp = ticket && beginAnswer(agent.scope, ticket);
 			await agent.load(question);
 		});
 		await waitingFor(async () => {
 			await agent.save(question, answer);
 			await agent.memory.close();
-			if (ticket) await endLease(agent.scope, ticket);
+			if (!ticket) return;
+			await takingUp;
+			const verdict = await passReply(open().scope, { texts: [answer], tickets: [ticket] });
+			assert.equal(verdict.exit, 'ready');
 		});
 		const { warnings, reports } = agent;
 		const { recalledTurns } = reports.find(({ action }) => action === 'load');

@@ -5,9 +5,14 @@ import { searchUser } from '#core/features/recall/index';
 import { undoTurns } from '#core/operations/undo';
 import { eraseConversation } from '#core/conversation/erase';
 import { Runtime } from '#core/runtime/runtime';
+import { termsOf } from '#core/text/terms';
 import { words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, SERVER_BACKENDS } from '../support/backends.mjs';
-import { counting, scriptedEmbedder, useRecall, withSessions } from '../support/recall.mjs';
+import { commit, document } from '../support/entries.mjs';
+import { scriptedEmbedder, useRecall, withSessions } from '../support/recall.mjs';
+import { watched } from '../support/watching.mjs';
+
+const [ZEBRA] = termsOf('zebra').terms;
 
 describe.each(BACKENDS)('%s', (name, open) => {
 	const bot = useRecall(open, { userKey: 'ann' });
@@ -15,6 +20,12 @@ describe.each(BACKENDS)('%s', (name, open) => {
 	const old = { key: 'old' };
 
 	const caughtUp = () => expect.poll(() => ask('hello').then(() => bot.last.warnings)).toEqual([]);
+
+	/** As formats 2 and 3 did. */
+	async function storeCopy() {
+		const { user, session } = bot.open(old).scope;
+		await commit(user.shelf, { put: { [copyName(session.storedKey())]: document('hashes') } });
+	}
 
 	async function hasCopy(key = 'old') {
 		const { user, session } = bot.open({ key }).scope;
@@ -43,53 +54,71 @@ describe.each(BACKENDS)('%s', (name, open) => {
 		expect(await ask('zebra', { key: 'group', turns: 0 })).toMatch(/^(?!.*private).*of Bob/s);
 	});
 
-	test.each([
+	const erasures = [
 		['deleted', () => eraseConversation(bot.open(old).scope)],
 		['cleared', () => bot.open({ ...old, userKey: undefined }).memory.clear()],
 		['undone', () => undoTurns(bot.open({ ...old, userKey: undefined }).scope, 1)],
+	];
+
+	test.each([
+		...erasures,
 		['trimmed', () => say('hello', { ...old, maxTurns: 1, recall: false, ttlSeconds: 60 })],
 		['expired', () => bot.backend.age(61)],
-	])("what was %s leaves the user's shelf, and every worker's recall", async (_how, remove) => {
-		const runtime = new Runtime();
-		await say('zebra secret', { ...old, ttlSeconds: 60 });
-		expect(await ask('zebra', { runtime })).toContain('secret');
+	])(
+		"what was %s leaves every worker's recall, and was never copied to the shelf",
+		async (_how, remove) => {
+			const runtime = new Runtime();
+			await say('zebra secret', { ...old, ttlSeconds: 60 });
+			expect(await ask('zebra', { runtime })).toContain('secret');
+			expect(await hasCopy()).toBe(false);
+			await remove();
+			expect(await ask('zebra', { runtime })).toBe('');
+			expect(await ask('zebra')).toBe('');
+			expect((await bot.stored('old')).flatMap(({ terms }) => [...terms])).not.toContain(ZEBRA);
+		},
+	);
+
+	test.each(erasures)("an older format's copy of what was %s is removed", async (_how, remove) => {
+		await say('zebra secret', old);
+		await storeCopy();
 		expect(await hasCopy()).toBe(true);
 		await remove();
 		expect(await hasCopy()).toBe(false);
-		expect([await ask('zebra', { runtime }), await ask('zebra')]).toEqual(['', '']);
 	});
 
 	const hasServer = SERVER_BACKENDS.some(([server]) => server === name);
 	if (hasServer)
-		test('what was deleted by hand leaves the shelf when it is next a hit', async () => {
+		test('what was deleted by hand is not recalled', async () => {
 			await say('zebra secret', old);
 			await ask('zebra');
 			await bot.backend.deleteByHand('old');
-			expect([await ask('zebra'), await hasCopy()]).toEqual(['', false]);
+			expect(await ask('zebra')).toBe('');
+			expect(await bot.stored('old')).toEqual([]);
 		});
 
-	test('a conversation that is deleted while it is being copied leaves no copy', async () => {
+	test('a conversation that is deleted while it is being indexed leaves no index', async () => {
 		await say('zebra secret', old);
 		const store = withSessions(bot.store, (plain) => ({
 			async read(query) {
 				const snapshot = await plain.read(query);
-				const isIndexing = plain.storedKey() === 'old' && query.entries?.end === 'newest';
+				const isIndexing = plain.storedKey() === 'old' && query.entries?.limit > 1;
 				if (isIndexing) await eraseConversation(bot.open(old).scope);
 				return snapshot;
 			},
 		}));
-		expect([await ask('hello', { store }), await hasCopy()]).toEqual(['', false]);
+		expect(await ask('zebra', { store })).toBe('');
+		expect(await bot.stored('old')).toEqual([]);
 	});
 
-	test('a worker that has never seen the user reads only the conversations with hits', async () => {
+	test('a worker that has never seen the user reads all their conversations in a few batches', async () => {
 		for (let n = 0; n < 45; n++) await bot.open({ key: `chat ${n}` }).save(`order${n}`, 'ok');
 		await caughtUp();
-		const { store, tally } = counting(bot.store);
+		const { store, calls } = watched(bot.store);
 		expect(await ask('order7', { store, runtime: new Runtime() })).toContain('User: order7');
-		expect(tally.reads).toBeLessThan(6);
+		expect(calls.length).toBeLessThan(6);
 	});
 
-	test('the start of a conversation that has outgrown its copy is found', async () => {
+	test('the start of a conversation that has outgrown its extract is found', async () => {
 		await say('zebra at the start', old);
 		await say('zebra of Bob', { ...old, userKey: 'bob' });
 		for (let n = 0; n < 10; n++) await bot.open(old).save('go on', words('reply', 7500));

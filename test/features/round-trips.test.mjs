@@ -63,17 +63,20 @@ describe.each(['postgres', 'redis'])('round trips on %s', (kind) => {
 		['A window', 2, 2],
 		['With Recall by words', 3, 3],
 		['With embeddings too', 6, 3],
-		['With facts, a summary and Max Stored Turns too', 16, 11],
-		['With the Message Gate too', 27, 23],
+		['With facts, a summary and Max Stored Turns too', 16, 6],
+		['With both Message Gates too', 27, 12],
 	])('%s: a reply takes up to %i, and the user waits for %i', async (name, most, waitedFor) => {
 		const { maxTurns, ...setup } = SETUPS[name];
 		const capped = { ...setup, maxTurns: maxTurns && 10 };
 		const reply = replier(chats, proxy, 'key', capped);
 		const replies = [];
-		for (let n = 0; n < 27; n++)
+		for (let n = 0; n < 27; n++) {
+			// Only the last replies are measured.
+			proxy.latencyMs = n < 16 ? 0 : 8;
 			replies.push(
 				await reply(`Where is parcel ${n % 9}?`, `On its way.${' So it is.'.repeat(20)}`),
 			);
+		}
 		// The median, because a summary, facts and the index are stored only now and then.
 		const usual = (part) => median(replies.slice(-11).map((each) => each[part]));
 		expect(usual('trips')).toBeLessThanOrEqual(most);

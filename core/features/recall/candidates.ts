@@ -1,4 +1,4 @@
-// From indexes and a question to the passages that are worth reading.
+// Ranks the indexed passages for a question, and selects those that are worth reading from the store.
 import type { Vector } from '../../models/vectors';
 import type { StoreScope } from '../../scope/scope';
 import type { User } from '../../scope/user';
@@ -16,23 +16,27 @@ import { type Block, latestModel } from './stored/block';
 
 export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	question: string;
+	/** The question's vector, if the caller has already asked for it. */
+	vector?: Promise<Vector | undefined>;
 	session?: Session;
-	/** Its newest entries and its manifest, if those have just been read. */
+	/** The conversation's newest entries and its manifest, if the caller has just read them. */
 	head?: Page;
-	/** The session's entries from here on are left out. */
+	/** The conversation's entries from this position on are left out. */
 	before?: Position;
-	/** Whose own turns in other conversations are searched. */
+	/** The user whose own turns in other conversations are searched too. */
 	user?: User;
-	/** What they said in those before this time is left out. */
+	/** The user's conversations, if the caller has already listed them. */
+	conversations?: Listed[];
+	/** In other conversations, messages from before this time are left out. */
 	since?: number;
-	/** Only what was said then is searched. */
+	/** Restricts the search to this period. */
 	within?: Period;
-	/** In those, only what this workflow stored is searched, and what is shared. */
+	/** In other conversations, only this workflow's messages and shared messages are searched. */
 	onlyWorkflow?: string;
 	/** For the bot's owner, who may see all of the user's turns. */
 	isForOwner?: boolean;
 	withoutTools?: boolean;
-	/** Hits are read up to so many characters. */
+	/** The total size of the hits to read, in characters. */
 	maxSize?: number;
 }
 
@@ -42,14 +46,14 @@ export interface Candidate {
 	position: Position;
 	piece: number;
 	fingerprint: number;
-	/** The same for passages of one exchange. */
+	/** The number of its exchange, which is a user's message with the replies to it. */
 	exchange: number;
 }
 
 export interface OtherConversation {
 	listed: Listed;
 	blocks: Block[];
-	/** Another workflow stored some of it, which this one's models may not get. */
+	/** Some of its messages were stored by another workflow, and must not reach this workflow's models. */
 	isPartlyWithheld: boolean;
 }
 
@@ -59,7 +63,7 @@ export interface Searched {
 	vector?: Vector;
 }
 
-/** Gives a test of whether a passage's workflow, as the index holds it, may be searched. */
+/** Returns a predicate that says, for a workflow's hash, whether its passages may be searched. */
 export function workflowFilter({ onlyWorkflow }: Search): (workflow: number) => boolean {
 	const own = idHash(onlyWorkflow);
 	return (workflow) => own === 0 || workflow === 0 || workflow === own;
@@ -85,7 +89,7 @@ function filterOf(corpus: Corpus, search: Search) {
 	};
 }
 
-/** The first rows, up to and with the one that passes a size. */
+/** The first rows, including the one that takes their total size past `maxSize`. */
 function upToSize(corpus: Corpus, rows: number[], maxSize = Infinity): number[] {
 	let size = 0;
 	const last = rows.findIndex((row) => (size += corpus.sizeAt(row)) > maxSize);
@@ -121,7 +125,7 @@ export function candidatesOf(
 	if (!matchesOnly && isOnlyCourtesy(text)) return [];
 	const blocks = [...all.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const model = vector && latestModel(blocks, vector.model.name);
-	// Without words, a range of dates is all that there is to go by.
+	// A search without words is ranked by its date range alone.
 	const periods = within ? (text ? [] : [within]) : periodsIn(text, scope.now(), scope.timeZone);
 	const words = matchesOnly ? text : withoutCourtesies(text);
 	const question = { text: words, periods, vector: model && { ...vector, model } };

@@ -1,6 +1,4 @@
-// Gives a session's passages their vectors, a bounded batch at a time.
-import { randomUUID } from 'node:crypto';
-
+// Embeds a conversation's passages, one bounded batch at a time.
 import { BATCH, BATCH_WAIT_MS, passageVectors, probeModel } from '../../models/embeddings-model';
 import { isSameModel, type Model, type Vector } from '../../models/vectors';
 import { Backoff, modelJob } from '../../runtime/backoff';
@@ -8,6 +6,7 @@ import type { Embedder } from '../../runtime/embedder';
 import type { Scope } from '../../scope/scope';
 import type { Session } from '../../storage/contract';
 import { type Page, pageAt } from '../../storage/paging';
+import { update } from '../../storage/update';
 import { messageOf } from '../../util/errors';
 import { fingerprintOf, piecesIn, SEARCHED } from './passages';
 import {
@@ -15,8 +14,8 @@ import {
 	type IndexScope,
 	openIndex,
 	openIndexAndHead,
-	saveIndex,
 	type SessionIndex,
+	updateIndex,
 } from './session-index';
 import {
 	type Block,
@@ -30,18 +29,17 @@ import {
 	sizeIn,
 	sourceIn,
 } from './stored/block';
-import { MANIFEST, type Segment, segmentOf } from './stored/segments';
+import { EmbeddingClaim, ManifestDocument, type Segment, segmentOf } from './stored/segments';
 
 const BATCHES_IN_A_TURN = 8;
-/** A session's oldest vectors go when all of them are larger than this. */
+/** When a conversation's vectors exceed this size, the oldest are dropped. */
 const MAX_VECTOR_BYTES = 32 * 2 ** 20;
-/** A document that is held by the worker that is embedding, so that no other pays for the same passages. */
-const CLAIM = 'recall-claim';
+/** The claim of a worker that has died expires after this time. */
 const CLAIM_MS = 60_000;
 
 const EMBEDDING_PASSAGES = modelJob('embeddings');
 
-/** The connected model. A question gives its name and dimensions, and only a batch gives `model`. */
+/** The connected model. Embedding a question reveals its name and dimensions, but only a batch reveals `model`. */
 export interface CurrentModel {
 	name: number;
 	model?: Model;
@@ -54,21 +52,23 @@ export function backoffOf(scope: Scope): Backoff {
 
 const keyOf = ({ position, fingerprint, piece }: Row) => `${position} ${fingerprint} ${piece}`;
 
-/** The oldest block whose vectors still fit in the session's limit. */
-function firstWithVectors(blocks: Block[], dimensions: number): number {
+/** The index of the oldest block whose vectors still fit in the conversation's limit. */
+function firstBlockToEmbed(blocks: Block[], dimensions: number): number {
 	let bytes = 0;
 	const isBeyond = (block: Block) => (bytes += rowsIn(block) * dimensions) > MAX_VECTOR_BYTES;
 	return blocks.findLastIndex(isBeyond) + 1;
 }
 
 /**
- * How many passages should have a vector, how many lack one, and how many of those are a user's words.
- * The next batch has these first, since they are few and answer most questions. Newer go before older.
+ * Counts the passages that should have a vector and those that lack one, and chooses the next batch.
+ * Users' own messages come first, because they are few and answer most questions, and newer passages
+ * precede older ones.
  */
 export function backlogOf(blocks: Block[], { model, dimensions }: CurrentModel) {
 	const counts = { total: 0, missing: 0, missingOfUsers: 0 };
-	const [ofUsers, ofOthers]: [Row[], Row[]] = [[], []];
-	for (const block of blocks.slice(firstWithVectors(blocks, dimensions)).reverse()) {
+	const ofUsers: Row[] = [];
+	const ofOthers: Row[] = [];
+	for (const block of blocks.slice(firstBlockToEmbed(blocks, dimensions)).reverse()) {
 		const scales = model && isSameModel(block.vectors?.model, model) && block.vectors?.scales;
 		for (let row = rowsIn(block) - 1; row >= 0; row--) {
 			if (sizeIn(block.table[row * ROW + COLUMN.lengths] ?? 0) === 0) continue;
@@ -88,7 +88,7 @@ function withVectors(segments: Segment[], rows: Row[], made: Array<Vector | unde
 	const vectors = new Map(rows.map((row, at) => [keyOf(row), made[at]]));
 	const first = made.find((vector) => vector);
 	if (!first) return segments;
-	const start = firstWithVectors(
+	const start = firstBlockToEmbed(
 		segments.map(({ block }) => block),
 		first.values.length,
 	);
@@ -111,8 +111,11 @@ function withVectors(segments: Segment[], rows: Row[], made: Array<Vector | unde
 	});
 }
 
-/** `head` has the newest entries, which are all that a usual turn's batch needs. */
-async function textsOf(session: Session, head: Page, batch: Row[]) {
+/**
+ * Reads the texts of a batch. Usually `head` already holds them all. `wrong` lists the entries that
+ * changed since they were indexed.
+ */
+async function readBatchTexts(session: Session, head: Page, batch: Row[]) {
 	const positions = [...new Set(batch.map(({ position }) => position))];
 	const texts = new Map<string, string>();
 	const atHand = head.entries.filter(({ position }) => positions.includes(position));
@@ -131,12 +134,25 @@ async function textsOf(session: Session, head: Page, batch: Row[]) {
 	};
 }
 
-async function claim({ session }: IndexScope, { stored, revision }: SessionIndex, now: number) {
-	const expect = { revision, documents: { [CLAIM]: '', [MANIFEST]: stored.version } };
-	const put = {
-		[CLAIM]: { value: Buffer.from('{}'), version: randomUUID(), expiresAt: now + CLAIM_MS },
-	};
-	return await session.commit({ id: randomUUID(), expect, put });
+/** Returns false if another worker is embedding, or has changed the index since it was opened. */
+async function claim(
+	{ session }: IndexScope,
+	{ snapshot }: SessionIndex,
+	now: number,
+): Promise<boolean> {
+	// The snapshot lacks the claim, so the first attempt assumes that nobody holds it.
+	const reading = { documents: [ManifestDocument, EmbeddingClaim], loaded: snapshot };
+	const { result } = await update(session, reading, (tx) => {
+		if (tx.read !== snapshot) return false;
+		tx.dependOn(ManifestDocument);
+		tx.set(EmbeddingClaim, {}, { expiresAt: now + CLAIM_MS });
+		return true;
+	});
+	return result === true;
+}
+
+async function releaseClaim({ session }: IndexScope, { snapshot }: SessionIndex): Promise<void> {
+	await update(session, { documents: [], loaded: snapshot }, (tx) => tx.remove(EmbeddingClaim));
 }
 
 export async function embedBacklog(
@@ -147,7 +163,6 @@ export async function embedBacklog(
 	maxBatches = BATCHES_IN_A_TURN,
 ): Promise<void> {
 	const { session } = scope;
-	const release = () => session.commit({ id: randomUUID(), remove: [CLAIM] });
 	let current = given;
 	for (let batches = 0; batches < maxBatches; batches++) {
 		const { index, head } = await openIndexAndHead(scope);
@@ -156,26 +171,20 @@ export async function embedBacklog(
 		const { batch, missing } = backlogOf(blocksOf(index), current);
 		if (missing === 0 || !(await claim(scope, index, scope.now()))) return;
 		try {
-			const { rows, texts, wrong } = await textsOf(session, head, batch);
+			const { rows, texts, wrong } = await readBatchTexts(session, head, batch);
 			const past = { hasFailed: !backoff.isWorthWaiting(), known: current.model };
 			const embed = () => passageVectors(embedder, texts, past);
 			const made = texts.length > 0 ? await backoff.attempt(embed, BATCH_WAIT_MS) : undefined;
-			// The commit is refused if the index has changed, so the first try need not read it again.
-			for (let latest = wrong.length === 0 ? index : await openIndex(scope, wrong); ;) {
-				const segments = withVectors(latest.segments, rows, made?.vectors ?? []);
-				const isDone =
-					segments.length === 0
-						? await release()
-						: await saveIndex(scope, { ...latest, segments }, (tx) => tx.setRaw(CLAIM, undefined));
-				if (isDone) break;
-				latest = await openIndex(scope, wrong);
-			}
+			await updateIndex(scope, { opened: index, wrong }, (segments, tx) => {
+				tx.remove(EmbeddingClaim);
+				return withVectors(segments, rows, made?.vectors ?? []);
+			});
 			const isSame = made && isSameModel(current.model, made.model);
-			// It stops when all is done, or when the model left some out, which the next turn tries again.
+			// Stop when nothing is left, or when the model skipped some texts. The next turn retries those.
 			if ((isSame && missing <= BATCH) || made?.vectors.includes(undefined)) return;
 			current = { ...current, model: made?.model ?? current.model };
 		} catch (error) {
-			await release();
+			await releaseClaim(scope, index);
 			throw error;
 		}
 	}
@@ -183,15 +192,16 @@ export async function embedBacklog(
 
 export interface ImportWatcher {
 	signal?: AbortSignal;
-	/** Told, now and then, how many of the conversation's passages have a vector. */
+	/** Called after each few batches with the number of passages that have a vector. */
 	onProgress?: (embedded: number, total: number) => void;
 }
 
-/** Gives the reason if some passages are left. */
+/** Embeds every passage. If some are left without a vector, returns the reason. */
 async function embedAll(scope: Scope, embedder: Embedder, { signal, onProgress }: ImportWatcher) {
 	const backoff = backoffOf(scope);
 	if (backoff.isPausing()) return backoff.failures()?.cause;
-	// Only a failed probe is reported to the backoff. A good one would clear the failures of real batches.
+	// Only a failed probe is reported to the backoff. A successful one would clear the failures of real
+	// batches.
 	const probed = await probeModel(embedder).catch((error: Error) =>
 		backoff.attempt(() => Promise.reject(error), BATCH_WAIT_MS),
 	);

@@ -1,27 +1,27 @@
 // Quotes the best hits within a number of tokens.
 import { acknowledged } from '../../messages/repair';
-import { dayOf } from '../../text/time';
 import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
 import { asQuotation, speakerOf } from '../../messages/transcript';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { piecesOf } from '../../text/pieces';
 import { askedTerms, familyOf, termsOf } from '../../text/terms';
+import { dayOf } from '../../text/time';
 import { type Piece, piecesIn } from './passages';
 import type { Hit } from './searching';
 
 export interface Excerpt extends Hit, Piece {
 	day: string;
-	/** It is from another conversation. */
+	/** The excerpt is from another conversation. */
 	isElsewhere: boolean;
-	/** No more of its text follows. */
+	/** The excerpt reaches the end of its message's text. */
 	closes: boolean;
 }
 
 const HEADING = '[Excerpts from earlier in this conversation, oldest first]';
 const HEADING_WITH_OTHERS = '[Excerpts from earlier conversations with this user, oldest first]';
 const SENTENCE = 120;
-/** It stops looking for a passage that fits once so many did not. */
+/** The search for a passage that still fits ends after this many were too large. */
 const MAX_SKIPPED = 8;
 const MIN_TOKENS = 8;
 
@@ -31,13 +31,16 @@ function originOf({ session, timeZone }: Scope, hit: Hit) {
 	return { day, isElsewhere: hit.session.id !== session.id };
 }
 
-/** One for all of a day's other conversations, since a heading costs as much as a short message. */
+/** A day's other conversations share one heading, because a heading costs as many tokens as a short message. */
 function headingOf({ day, isElsewhere }: Excerpt, conversations = 1): string {
 	if (!isElsewhere) return `[${day}]`;
 	return `[${day}, ${conversations > 1 ? 'other conversations' : 'another conversation'}]`;
 }
 
-/** Pieces that follow one another are quoted as one text, so that nothing hides in the cut. */
+/**
+ * Consecutive pieces are escaped as one text, so that a forged speaker label cannot hide across their
+ * boundary.
+ */
 function excerptLine(first: Excerpt, rest: Excerpt[] = []): string {
 	const { message } = first.entry;
 	const speaker = first.isCall || !message ? 'Tool call' : speakerOf(message);
@@ -60,7 +63,7 @@ function inOrder(excerpts: Excerpt[]): Excerpt[] {
 	);
 }
 
-/** Each ends with its line breaks, so that their tokens add up to those of the whole. */
+/** Each line includes its line breaks, so that the lines' token counts add up to that of the whole text. */
 function excerptLines(excerpts: Excerpt[]): string[] {
 	const runs: Array<[Excerpt, ...Excerpt[]]> = [];
 	for (const excerpt of inOrder(excerpts)) {
@@ -71,9 +74,11 @@ function excerptLines(excerpts: Excerpt[]): string[] {
 	}
 	const hasOthers = excerpts.some(({ isElsewhere }) => isElsewhere);
 	const lines = runs.flatMap(([first, ...rest], at) => {
-		const [previous, next] = [runs[at - 1]?.[0], runs[at + 1]?.[0]];
+		const previous = runs[at - 1]?.[0];
+		const next = runs[at + 1]?.[0];
 		const isUnder = (other?: Excerpt) => other && headingOf(other) === headingOf(first);
-		// An empty line keeps one conversation's answer from passing for that to another's question.
+		// An empty line separates conversations, so that a reply in one is not read as answering a question in
+		// another.
 		const breaks = isUnder(next) && next?.session === first.session ? '\n' : '\n\n';
 		const line = excerptLine(first, rest) + (next ? breaks : '');
 		if (isUnder(previous)) return line;
@@ -83,7 +88,7 @@ function excerptLines(excerpts: Excerpt[]): string[] {
 	return [`${hasOthers ? HEADING_WITH_OTHERS : HEADING}\n\n`, ...lines];
 }
 
-/** For a passage that is larger than all the room: from the sentence that bears most on the question. */
+/** Shortens a passage that exceeds the whole token limit to the sentence that best matches the question. */
 async function shortened(excerpt: Excerpt, question: string, tokens: number): Promise<Excerpt> {
 	const asked = new Set(
 		askedTerms(question, [termsOf(excerpt.text).language])

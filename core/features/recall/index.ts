@@ -3,7 +3,7 @@ import type { Message } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Vector } from '../../models/vectors';
 import type { Scope, StoreScope } from '../../scope/scope';
-import type { Position } from '../../storage/contract';
+import type { Listed, Position } from '../../storage/contract';
 import type { Page } from '../../storage/paging';
 import type { Period } from '../../text/dates';
 import { keepsWorkflowsApart } from '../../users/workflows';
@@ -12,18 +12,24 @@ import { quote } from './excerpts';
 import { find, type Hit } from './searching';
 import { startUpkeep } from './upkeep';
 
+export { embedQuestion } from './searching';
 export { settle, upkeepDone } from './upkeep';
 
 export interface RecallRequest {
 	question: string;
+	/** The question's vector, if the caller has already asked for it. */
+	vector?: Promise<Vector | undefined>;
 	/** The load's read of the newest entries, with the index's manifest. */
 	head?: Page;
 	/** Turns from this position on are in view already. */
 	before?: Position;
 	tokens: number;
-	/** Set when the user's other conversations are searched too, from a time on. */
-	elsewhere?: { since?: number };
-	/** Only what was said then. */
+	/**
+	 * Set when the user's other conversations are searched too. `since` leaves out what was said before that
+	 * time.
+	 */
+	elsewhere?: { since?: number; conversations?: Listed[] };
+	/** Restricts the search to this period. */
 	within?: Period;
 }
 
@@ -31,8 +37,6 @@ export interface Recalled {
 	messages: Message[];
 	turns: number;
 	quoted: Quoted[];
-	/** The question's vector, which the facts use too. */
-	vector?: Vector;
 }
 
 export interface SearchRequest {
@@ -40,22 +44,27 @@ export interface SearchRequest {
 	limit: number;
 }
 
-/** Prose has about 4.5 characters to a token. More is read, as only short passages fit at the end. */
+/**
+ * Prose has about 4.5 characters to a token. Somewhat more is read, because the last tokens fit only short
+ * passages.
+ */
 const READ_CHARS_PER_TOKEN = 6;
 const LEAST_PASSAGES = 30;
 
 /** The excerpts, as a user message and its acknowledgement, within a number of tokens. */
 export async function recall(
 	scope: Scope,
-	{ question, head, before, tokens, elsewhere, within }: RecallRequest,
+	{ question, vector, head, before, tokens, elsewhere, within }: RecallRequest,
 ): Promise<Recalled> {
 	const found = await find(scope, {
 		question,
+		vector,
 		head,
 		before,
 		session: scope.session,
 		user: elsewhere && scope.user,
 		since: elsewhere?.since,
+		conversations: elsewhere?.conversations,
 		onlyWorkflow: keepsWorkflowsApart(scope) ? scope.workflow : undefined,
 		within,
 		withoutTools: scope.policy.toolMessages === 'drop',
@@ -66,7 +75,7 @@ export async function recall(
 	const { messages, chosen } = await quote(scope, found.hits, question, tokens);
 	const quoted = chosen.map(({ session, entry }) => quotedFrom(session.storedKey(), entry));
 	const turns = new Set(chosen.map(({ exchange }) => exchange)).size;
-	return { messages, turns, quoted, vector: found.vector };
+	return { messages, turns, quoted };
 }
 
 /** One hit for each entry. */
@@ -85,7 +94,7 @@ export async function search(scope: Scope, request: SearchRequest): Promise<Read
 	return distinct(found.hits, request.limit).map(({ entry }) => entry);
 }
 
-/** Likewise from the user's own turns in all their conversations. */
+/** The user's own messages that match, from all their conversations, best first. */
 export async function searchUser(
 	scope: StoreScope,
 	request: SearchRequest,

@@ -1,5 +1,7 @@
-// Makes segments from the log.
+// Builds index segments from a conversation's entries.
+import type { Position, Session } from '../../storage/contract';
 import { abridged, type Page, pagesOf } from '../../storage/paging';
+import { fingerprintOf, passagesOf, SEARCHED } from './passages';
 import { type Passage, passagesIn, positionAt, rowAt, rowsIn } from './stored/block';
 import {
 	BLOCK_ROWS,
@@ -8,12 +10,13 @@ import {
 	segmentsOf,
 	segmentsToExtend,
 } from './stored/segments';
-import type { Position, Session } from '../../storage/contract';
-import { fingerprintOf, passagesOf, SEARCHED } from './passages';
 
-/** Recall searches so many of a session's newest passages. */
+/** Recall searches at most this many of a conversation's newest passages. */
 const MAX_PASSAGES = 40_000;
-/** If the log's end was changed by hand, up to so many segments are made again before the whole index is. */
+/**
+ * If the newest entries were changed by hand, this many segments are rebuilt one by one before the whole
+ * index is.
+ */
 const MAX_STEPS_BACK = 2;
 
 function withinLimit(segments: Segment[]): Segment[] {
@@ -22,8 +25,8 @@ function withinLimit(segments: Segment[]): Segment[] {
 	return oldest > 0 ? segments.slice(oldest) : segments;
 }
 
-/** Passages that were embedded before keep their vectors, wherever their entries are now. */
-function withVectorsOf(old: Segment[], passages: Passage[]): Passage[] {
+/** Reuses existing vectors by fingerprint, so that an entry is not embedded again when its position changes. */
+function reuseVectors(old: Segment[], passages: Passage[]): Passage[] {
 	const keyOf = ({ fingerprint, piece }: Passage) => fingerprint * 256 + piece;
 	const embedded = old.flatMap(({ block }) => (block.vectors ? passagesIn(block) : []));
 	const vectors = new Map(embedded.map((passage) => [keyOf(passage), passage.vector]));
@@ -32,17 +35,19 @@ function withVectorsOf(old: Segment[], passages: Passage[]): Passage[] {
 }
 
 /** Whether a read of the newest entries has every entry from a position on, and none of them shortened. */
-function reaches({ entries, more }: Page, from?: Position): boolean {
+function hasAllEntriesFrom({ entries, more }: Page, from?: Position): boolean {
 	const start = from === undefined ? 0 : entries.findIndex(({ position }) => position === from);
 	if (from === undefined ? more : start < 0) return false;
 	return entries.slice(start).every((entry) => entry.raw && abridged(entry, SEARCHED) === entry);
 }
 
-/** The passages after those of a segment. Gives undefined when the log no longer has its last entry. */
+/** Indexes the entries after a segment. Returns undefined if the segment's last entry was changed or deleted. */
 async function passagesAfter(session: Session, head: Page, last?: Segment) {
 	const anchor = last && rowAt(last.block.table, rowsIn(last.block) - 1);
 	const from = anchor?.position;
-	const pages = reaches(head, from) ? [head] : pagesOf(session, 'newest', { ...SEARCHED, from });
+	const pages = hasAllEntriesFrom(head, from)
+		? [head]
+		: pagesOf(session, 'newest', { ...SEARCHED, from });
 	const newestFirst: Passage[] = [];
 	for await (const page of pages) {
 		for (const entry of page.entries.toReversed()) {
@@ -58,9 +63,14 @@ async function passagesAfter(session: Session, head: Page, last?: Segment) {
 
 /**
  * The segments with the log's newer entries added, and how many passages those have. `head` is a read of
- * the newest entries, which mostly spares another.
+ * the newest entries, which usually saves a round trip. `moved` holds the vectors of entries that an edit moved.
  */
-export async function extended(session: Session, segments: Segment[], head: Page) {
+export async function indexNewEntries(
+	session: Session,
+	segments: Segment[],
+	head: Page,
+	moved: Segment[],
+) {
 	for (let back = 0; ; back++) {
 		const kept =
 			back > MAX_STEPS_BACK ? [] : segments.slice(0, Math.max(segments.length - back, 0));
@@ -70,7 +80,7 @@ export async function extended(session: Session, segments: Segment[], head: Page
 		const open = found.length < MAX_PASSAGES ? segmentsToExtend(kept) : [];
 		const passages = [
 			...open.flatMap(({ block }) => passagesIn(block)),
-			...withVectorsOf(segments.slice(kept.length), found),
+			...reuseVectors([...moved, ...segments.slice(kept.length)], found),
 		];
 		const closed = found.length < MAX_PASSAGES ? kept.slice(0, kept.length - open.length) : [];
 		return {
@@ -80,8 +90,8 @@ export async function extended(session: Session, segments: Segment[], head: Page
 	}
 }
 
-/** Makes anew the segments of entries that someone has changed or deleted by hand. */
-export async function repaired(session: Session, segments: Segment[], wrong: Position[]) {
+/** Rebuilds the segments of entries that someone has changed or deleted by hand. */
+export async function reindexEntries(session: Session, segments: Segment[], wrong: Position[]) {
 	const result: Segment[] = [];
 	for (const segment of segments) {
 		const from = positionAt(segment.block.table, 0);
@@ -94,7 +104,7 @@ export async function repaired(session: Session, segments: Segment[], wrong: Pos
 		for await (const page of pagesOf(session, 'oldest', { ...SEARCHED, from, before })) {
 			for (const entry of page.entries) passages.push(...(await passagesOf(entry)));
 		}
-		result.push(...segmentsOf(withVectorsOf([segment], passages)));
+		result.push(...segmentsOf(reuseVectors([segment], passages)));
 	}
 	return result;
 }

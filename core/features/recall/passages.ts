@@ -1,17 +1,17 @@
-import type { TextLimits } from '../../storage/paging';
 import { BRIEF_CHARS } from '../../messages/codec';
 import { callsOf, isFromUser, textOf } from '../../messages/message';
 import { isFiller } from '../../messages/repair';
 import { cutToChars } from '../../messages/tokens';
 import { withoutBase64 } from '../../messages/transcript';
 import type { ReadEntry } from '../../messages/turns';
-import type { Passage } from './stored/block';
-import { paced } from '../../util/timing';
+import type { TextLimits } from '../../storage/paging';
 import { hashOf } from '../../text/hash';
 import { piecesOf, sizeOf } from '../../text/pieces';
 import { termsOf } from '../../text/terms';
+import { paced } from '../../util/timing';
+import type { Passage } from './stored/block';
 
-/** How much of a message is searched. Of a longer one, its start and its end are. */
+/** How much of a message is searched. Of a longer message, only the start and the end are searched. */
 export const SEARCHED = {
 	resultChars: BRIEF_CHARS,
 	textChars: 40_000,
@@ -24,7 +24,7 @@ const ONE_QUESTION = /^[^.!。！\n]{0,120}[?？؟]$/;
 export interface Piece {
 	text: string;
 	isCall: boolean;
-	/** It is the start of the message's text, or of a call. */
+	/** The piece starts the message's text, or starts a tool call. */
 	opens: boolean;
 }
 
@@ -57,18 +57,29 @@ export function fingerprintOf(entry: ReadEntry): number {
 	return textsIn(entry).reduce((hash, { text }) => hashOf(text, hash), start);
 }
 
-/** How the index holds the ID of a user or a workflow. 0 is for none. */
+/** The hash under which the index stores a user's or a workflow's ID. 0 means that there is none. */
 export function idHash(id: string | undefined): number {
 	return id === undefined ? 0 : hashOf(id) || 1;
 }
 
-/** An entry without text gets an empty passage, so that the index shows that it has been read. */
+/** The fields that all passages of an entry share, and that can change while its text stays the same. */
+export function stampOf(
+	entry: ReadEntry,
+): Pick<Passage, 'fingerprint' | 'minute' | 'user' | 'workflow'> {
+	return {
+		fingerprint: fingerprintOf(entry),
+		minute: Math.max(Math.floor((entry.at ?? 0) / 60_000), 0),
+		user: idHash(entry.user),
+		workflow: idHash(entry.workflow),
+	};
+}
+
+/** Indexes one entry. An entry without text gets an empty passage, which records that it has been indexed. */
 export async function passagesOf(entry: ReadEntry): Promise<Passage[]> {
 	const { message, position } = entry;
 	const found = await paced(() => piecesIn(entry));
 	const pieces = found.length > 0 ? found : [{ text: '', isCall: false }];
-	const fingerprint = fingerprintOf(entry);
-	const minute = Math.max(Math.floor((entry.at ?? 0) / 60_000), 0);
+	const stamp = stampOf(entry);
 	const isResult = message?.type === 'tool';
 	const speaker = isFromUser(message) ? 'user' : 'reply';
 	const passages: Passage[] = [];
@@ -80,10 +91,7 @@ export async function passagesOf(entry: ReadEntry): Promise<Passage[]> {
 			pieces: pieces.length,
 			source: isCall || isResult ? 'tool' : speaker,
 			onlyAsks: ONE_QUESTION.test(text),
-			fingerprint,
-			minute,
-			user: idHash(entry.user),
-			workflow: idHash(entry.workflow),
+			...stamp,
 			language,
 			size: /\S/.test(text) ? sizeOf(text) : 0,
 			terms,

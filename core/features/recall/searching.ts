@@ -18,7 +18,7 @@ import {
 	type Searched,
 	workflowFilter,
 } from './candidates';
-import { copiesOf, renewCopy } from './copies';
+import { extractsOf, renewExtract } from './other-conversations';
 import { fingerprintOf, SEARCHED } from './passages';
 import { blocksOf, openIndex } from './session-index';
 import { workflowsIn } from './stored/block';
@@ -26,7 +26,7 @@ import { workflowsIn } from './stored/block';
 /** A candidate that the store still has. */
 export interface Hit extends Candidate {
 	entry: ReadEntry;
-	/** What was read of its conversation together with it. */
+	/** The conversation's authors and expiry, which were read together with the entry. */
 	origin: Pick<Page, 'documents' | 'expiresAt'>;
 }
 
@@ -38,12 +38,12 @@ const EMBEDDING_QUESTIONS = modelJob('embeddings');
 
 const MAX_QUESTION_CHARS = 2000;
 const MAX_ATTEMPTS = 3;
-/** For so many conversations that are too long for their copy, their own index is searched instead. */
-const MAX_WHOLE = 4;
+/** Of the conversations that are too long for an extract, this many have their whole index searched. */
+const MAX_WHOLE_INDEXES = 4;
 
 const READING = { ...SEARCHED, documents: [Authors.name] };
 
-/** Reads the candidates' entries. Those whose entry has changed or gone come back as `wrong`. */
+/** Reads the candidates' entries. Candidates whose entry was changed or deleted are returned as `wrong`. */
 async function readHits<Given extends Candidate>(store: Store, candidates: Given[], own?: Session) {
 	const wanted = new Map<Session, Position[]>();
 	for (const { session, position } of candidates) {
@@ -75,14 +75,20 @@ async function readHits<Given extends Candidate>(store: Store, candidates: Given
 }
 
 /** Oldest first. */
-async function othersOf(scope: StoreScope, search: Search): Promise<OtherConversation[]> {
-	const { user, session, since } = search;
+async function loadOtherConversations(
+	scope: StoreScope,
+	search: Search,
+): Promise<OtherConversation[]> {
+	const { user, session, since, conversations } = search;
 	const isSearched = workflowFilter(search);
-	const copies = user ? await copiesOf(scope, user, { except: session?.storedKey(), since }) : [];
+	const extracts = user
+		? await extractsOf(scope, user, { except: session?.storedKey(), since, conversations })
+		: [];
 	const others: OtherConversation[] = [];
 	let whole = 0;
-	for (const { listed, block, isPartial } of copies) {
-		const other = isPartial && whole++ < MAX_WHOLE && scope.store.sessionAt(listed.storedKey);
+	for (const { listed, block, isPartial } of extracts) {
+		const other =
+			isPartial && whole++ < MAX_WHOLE_INDEXES && scope.store.sessionAt(listed.storedKey);
 		const index = other && (await openIndex({ session: other, runtime: scope.runtime }));
 		const blocks = index ? blocksOf(index) : [block];
 		const workflows = blocks.flatMap(workflowsIn);
@@ -93,11 +99,19 @@ async function othersOf(scope: StoreScope, search: Search): Promise<OtherConvers
 	return others.reverse();
 }
 
-async function vectorOf(scope: StoreScope, { question, session, user }: Search) {
+/** The question's vector. If the embeddings model fails, this warns and returns undefined. */
+export async function embedQuestion(
+	scope: StoreScope,
+	{ question, session, user }: Pick<Search, 'question' | 'session' | 'user'>,
+) {
 	const { embedder, observer } = scope;
 	if (!embedder || !question) return undefined;
 	const backoff = new Backoff(scope, EMBEDDING_QUESTIONS, session?.id ?? user?.shelf.id ?? '');
-	const ask = () => backoff.attempt(() => questionVector(embedder, question), QUESTION_WAIT_MS);
+	const ask = () =>
+		backoff.attempt(
+			() => questionVector(embedder, question.slice(0, MAX_QUESTION_CHARS)),
+			QUESTION_WAIT_MS,
+		);
 	let cause = backoff.failures()?.cause;
 	if (!backoff.isPausing() && backoff.isWorthWaiting()) {
 		try {
@@ -106,7 +120,7 @@ async function vectorOf(scope: StoreScope, { question, session, user }: Search) 
 			cause = messageOf(error);
 		}
 	} else if (!backoff.isPausing()) {
-		// Only to find out whether the model is back. The backoff notes how it went.
+		// This request only probes whether the model has recovered. The backoff records the outcome.
 		ask().catch(() => {});
 	}
 	observer.warn(
@@ -127,12 +141,12 @@ function mayShow(scope: StoreScope, { session, entry, origin }: Hit, search: Sea
 export async function find(scope: StoreScope, given: Search): Promise<Found> {
 	const search = { ...given, question: given.question.slice(0, MAX_QUESTION_CHARS) };
 	const { session, user } = search;
-	const asking = vectorOf(scope, search);
+	const asking = search.vector ?? embedQuestion(scope, search);
 	let wrongHere: Position[] = [];
 	for (let attempt = 1; ; attempt++) {
 		const [index, others, vector] = await Promise.all([
 			session && openIndex({ session, runtime: scope.runtime }, wrongHere, search.head),
-			othersOf(scope, search),
+			loadOtherConversations(scope, search),
 			asking,
 		]);
 		const candidates = candidatesOf(scope, search, { index, others, vector });
@@ -144,7 +158,7 @@ export async function find(scope: StoreScope, given: Search): Promise<Found> {
 			wrong.filter((candidate) => candidate.other === other).map(({ position }) => position);
 		wrongHere = wrongIn(undefined);
 		for (const other of new Set(wrong.map((candidate) => candidate.other))) {
-			if (other && user) await renewCopy(scope, user, other.listed, wrongIn(other));
+			if (other && user) await renewExtract(scope, user, other.listed, wrongIn(other));
 		}
 	}
 }

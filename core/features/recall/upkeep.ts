@@ -1,9 +1,9 @@
-// The work on indexes that no reply waits for.
+// Background jobs that save and embed indexes. No reply waits for them.
 import { BATCH } from '../../models/embeddings-model';
 import { type AttachmentKind, type Job, type JobKind, outcomeWithin } from '../../runtime/runtime';
 import type { Scope } from '../../scope/scope';
-import { renewCopy } from './copies';
 import { backlogOf, backoffOf, type CurrentModel, embedBacklog } from './embedding';
+import { renewExtract } from './other-conversations';
 import type { Found } from './searching';
 import { blocksOf, saveIndex } from './session-index';
 import { type Block, latestModel } from './stored/block';
@@ -12,13 +12,19 @@ const SAVING: JobKind<void> = { name: 'saving the index' };
 const EMBEDDING: JobKind<void> = { name: 'embedding' };
 const EMBEDDING_OTHERS: JobKind<void> = { name: 'embedding other conversations' };
 
-/** Fewer new passages are not saved: indexing them again is cheaper than a write. */
-const WORTH_SAVING = 12;
-/** Requests in one turn for the user's other conversations. A short conversation takes one. */
+/** The index is saved once it has this many new passages. Indexing fewer again is cheaper than a write. */
+const MIN_UNSAVED_PASSAGES = 12;
+/**
+ * The most embedding requests that one turn makes for the user's other conversations. A short conversation
+ * takes one.
+ */
 const BATCHES_FOR_OTHERS = 64;
-/** Up to so many conversations may lack vectors without a warning. */
-const FEW_OTHERS = 8;
-/** Closing waits for a job until it is this old, so one that began with the load delays no reply. */
+/** A warning is logged when more conversations than this lack vectors. */
+const MAX_UNEMBEDDED_WITHOUT_WARNING = 8;
+/**
+ * Closing the memory waits only for jobs that are younger than this, so a job that began with the load
+ * delays no reply.
+ */
 const SETTLE_MS = 50;
 
 /** Noted by a memory's load, for the embedding that starts when it closes. */
@@ -47,21 +53,21 @@ function embedOwn(scope: Scope, blocks: Block[], current: CurrentModel, saving?:
 
 function embedOthers(scope: Scope, { others }: Found, current: CurrentModel): void {
 	const { user, embedder, runtime } = scope;
-	// The embeddings model is one of this workflow's models too.
+	// Text that is withheld from this workflow must not be sent to its embeddings model either.
 	const due = others
 		.filter(({ isPartlyWithheld }) => !isPartlyWithheld)
 		.map(({ listed, blocks }) => ({ listed, ...backlogOf(blocks, current) }))
 		.filter(({ missing }) => missing > 0)
 		.reverse();
 	if (!user || !embedder || due.length === 0) return;
-	if (due.length > FEW_OTHERS) {
+	if (due.length > MAX_UNEMBEDDED_WITHOUT_WARNING) {
 		scope.observer.warn(
 			`Recall by meaning has read ${others.length - due.length} of this user's ${others.length} other conversations so far, and reads more with each turn. The rest are found by their words.`,
 		);
 	}
 	const backoff = backoffOf(scope);
 	if (backoff.isPausing()) return;
-	// The user's own words in every conversation go before the long replies of any.
+	// The user's own messages in all conversations are embedded before any replies are.
 	const batchesFor = (passages: number) => Math.ceil(passages / BATCH);
 	const steps = [
 		...due.map(({ listed, missingOfUsers }) => ({ listed, batches: batchesFor(missingOfUsers) })),
@@ -72,7 +78,7 @@ function embedOthers(scope: Scope, { others }: Found, current: CurrentModel): vo
 	];
 	const own = runtime.running(scope.session.id, EMBEDDING);
 	runtime.start(scope.session.id, EMBEDDING_OTHERS, async () => {
-		// After this conversation's own, so that a failing model is asked once.
+		// Wait for the present conversation's job, so that a failing model is called only once.
 		if ('failure' in ((await own?.outcome) ?? {})) return;
 		let left = BATCHES_FOR_OTHERS;
 		for (const { listed, batches } of steps) {
@@ -81,7 +87,7 @@ function embedOthers(scope: Scope, { others }: Found, current: CurrentModel): vo
 			left -= allowed;
 			const session = scope.store.sessionAt(listed.storedKey);
 			await embedBacklog({ ...scope, session }, embedder, current, backoff, allowed);
-			await renewCopy(scope, user, listed);
+			await renewExtract(scope, user, listed);
 		}
 	});
 }
@@ -91,7 +97,7 @@ export function startUpkeep(scope: Scope, found: Found): void {
 	const { index, others, vector } = found;
 	if (!index) return;
 	const saving =
-		index.unsaved >= WORTH_SAVING
+		index.unsaved >= MIN_UNSAVED_PASSAGES
 			? runtime.start(session.id, SAVING, async () => void (await saveIndex(scope, index)))
 			: undefined;
 	if (!embedder || !vector) return;
@@ -139,7 +145,7 @@ export async function settle(scope: Scope): Promise<void> {
 	}
 }
 
-/** Resolves when this process has no work left on the session's index. */
+/** Resolves when this process has no job left for the conversation's index. */
 export async function upkeepDone(scope: Scope): Promise<void> {
 	await Promise.all(jobsOf(scope).map(({ outcome }) => outcome));
 }

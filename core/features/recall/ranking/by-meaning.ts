@@ -2,24 +2,26 @@ import { similarities, type Vector } from '../../../models/vectors';
 import type { Corpus } from './corpus';
 import type { Scores } from './scores';
 
-/** With fewer passages than this, the threshold is lowered, as none can stand out by much. */
+/** With fewer passages than this, the threshold is lowered, because no score can then be far above the mean. */
 const MANY = 50;
-/** Up to so many passages have no threshold, since they may all be on the question's topic. */
+/** With this many passages or fewer there is no threshold, because they may all be on the question's topic. */
 const HANDFUL = 6;
 const SHARPNESS = 1.5;
 /** A passage is a match if its cosine is this share of the way from the mean to 1. */
 const MATCH = 0.25;
 
 /**
- * How far each passage stands out from the others, since every model has its own range of cosines.
- * NaN for one without a vector.
+ * Standardises the cosines, because every model has its own range of them. A passage without a vector gets
+ * NaN.
  */
 function standingOut(corpus: Corpus, question: Vector) {
 	const cosines = new Float32Array(corpus.rows).fill(NaN);
 	for (const { vectors, firstRow } of corpus.blocks) {
 		if (vectors) cosines.set(similarities(vectors, question), firstRow);
 	}
-	let [count, sum, squares] = [0, 0, 0];
+	let count = 0;
+	let sum = 0;
+	let squares = 0;
 	for (const cosine of cosines) {
 		if (Number.isNaN(cosine)) continue;
 		count++;
@@ -37,8 +39,8 @@ function standingOut(corpus: Corpus, question: Vector) {
 }
 
 /**
- * Scores the rows that are 1 in `shown`. Of those, `lacking` have no vector, and `coverage` is the share
- * of the users' own that have one.
+ * Scores the rows for which `shown` is 1. `lacking` marks those without a vector, and `coverage` is the
+ * share of the users' own passages that have one.
  */
 export function byMeaning(corpus: Corpus, question: Vector, shown: Scores) {
 	const { scores, isMatch } = standingOut(corpus, question);

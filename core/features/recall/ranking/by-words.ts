@@ -12,7 +12,7 @@ export interface WordMatch {
 }
 
 const BM25 = { k: 1, b: 0.65, floor: 0.2 };
-/** What a word with the same first letters counts for, where the word itself counts for 1. */
+/** The weight of a word that only starts with the same letters, where an exact match weighs 1. */
 const FAMILY_SHARE = 0.4;
 const RARITY_POWER = 1.2;
 const COVERAGE_POWER = 0.25;
@@ -22,17 +22,20 @@ const BITS = 32;
 /** Where one word occurs. */
 interface Postings {
 	rows: number[];
-	/** For each of those rows how often, or 0 when only a word of its family does. */
+	/** The term frequency in each of those rows, or 0 if the row only has a word with the same first letters. */
 	counts: number[];
 }
 
 interface Sought extends Postings {
 	terms: Term[];
-	/** Its place among the words. */
+	/** The word's index in the question. */
 	place: number;
 }
 
-/** Scans all terms once. `phrases` has a row for each time that two words follow as in the question. */
+/**
+ * Finds the question's words in one scan of all terms. `phrases` lists a row each time it has two of them
+ * in the question's order.
+ */
 function findWords(corpus: Corpus, words: Term[][]) {
 	const postings = words.map((terms, place): Sought => ({ terms, place, rows: [], counts: [] }));
 	const table = new TermTable();

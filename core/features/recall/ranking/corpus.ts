@@ -1,3 +1,4 @@
+import type { Position } from '../../../storage/contract';
 import {
 	type Block,
 	COLUMN,
@@ -14,9 +15,8 @@ import {
 	sourceIn,
 	termCountIn,
 } from '../stored/block';
-import type { Position } from '../../../storage/contract';
 
-/** So many exchanges on either side of one are its neighbours. */
+/** This many exchanges on either side of an exchange count as its neighbours. */
 export const NEIGHBOURS = 2;
 
 /** All the passages that one search covers. A row is a passage's number among them, oldest first. */
@@ -43,7 +43,7 @@ export class Corpus {
 		let terms = 0;
 		for (const blocks of conversations) {
 			this.firstRows.push(row);
-			// The end of one conversation is no neighbour of the start of the next.
+			// Leave a gap, so that the end of one conversation is not a neighbour of the start of the next.
 			exchange += NEIGHBOURS + 1;
 			for (const block of blocks) {
 				this.blocks.push({

@@ -1,4 +1,4 @@
-// A fact may have changed, so the newest passage that has the same words of the question goes first.
+// Facts change, so a match is preceded by the newest passage that matches the same words of the question.
 import type { WordMatch } from './by-words';
 import type { Corpus } from './corpus';
 import type { Scores } from './scores';
@@ -6,7 +6,10 @@ import type { Scores } from './scores';
 /** For the top rows, a newer passage that has only some of their matching words is taken too. */
 const TOP_ROWS = 3;
 const SOME_WORDS = 0.4;
-/** A lower row is looked into only if its matching words weigh this share of the top rows'. */
+/**
+ * A lower row gets a newer passage only if its matching words weigh at least this share of the top rows'
+ * words.
+ */
 const SAME_TOPIC = 0.6;
 
 /** `fullWeight` is 1 for the rows that may be shown and are a statement or a short reply. */
@@ -27,7 +30,7 @@ export function withNewestFirst(
 		if (!bits || !fullWeight[row] || newest.has(bits)) continue;
 		if (!corpus.onlyAsks(row)) newest.set(bits, row);
 	}
-	const newestLike = (row: number, share: number) => {
+	const newerWithSameWords = (row: number, share: number) => {
 		const bits = shared[row] ?? 0;
 		const enough = weightOf(bits) * share;
 		for (const [its, other] of newest) {
@@ -39,8 +42,9 @@ export function withNewestFirst(
 	};
 	const top = Math.max(...rows.slice(0, TOP_ROWS).map((row) => weightOf(shared[row] ?? 0)));
 	return rows.flatMap((row, place) => {
-		if (place < TOP_ROWS) return [...newestLike(row, SOME_WORDS), ...newestLike(row, 1), row];
+		if (place < TOP_ROWS)
+			return [...newerWithSameWords(row, SOME_WORDS), ...newerWithSameWords(row, 1), row];
 		const isOnTopic = weightOf(shared[row] ?? 0) >= top * SAME_TOPIC;
-		return isOnTopic ? [...newestLike(row, 1), row] : row;
+		return isOnTopic ? [...newerWithSameWords(row, 1), row] : row;
 	});
 }

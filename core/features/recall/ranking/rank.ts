@@ -1,8 +1,8 @@
 import type { Vector } from '../../../models/vectors';
 import type { Period } from '../../../text/dates';
 import { askedTerms } from '../../../text/terms';
-import { byRelatedWords } from './by-related-words';
 import { byMeaning } from './by-meaning';
+import { byRelatedWords } from './by-related-words';
 import { byWords } from './by-words';
 import { type Corpus, NEIGHBOURS } from './corpus';
 import { withNewestFirst } from './newest';
@@ -22,7 +22,10 @@ export interface Wanted {
 	matchesOnly?: boolean;
 }
 
-/** A passage gains these shares of the best score in its own exchange, and in those around it. */
+/**
+ * A passage's score is raised by these shares of the best score in its own exchange and in the
+ * neighbouring ones.
+ */
 const AROUND = {
 	own: 0.3,
 	earlier: 0.3,
@@ -38,21 +41,21 @@ const LEAST_SHARE = 0.1;
 const RELATED = { hits: 3, weight: 0.6 };
 /** A passage from a day that the question names gains shares of its own score and of the best. */
 const DATED = { ofOwn: 1, ofBest: 0.3 };
-/** So many pieces of long replies go to the top, if they match better than all else does. */
+/** This many pieces of long replies are ranked first, if they match better than every other passage. */
 const CLEAR_BEST = { byWords: 3, byMeaning: 1 };
 /** Once this share of the user's passages is embedded, the nearest by meaning takes second place. */
-const MOSTLY = 0.5;
-/** How many passages may come along that are no match themselves. */
+const MIN_COVERAGE = 0.5;
+/** How many passages may be included as context without matching the question themselves. */
 const CONTEXT = { atLeast: 3, forEachMatch: 2 };
 
 /** Raises the passages of the named days. The fewer there are, the more they gain. */
-function liftPeriods(corpus: Corpus, scores: Scores, periods: Period[]): void {
+function boostPeriods(corpus: Corpus, scores: Scores, periods: Period[]): void {
 	const within: number[] = [];
 	for (let row = 0; periods.length > 0 && row < corpus.rows; row++) {
 		const minute = corpus.minuteAt(row);
 		if (periods.some(([from, before]) => minute >= from && minute < before)) within.push(row);
 	}
-	// It stays above 0, because the question may have nothing but a date.
+	// The rarity stays above 0, because the question may consist of nothing but a date.
 	const rarity = 1 - within.length / (corpus.rows + 1);
 	const floor = (highest(scores) || 1) * DATED.ofBest;
 	for (const row of within) addTo(scores, row, ((scores[row] ?? 0) * DATED.ofOwn + floor) * rarity);
@@ -108,7 +111,7 @@ export function rank(corpus: Corpus, question: Question, wanted: Wanted): number
 	};
 
 	const match = byWords(corpus, askedTerms(question.text, corpus.languages));
-	liftPeriods(corpus, match.scores, question.periods);
+	boostPeriods(corpus, match.scores, question.periods);
 	const direct = product(match.scores, shown);
 	const hits = bestRows(product(direct, weights), RELATED.hits);
 	const top = [...clearBest(direct, CLEAR_BEST.byWords), ...hits];
@@ -128,7 +131,7 @@ export function rank(corpus: Corpus, question: Question, wanted: Wanted): number
 			...clearBest(near, CLEAR_BEST.byMeaning),
 			...bestRows(product(near, weights), 1),
 		];
-		top.splice(coverage >= MOSTLY ? 1 : top.length, 0, ...nearest);
+		top.splice(coverage >= MIN_COVERAGE ? 1 : top.length, 0, ...nearest);
 	}
 
 	const perCost = product(scoresPerCost(corpus, own, wanted.matchesOnly), weights);

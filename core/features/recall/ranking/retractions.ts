@@ -3,9 +3,9 @@
 import type { Corpus } from './corpus';
 import { TermTable, UNKNOWN } from './term-table';
 
-/** The uses of a word within so many exchanges of the first count as one occasion. */
+/** All uses of a word within this many exchanges of the first use count as one occasion. */
 const OCCASION = 4;
-/** A word is rare if it comes up on so few occasions. It must be rarer to link two passages by itself. */
+/** The most occasions on which a word may occur and still link two passages, as part of a pair or by itself. */
 const RARE = { inPair: 10, alone: 2 };
 /** The share of a passage's words, weighted by rarity, that the later one has to repeat. */
 const REPEATED = { inAll: 0.2, inPair: 0.15, alone: 0.25, farDown: 0.5 };
@@ -13,13 +13,13 @@ const REPEATED = { inAll: 0.2, inPair: 0.15, alone: 0.25, farDown: 0.5 };
 const FAR_DOWN = 15;
 const MAX_FOLLOWED = 200;
 /** Of the statements that repeat at least this share of what the best one does, the newest is taken. */
-const NEARLY = 0.8;
-/** A longer message touches on much, and so shares words by chance. */
+const NEAR_BEST_SHARE = 0.8;
+/** A longer message covers many topics, and so shares words with others by chance. */
 const MAX_SIZE = 300;
 
 interface Word {
 	occasions: number;
-	/** The user's short statements that have it, for as long as it is rare. */
+	/** The user's short statements that contain the word. Collecting stops once the word is no longer rare. */
 	rows: number[];
 }
 
@@ -60,7 +60,12 @@ function wordsOf(corpus: Corpus, rows: number[], mayShow: MayShow): Word[][] {
 }
 
 /** The newest later statement that repeats a share of a row's words, with a rare one or a pair among them. */
-function laterThan(corpus: Corpus, row: number, words: Word[], share: number): number | undefined {
+function findRetraction(
+	corpus: Corpus,
+	row: number,
+	words: Word[],
+	share: number,
+): number | undefined {
 	const { exchanges } = corpus;
 	const byTime = (one: number, other: number) =>
 		corpus.minuteAt(one) - corpus.minuteAt(other) || one - other;
@@ -86,7 +91,7 @@ function laterThan(corpus: Corpus, row: number, words: Word[], share: number): n
 		word.occasions <= RARE.alone && rarity(word) >= whole * REPEATED.alone;
 	const threshold = Math.max(
 		whole * share,
-		...[...shared.values()].map((its) => weightOf(its) * NEARLY),
+		...[...shared.values()].map((its) => weightOf(its) * NEAR_BEST_SHARE),
 	);
 	return [...shared]
 		.filter(([, its]) => weightOf(its) >= threshold)
@@ -97,15 +102,15 @@ function laterThan(corpus: Corpus, row: number, words: Word[], share: number): n
 		)?.[0];
 }
 
-/** Puts each row's later statement before it, so that the row is never quoted without that. */
+/** Puts each row's retraction before it, so that a row is never quoted without its retraction. */
 export function withRetractionsFirst(corpus: Corpus, rows: number[], mayShow: MayShow): number[] {
-	const laters = new Map<number, number>();
+	const retractions = new Map<number, number>();
 	const follow = (some: number[], shareAt: (place: number) => number) => {
 		if (some.length === 0) return;
 		for (const [place, words] of wordsOf(corpus, some, mayShow).entries()) {
 			const row = some[place] as number;
-			const later = laterThan(corpus, row, words, shareAt(place));
-			if (later !== undefined) laters.set(row, later);
+			const later = findRetraction(corpus, row, words, shareAt(place));
+			if (later !== undefined) retractions.set(row, later);
 		}
 	};
 	follow(rows.slice(0, MAX_FOLLOWED), (place) =>
@@ -113,10 +118,10 @@ export function withRetractionsFirst(corpus: Corpus, rows: number[], mayShow: Ma
 	);
 	// A later statement may have been withdrawn in its turn.
 	follow(
-		[...new Set(laters.values())].filter((row) => !rows.includes(row)),
+		[...new Set(retractions.values())].filter((row) => !rows.includes(row)),
 		() => REPEATED.inAll,
 	);
 	const chainOf = (row?: number): number[] =>
-		row === undefined ? [] : [...chainOf(laters.get(row)), row];
+		row === undefined ? [] : [...chainOf(retractions.get(row)), row];
 	return [...new Set(rows.flatMap((row) => chainOf(row)))];
 }

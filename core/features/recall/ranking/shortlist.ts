@@ -1,8 +1,8 @@
 // Of a user's hundreds of conversations, one quick scan picks those that are worth ranking.
-import { type Block, COLUMN, languageIn, ROW, termCountIn } from '../stored/block';
 import { similarities, type Vector } from '../../../models/vectors';
 import type { Period } from '../../../text/dates';
 import { askedTerms } from '../../../text/terms';
+import { type Block, COLUMN, languageIn, ROW, termCountIn } from '../stored/block';
 import type { Question } from './rank';
 import { bestRows } from './scores';
 
@@ -37,7 +37,10 @@ function wordsShared(conversations: Block[][], question: string): number[][] {
 
 const lowestBit = (bits: number) => 31 - Math.clz32(bits & -bits);
 
-/** Those with the best passages, and for each word the newest that has it, as a fact may have changed. */
+/**
+ * Picks the conversations with the best passages, and for each word the newest one that contains it,
+ * because facts change.
+ */
 function withWords(conversations: Block[][], question: string, count: number): number[] {
 	const shared = wordsShared(conversations, question);
 	const frequencies = new Uint32Array(BITS);
@@ -77,7 +80,10 @@ export function overlaps(blocks: Block[], periods: Period[]): boolean {
 	return periods.some(([from, before]) => last >= from && first < before);
 }
 
-/** Up to `count` each by words, by meaning and by date, in their given order, which is oldest first. */
+/**
+ * Picks up to `count` conversations each by words, by meaning and by date, and keeps them in order, oldest
+ * first.
+ */
 export function shortlist<Conversation extends { blocks: Block[] }>(
 	conversations: Conversation[],
 	{ text, vector, periods }: Question,

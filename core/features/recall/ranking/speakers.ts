@@ -1,8 +1,8 @@
-// How much a passage counts for, by who says it and at what length.
+// Weights a passage by its speaker and its length.
 import type { Corpus } from './corpus';
 import type { Scores } from './scores';
 
-/** A long reply touches on much, and would outrank the few words in which the user said it. */
+/** A long reply covers many topics, and would otherwise outrank the user's own short statement. */
 const WEIGHT = { longReply: 0.2, bareQuestion: 0.7, leastElsewhere: 0.5 };
 /** A reply of up to this size counts in full. */
 const SHORT_REPLY = 400;
@@ -15,8 +15,9 @@ export function speakerWeight(corpus: Corpus, row: number): number {
 }
 
 /**
- * Many conversations share the tokens, and a reply often only repeats the user at greater length. So in
- * other conversations, replies count for less by as much as they are wordier than the user.
+ * Many conversations compete for the tokens, and a reply often only repeats the user at greater length. So
+ * replies in other conversations are weighted down in proportion to how much longer they are than the
+ * user's messages.
  */
 export function lowerRepliesElsewhere(corpus: Corpus, scores: Scores): void {
 	const replies: number[] = [];

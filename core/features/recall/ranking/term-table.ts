@@ -2,7 +2,10 @@ const SHIFT = 16;
 
 export const UNKNOWN = -1;
 
-/** Gives a few terms the numbers 0, 1, 2…, and looks up hundreds of thousands faster than a Map. */
+/**
+ * Numbers a small set of terms from 0. Its look-ups are faster than a Map's, which matters in a scan of
+ * all terms.
+ */
 export class TermTable {
 	/** For a key's first 16 bits, the number of the first key that has them, plus 1. 0 stands for none. */
 	private readonly byStart = new Uint16Array(2 ** (32 - SHIFT));
@@ -10,7 +13,7 @@ export class TermTable {
 	private readonly keys: number[] = [];
 	private readonly numbers = new Map<number, number>();
 
-	/** Gives the key's number. They count up from 0. */
+	/** Adds the key if it is new, and returns its number. */
 	add(key: number): number {
 		const known = this.numberOf(key);
 		if (known !== UNKNOWN) return known;

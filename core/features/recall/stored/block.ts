@@ -13,7 +13,10 @@ import type { Position } from '../../../storage/contract';
 
 const SOURCES = ['user', 'reply', 'tool'] as const;
 
-/** What is remembered of a piece of a message. Its text is not: a hit is read from the store again. */
+/**
+ * What the index stores about one piece of a message. The text itself is not stored, so a hit is read from
+ * its entry.
+ */
 export interface Passage {
 	position: Position;
 	/** Which of the entry's pieces it is. */
@@ -21,18 +24,18 @@ export interface Passage {
 	/** How many pieces the entry has. */
 	pieces: number;
 	source: (typeof SOURCES)[number];
-	/** It is a question and nothing else. */
+	/** The piece consists of a single question. */
 	onlyAsks: boolean;
 	/** A hash of the entry, which shows whether it has changed since. */
 	fingerprint: number;
-	/** Since 1970, or 0 when that is not known. */
+	/** When it was said, in minutes since 1970, or 0 if that is unknown. */
 	minute: number;
-	/** A hash of whose turn it is, or 0. */
+	/** A hash of the ID of the user whose turn it is, or 0. */
 	user: number;
 	/** A hash of the workflow that stored it, or 0. */
 	workflow: number;
 	language: number;
-	/** As `sizeOf` gives it. 0 for an entry with nothing to find. */
+	/** The text's size according to `sizeOf`, or 0 for an entry without searchable text. */
 	size: number;
 	terms: Uint32Array;
 	vector?: Vector;
@@ -43,12 +46,12 @@ export type Row = Omit<Passage, 'terms' | 'vector'>;
 export interface Block {
 	/** A row of numbers for each passage. */
 	table: Uint32Array;
-	/** The terms of one passage after those of the other. */
+	/** The terms of all passages, concatenated in row order. */
 	terms: Uint32Array;
 	vectors?: Vectors;
 }
 
-/** A row's numbers. `low` and `high` hold the position. `shape` and `lengths` each pack several fields. */
+/** The columns of a row. `low` and `high` are the halves of the position. `shape` and `lengths` are bit fields. */
 export const COLUMN = {
 	low: 0,
 	high: 1,
@@ -136,9 +139,12 @@ export function bytesOf({ table, terms, vectors }: Block): number {
 	return table.byteLength + terms.byteLength + vectorBytes;
 }
 
-/** As bytes, a block is so many numbers, then its table, its terms, and its vectors' scales and values. */
+/**
+ * The header's length in 32-bit numbers. It is followed by the table, the terms, and the vectors' scales
+ * and values.
+ */
 const HEADER = 4;
-/** Added to the header's count of rows. Blocks of formats 2 and 3 lack it, and the workflow's column. */
+/** A flag in the header's row count. Blocks of formats 2 and 3 have neither this flag nor the workflow column. */
 const HAS_WORKFLOWS = 2 ** 31;
 
 function withWorkflowColumn(older: Uint32Array, rows: number): Uint32Array {
@@ -158,7 +164,7 @@ export function encodeBlock({ table, terms, vectors }: Block): Buffer {
 	);
 }
 
-/** Gives undefined for bytes that are no block. */
+/** Returns undefined if the bytes are not a valid block. */
 export function decodeBlock(bytes: Buffer): Block | undefined {
 	if (bytes.length < HEADER * 4) return undefined;
 	// A copy, because a driver's buffer may be unaligned, or part of a far larger one.

@@ -1,9 +1,10 @@
-// How blocks lie in a session's documents: one document each, and a manifest that lists them.
+// How an index is stored in a conversation: one document for each block, and a manifest that lists them.
 import { randomBytes } from 'node:crypto';
 
-import type { Position, Snapshot } from '../../../storage/contract';
+import type { Position, Session, Snapshot } from '../../../storage/contract';
 import { type DocumentsRead, DocumentType } from '../../../storage/documents';
-import { Transaction } from '../../../storage/transaction';
+import { PAGE_BYTES } from '../../../storage/paging';
+import type { Transaction } from '../../../storage/transaction';
 import {
 	type Block,
 	blockOf,
@@ -16,14 +17,14 @@ import {
 } from './block';
 
 export const MANIFEST = 'recall';
-/** Goes up when pieces, terms or blocks are made differently. An index of another format is rebuilt. */
+/** Increase this when pieces, terms or blocks are computed differently. An index of another format is rebuilt. */
 export const INDEX_FORMAT = 1;
-/** A block of so many passages is full. It bounds what one change has to write again. */
+/** A block with this many passages is full. The limit bounds what one change has to rewrite. */
 export const BLOCK_ROWS = 128;
-/** Starts the name of a segment that Max Stored Turns is about to delete. */
-const LEAVING = `${MANIFEST}-leaving`;
+/** The name prefix of a segment that Max Stored Turns is about to delete. */
+const ABOUT_TO_BE_TRIMMED = `${MANIFEST}-leaving`;
 
-/** A block under a name. It never changes: a changed block gets a new name. */
+/** A stored block. Segments are immutable, so a changed block gets a new name. */
 export interface Segment {
 	name: string;
 	block: Block;
@@ -41,6 +42,8 @@ export interface Manifest {
 	/** '' when none is stored. */
 	version: string;
 	listings: Listing[];
+	/** The vectors of entries that an edit has moved, until those are indexed at their new positions. */
+	moved: Listing[];
 	readable: boolean;
 }
 
@@ -50,7 +53,7 @@ export function segmentOf(passages: Passage[]): Segment {
 	return { name: newName(MANIFEST), block: blockOf(passages) };
 }
 
-/** An entry's passages stay together. */
+/** Splits passages into groups, and never separates the passages of one entry. */
 function grouped(passages: Passage[], startsGroup: (next: Passage, open: Passage[]) => boolean) {
 	const groups: Passage[][] = [];
 	for (const passage of passages) {
@@ -65,21 +68,21 @@ export function segmentsOf(passages: Passage[]): Segment[] {
 	return grouped(passages, (_next, open) => open.length >= BLOCK_ROWS).map(segmentOf);
 }
 
-/** One for each turn, so that the coming trims delete segments and write none. */
-export function leavingSegmentsOf(passages: Passage[]): Segment[] {
+/** Makes one segment for each turn, so that the next trims only delete segments and rewrite none. */
+export function segmentPerTurn(passages: Passage[]): Segment[] {
 	return grouped(passages, ({ source }) => source === 'user').map((turn) => ({
-		name: newName(LEAVING),
+		name: newName(ABOUT_TO_BE_TRIMMED),
 		block: blockOf(turn),
 	}));
 }
 
 /**
- * The newest segments that are written again together with new passages. Vectors are large, so segments
- * that have them stay as they are until they fill a block between them.
+ * The newest segments, which are merged with new passages and rewritten. Vectors are large, so segments
+ * with vectors are merged only once they add up to a full block.
  */
 export function segmentsToExtend(segments: Segment[]): Segment[] {
 	const isClosed = ({ name, block }: Segment) =>
-		rowsIn(block) >= BLOCK_ROWS || name.startsWith(LEAVING);
+		rowsIn(block) >= BLOCK_ROWS || name.startsWith(ABOUT_TO_BE_TRIMMED);
 	const open = segments.slice(segments.findLastIndex(isClosed) + 1);
 	if (open.reduce((rows, { block }) => rows + rowsIn(block), 0) >= BLOCK_ROWS) return open;
 	return open.slice(-1).filter(({ block }) => !block.vectors);
@@ -94,15 +97,28 @@ export function listingOf({ name, block }: Segment): Listing {
 	return { name, first, last: String(lastPositionIn(block)), bytes: bytesOf(block) };
 }
 
+interface StoredManifest {
+	format: number;
+	listings: Listing[];
+	moved?: Listing[];
+}
+
 /** The list of a conversation's segments. An index of another format is not readable, and is built again. */
-export const ManifestDocument = new DocumentType<{ format: number; listings: Listing[] }>({
+export const ManifestDocument = new DocumentType<StoredManifest>({
 	name: MANIFEST,
 	empty: () => ({ format: 0, listings: [] }),
 });
 
+/** A lock that the embedding worker holds, so that no other worker pays for the same passages. */
+export const EmbeddingClaim = new DocumentType<object | undefined>({
+	name: `${MANIFEST}-claim`,
+	empty: () => undefined,
+});
+
 export function manifestIn(read: DocumentsRead): Manifest {
-	const { format, listings } = ManifestDocument.from(read);
-	return { version: ManifestDocument.versionIn(read), listings, readable: format === INDEX_FORMAT };
+	const { format, listings, moved = [] } = ManifestDocument.from(read);
+	const version = ManifestDocument.versionIn(read);
+	return { version, listings, moved, readable: format === INDEX_FORMAT };
 }
 
 export function segmentIn(
@@ -114,12 +130,45 @@ export function segmentIn(
 	return block && { name, block };
 }
 
-/** Turns the stored index into one of these listings, of which `added` are not stored yet. */
-export function storeIndex(tx: Transaction, listings: Listing[], added: Segment[]): void {
+/** Reads segments in pages of bounded size. The result has them by name, and lacks those that are not stored. */
+export async function readSegments(
+	session: Session,
+	listings: Listing[],
+): Promise<Map<string, Segment>> {
+	const found = new Map<string, Segment>();
+	const unread = [...listings];
+	while (unread.length > 0) {
+		let bytes = 0;
+		const firstOver = unread.findIndex((listing) => (bytes += listing.bytes) > PAGE_BYTES);
+		const page = unread.splice(0, firstOver < 0 ? Infinity : Math.max(firstOver, 1));
+		const snapshot = await session.read({ documents: page.map(({ name }) => name) });
+		for (const { name } of page) {
+			const segment = segmentIn(snapshot, name);
+			if (segment) found.set(name, segment);
+		}
+	}
+	return found;
+}
+
+/**
+ * Replaces the manifest, writes the new segments, and removes those that are no longer listed. Even an
+ * unchanged manifest gets a new version, which stops a writer who has read entries that are now deleted.
+ */
+export function storeIndex(
+	tx: Transaction,
+	listings: Listing[],
+	added: Segment[],
+	moved: Segment[] = [],
+): void {
 	const kept = new Set(listings.map(({ name }) => name));
-	for (const { name } of tx.get(ManifestDocument).listings)
+	const before = tx.get(ManifestDocument);
+	for (const { name } of [...before.listings, ...(before.moved ?? [])])
 		if (!kept.has(name)) tx.setRaw(name, undefined);
-	for (const { name, block } of added)
+	for (const { name, block } of [...added, ...moved])
 		tx.setRaw(name, { value: encodeBlock(block), version: name });
-	tx.set(ManifestDocument, { format: INDEX_FORMAT, listings });
+	tx.set(ManifestDocument, {
+		format: INDEX_FORMAT,
+		listings,
+		moved: moved.length > 0 ? moved.map(listingOf) : undefined,
+	});
 }
