@@ -118,7 +118,7 @@ test('the architecture names files and folders that exist', () => {
 
 test('the stored formats name every document', () => {
 	const names = KINDS.flatMap(({ documents }) => documents.map(({ name }) => name));
-	const quoted = matches(read('docs/stored-formats.md'), /`([^`]+)`/g);
+	const quoted = matches(read('docs/stored-formats.md'), /`([^`\n]+)`/g);
 	const isNamed = (name) =>
 		quoted.some(
 			(text) => text === name || (text.endsWith('…') && name.startsWith(text.slice(0, -1))),
