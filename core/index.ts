@@ -38,6 +38,8 @@ export interface Settings {
 	modelContextTokens?: number;
 	ttlSeconds: number;
 	maxStoredTurns: number;
+	/** How long uploaded files are stored. Missing or 0 stores only their names. */
+	keepFilesSeconds?: number;
 	policy: ViewPolicy;
 	timestamps: Timestamps;
 	timeZone: string;
@@ -117,6 +119,7 @@ function scopeOf(assembly: Assembly): Scope {
 		retention: {
 			ttlSeconds,
 			maxTurns,
+			fileSeconds: settings.keepFilesSeconds ?? 0,
 			summarizedOnly: !settings.window,
 			userTtlSeconds: settings.facts?.ttlSeconds,
 		},

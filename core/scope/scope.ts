@@ -18,6 +18,8 @@ export interface Retention {
 	ttlSeconds: number;
 	/** 0 keeps all. */
 	maxTurns: number;
+	/** How long uploaded files are stored with their message. 0 stores only their names. */
+	fileSeconds: number;
 	/** Only turns that the summary covers may be deleted. */
 	summarizedOnly: boolean;
 	/** How long the user's facts last. Missing when the memory learns none. */

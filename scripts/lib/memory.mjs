@@ -24,6 +24,7 @@ export function openMemory(store, key = 'key', options = {}) {
 		modelContextTokens: options.contextTokens,
 		ttlSeconds: options.ttlSeconds ?? 0,
 		maxStoredTurns: options.maxTurns ?? 0,
+		keepFilesSeconds: options.keepFilesFor ?? 0,
 		policy: { toolMessages, toolResultTokens },
 		timestamps: options.timestamps ?? 'off',
 		timeZone: options.timeZone ?? 'UTC',

@@ -107,6 +107,16 @@ export const NUMBER_OPTIONS = {
 		hint: 'With 100, all but the last 100 are deleted for good. 0 keeps them all.',
 		description: 'Under a summary, a turn is deleted only once it is part of it',
 	},
+	keepFilesFor: {
+		displayName: 'Keep Files For',
+		name: 'keepFilesFor',
+		type: 'number',
+		typeOptions: wholeNumbers(0, MAX_SECONDS),
+		default: 604_800,
+		hint: 'In seconds. 604800 is a week, and 0 keeps only the names.',
+		description:
+			'How long uploaded files are stored with their message, so that the user can ask about them in the next turns. Without this option, only their names are stored.',
+	},
 } satisfies Record<string, NumberField>;
 
 /**
@@ -332,6 +342,7 @@ export const ACCESS_OPTION = changedIn(
 
 const whatIsStored: INodeProperties[] = [
 	NUMBER_OPTIONS.maxStoredTurns,
+	NUMBER_OPTIONS.keepFilesFor,
 	...ACCESS_OPTION,
 	{
 		displayName: 'User Message',

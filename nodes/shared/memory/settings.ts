@@ -125,6 +125,7 @@ export function readSettings(
 	const recording = readRecording(ctx, itemIndex, store, address);
 
 	const text = (name: string) => nonBlankText(option(name, ''))?.trim() ?? '';
+	const typed = asObject(ownNode(ctx).parameters.options);
 	const isWindow = strategy === 'window';
 	const summaryPrompt = isWindow ? '' : text('summaryPrompt');
 
@@ -136,6 +137,8 @@ export function readSettings(
 		modelContextTokens: modelContext(number('modelContextTokens')),
 		ttlSeconds: field(sessionTtl(0)),
 		maxStoredTurns: number('maxStoredTurns'),
+		// The declared default is what adding the option gives. Without it, no file is kept.
+		keepFilesSeconds: 'keepFilesFor' in typed ? number('keepFilesFor') : 0,
 		policy: {
 			toolMessages: refusesToolHistory(ctx) ? 'drop' : toolMessages,
 			toolResultTokens: number('toolResultTokens'),
@@ -148,7 +151,6 @@ export function readSettings(
 	// expressions name.
 	const isAnswering = talksWithUser(caller);
 	const settings: MemorySettings = { address, recording, core, warnings };
-	const typed = asObject(ownNode(ctx).parameters.options);
 	const itemJson = () => inputItemsOf(ctx).at(itemIndex).json;
 	// A mistake in User Name is only a warning, because a name is not worth failing a reply.
 	const wrongName = fieldNameIn('User Name', typed.userName, itemJson);
