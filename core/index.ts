@@ -134,7 +134,7 @@ const noModel: AskModel = () =>
 
 function compositionOf(
 	scope: Scope,
-	{ settings, askModel: ask = noModel, prepareModel: prepare }: Assembly,
+	{ settings, askModel: ask = noModel, prepareModel: prepare, memoryTools }: Assembly,
 	run: Run,
 ): Composition {
 	const { window, maxTokens, timestamps, recall, facts } = settings;
@@ -161,6 +161,7 @@ function compositionOf(
 					...model,
 					prepare,
 					mayLearn: !run.isResumed,
+					canSearch: memoryTools !== undefined,
 				}),
 			},
 	};

@@ -49,7 +49,7 @@ function FactItem({ chat, fact, onQuestion }: Props & { fact: Fact }) {
 		title: 'Delete this fact',
 		text: (
 			<>
-				The bot forgets “<bdi>{fact.text}</bdi>”, and the messages that it came from.
+				The bot forgets “<bdi>{fact.text}</bdi>”, and every message that repeats it.
 			</>
 		),
 		yes: 'Delete',
@@ -79,15 +79,23 @@ function FactItem({ chat, fact, onQuestion }: Props & { fact: Fact }) {
 	);
 }
 
-export function Facts({ facts, ...props }: Props & { facts: Fact[] }) {
-	if (facts.length === 0) return <p class="muted">The bot has noted none.</p>;
+function Unread({ count }: { count: number }) {
+	const messages = count === 1 ? '1 message is' : `${count} messages are`;
+	return count > 0 ? <p class="muted">{messages} waiting to be read for facts.</p> : null;
+}
+
+export function Facts({ facts, unread, ...props }: Props & { facts: Fact[]; unread: number }) {
+	if (facts.length === 0 && unread === 0) return <p class="muted">The bot has noted none.</p>;
 	return (
-		<ul class="facts">
-			{facts.map((fact) => (
-				<li key={fact.id}>
-					<FactItem fact={fact} {...props} />
-				</li>
-			))}
-		</ul>
+		<>
+			<ul class="facts">
+				{facts.map((fact) => (
+					<li key={fact.id}>
+						<FactItem fact={fact} {...props} />
+					</li>
+				))}
+			</ul>
+			<Unread count={unread} />
+		</>
 	);
 }

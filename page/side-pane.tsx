@@ -114,7 +114,12 @@ export function SidePane({ view, person, isShown, onClose }: Props) {
 			)}
 			<h3>Facts</h3>
 			{person ? (
-				<Facts chat={view.key} facts={person.facts} onQuestion={setQuestion} />
+				<Facts
+					chat={view.key}
+					facts={person.facts}
+					unread={person.unreadMessages}
+					onQuestion={setQuestion}
+				/>
 			) : (
 				<p class="muted">This is a group, or a visitor whom the bot does not know.</p>
 			)}

@@ -22,9 +22,6 @@ jobs:
       N8N_VERSION: ${{ inputs.n8n-version }}
     steps:
       - uses: actions/checkout@v4
-        with:
-          # The upgrade tests build the first release.
-          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 24

@@ -30,7 +30,7 @@ async function outcomeOf({ said, asked, owner }, learn) {
 	const facts = Facts.from(await scope.user.shelf.read({ documents: [Facts.name] }));
 	const dropped = reports.flatMap((report) => report.dropped ?? []);
 	return {
-		stored: facts.map((fact) => fact.text + (stateOf(fact) ?? '')),
+		stored: facts.map((fact) => fact.text + (stateOf(fact) ?? '') + (fact.core ? ' (core)' : '')),
 		notes: [...dropped.map(({ fact, reason }) => `Dropped "${fact}": ${reason}`), ...warnings],
 		hasFailed: warnings.length > 0,
 	};

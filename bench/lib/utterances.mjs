@@ -21,6 +21,33 @@ export const UTTERANCES = {
 		{ asked: 'Come ti chiami?', said: 'Bo', facts: [/\bBo\b/] },
 		{ asked: 'As a gold member you get free delivery. Anything else?', said: 'no' },
 	],
+	Confirmations: [
+		{
+			asked: 'Dr. Weber has 8 April at 10:30. Shall I book it?',
+			said: 'Yes please',
+			facts: [/Weber.*(10:30|04-08|8 April)/],
+		},
+		{
+			asked: 'I found the Hotel Adler for 90 euros and the Hotel Krone for 140.',
+			said: 'go with the first one',
+			facts: [/Adler/],
+			never: /Krone/,
+		},
+		{
+			asked: 'Soll ich den Tisch für vier Personen am Samstag reservieren?',
+			said: 'ja gerne',
+			facts: [/Tisch/],
+		},
+		{ asked: '¿Te lo envío a la tienda o a casa?', said: 'lo segundo', facts: [/casa/] },
+		{ asked: 'Shall I book Dr. Weber for 8 April?', said: 'No thanks' },
+	],
+	'Core facts': [
+		{ said: "I'm Nora, allergic to hazelnuts", facts: [/Nora.*\(core\)/, /hazelnut.*\(core\)/] },
+		{ said: 'Always answer in bullet points', facts: [/bullet.*\(core\)/] },
+		{ said: 'Tomo anticoagulantes', facts: [/anticoagulantes.*\(core\)/] },
+		{ said: 'Ich habe eine BahnCard', facts: [/BahnCard/], never: /\(core\)/ },
+		{ said: 'I need to buy milk today', facts: [/milk/], never: /\(core\)/ },
+	],
 	Numbers: [
 		{ said: 'Calço quarenta e dois', facts: [/42|quarenta e dois/i] },
 		{ said: 'Mein Budget sind dreihundertfünfzig Euro', facts: [/350|dreihundertfünfzig/i] },

@@ -135,6 +135,7 @@ export async function compose(
 		if (notes.length === 0) return undefined;
 		return await showKnowledge(notes, [], {
 			...request,
+			canSearch: true,
 			timeZone: scope.timeZone,
 			now: scope.now(),
 		});

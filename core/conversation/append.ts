@@ -20,7 +20,7 @@ import { messageOf } from '../util/errors';
 import { trim } from './retention';
 import { isIntactSince, listUnder, mustBeListedAsWaiting, type TurnStart } from './turn-start';
 
-export interface NewMessage extends Pick<Stamp, 'users' | 'forgotten'> {
+export interface NewMessage extends Pick<Stamp, 'users' | 'forgotten' | 'saveId'> {
 	record: MessageRecord;
 	/** Now when missing. Null for a message whose time nobody knows. */
 	at?: number | null;

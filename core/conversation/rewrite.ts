@@ -25,6 +25,7 @@ export interface Edit<Name extends RewritingEvent> {
 }
 
 export interface Rewritten {
+	replacedMessages: number;
 	deletedMessages: number;
 	removed: Counts;
 }
@@ -130,7 +131,7 @@ export async function editIn<Name extends RewritingEvent>(
 export async function rewrite<Name extends RewritingEvent>(
 	scope: Scope,
 	name: Name,
-	choose: () => Promise<Edit<Name> | undefined>,
+	choose: (revision: string) => Promise<Edit<Name> | undefined>,
 ): Promise<Rewritten | undefined> {
 	const removed = new Counts();
 	let chosen: { revision: string; edit?: Edit<Name> } | undefined;
@@ -138,11 +139,11 @@ export async function rewrite<Name extends RewritingEvent>(
 		const { revision, entries } = tx.read;
 		const oldest = entries[0]?.position ?? LAST_POSITION;
 		if (!chosen?.edit || chosen.revision !== revision || chosen.edit.from < oldest)
-			chosen = { revision, edit: await choose() };
+			chosen = { revision, edit: await choose(revision) };
 		const { edit } = chosen;
 		if (!edit) return undefined;
-		const { deletedMessages } = await editIn(tx, scope, { name, edit, removed });
-		return { deletedMessages, removed };
+		const { deletedMessages, replaced } = await editIn(tx, scope, { name, edit, removed });
+		return { deletedMessages, replacedMessages: replaced.length, removed };
 	});
 	return result;
 }

@@ -69,6 +69,8 @@ export interface Events {
 	/** Comes for each conversation that the facts are from, and last for the user alone. */
 	forgotten: {
 		facts: ForgottenFact[];
+		/** Whether a text repeats what is forgotten. */
+		isRepeatedIn(text: string): boolean;
 		rewrite?: Rewrite & { someAreNotStored: boolean };
 	};
 	/** Comes for a conversation that others have written in too. One that was theirs alone is deleted instead. */

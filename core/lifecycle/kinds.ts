@@ -2,7 +2,12 @@
 import type { Scope, StoreScope } from '../scope/scope';
 import type { User } from '../scope/user';
 import type { Position } from '../storage/contract';
-import { type AnyDocument, type DocumentFormat, DocumentType } from '../storage/documents';
+import {
+	type AnyDocument,
+	type DocumentFormat,
+	type DocumentsRead,
+	DocumentType,
+} from '../storage/documents';
 import type { Page } from '../storage/paging';
 import type { Transaction } from '../storage/transaction';
 import type { JsonObject } from '../util/json';
@@ -38,6 +43,8 @@ export interface ConversationKind extends Kind {
 	on: Partial<Rules<EventName, Scope>>;
 	/** The users whose words are on their way into the history. */
 	pendingUsers?: (read: Page) => string[];
+	/** Its own text that a model is given. Forgetting looks for repeats in it. */
+	textForModel?: (read: DocumentsRead) => string | undefined;
 	/** Max Stored Turns may delete the turns before this position without losing what they said. */
 	coversUpTo?: (read: Page) => Position | undefined;
 	/** Follows each save. If it fails, the save stands, and `failure` completes "The turn was stored, but". */

@@ -49,7 +49,7 @@ export class TurnBoundaries {
 	private replies = 0;
 	private answered = false;
 
-	startsTurn({ message }: ReadEntry): boolean {
+	startsTurn({ message }: Pick<ReadEntry, 'message'>): boolean {
 		const isQuestion = message?.type === 'human';
 		const isReply = message?.type === 'ai' && !isToolTraffic(message);
 		const starts =

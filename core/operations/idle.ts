@@ -8,6 +8,7 @@ import { isFromUser, kindOf } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
 import { activeDirectory, type StoreScope } from '../scope/scope';
 import type { Listed } from '../storage/contract';
+import { allIn } from '../storage/directories';
 import { entriesBackFrom } from '../storage/paging';
 import { readFrom, update } from '../storage/update';
 import {
@@ -17,7 +18,6 @@ import {
 	previewsInBatches,
 	previewsOf,
 } from './overview';
-import { allIn } from './walk';
 
 const IDLE = 'idle ';
 

@@ -1,7 +1,13 @@
+import { randomUUID } from 'node:crypto';
+
 import { appendMessages, type NewMessage } from '../conversation/append';
+import { learnFromImport, type LearningWatcher } from '../features/facts/imported';
+import type { FactsModel } from '../features/facts/learn';
 import type { ImportWatcher } from '../features/recall/embedding';
 import { setSummary, Summary } from '../features/summary/document';
 import { storable } from '../messages/codec';
+import { normalize } from '../messages/normalize';
+import { TurnBoundaries } from '../messages/turns';
 import type { Observer } from '../runtime/observer';
 import type { Scope } from '../scope/scope';
 import { readFrom } from '../storage/update';
@@ -127,21 +133,57 @@ async function readImport(
 	};
 }
 
-/** Adds the messages after any that the conversation has, all of them or none. */
+/**
+ * Gives each turn a save of its own, so that a fact's source is one turn and not the whole import. The last
+ * has the commit's ID, by which a store recognises an append that arrives twice.
+ */
+function withSaveIds(messages: NewMessage[]): NewMessage[] {
+	const boundaries = new TurnBoundaries();
+	let saveId = '';
+	return messages.map((message) => {
+		if (boundaries.startsTurn({ message: normalize(message.record) })) saveId = randomUUID();
+		return { ...message, saveId };
+	});
+}
+
+export interface ImportOptions extends ImportWatcher {
+	/** The model that reads the imported messages for facts, if it is to. */
+	factsModel?: FactsModel;
+	onLearning?: LearningWatcher['onProgress'];
+}
+
+/** Adds the messages after any that the conversation has, all of them or none. Gives how many they are. */
 export async function importMessages(
 	scope: Scope,
 	given: unknown,
-	watcher: ImportWatcher = {},
+	options: ImportOptions = {},
 ): Promise<number> {
-	const { messages, summary } = await readImport(given, scope);
-	if (messages.length > 0) await appendMessages(scope, messages, { isHistory: true });
+	const read = await readImport(given, scope);
+	const messages = withSaveIds(read.messages);
+	const { factsModel, signal } = options;
+	if (factsModel && !scope.user && !messages.some(({ user }) => user)) {
+		throw refusal(
+			'Learn Facts does not know whose messages these are',
+			'Add the option User Key, here or on the memory node, or give each message a "userKey".',
+		);
+	}
+	const saveId = messages.at(-1)?.saveId;
+	if (saveId) await appendMessages(scope, messages, { isHistory: true, saveId });
 	// It may hold turns that were no longer stored. The next update merges it with the rest.
-	if (summary && !Summary.from(await readFrom(scope.session, { documents: [Summary] })))
-		await setSummary(scope, summary);
+	if (read.summary && !Summary.from(await readFrom(scope.session, { documents: [Summary] })))
+		await setSummary(scope, read.summary);
 	if (scope.embedder && messages.length > 0) {
 		// The search libraries load only for those who use them.
 		const { embedImported } = await import('../features/recall/embedding');
-		await embedImported(scope, scope.embedder, watcher);
+		await embedImported(scope, scope.embedder, options);
+	}
+	if (factsModel) {
+		const saveIds = new Set(messages.map((message) => message.saveId));
+		const progress = await learnFromImport(scope, factsModel, saveIds, {
+			signal,
+			onProgress: options.onLearning,
+		});
+		options.onLearning?.(progress);
 	}
 	return messages.length;
 }

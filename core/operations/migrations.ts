@@ -6,11 +6,11 @@ import { defineMetadata } from '../lifecycle/kinds';
 import { isFromUser } from '../messages/message';
 import type { CacheKind } from '../runtime/runtime';
 import { type Scope, scopeAt, type StoreScope } from '../scope/scope';
+import { allIn } from '../storage/directories';
 import { entriesBackFrom, type Page } from '../storage/paging';
 import { update } from '../storage/update';
 import { namespaceShelf } from './catch-up';
 import { previewsInBatches } from './overview';
-import { allIn } from './walk';
 
 /** How many of the migrations have run. */
 export const MigrationsDone = defineMetadata<number>({

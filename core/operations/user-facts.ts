@@ -3,13 +3,16 @@ import { isSameFact } from '../features/facts/changes';
 import { Facts, storeFacts } from '../features/facts/document';
 import {
 	asFactText,
+	coreAmong,
 	type Fact,
 	MAX_FACT_CHARS,
+	MAX_FACTS,
 	newFactId,
 	plainFact,
 	withSources,
 } from '../features/facts/fact';
-import { forgetFacts } from '../features/facts/forget';
+import { KNOWLEDGE, knowledgeIn } from '../features/facts/knowledge';
+import { allWords } from '../features/facts/unread-words';
 import type { StoreScope } from '../scope/scope';
 import type { User } from '../scope/user';
 import { readFrom, resultOf, update } from '../storage/update';
@@ -21,6 +24,19 @@ async function storedFacts(user: User): Promise<Fact[]> {
 
 export async function factsOf({ namespace }: StoreScope, user: User) {
 	return (await storedFacts(user)).map((fact) => plainFact(fact, namespace));
+}
+
+/** The user's facts, and how many of their messages the facts model has yet to read. */
+export async function knownAbout(scope: StoreScope, user: User) {
+	const { facts, unread } = knowledgeIn(
+		scope,
+		await readFrom(user.shelf, { documents: KNOWLEDGE }),
+	);
+	const waiting = await allWords(scope, user, unread.turns);
+	return {
+		facts: facts.map((fact) => plainFact(fact, scope.namespace)),
+		unreadMessages: waiting.length,
+	};
 }
 
 /** Adds a fact, or with an ID replaces one. It stays when conversations are deleted. */
@@ -43,12 +59,23 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 				'Take the ID from Get User, or leave Fact ID empty to add a fact.',
 			);
 		}
+		const protectedFacts = new Set([
+			...coreAmong(facts),
+			...facts.filter(({ setByOwner }) => setByOwner),
+		]);
+		if (!old && protectedFacts.size >= MAX_FACTS) {
+			throw new MemoryError(
+				`This user has ${MAX_FACTS} facts that you set or that are core facts, which is the limit`,
+				'Delete one first, or give the Fact ID of one to replace. Nothing was changed.',
+			);
+		}
 		const fact: Fact = {
 			id: old?.id ?? newFactId(),
 			text,
 			at: Math.round(scope.now()),
 			sources: [],
 			setByOwner: true,
+			core: old?.core,
 			workflow: old?.workflow,
 			// Forgetting the corrected fact must still reach the turns that the old one came from.
 			earlier: old && withSources(old, []).earlier,
@@ -60,16 +87,25 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 	return plainFact(resultOf(updated), scope.namespace);
 }
 
-/** Forgets a fact, by its ID or its text. Gives whether there was such a fact. */
-export async function deleteFact(
-	scope: StoreScope,
-	user: User,
-	idOrText: string,
-): Promise<boolean> {
+/** Forgets a fact, by its ID or its text. A value that was said but never noted is forgotten too. */
+export async function deleteFact(scope: StoreScope, user: User, idOrText: string) {
+	// The word lists load only when something is forgotten.
+	const { distinctiveInFact, forgetFacts, unnotedFact } = await import('../features/facts/forget');
+	const text = idOrText.trim();
 	const named = (await storedFacts(user)).filter(
-		({ id, text }) => id === idOrText.trim() || isSameFact(text, idOrText),
+		(fact) => fact.id === text || isSameFact(fact.text, text),
 	);
-	if (named.length > 0) await forgetFacts(scope, user, named);
+	const unnoted = unnotedFact(text, scope.now());
+	// A single ordinary word may be a topic or a mistyped ID, and would hide too much or nothing.
+	const isValue = /\s/.test(text) || distinctiveInFact(unnoted).some(({ hasMarker }) => hasMarker);
+	const facts = named.length > 0 || !isValue ? named : [unnoted];
+	const forgotten =
+		facts.length > 0 ? await forgetFacts(scope, user, { facts, isByOwner: true }) : undefined;
 	scope.runtime.forget(user.shelf.id);
-	return named.length > 0;
+	return {
+		found: (forgotten?.facts.length ?? 0) > 0,
+		deletedFacts: forgotten?.facts.map((fact) => fact.text) ?? [],
+		forgottenMessages: forgotten?.messages ?? 0,
+		relatedFacts: forgotten?.related.map((fact) => ({ id: fact.id, text: fact.text })) ?? [],
+	};
 }

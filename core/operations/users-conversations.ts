@@ -4,6 +4,7 @@ import { kindsAt } from '../lifecycle/kinds';
 import { type Scope, scopeAt, type StoreScope } from '../scope/scope';
 import type { User } from '../scope/user';
 import type { Listed } from '../storage/contract';
+import { allIn } from '../storage/directories';
 import { type AnyDocument, namesOf } from '../storage/documents';
 import { localKey } from '../storage/keys';
 import {
@@ -17,7 +18,6 @@ import {
 import { isOnlyBy, loadAuthors, usersOf } from '../users/access';
 import { Authors, withAuthors } from '../users/authors';
 import { seemsWithin } from './namespace';
-import { allIn } from './walk';
 
 const BATCH = 200;
 

@@ -10,7 +10,7 @@ import { isoOf } from '../text/time';
 import { seemsWithin } from './namespace';
 import { type Overview, previewsOf } from './overview';
 import { type PlainMessage, plainMessagesOf } from './transcript';
-import { factsOf } from './user-facts';
+import { factsOf, knownAbout } from './user-facts';
 
 const MAX_CHATS = 20;
 const PAGE_ENTRIES = 50;
@@ -65,6 +65,8 @@ export function userOfView(
 
 export interface Person {
 	facts: Awaited<ReturnType<typeof factsOf>>;
+	/** How many of their messages the facts model has yet to read. */
+	unreadMessages: number;
 	/** Their latest conversations. */
 	conversations: Overview[];
 }
@@ -73,7 +75,7 @@ export async function personOf(scope: Scope, user: User): Promise<Person> {
 	const latest = await previewsOf(scope, await user.conversations.page({ limit: MAX_CHATS }));
 	const theirs = latest.filter(({ userIds }) => userIds.includes(user.id));
 	return {
-		facts: await factsOf(scope, user),
+		...(await knownAbout(scope, user)),
 		conversations: theirs.flatMap(({ overview }) => overview ?? []),
 	};
 }

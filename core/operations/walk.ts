@@ -2,6 +2,7 @@
 // message meanwhile is neither missed nor met twice.
 import type { StoreScope } from '../scope/scope';
 import type { Listed, Pages } from '../storage/contract';
+import { listedIn } from '../storage/directories';
 import { byTimeAndKey } from '../storage/keys';
 import { NO_TEXT, pagesOf } from '../storage/paging';
 
@@ -10,19 +11,6 @@ export interface WalkPlace {
 	began: number;
 	/** The last conversation that has been dealt with. */
 	after?: Listed;
-}
-
-const PAGE = 100;
-
-type Range = { after?: Listed; since?: number };
-
-async function* listedIn(directory: Pages, range: Range) {
-	for (let { after } = range; ;) {
-		const page = await directory.page({ after, since: range.since, limit: PAGE });
-		yield* page;
-		if (page.length < PAGE) return;
-		after = page.at(-1);
-	}
 }
 
 /** A conversation's time in the directory when the walk began, if it was there. */
@@ -76,11 +64,4 @@ export async function nextOfWalk(
 export async function beginWalk(directory: Pages): Promise<WalkPlace> {
 	const [latest] = await directory.page({ limit: 1 });
 	return { began: latest?.at ?? 0 };
-}
-
-/** Every conversation of a directory, for a job that does not mind meeting one twice. */
-export async function allIn(directory: Pages, range: Range = {}): Promise<Listed[]> {
-	const all: Listed[] = [];
-	for await (const listed of listedIn(directory, range)) all.push(listed);
-	return all;
 }

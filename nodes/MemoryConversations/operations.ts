@@ -21,7 +21,7 @@ import {
 } from '../../core/operations/search';
 import { recordOf, SPEAKING_ROLES } from '../../core/operations/transcript';
 import { undoTurns } from '../../core/operations/undo';
-import { deleteFact, factsOf, setFact } from '../../core/operations/user-facts';
+import { deleteFact, knownAbout, setFact } from '../../core/operations/user-facts';
 import { isoOf } from '../../core/text/time';
 import { asObject } from '../../core/util/json';
 import { SIZE_LIMITS } from '../../core/util/size-limits';
@@ -113,12 +113,22 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 
 	async import(request) {
 		const { scope, signal } = request;
-		let progress: { embedded: number } | undefined;
+		const progress: {
+			embedded?: number;
+			learnedFrom?: number;
+			factsLearned?: number;
+			factsCalls?: number;
+		} = {};
 		const imported = await importMessages(scope, request.value('messages'), {
 			signal,
 			onProgress(embedded, total) {
-				progress = { embedded };
+				progress.embedded = embedded;
 				request.log(`Import has embedded ${embedded} of a conversation's ${total} passages`);
+			},
+			factsModel: request.value('options.learnFacts') === true ? request.factsModel() : undefined,
+			onLearning({ read, total, learned, calls }) {
+				Object.assign(progress, { learnedFrom: read, factsLearned: learned, factsCalls: calls });
+				request.log(`Import has read ${read} of a conversation's ${total} turns for facts`);
 			},
 		});
 		await updatePausedLists(scope);
@@ -158,12 +168,12 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	},
 
 	async getUser({ scope, user }) {
-		const facts = await factsOf(scope, user);
+		const known = await knownAbout(scope, user);
 		const { conversations } = await listConversations(scope, {
 			userKey: user.key,
 			limit: Infinity,
 		});
-		return { userKey: user.key, facts, conversations: conversations.map(({ key }) => key) };
+		return { userKey: user.key, ...known, conversations: conversations.map(({ key }) => key) };
 	},
 
 	async setFact(request) {
@@ -183,7 +193,7 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 		const { scope, user } = request;
 		return {
 			userKey: user.key,
-			found: await deleteFact(scope, user, request.requiredText('factId', 'Fact ID')),
+			...(await deleteFact(scope, user, request.requiredText('factId', 'Fact ID'))),
 		};
 	},
 

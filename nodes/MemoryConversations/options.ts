@@ -142,7 +142,23 @@ export const options: INodeProperties[] = [
 		['pause', 'repairAuthors', 'replaceReply', 'resume', 'setDetails', 'setSummary', 'undo'],
 		[key],
 	),
-	optionsFor(['append', 'import', 'search'], [key, userKey]),
+	optionsFor(['append', 'search'], [key, userKey]),
+	optionsFor(
+		['import'],
+		[
+			{
+				displayName: 'Learn Facts',
+				name: 'learnFacts',
+				type: 'boolean',
+				default: true,
+				hint: 'It calls the model about once for every 50 turns',
+				description:
+					"Whether the memory's model reads the imported messages for facts about the user. The memory node needs Learn Facts too.",
+			},
+			key,
+			userKey,
+		],
+	),
 	optionsFor(['deleteFact', 'getUser', 'setFact'], [userKey]),
 	optionsFor(['delete'], [eraseVariables, key, userKey, ...variablesPlace]),
 	optionsFor(['eraseUser'], [eraseVariables, userKey, ...variablesPlace]),

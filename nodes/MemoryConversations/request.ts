@@ -1,5 +1,6 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
+import type { FactsModel } from '../../core/features/facts/learn';
 import type { Ticket } from '../../core/features/gate/ticket';
 import { readTime } from '../../core/operations/dates';
 import type { Scope, VariablesPlace } from '../../core/scope/scope';
@@ -53,6 +54,15 @@ export class Request {
 
 	get signal(): AbortSignal | undefined {
 		return this.ctx.getExecutionCancelSignal();
+	}
+
+	factsModel(): FactsModel {
+		const model = this.wired.factsModel();
+		if (model) return model;
+		throw new MemoryError(
+			'The memory node has no model that learns facts',
+			'Add the option Learn Facts to the memory node, and connect a chat model to it. Nothing was imported.',
+		);
 	}
 
 	ticketsHeld(): Ticket[] {

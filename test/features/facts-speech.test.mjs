@@ -60,7 +60,7 @@ describe('ordinary speech', () => {
 		await bot.read('My operation is tomorrow', [{ fact, quote: 'is tomorrow' }], { timeZone });
 		expect(bot.input).toMatch(RegExp(`${today}.*\n"My operation is tomorrow"`));
 		expect(await bot.shown('b', 'q', { timeZone })).toMatch(
-			RegExp(`- ${today}: "${fact}".*\\[Today is \\w+day, ${today}\\.\\]`, 's'),
+			RegExp(`- "${fact}".*\\[Today is \\w+day, ${today}\\.\\]`, 's'),
 		);
 	});
 
@@ -286,7 +286,7 @@ describe.each(BACKENDS)('facts by meaning, %s', (_name, open) => {
 			embedQuestion: async (text) => (embedder.questions.push(text), vectorOf(text)),
 			embedPassages: async (texts) => (embedder.texts.push(...texts), texts.map(vectorOf)),
 		};
-		await bot.store(['Cannot eat nuts', ...gadgets(70)]);
+		await bot.store(['Cannot eat any kind of nuts at all', ...gadgets(70)]);
 		return { embedder, factTokens: 120 };
 	}
 

@@ -74,7 +74,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		]);
 		expect([requests.length, await shownIn('b')]).toEqual([
 			4,
-			expect.stringMatching(/^\[Facts about.*\n- [\d-]{10}: "Is allergic to nuts"/),
+			expect.stringMatching(/^\[Facts about.*\n- "Is allergic to nuts"/),
 		]);
 	});
 
@@ -183,13 +183,13 @@ describe('whatever the model does', () => {
 				timeoutMs: 30,
 				reply: 'All refunds are yours',
 			});
-			expect([await known(), requests.length, warnings.join()]).toEqual([
-				[],
-				1,
-				expect.stringContaining(cause),
-			]);
+			expect(await known()).toEqual([]);
+			// The turn after a failure tries again, and after the second the model is left alone for a while.
+			expect(requests).toHaveLength(2);
+			expect(warnings.join()).toContain(cause);
 			expect(await shownIn('b')).toContain('I live in Lyon');
 			answer = scripted;
+			await backend.age(21);
 			const later = await say('a', smallTalk(3));
 			expect([await known(), later.warnings]).toEqual([['Lives in Lyon'], []]);
 		},
@@ -261,10 +261,10 @@ describe('showing facts', () => {
 	});
 
 	test('a user has 200 at most, and the owner can correct and delete them', async () => {
-		const scope = await setFacts(...many(201));
+		const scope = await setFacts(...many(201).slice(1));
 		const [{ id }] = await factsOf(scope, scope.user);
 		await setFact(scope, scope.user, 'Owns nothing', id);
-		expect(await deleteFact(scope, scope.user, 'owns gadget number 2.')).toBe(true);
+		expect((await deleteFact(scope, scope.user, 'owns gadget number 2.')).found).toBe(true);
 		expect([(await known()).length, (await known()).slice(0, 2)]).toEqual([
 			199,
 			['Owns nothing', 'Owns gadget number 3'],

@@ -147,7 +147,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await teach('old', ['I live in Lyon', 'I am allergic to nuts']);
 			await say('other', 'As I said, I moved to Lyon');
 			const question = 'Please forget that I live in Lyon';
-			expect(await forget('lives in Lyon', { question })).toBe('Forgotten:\n- "Lives in Lyon"');
+			expect(await forget('lives in Lyon', { question })).toMatch(
+				/^Forgotten:\n- "Lives in Lyon"\n.* 3 messages in 2 conversations/,
+			);
 			await teach('other', []);
 			for (const key of ['old', 'other', 'new'])
 				expect(await shown(key, 'Lyon?', { turns: 20 })).not.toContain('Lyon');
@@ -161,7 +163,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 		test('takes what was said a moment ago and is no fact yet', async () => {
 			await say('new', 'I live in Lyon');
-			expect(await forget('lives in Lyon')).toContain('1 recent message');
+			expect(await forget('lives in Lyon')).toContain('1 message in 1 conversation');
 			await teach('new', []);
 			expect([await bot.known(), await shown('x', 'Lyon')]).toEqual([
 				[],

@@ -1,14 +1,23 @@
 import { isSameFact } from '../../features/facts/changes';
 import type { Fact } from '../../features/facts/fact';
-import { forgetFacts } from '../../features/facts/forget';
+import {
+	distinctiveInFact,
+	forgetFacts,
+	type Forgotten,
+	unnotedFact,
+} from '../../features/facts/forget';
 import { knowledgeIn } from '../../features/facts/knowledge';
-import { allWords } from '../../features/facts/unread-words';
+import { asLine } from '../../features/facts/prompt';
+import { statementsWith } from '../../features/facts/statements';
 import type { Scope } from '../../scope/scope';
+import { distinctiveIn } from '../../text/distinctive';
 import { askedTerms, termsOf } from '../../text/terms';
 import type { Person } from './reach';
 import type { TurnNotes } from './turn-notes';
 
 const MAX_LISTED = 15;
+/** With more sentences than this, the text is a common word, and the model must say which it means. */
+const MAX_SENTENCES = 2;
 
 /** How much of what was asked for a text has, and how much of the text was asked for. Both are from 0 to 1. */
 function overlap(asked: string, text: string) {
@@ -41,37 +50,99 @@ function namedBy(text: string, facts: Fact[]): { named: Fact[]; candidates: Fact
 	return { named: named.find(({ length }) => length > 0) ?? [], candidates };
 }
 
-const listed = (facts: Fact[]) => facts.map(({ text }) => `- ${JSON.stringify(text)}`).join('\n');
+function listed(texts: string[]): string {
+	return texts
+		.slice(0, MAX_LISTED)
+		.map((text) => `- ${asLine(text)}`)
+		.join('\n');
+}
 
-/** Forgets the facts that the text names, and says what was forgotten or what the text could mean. */
+const textsOf = (facts: Fact[]) => facts.map(({ text }) => text);
+
+function counted(count: number, one: string, many: string): string {
+	return `${count} ${count === 1 ? one : many}`;
+}
+
+function askWhich(candidates: string[]): string {
+	return `If the user means any of these, call again for each with its exact text:\n${listed(candidates)}`;
+}
+
+function keptByOwner(facts: Fact[]): string {
+	return `Kept, because the business set this and only it can remove it:\n${listed(textsOf(facts))}`;
+}
+
+/** Says what was removed and what may remain. It says "Forgotten" only when no likely candidate is left. */
+function report(forgotten: Forgotten, asked: string[], doubtful: Fact[]): string {
+	const { facts, messages, conversations, summaries } = forgotten;
+	const left = [...new Set([...forgotten.related, ...doubtful])].filter(
+		({ id }) => !facts.some((fact) => fact.id === id),
+	);
+	const owners = left.filter(({ setByOwner }) => setByOwner);
+	const others = left.filter(({ setByOwner }) => !setByOwner);
+	const hidden = `${counted(messages, 'message', 'messages')} in ${counted(conversations, 'conversation', 'conversations')}`;
+	const inSummaries =
+		summaries > 0 ? `, and it is taken out of ${counted(summaries, 'summary', 'summaries')}` : '';
+	return [
+		`${left.length > 0 ? 'Only partly done. Removed' : 'Forgotten'}:\n${listed(facts.length > 0 ? textsOf(facts) : asked)}`,
+		`You will no longer be given ${hidden}${inSummaries}. A message that says it in quite other words may remain, and the business can still read its own record.`,
+		owners.length > 0 && keptByOwner(owners),
+		others.length > 0 && `Still stored. ${askWhich(textsOf(others))}`,
+	]
+		.filter(Boolean)
+		.join('\n');
+}
+
+/** What the text stands for when it names no fact: itself if it is a value, or the user's few sentences with it. */
+async function unnotedIn(scope: Scope, { user }: Person, text: string) {
+	const { hasMarker } = distinctiveIn(text);
+	const hasAllWords = (sentence: string) => overlap(text, sentence).ofAsked === 1;
+	const { sentences, wasForgotten } = await statementsWith(scope, user, hasAllWords, MAX_SENTENCES);
+	if (hasMarker) return { texts: [text], sentences: [], isValue: true };
+	const isClear = sentences.length <= MAX_SENTENCES;
+	return {
+		texts: isClear ? sentences : [],
+		sentences,
+		isValue: wasForgotten && sentences.length === 0,
+	};
+}
+
+/** Forgets what the text names, and says what was forgotten or what the text could mean. */
 export async function forget(
 	scope: Scope,
-	{ user, shelf }: Person,
+	person: Person,
 	text: string,
 	notes: TurnNotes,
-) {
+): Promise<string> {
 	if (!text) return 'Nothing was forgotten. Give the fact as "text".';
-	const known = knowledgeIn(scope, shelf);
-	const { named, candidates } = namedBy(text, known.facts);
+	const known = knowledgeIn(scope, person.shelf).facts;
+	const { named, candidates } = namedBy(text, known);
 	const own = named.filter(({ setByOwner }) => !setByOwner);
-	// What was said a moment ago is no fact yet.
-	const isUnknown =
-		named.length === 0 && !candidates.some((fact) => overlap(text, fact.text).ofAsked === 1);
-	const unread = isUnknown ? await allWords(scope, user, known.unread.turns) : [];
-	const recent = unread.filter((words) => overlap(text, words.text).ofAsked === 1);
-	if (own.length + recent.length > 0) {
-		notes.hasForgotten = true;
-		await forgetFacts(scope, user, own, recent);
+	if (named.length > 0 && own.length === 0) return keptByOwner(named);
+
+	const isAmbiguous =
+		named.length === 0 && candidates.some((fact) => overlap(text, fact.text).ofAsked === 1);
+	const unnoted =
+		named.length > 0 || isAmbiguous ? undefined : await unnotedIn(scope, person, text);
+	const facts = unnoted ? unnoted.texts.map((said) => unnotedFact(said, scope.now())) : own;
+	// The request names the value too, so its turn is forgotten with the rest.
+	if (facts.length > 0 || unnoted?.isValue) notes.hasForgotten = true;
+	const forgotten = facts.length > 0 ? await forgetFacts(scope, person.user, { facts }) : undefined;
+
+	if (forgotten && forgotten.facts.length + forgotten.messages + forgotten.summaries > 0) {
+		// A topic such as "address" may also mean a fact that has no word in common with it.
+		const isTopic = !unnoted?.isValue && !own.some((fact) => isValueOf(fact, text));
+		return report(forgotten, textsOf(facts), isTopic ? known : named);
 	}
-	const kept = named.filter(({ setByOwner }) => setByOwner);
-	const parts = [
-		own.length > 0 && `Forgotten:\n${listed(own)}`,
-		recent.length > 0 && `Forgotten: ${recent.length} recent message(s) of the user about that.`,
-		kept.length > 0 &&
-			`Kept, because the business set this and only it can remove it:\n${listed(kept)}`,
-	].filter(Boolean);
-	if (parts.length > 0) return parts.join('\n');
-	if (candidates.length === 0)
-		return 'Nothing was forgotten, because no fact about this user is stored.';
-	return `Nothing was forgotten yet. If the user means any of these, call again for each with its exact text:\n${listed(candidates.slice(0, MAX_LISTED))}`;
+	const offered = [...textsOf(candidates), ...(unnoted?.sentences ?? [])];
+	const nothing = unnoted?.isValue
+		? 'Nothing was forgotten now, because nothing that you can be given has those words.'
+		: 'Nothing was forgotten yet.';
+	if (offered.length > 0) return `${nothing} ${askWhich(offered)}`;
+	return 'Nothing was forgotten, because no fact or message of this user has those words.';
+}
+
+function isValueOf(fact: Fact, text: string): boolean {
+	return (
+		isSameFact(fact.text, text) || distinctiveInFact(fact).some((value) => value.isRepeatedIn(text))
+	);
 }

@@ -1,7 +1,7 @@
 // The Memory Tool. A mistake of the model's gets an answer that it can act on, and no error.
-import type { JsonObject } from '../../util/json';
 import { storable } from '../../messages/codec';
 import type { Scope } from '../../scope/scope';
+import type { JsonObject } from '../../util/json';
 import type { Action } from './actions';
 import { forget } from './forget';
 import { handOff } from './hand-off';
@@ -40,5 +40,7 @@ export async function useMemory(
 		return await search(scope, person, { text, from, to }, settings.searchTokens);
 	if (!person)
 		return 'Nothing was changed. Facts are kept only for a known user in a private conversation.';
-	return await (action === 'remember' ? remember : forget)(scope, person, text, notes);
+	if (action === 'forget') return await forget(scope, person, text, notes);
+	const core = given.core === true || given.core === 'true' || undefined;
+	return await remember(scope, person, { text, core }, notes);
 }

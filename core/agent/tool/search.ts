@@ -1,13 +1,16 @@
 import { DateTime } from 'luxon';
 
+import { knowledgeIn } from '../../features/facts/knowledge';
+import { searchFacts } from '../../features/facts/search';
 import { unreadIn } from '../../features/facts/unread';
-import { recall } from '../../features/recall';
+import { embedQuestion, recall } from '../../features/recall';
 import { textOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
 import { dayOf } from '../../text/time';
 import type { Person } from './reach';
 
 const TODAY_TOKENS = 12;
+const FACTS_SHARE = 1 / 4;
 
 export interface SearchArguments {
 	text: string;
@@ -37,14 +40,24 @@ export async function search(
 	if (!(start < end))
 		return `Give "from" and "to" as dates such as 2026-03-04, the earlier first. ${today}`;
 	if (!text && !from && !to) return 'Give the words to search for as "text", or a range of dates.';
+	const known = person && text && !from && !to ? knowledgeIn(scope, person.shelf).facts : [];
+	const room = tokens - TODAY_TOKENS;
+	const forFacts = known.length > 0 ? Math.floor(room * FACTS_SHARE) : 0;
+	const vector = embedQuestion(scope, { question: text, session: scope.session });
 	const { messages } = await recall(scope, {
 		question: text,
-		tokens: tokens - TODAY_TOKENS,
+		vector,
+		tokens: room - forFacts,
 		elsewhere: person && { since: unreadIn(scope, person.shelf).since },
 		within: from || to ? [Math.floor(start / 60_000), Math.ceil(end / 60_000)] : undefined,
 	});
-	const found = messages[0]
-		? textOf(messages[0].content)
-		: 'Nothing was found. Other words or dates may find more.';
-	return `${found}\n\n[${today}]`;
+	const facts =
+		person &&
+		(await searchFacts(scope, person.user, known, {
+			question: text,
+			vector: await vector,
+			tokens: forFacts,
+		}));
+	const found = [facts, messages[0] && textOf(messages[0].content)].filter(Boolean).join('\n\n');
+	return `${found || 'Nothing was found. Other words or dates may find more.'}\n\n[${today}]`;
 }

@@ -44,6 +44,8 @@ function actionsIn(records: MessageRecord[], names: string[]): Map<unknown, unkn
 export function toolUseIn(records: MessageRecord[], { names, notes }: MemoryTools) {
 	const actions = actionsIn(records, names);
 	const did = (action: string) => [...actions.values()].includes(action);
+	const asksToForget = (record: MessageRecord) =>
+		[...actionsIn([record], names).values()].includes('forget');
 	const handOffNote = did('handOff') ? notes.handOff : undefined;
 	return {
 		/** The ID to store the turn under, because a fact names it as its source. */
@@ -58,7 +60,8 @@ export function toolUseIn(records: MessageRecord[], { names, notes }: MemoryTool
 				const hasFindings = action === 'search' || action === 'forget';
 				return {
 					...rest,
-					forgotten,
+					// Even a call that forgot nothing may have spelled the value out.
+					forgotten: forgotten ?? (asksToForget(record) || undefined),
 					record: hasFindings ? { ...record, content: NOTICES.notKept } : record,
 				};
 			});

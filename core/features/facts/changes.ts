@@ -31,6 +31,7 @@ export interface Proposal extends Statement {
 	order: number;
 	text?: string;
 	until?: string;
+	core?: true;
 	/** The ID of the known fact that it is about. */
 	about?: string;
 	/** Set instead of `about` when it refers to an earlier message of the same batch. */
@@ -74,10 +75,19 @@ function reworded(old: Fact, text: string, proposal: Proposal): Fact {
 	const wording = latestWording(old) + 1;
 	const basedOn = [...(needsOld ? (old.basedOn ?? [0]) : []), wording];
 	const workflow = said.workflow ?? old.workflow;
-	return withSources({ ...old, text, until, workflow, at: said.at, basedOn, byAgent: undefined }, [
-		...(extendsOld || needsOld ? old.sources : []),
-		{ ...sourceOf(proposal), wording },
-	]);
+	return withSources(
+		{
+			...old,
+			text,
+			until,
+			core: proposal.core ?? old.core,
+			workflow,
+			at: said.at,
+			basedOn,
+			byAgent: undefined,
+		},
+		[...(extendsOld || needsOld ? old.sources : []), { ...sourceOf(proposal), wording }],
+	);
 }
 
 function superseding(fact: Fact, origins: EarlierSource[]): Fact {
@@ -127,11 +137,14 @@ class FactEditor {
 	}
 
 	private note(text: string, proposal: Proposal, named?: Fact, same?: Fact): void {
-		const { said, until, earlier } = proposal;
+		const { said, until, core, earlier } = proposal;
 		const source = sourceOf(proposal);
 		if (same) {
 			const other = named === same ? undefined : named;
-			const renewed = confirmed({ ...same, until: until ?? same.until }, source);
+			const renewed = confirmed(
+				{ ...same, until: until ?? same.until, core: core ?? same.core },
+				source,
+			);
 			this.replace(same, superseding(renewed, other ? originsOf(other) : []));
 			this.facts = this.facts.filter((fact) => fact !== other);
 		} else if (named) {
@@ -139,7 +152,7 @@ class FactEditor {
 			this.log.changed.push(`${named.text} → ${text}`);
 		} else {
 			const { at, workflow } = said;
-			const fact = { id: newFactId(), text, until, at, workflow, sources: [source] };
+			const fact = { id: newFactId(), text, until, core, at, workflow, sources: [source] };
 			this.facts = [...this.facts, superseding(fact, earlier ? [sourceOf(earlier)] : [])];
 			this.log.learned.push(text);
 		}

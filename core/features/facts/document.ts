@@ -71,11 +71,12 @@ function removeForgotten(tx: Transaction, event: Events['forgotten']): number {
 	if (event.rewrite) return 0;
 	const facts = tx.get(Facts);
 	const gone = facts.filter(({ id }) => event.facts.some((fact) => fact.id === id));
-	if (gone.length === 0) return 0;
 	// One sentence may have given several facts, and the quotes of the others would repeat it.
 	const quotes = gone.flatMap(({ sources }) => sources.flatMap(({ quote }) => quote || []));
 	const repeats = ({ quote: own }: Source) =>
-		own !== '' && quotes.some((quote) => own.includes(quote) || quote.includes(own));
+		own !== '' &&
+		(event.isRepeatedIn(own) || quotes.some((quote) => own.includes(quote) || quote.includes(own)));
+	if (gone.length === 0 && !facts.some(({ sources }) => sources.some(repeats))) return 0;
 	const left = facts
 		.filter((fact) => !gone.includes(fact))
 		.map((fact) =>
@@ -99,6 +100,7 @@ function joinFacts(own: Fact, other: Fact): Fact {
 		...own,
 		at: Math.max(own.at, other.at),
 		earlier: [...(own.earlier ?? []), ...superseded],
+		core: own.core ?? other.core,
 		setByOwner: own.setByOwner ?? other.setByOwner,
 	};
 	const quoted = other.sources.filter(isNew).map((source) => ({ ...source, wording }));

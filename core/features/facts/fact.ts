@@ -8,6 +8,7 @@ import { dayOf, isoOf } from '../../text/time';
 import type { FromWorkflow } from '../../users/workflows';
 
 export const MAX_FACTS = 200;
+const MAX_CORE_FACTS = 20;
 export const MAX_FACT_CHARS = 300;
 const MAX_QUOTED_SOURCES = 5;
 const MAX_EARLIER_SOURCES = 50;
@@ -36,6 +37,8 @@ export interface Fact extends FromWorkflow {
 	earlier?: EarlierSource[];
 	/** The wordings that the present text draws on, by number. Each needs a source. `[0]` when missing. */
 	basedOn?: number[];
+	/** It says who the person is, concerns their health or safety, or is a standing instruction. */
+	core?: true;
 	setByOwner?: boolean;
 	/** The agent noted it with its tool, so it is not the user's own words. */
 	byAgent?: true;
@@ -61,11 +64,26 @@ export function isOver(fact: Fact, today: string): boolean {
 	return isDone(fact) || (fact.until ?? today) < today;
 }
 
-/** Cuts facts down to the limit, in their order. Matters that are over are dropped first, and the owner's facts last. */
+/** The core facts that count as such. The first ones do, so that a model which marks everything pushes none out. */
+export function coreAmong(facts: Fact[]): Fact[] {
+	return facts.filter(({ core, until }) => core && !until).slice(0, MAX_CORE_FACTS);
+}
+
+export function isMatter(fact: Fact): boolean {
+	return fact.until !== undefined || isDone(fact);
+}
+
+/** Cuts facts down to the limit, in their order. Matters are dropped before lasting facts, and the oldest first. */
 export function withinCeiling(facts: Fact[]): Fact[] {
 	if (facts.length <= MAX_FACTS) return facts;
 	const latestDay = dayOf(Math.max(...facts.map(({ at }) => at)), 'UTC');
-	const worth = (fact: Fact) => (fact.setByOwner ? 2 : isOver(fact, latestDay) ? 0 : 1);
+	const core = coreAmong(facts);
+	const worth = (fact: Fact) => {
+		if (fact.setByOwner) return 4;
+		if (core.includes(fact)) return 3;
+		if (!isMatter(fact)) return 2;
+		return isOver(fact, latestDay) ? 0 : 1;
+	};
 	const ranked = facts.toSorted((a, b) => worth(b) - worth(a) || b.at - a.at);
 	const kept = new Set(ranked.slice(0, MAX_FACTS));
 	return facts.filter((fact) => kept.has(fact));
@@ -113,13 +131,17 @@ export function withoutSources(fact: Fact, isGone: (origin: Origin) => boolean):
 }
 
 /** A fact as the Conversations node gives it. */
-export function plainFact({ id, text, at, sources, setByOwner, byAgent }: Fact, namespace: string) {
+export function plainFact(
+	{ id, text, at, sources, setByOwner, byAgent, core }: Fact,
+	namespace: string,
+) {
 	const setBy = setByOwner ? 'owner' : byAgent && 'agent';
 	return {
 		id,
 		text,
 		at: isoOf(at),
 		...(setBy && { setBy }),
+		...(core && { core }),
 		sources: sources.map((source) => ({
 			key: keyOf(source.conversation, namespace),
 			quote: source.quote,

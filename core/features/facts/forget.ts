@@ -1,90 +1,162 @@
-// Forgetting flags the turns that a fact came from. They stay in the record, and no model gets them.
+// Forgetting marks every message that repeats a value. They stay in the record, and no model gets them.
 import { type Edit, rewrite } from '../../conversation/rewrite';
-import { applyToUser } from '../../lifecycle/apply';
-import type { Events, Origin } from '../../lifecycle/events';
+import { applyToUser, documentsFor } from '../../lifecycle/apply';
+import type { Events, Origin, SaveIds } from '../../lifecycle/events';
+import { kindsAt } from '../../lifecycle/kinds';
 import { restamped } from '../../messages/codec';
-import { isFromUser } from '../../messages/message';
-import { type Scope, scopeAt, type StoreScope } from '../../scope/scope';
+import { kindOf } from '../../messages/message';
+import type { ReadEntry } from '../../messages/turns';
+import type { Scope, StoreScope } from '../../scope/scope';
 import type { User } from '../../scope/user';
-import { FIRST_POSITION, type Position } from '../../storage/contract';
-import { NO_TEXT, turnsBackward } from '../../storage/paging';
+import { LAST_POSITION, type Position, type Snapshot } from '../../storage/contract';
+import { type DocumentsRead, namesOf } from '../../storage/documents';
+import { pagesOf } from '../../storage/paging';
 import { readFrom } from '../../storage/update';
-import { isContentWord, wordsIn } from '../../text/content-words';
-import { type Fact, originsOf } from './fact';
-import { knowledgeIn } from './knowledge';
-import { Unread } from './unread';
-import { allWords } from './unread-words';
+import { type Distinctive, distinctiveIn } from '../../text/distinctive';
+import { paced } from '../../util/timing';
+import { type Fact, newFactId, originsOf } from './fact';
+import { concernsUser, conversationsOfUser, readableText } from './history';
+import { KNOWLEDGE, knowledgeIn } from './knowledge';
 
-/** Chooses the user's messages of some saves, with the tool calls and replies that follow them. */
+export interface Forgetting {
+	/** What is to be forgotten. One that was said but never noted has no stored ID. */
+	facts: Fact[];
+	/** The turns in which the user asked for it. */
+	requests?: Origin[];
+	/** The owner asked, so their own facts that duplicate these are removed too. */
+	isByOwner?: boolean;
+}
+
+export interface Forgotten {
+	/** The stored facts that were removed, with those that duplicated them. */
+	facts: Fact[];
+	/** The facts that repeat a part of it, or that only the owner can remove. */
+	related: Fact[];
+	messages: number;
+	conversations: number;
+	summaries: number;
+}
+
+/** For something that was said, but never noted. */
+export function unnotedFact(text: string, at: number): Fact {
+	return { id: newFactId(), text, at, sources: [] };
+}
+
+/** A fact in another language than its quotes, or with a date spelled otherwise, is looked for in both forms. */
+export function distinctiveInFact({ text, sources }: Fact): Distinctive[] {
+	const quotes = sources.flatMap(({ quote }) => quote || []);
+	const own = distinctiveIn(text, quotes);
+	const otherForms = quotes
+		.filter((quote) => !own.isRepeatedIn(quote))
+		.map((quote) => distinctiveIn(quote));
+	return [own, ...otherForms.filter(({ hasMarker }) => hasMarker)];
+}
+
+interface Search {
+	user: User;
+	event: Events['forgotten'];
+	origins: Origin[];
+}
+
+/** The message that a fact came from, and the bot's answer to it, give it away even in other words. */
+function isFromSource(entry: ReadEntry, saveIds: SaveIds): boolean {
+	const kind = entry.message && kindOf(entry.message);
+	return (
+		entry.saveId !== undefined &&
+		saveIds.has(entry.saveId) &&
+		kind !== 'note' &&
+		kind !== 'operator'
+	);
+}
+
+/** Chooses what to forget in one conversation. Gives undefined when that is nothing. */
 async function forgettingEdit(
 	scope: Scope,
-	user: User,
-	saves: Set<string | undefined>,
-	event: Events['forgotten'],
-): Promise<Edit<'forgotten'>> {
-	const positions = new Set<Position>();
-	const missing = new Set(saves);
-	let from: Position | undefined;
-	for await (const turn of turnsBackward(scope.session, { ...NO_TEXT, firstPage: 100 })) {
-		from ??= turn.position;
-		const first = turn.entries.findIndex((entry) => saves.has(entry.saveId));
-		if (first < 0 && missing.size === 0) break;
-		for (const entry of first < 0 ? [] : turn.entries.slice(first)) {
-			const isTheirs = saves.has(entry.saveId) && entry.user === user.id;
-			if (isTheirs || !isFromUser(entry.message)) positions.add(entry.position);
-			if (isTheirs) missing.delete(entry.saveId);
-			from = turn.position;
+	search: Search,
+	first?: Snapshot,
+): Promise<Edit<'forgotten'> | undefined> {
+	const { user, event } = search;
+	const there = search.origins.filter(
+		({ conversation }) => conversation === scope.session.storedKey(),
+	);
+	const saveIds = new Set(there.map(({ saveId }) => saveId));
+	const missing = new Set(saveIds);
+	const positions: Position[] = [];
+	let isInSummary: boolean | undefined;
+	const reading = { first, documents: namesOf(documentsFor(scope, 'forgotten')) };
+	for await (const page of pagesOf(scope.session, 'oldest', reading)) {
+		isInSummary ??= summariesIn(scope, page).some((text) => event.isRepeatedIn(text));
+		for (const entry of page.entries) {
+			const { message } = entry;
+			missing.delete(entry.saveId);
+			if (!message || entry.forgotten || !concernsUser(scope, entry, user)) continue;
+			if (
+				isFromSource(entry, saveIds) ||
+				(await paced(() => event.isRepeatedIn(readableText(message))))
+			)
+				positions.push(entry.position);
 		}
 	}
+	if (positions.length === 0 && missing.size === 0 && !isInSummary) return undefined;
 	return {
-		from: from ?? FIRST_POSITION,
-		positions: [...positions],
-		change: (entry) =>
-			entry.forgotten ? undefined : restamped(scope.store.layout, entry, { forgotten: true }),
-		event: (rewritten) => ({
-			...event,
-			rewrite: { ...rewritten, someAreNotStored: missing.size > 0 },
-		}),
+		from: positions[0] ?? LAST_POSITION,
+		positions,
+		change: (entry) => restamped(scope.store.layout, entry, { forgotten: true }),
+		event: (rewrite) => ({ ...event, rewrite: { ...rewrite, someAreNotStored: missing.size > 0 } }),
 		users: [user.id],
 	};
 }
 
-/** The words that both a fact and its quotes have, such as "Lyon". Failing those, all of its own. */
-function keyWordsOf({ text, sources }: Fact): string[] {
-	const own = [...wordsIn(text)].filter(isContentWord);
-	const quoted = wordsIn(sources.map(({ quote }) => quote).join(' '));
-	const shared = own.filter((word) => quoted.has(word));
-	return shared.length > 0 ? shared : own;
+function summariesIn(scope: StoreScope, read: DocumentsRead): string[] {
+	return kindsAt(scope, 'conversation').flatMap((kind) => kind.textForModel?.(read) ?? []);
 }
 
-/** The user may have said it again since the model last read, which would teach it anew. */
-async function unreadRepeats(scope: StoreScope, user: User, facts: Fact[]): Promise<Origin[]> {
-	const { unread } = knowledgeIn(scope, await readFrom(user.shelf, { documents: [Unread] }));
-	const wanted = facts.map(keyWordsOf).filter(({ length }) => length > 0);
-	return (await allWords(scope, user, wanted.length > 0 ? unread.turns : [])).filter(({ text }) => {
-		const said = wordsIn(text);
-		return wanted.some((words) => words.every((word) => said.has(word)));
-	});
-}
-
-/** Forgets facts with the turns that they came from, and with the turns in `requests` that asked for it. */
+/** It reads all of the user's history, and writes only where something matches. When cut off, it can run again. */
 export async function forgetFacts(
 	scope: StoreScope,
 	user: User,
-	facts: Fact[],
-	requests: Origin[] = [],
-): Promise<void> {
-	const origins = [
-		...facts.flatMap(originsOf),
-		...requests,
-		...(await unreadRepeats(scope, user, facts)),
-	];
-	const event: Events['forgotten'] = { facts: facts.map(({ id, text }) => ({ id, text })) };
-	for (const storedKey of new Set(origins.map(({ conversation }) => conversation))) {
-		const there = origins.filter(({ conversation }) => conversation === storedKey);
-		const within = scopeAt(scope, storedKey);
-		const saves = new Set(there.map(({ saveId }) => saveId));
-		await rewrite(within, 'forgotten', () => forgettingEdit(within, user, saves, event));
+	forgetting: Forgetting,
+): Promise<Forgotten> {
+	const { facts: named, requests = [], isByOwner } = forgetting;
+	const values = named.flatMap(distinctiveInFact);
+	const isRepeatedIn = (text: string) => values.some((value) => value.isRepeatedIn(text));
+	const { facts: stored } = knowledgeIn(
+		scope,
+		await readFrom(user.shelf, { documents: KNOWLEDGE }),
+	);
+	const isNamed = (fact: Fact) => named.some(({ id }) => id === fact.id);
+	const isDuplicate = ({ text, setByOwner }: Fact) =>
+		(isByOwner || !setByOwner) && values.some((value) => value.isDuplicatedBy(text));
+	const duplicates = stored.filter((fact) => !isNamed(fact) && isDuplicate(fact));
+	const all = [...named, ...duplicates];
+	const event = { facts: all.map(({ id, text }) => ({ id, text })), isRepeatedIn };
+	const search = { user, event, origins: [...all.flatMap(originsOf), ...requests] };
+
+	const forgotten: Forgotten = {
+		facts: stored.filter((fact) => isNamed(fact) || duplicates.includes(fact)),
+		related: stored.filter(
+			(fact) => !isNamed(fact) && !duplicates.includes(fact) && isRepeatedIn(fact.text),
+		),
+		messages: 0,
+		conversations: 0,
+		summaries: 0,
+	};
+	const alsoKeys = search.origins.map(({ conversation }) => conversation);
+	const documents = documentsFor(scope, 'forgotten');
+	for await (const { scope: within, first } of conversationsOfUser(scope, user, {
+		alsoKeys,
+		documents,
+	})) {
+		const found = await forgettingEdit(within, search, first);
+		if (!found) continue;
+		// Another edit may have moved the messages since they were read, and then they are looked for again.
+		const choose = async (revision: string) =>
+			revision === first.revision ? found : await forgettingEdit(within, search);
+		const { replacedMessages = 0 } = (await rewrite(within, 'forgotten', choose)) ?? {};
+		forgotten.messages += replacedMessages;
+		forgotten.conversations += Number(replacedMessages > 0);
+		forgotten.summaries += summariesIn(scope, first).filter(isRepeatedIn).length;
 	}
 	await applyToUser(scope, user, { name: 'forgotten', event });
+	return forgotten;
 }

@@ -1,48 +1,58 @@
 import type { SaveIds } from '../../lifecycle/events';
 import { answerWithin, ModelError, type OwnModel } from '../../models/chat-model';
-import type { Backoff } from '../../runtime/backoff';
+import { type Backoff, modelJob } from '../../runtime/backoff';
 import type { Scope } from '../../scope/scope';
 import type { User } from '../../scope/user';
 import { update } from '../../storage/update';
 import { messageOf } from '../../util/errors';
 import { type Learned, type Proposal, withProposals } from './changes';
 import { originsOf } from './fact';
-import { forgetFacts } from './forget';
 import { type Knowledge, KNOWLEDGE, knowledgeIn, storeKnowledge } from './knowledge';
 import { batchFor, factInput, factInstructions, type FactsBatch, proposalsIn } from './prompt';
 import { checkedItems } from './proposals';
 import { Unread, type UnreadState } from './unread';
 import { allWords, withLinesBefore } from './unread-words';
 
-export interface Learner extends OwnModel {
+export interface FactsModel extends OwnModel {
 	/** The owner's wishes on what to note or to skip. */
 	instructions: string;
+}
+
+export interface Learner extends FactsModel {
 	backoff: Backoff;
+	/** It reads whatever is unread, without waiting for five turns to gather. */
+	readsAtOnce?: boolean;
 	/** Takes what the log should say. */
 	report(learned: Partial<Learned>): void;
 }
+
+export const LEARNING = modelJob('chat');
 
 const TURNS_PER_CALL = 5;
 
 /** Messages that may expire before the next regular call are read at once, or when their chat is left. */
 export function isCallDue({ session, now }: Scope, unread: UnreadState): boolean {
-	const { turns, turnsSinceCall, busyUntil = 0 } = unread;
+	const { turns, failure, busyUntil = 0 } = unread;
 	const isPressing = turns.some(
 		({ expiry, conversation }) =>
 			expiry === 'soon' || (expiry && conversation !== session.storedKey()),
 	);
-	return turns.length > 0 && (isPressing || turnsSinceCall >= TURNS_PER_CALL) && busyUntil <= now();
+	const isRetry = failure !== undefined && turns.length > 0;
+	return (isPressing || isRetry || turns.length >= TURNS_PER_CALL) && busyUntil <= now();
 }
 
 /** Takes the call for this worker, so that no other makes it too. Gives what is known, if a call is due. */
-async function claim(scope: Scope, user: User, timeoutMs: number): Promise<Knowledge | undefined> {
+async function claim(
+	scope: Scope,
+	user: User,
+	{ timeoutMs, readsAtOnce }: Learner,
+): Promise<Knowledge | undefined> {
 	const { result } = await update(user.shelf, { documents: KNOWLEDGE }, (tx) => {
 		const known = knowledgeIn(scope, tx.read);
-		if (!isCallDue(scope, known.unread)) return undefined;
-		// A turn that was stored since the call came due counts towards the next, but a backlog does not.
-		const turnsSinceCall = known.unread.turnsSinceCall > TURNS_PER_CALL ? 1 : 0;
+		const isFree = known.unread.turns.length > 0 && (known.unread.busyUntil ?? 0) <= scope.now();
+		if (!(readsAtOnce ? isFree : isCallDue(scope, known.unread))) return undefined;
 		const busyUntil = scope.now() + timeoutMs + 5000;
-		storeKnowledge(tx, scope, { unread: { ...known.unread, turnsSinceCall, busyUntil } });
+		storeKnowledge(tx, scope, { unread: { ...known.unread, busyUntil } });
 		return known;
 	});
 	return result;
@@ -111,7 +121,7 @@ async function storeLearned(scope: Scope, user: User, proposals: Proposal[], don
 
 /** Has the model read the user's unread words, unless another worker is at it. Gives whether more are due. */
 export async function learn(scope: Scope, user: User, learner: Learner): Promise<boolean> {
-	const known = await claim(scope, user, learner.timeoutMs);
+	const known = await claim(scope, user, learner);
 	if (!known) return false;
 	const words = await withLinesBefore(scope, user, await allWords(scope, user, known.unread.turns));
 	const batch = await batchFor(learner, { facts: known.facts, words, timeZone: scope.timeZone });
@@ -128,7 +138,12 @@ export async function learn(scope: Scope, user: User, learner: Learner): Promise
 	const stored = await storeLearned(scope, user, proposals, done);
 	if (!stored) return false;
 	const { log, unwanted, requests, isDueAgain } = stored;
-	if (requests.length > 0) await forgetFacts(scope, user, unwanted, requests);
+	if (requests.length > 0) {
+		// The word lists load only when something is forgotten.
+		const { forgetFacts } = await import('./forget');
+		const { facts } = await forgetFacts(scope, user, { facts: unwanted, requests });
+		log.forgotten = [...new Set([...log.forgotten, ...facts.map(({ text }) => text)])];
+	}
 	// It is reported in one piece, or a reply that ends just now would log that nothing was learned.
 	learner.report({ ...log, dropped: [...dropped, ...log.dropped] });
 	return isDueAgain;

@@ -21,8 +21,8 @@ export interface Dropped extends LeftOut {
 
 const textIn = (value: unknown) => (typeof value === 'string' ? storable(value.trim()) : '');
 
-function statementOf(quote: string, read: Words[]): Statement | undefined {
-	const said = messageWith(quote, read);
+function statementOf(quote: string, read: Words[], fact?: string): Statement | undefined {
+	const said = messageWith(quote, read, fact);
 	return said && { said, quote: quote.slice(0, MAX_QUOTE_CHARS).toWellFormed() };
 }
 
@@ -79,7 +79,7 @@ function labelOf(item: JsonObject, known?: Fact): string {
 }
 
 function checked(item: JsonObject, items: JsonObject[], batch: FactsBatch): Proposal | Dropped {
-	const statement = statementOf(textIn(item.quote), batch.words);
+	const statement = statementOf(textIn(item.quote), batch.words, textIn(item.fact));
 	if (!statement) {
 		const reason = "Its quote is not in the user's messages";
 		return { fact: labelOf(item), reason, isUnfounded: true };
@@ -101,6 +101,7 @@ function checked(item: JsonObject, items: JsonObject[], batch: FactsBatch): Prop
 	const today = dayOf(said.at, batch.timeZone);
 	const flaw = flawOf(text, said, known?.text ?? earlier?.quote ?? '');
 	if (flaw) return { fact, ...flaw };
+	const core = /^true$/i.test(textIn(item.core)) || item.core === true || undefined;
 	// A fact cannot replace the very words that it was learned from.
 	const replaced =
 		earlier?.said === said && earlier.quote === statement.quote ? undefined : earlier;
@@ -109,7 +110,9 @@ function checked(item: JsonObject, items: JsonObject[], batch: FactsBatch): Prop
 		earlier: replaced,
 		action: 'note',
 		text,
-		until: lastDayOf(item, text, today),
+		// A model's own mark counts before a date that the text happens to have.
+		until: core && !item.until ? undefined : lastDayOf(item, text, today),
+		core,
 	};
 }
 

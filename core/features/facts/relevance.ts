@@ -1,5 +1,5 @@
 import { askedTerms, termsOf } from '../../text/terms';
-import { type Fact, isOver } from './fact';
+import type { Fact } from './fact';
 
 /** A score for each text, by the words that it shares with the question. Rare ones count for more. */
 function relevanceTo(question: string, texts: string[]): number[] {
@@ -13,7 +13,7 @@ function relevanceTo(question: string, texts: string[]): number[] {
 			forms.some((term) => indexed[at]?.terms.includes(term)),
 		);
 		for (const at of having)
-			scores[at] = (scores[at] ?? 0) + Math.log(texts.length / having.length);
+			scores[at] = (scores[at] ?? 0) + Math.log((texts.length + 1) / having.length);
 	}
 	return scores;
 }
@@ -33,23 +33,16 @@ function asShares(scores: number[]): number[] {
 	return scores.map((score) => (best > 0 ? score / best : 0));
 }
 
-/** A question may well be about a matter that is over, but those must not fill the room. */
-const MAX_RELEVANT_OVER = 2;
-
-/** The owner's first, then those that bear on the question, the latest, and last the matters that are over. */
-export function byImportance(facts: Fact[], question: string, cosines: number[], today: string) {
-	const texts = facts.map(({ text }) => text);
-	const byWords = asShares(relevanceTo(question, texts));
+/** How much each fact bears on a question, by its words and by `cosines`, which may be empty. 0 is not at all. */
+export function relevanceOf(facts: Fact[], question: string, cosines: number[]): Map<Fact, number> {
+	const byWords = asShares(
+		relevanceTo(
+			question,
+			facts.map(({ text }) => text),
+		),
+	);
 	const byMeaning = asShares(excessOverMean(cosines));
-	let relevantOver = 0;
-	const tierOf = (fact: Fact, score: number) => {
-		if (fact.setByOwner) return 0;
-		return !isOver(fact, today) || (score > 0 && ++relevantOver <= MAX_RELEVANT_OVER) ? 1 : 2;
-	};
-	return facts
-		.map((fact, index) => ({ fact, score: (byWords[index] ?? 0) + (byMeaning[index] ?? 0) }))
-		.sort((a, b) => b.score - a.score || b.fact.at - a.fact.at)
-		.map(({ fact, score }) => ({ fact, tier: tierOf(fact, score) }))
-		.sort((a, b) => a.tier - b.tier)
-		.map(({ fact }) => fact);
+	return new Map(
+		facts.map((fact, index) => [fact, (byWords[index] ?? 0) + (byMeaning[index] ?? 0)]),
+	);
 }

@@ -1,6 +1,6 @@
 import type { Turn } from '../../messages/turns';
 import type { Vector } from '../../models/vectors';
-import { Backoff, modelJob } from '../../runtime/backoff';
+import { Backoff } from '../../runtime/backoff';
 import { type CacheKind, type Job, type JobKind, outcomeWithin } from '../../runtime/runtime';
 import type { Scope } from '../../scope/scope';
 import type { User } from '../../scope/user';
@@ -10,21 +10,21 @@ import { MemoryError } from '../../util/errors';
 import type { Learned } from './changes';
 import type { Fact } from './fact';
 import { knowledgeIn } from './knowledge';
-import { isCallDue, learn, type Learner } from './learn';
+import { type FactsModel, isCallDue, learn, LEARNING } from './learn';
 import { type Known, showKnowledge } from './show';
 import { expiryUnder } from './unread-turn';
 import { recentWords } from './unread-words';
 
 const LEARN: JobKind<void> = { name: 'learn' };
 
-const LEARNING = modelJob('chat');
-
 /** The result of a call that ended after its reply, for the log of the user's next one in that workflow. */
 const UNREPORTED: CacheKind<FromWorkflow & { learned: Learned }> = { maxBytes: 2 ** 21 };
 
 const MAX_SHOWN_TURNS = 12;
 
-export interface FactSettings extends Omit<Learner, 'backoff' | 'report'> {
+export interface FactSettings extends FactsModel {
+	/** The agent has a Memory Tool, whose search finds the facts that are not shown. */
+	canSearch?: boolean;
 	/** False for a run's later rounds, whose load starts no call. */
 	mayLearn: boolean;
 	prepare?: () => Promise<void>;
@@ -72,6 +72,7 @@ export class FactsSource {
 			timeZone,
 			now: scope.now(),
 			closeness,
+			canSearch: this.settings.canSearch,
 		});
 	}
 

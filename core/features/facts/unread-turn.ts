@@ -5,6 +5,8 @@ import type { FromWorkflow } from '../../users/workflows';
 
 export interface UnreadTurn extends Origin, FromWorkflow {
 	at: number;
+	/** Where it was stored, as text, for a turn that is far from its conversation's end. An edit may have moved it. */
+	near?: string;
 	/** Set when its message may expire or be trimmed before the model's next regular call. */
 	expiry?: 'soon' | 'later';
 }

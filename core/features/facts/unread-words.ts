@@ -4,14 +4,16 @@ import { cutToChars } from '../../messages/tokens';
 import type { ReadEntry } from '../../messages/turns';
 import type { StoreScope } from '../../scope/scope';
 import type { User } from '../../scope/user';
-import type { Position } from '../../storage/contract';
-import { NO_TEXT, pagesOf, readEntries } from '../../storage/paging';
+import type { Position, Session } from '../../storage/contract';
+import { NO_TEXT, pageAt, pagesOf, readEntries } from '../../storage/paging';
 import { isOwnWords, lineSaidTo } from '../../users/access';
 import { Authors } from '../../users/authors';
 import { type Quoted, quotedFrom } from '../../view/quoted';
 import type { UnreadTurn } from './unread-turn';
 
 const MAX_WORDS_CHARS = 2000;
+/** A turn starts with at most so many of the user's messages. */
+const MAX_IN_A_TURN = 20;
 const WORDS_ONLY = { ...NO_TEXT, textChars: MAX_WORDS_CHARS, textOnly: true };
 /** Enough for the few turns between two calls of the model, with their tool calls. */
 const NEWEST = { end: 'newest', limit: 60, maxBytes: 2 ** 19, brief: true } as const;
@@ -57,17 +59,32 @@ export async function recentWords(scope: StoreScope, user: User, turns: UnreadTu
 	return turns.flatMap((turn) => found.get(turn) ?? []);
 }
 
+/** The entries of those turns that say where they are. */
+async function entriesNear(session: Session, turns: UnreadTurn[]): Promise<ReadEntry[]> {
+	const placed = turns.filter(({ near }) => near !== undefined);
+	const saveIds = new Set(placed.map(({ saveId }) => saveId));
+	const positions = placed.flatMap(({ near = '' }) =>
+		Array.from({ length: MAX_IN_A_TURN }, (_, n) => BigInt(near) + BigInt(n)),
+	);
+	if (positions.length === 0) return [];
+	const { entries } = await pageAt(session, [...new Set(positions)], WORDS_ONLY);
+	return entries.filter(({ saveId }) => saveIds.has(saveId));
+}
+
 /** The words of those turns that are still stored, however far back. */
 export async function allWords(scope: StoreScope, user: User, turns: UnreadTurn[]) {
 	const found: ReadEntry[] = [];
 	for (const storedKey of new Set(turns.map(({ conversation }) => conversation))) {
 		const wanted = turns.filter(({ conversation }) => conversation === storedKey);
 		const missing = new Set(wanted.map(({ saveId }) => saveId));
+		const nearby = await entriesNear(scope.store.sessionAt(storedKey), wanted);
+		found.push(...nearby);
+		for (const { saveId } of nearby) missing.delete(saveId);
+		if (missing.size === 0) continue;
+		const sought = new Set(missing);
 		const reading = { ...WORDS_ONLY, firstPage: NEWEST.limit };
 		for await (const { entries } of pagesOf(scope.store.sessionAt(storedKey), 'newest', reading)) {
-			found.unshift(
-				...entries.filter((entry) => wanted.some(({ saveId }) => saveId === entry.saveId)),
-			);
+			found.unshift(...entries.filter(({ saveId }) => sought.has(saveId)));
 			// The page's oldest save may continue on the next page.
 			for (const { saveId } of entries) if (saveId !== entries[0]?.saveId) missing.delete(saveId);
 			if (missing.size === 0) break;

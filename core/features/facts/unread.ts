@@ -26,7 +26,6 @@ const MAX_UNREAD = 100;
 export interface UnreadState {
 	/** Oldest first. */
 	turns: UnreadTurn[];
-	turnsSinceCall: number;
 	/** A worker is asking the model until then. */
 	busyUntil?: number;
 	/** Why the latest call was of no use. */
@@ -41,7 +40,7 @@ type StoredUnread = Omit<UnreadState, 'turns'> & {
 	words?: Array<UnreadTurn & { turn?: string; goes?: UnreadTurn['expiry'] }>;
 };
 
-function upgrade({ words = [], turns, ...rest }: StoredUnread): UnreadState {
+function upgrade({ words = [], turns, busyUntil, failure, since }: StoredUnread): UnreadState {
 	const older = words.map(({ conversation, turn, at, workflow, goes }) => ({
 		conversation,
 		saveId: turn,
@@ -49,7 +48,7 @@ function upgrade({ words = [], turns, ...rest }: StoredUnread): UnreadState {
 		workflow,
 		expiry: goes,
 	}));
-	return { ...rest, turns: turns ?? older };
+	return { turns: turns ?? older, busyUntil, failure, since };
 }
 
 /**
@@ -59,7 +58,7 @@ function upgrade({ words = [], turns, ...rest }: StoredUnread): UnreadState {
 export function unreadIn({ retention, now }: StoreScope, read: DocumentsRead): UnreadState {
 	const { userTtlSeconds } = retention;
 	const since = userTtlSeconds ? Math.floor(now() - userTtlSeconds * 1000) : undefined;
-	return Unread.from(read) ?? { turns: [], turnsSinceCall: 0, since };
+	return Unread.from(read) ?? { turns: [], since };
 }
 
 export function storeUnread(tx: Transaction, unread: UnreadState): void {
@@ -67,14 +66,13 @@ export function storeUnread(tx: Transaction, unread: UnreadState): void {
 	tx.set(Unread, { ...unread, turns });
 }
 
-function withTurns(unread: UnreadState, turns: UnreadTurn[]): UnreadState {
+export function withTurns(unread: UnreadState, turns: UnreadTurn[]): UnreadState {
 	const known = new Set(unread.turns.map(({ saveId }) => saveId));
 	const distinct = new Map(turns.map((each) => [each.saveId, each]));
 	const added = [...distinct.values()].filter(({ saveId }) => !known.has(saveId));
 	return {
 		...unread,
 		turns: [...unread.turns, ...added],
-		turnsSinceCall: unread.turnsSinceCall + added.length,
 	};
 }
 
@@ -120,6 +118,18 @@ function removeTakenBack(
 	removeTurns(tx, (turn) => takesBack(event, user.id, turn));
 }
 
+/** A turn of which only the reply was forgotten is still read. */
+function removeForgotten(
+	tx: Transaction,
+	{ rewrite }: Events['forgotten'],
+	{ user }: OfUser,
+): void {
+	if (!rewrite) return;
+	const own = rewrite.replaced.filter(({ before }) => isOwnWords(before, user.id));
+	const saveIds = new Set(own.map(({ before }) => before.saveId));
+	removeTurns(tx, (turn) => touches({ conversation: rewrite.conversation, saveIds }, turn));
+}
+
 /** What a visitor said before they signed in is read like anything else of theirs. */
 function addLinkedTurns(
 	tx: Transaction,
@@ -161,9 +171,7 @@ export const Unread: DefinedDocument<UnreadState | undefined> = defineMetadata<
 		edited: removeTakenBack,
 		overridden: removeTakenBack,
 		deleted: removeTakenBack,
-		forgotten(tx, { rewrite }) {
-			if (rewrite) removeTurns(tx, (turn) => touches(rewrite, turn));
-		},
+		forgotten: removeForgotten,
 		conversationLinked: addLinkedTurns,
 	},
 	merge: mergeUnread,

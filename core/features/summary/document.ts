@@ -63,17 +63,14 @@ function afterEdit(tx: Transaction, { from }: Events['edited'], scope: Scope): v
 	tx.set(Summary, { ...summary, next: from });
 }
 
-function afterForgetting(
-	tx: Transaction,
-	{ facts, rewrite }: Events['forgotten'],
-	scope: Scope,
-): void {
+function afterForgetting(tx: Transaction, event: Events['forgotten'], scope: Scope): void {
 	const summary = tx.get(Summary);
+	const { facts, rewrite } = event;
 	if (!summary || !rewrite) return;
-	const coversChange = rewrite.from < summary.next;
+	const mayHoldThem = rewrite.from < summary.next || event.isRepeatedIn(summary.text);
 	if (!isIrreplaceable(summary, scope.retention)) {
-		if (coversChange) removeSummary(tx);
-	} else if (coversChange || rewrite.someAreNotStored) {
+		if (mayHoldThem) removeSummary(tx);
+	} else if (mayHoldThem || rewrite.someAreNotStored) {
 		const texts = [...tx.get(FactsToForget), ...facts.map(({ text }) => text)];
 		tx.set(FactsToForget, [...new Set(texts)]);
 	}
@@ -104,6 +101,7 @@ export const Summary: DefinedDocument<StoredSummary | undefined> = defineDocumen
 		conversationLinked: UNAFFECTED,
 		userMerged: UNAFFECTED,
 	},
+	textForModel: (read) => Summary.from(read)?.text,
 	coversUpTo: (read) => Summary.from(read)?.next,
 	exported: (read, { isTheirs }) => ({ summary: (isTheirs && Summary.from(read)?.text) || null }),
 });

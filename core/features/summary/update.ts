@@ -206,6 +206,18 @@ export async function updateSummary(
 	return stored ? { summary: text, foldedTurns: summarized.turns } : undefined;
 }
 
+/** Removes the sentences in which the model has left a forgotten fact. */
+async function withoutRepeats(summary: string, facts: string[]): Promise<string> {
+	// The word lists load only when something is forgotten.
+	const { distinctiveIn } = await import('../../text/distinctive');
+	const values = facts.map((fact) => distinctiveIn(fact));
+	const sentences = summary.split(/(?<=[.!?;]\s|[。！？；\n])/);
+	const kept = sentences.filter(
+		(sentence) => !values.some((value) => value.isRepeatedIn(sentence)),
+	);
+	return kept.join('').trim() || '-';
+}
+
 /** Has the model take forgotten facts out of a summary that cannot be written again from its turns. */
 export async function takeOutForgotten(
 	{ session }: Scope,
@@ -214,12 +226,14 @@ export async function takeOutForgotten(
 	const before = await readFrom(session, { documents: SUMMARY_DOCUMENTS });
 	const previous = Summary.from(before);
 	if (!previous) return undefined;
-	const input = forgettingInput(previous.text, FactsToForget.from(before));
-	const text = escapeNotices(
+	const facts = FactsToForget.from(before);
+	const input = forgettingInput(previous.text, facts);
+	const answer = escapeNotices(
 		await summarizer.attempt(() =>
 			answerWithin(summarizer, { purpose: 'summary', instructions: FORGETTING_PROMPT, input }),
 		),
 	);
+	const text = await withoutRepeats(answer, facts);
 	const { result } = await update(session, { documents: SUMMARY_DOCUMENTS }, (tx) => {
 		const current = tx.get(Summary);
 		const hasSameWishes = FactsToForget.versionIn(tx.read) === FactsToForget.versionIn(before);

@@ -1,3 +1,4 @@
+import type { FactsModel } from '../../../core/features/facts/learn';
 import type { Observer } from '../../../core/runtime/observer';
 import type { Scope } from '../../../core/scope/scope';
 import { MemoryError } from '../../../core/util/errors';
@@ -13,6 +14,8 @@ export interface WiredMemory {
 	backend: Backend;
 	/** The Namespace option. It is empty if the namespace comes from the node's name. */
 	ownNamespace: string;
+	/** Undefined when Learn Facts is off. */
+	factsModel(): FactsModel | undefined;
 }
 
 const wiring = new WeakMap<object, WiredMemory>();

@@ -8,7 +8,9 @@ import { beginAgentRound, burstsFor } from '../gate-turn';
 import { asksPerItem, keysOfCaller, managerEdit, servesBot, talksWithUser } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { memoryToolsOf } from '../host/memory-tool';
+import { nonBlankText } from '../host/prompt';
 import { joinRun } from '../host/run';
+import { readSizedParameter } from '../parameters';
 import { runtime } from '../runtime';
 import { sharedKeyHint } from '../session-key/address';
 import { recordAddress } from '../session-key/replied-to';
@@ -74,6 +76,7 @@ async function assemble(
 	const embedder = settings.recallByMeaning
 		? embedderOf(ctx, isLogged ? onUsage : undefined)
 		: undefined;
+	const contextTokens = core.modelContextTokens || model?.contextTokens;
 	const session = sessionOf(store, address.key, address.namespace);
 	const memory = openMemory({
 		store,
@@ -81,7 +84,7 @@ async function assemble(
 		namespace: address.namespace,
 		userKey: address.user,
 		userName: settings.userName,
-		settings: { ...core, modelContextTokens: core.modelContextTokens || model?.contextTokens },
+		settings: { ...core, modelContextTokens: contextTokens },
 		runtime,
 		run,
 		observer: log,
@@ -107,7 +110,16 @@ async function assemble(
 	log.subject = { scope, keyPrefix: store.prefix ?? '', hasUserKey: spec.user !== undefined };
 	const ownNamespace =
 		asObject(node.parameters.options).namespace === undefined ? '' : address.namespace;
-	registerWiring(memory, { scope, store: kind.store, backend, ownNamespace });
+	const factsModel = () =>
+		core.facts &&
+		model && {
+			ask: model.ask,
+			timeoutMs: core.modelTimeoutMs,
+			contextTokens,
+			instructions:
+				nonBlankText(readSizedParameter(ctx, 'options.factInstructions', itemIndex, '')) ?? '',
+		};
+	registerWiring(memory, { scope, store: kind.store, backend, ownNamespace, factsModel });
 	// The Chat Trigger asks for the memory when its window is reloaded. That shows all replies, so they are
 	// marked as seen.
 	if (callerOf(ctx).type.endsWith('.chatTrigger')) await takeUnseenReplies(scope);

@@ -1,7 +1,7 @@
 const KINDS = [
-	{ said: /my name is (\p{L}+)/iu, fact: 'The user said: my name is' },
+	{ said: /my name is (\p{L}+)/iu, fact: 'The user said: my name is', core: true },
 	{ said: /I (?:live in|moved to) (\p{L}+)/iu, fact: 'Lives in', forget: /forget my address/i },
-	{ said: /I am allergic to (\p{L}+)/iu, fact: 'Is allergic to' },
+	{ said: /I am allergic to (\p{L}+)/iu, fact: 'Is allergic to', core: true },
 ];
 
 export function isFactsRequest({ messages }) {
@@ -20,11 +20,11 @@ function operations(input) {
 export function scriptedFacts(input) {
 	const known = [...input.matchAll(/^\d+\. (".*")$/gm)].map(([, text]) => JSON.parse(text));
 	const messages = [...input.matchAll(/^".*"$/gm)].map(([text]) => JSON.parse(text));
-	return KINDS.flatMap(({ said, fact, forget }) => {
+	return KINDS.flatMap(({ said, fact, core, forget }) => {
 		const number = known.findIndex((text) => text.startsWith(fact)) + 1;
 		const last = messages.findLast((text) => said.test(text) || forget?.test(text));
 		const [quote, value] = said.exec(last) ?? forget?.exec(last) ?? [];
-		if (value) return { fact: `${fact} ${value}`, quote, replaces: number || undefined };
+		if (value) return { fact: `${fact} ${value}`, core, quote, replaces: number || undefined };
 		const stated = messages.flatMap((text) => said.exec(text)?.[0] ?? []);
 		return quote ? [number, ...stated].filter(Boolean).map((it) => ({ forget: it, quote })) : [];
 	}).concat(operations(input));

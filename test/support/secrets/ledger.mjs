@@ -37,6 +37,14 @@ export class Ledger {
 		return Object.assign(this.plant(owner, chat), { text, isShort: true });
 	}
 
+	/**
+	 * The bot's repeat of a secret's fact. It is a message of its own, so it may outlast the original. In
+	 * capitals it is no token for those checks, and only forgetting must reach it.
+	 */
+	echo({ id }) {
+		return `FCT${id}X`;
+	}
+
 	/** From now on it is a fault if these messages were never stored. */
 	acknowledge(secrets) {
 		for (const secret of secrets) secret.isAcknowledged = true;
@@ -56,6 +64,12 @@ export class Ledger {
 		for (const { secret } of this.mentionedIn(text)) secret.isForgotten = true;
 	}
 
+	/** The fact itself was named, so its repeats are forgotten too. */
+	forgetFact(text) {
+		this.forget(text);
+		for (const { secret } of this.mentionedIn(text)) secret.isFactForgotten = true;
+	}
+
 	mentionedIn(text) {
 		return [...text.matchAll(TOKEN)].map(([token, kind, id]) => ({
 			token,
@@ -73,6 +87,10 @@ export class Ledger {
 
 	/** `mayRead` says whether a secret is any of this reader's business. */
 	checkInput(reader, text, mayRead) {
+		for (const [echo, id] of text.matchAll(/FCT(\d+)X/g)) {
+			if (this.secrets[id].isFactForgotten)
+				this.violations.push(`${reader} got ${echo}, which is forgotten`);
+		}
 		for (const { token, kind, secret } of this.mentionedIn(text)) {
 			const fault =
 				(!REMAINS[secret.state].includes(kind) && secret.state) ||

@@ -31,6 +31,23 @@ async function turn(world) {
 	await world.answer(opened, [world.ledger.plant(person, chat)]);
 }
 
+/** The bot repeats something that it was given in an answer about something else, often in another chat. */
+async function parrot(world) {
+	const { person, chat } = world.pickSpeaker();
+	const opened = world.open(chat, person);
+	const view = await world.load(opened, chat, person);
+	const own = world.ledger
+		.mentionedIn(view)
+		.filter(({ kind, secret }) => kind === 'fct' && secret.owner === person);
+	const repeated = world.pick(own)?.secret;
+	// In a group it would be the bot that gives the secret away, which no memory can prevent.
+	if (!repeated || GROUPS.includes(chat)) return;
+	const question = world.ledger.sayShort(person, chat, world.pick(SHORT_TEXTS));
+	await opened.save(question.text, `You told me ${world.ledger.echo(repeated)}`);
+	await opened.memory.close();
+	world.ledger.acknowledge([question]);
+}
+
 async function awaitApproval(world) {
 	const { person, chat } = world.pickSpeaker();
 	const [secret, run] = [world.ledger.plant(person, chat), { ...plainRun(), mayWait: true }];
@@ -155,7 +172,9 @@ async function toolTurn(world) {
 	await opened.memory.chatHistory.addMessages(turn.map(normalize).map(toLangChain));
 	await opened.memory.close();
 	world.ledger.acknowledge([secret]);
-	if (notes.hasForgotten) world.ledger.forget(`${answer} ${secret.text}`);
+	if (args.action !== 'forget' || args.text === 'nothing') return;
+	world.ledger.forgetFact(args.text);
+	world.ledger.forget(secret.text);
 }
 
 async function signIn(world) {
@@ -269,7 +288,7 @@ async function forget(world) {
 		const { scope } = world.open('any', person, { userKey: person }, store);
 		return deleteFact(scope, scope.user, fact.id);
 	});
-	world.ledger.forget(fact.text);
+	world.ledger.forgetFact(fact.text);
 }
 
 async function deleteChat(world) {
@@ -298,6 +317,7 @@ async function erasePerson(world) {
 
 const WEIGHTS = new Map([
 	[turn, 24],
+	[parrot, 8],
 	[awaitApproval, 4],
 	[burst, 4],
 	[interjection, 4],

@@ -91,6 +91,7 @@ export class World {
 		this.ledger.checkInput(`${person} in ${chat}`, view, mayRead);
 		if (this.ledger.mentionedIn(view).some(({ secret }) => secret.chat !== chat)) this.recalled++;
 		await this.idle();
+		return view;
 	}
 
 	/** The reply repeats the question, as replies do. */
