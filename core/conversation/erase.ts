@@ -67,6 +67,7 @@ export async function takeBackTurn(scope: Scope, user: User, saveId: string): Pr
 		conversation: scope.session.storedKey(),
 		from: LAST_POSITION,
 		movedFrom: LAST_POSITION,
+		moved: [],
 		replaced: [],
 		saveIds,
 		takenBack: new Map([[user.id, saveIds]]),

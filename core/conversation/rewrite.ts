@@ -111,6 +111,7 @@ export async function editIn<Name extends RewritingEvent>(
 		conversation: scope.session.storedKey(),
 		from: firstChanged?.position ?? LAST_POSITION,
 		movedFrom,
+		moved,
 		replaced,
 		saveIds: plan.saveIds,
 		takenBack: plan.takenBack,

@@ -2,7 +2,7 @@
 import type { Stamp } from '../messages/codec';
 import type { Message } from '../messages/message';
 import type { ReadEntry } from '../messages/turns';
-import type { Position } from '../storage/contract';
+import type { NewEntry, Position } from '../storage/contract';
 import type { Page } from '../storage/paging';
 
 /** Where something was said. Every copy of someone's words carries this. */
@@ -31,6 +31,8 @@ export interface Rewrite extends InConversation {
 	from: Position;
 	/** A deletion gives the messages from here on new positions. Past the end when all keep theirs. */
 	movedFrom: Position;
+	/** The messages that follow the first deleted one, as they are written again. */
+	moved: NewEntry[];
 	/** The messages before `movedFrom` that were changed in place. */
 	replaced: Replacement[];
 	/** The saves of the messages that change. */

@@ -81,12 +81,10 @@ async function removeTrimmed(
 
 async function applyRewrite(
 	tx: Transaction,
-	{ replaced, movedFrom }: Rewrite,
+	{ replaced, movedFrom, moved }: Rewrite,
 	scope: Scope,
 ): Promise<void> {
 	if (!tx.has(ManifestDocument)) return;
-	// The entries that an edit appends are those that followed a deleted one.
-	const movedEntries = tx.toCommit()?.append ?? [];
 	const replacements = new Map(replaced.map((each) => [each.after.position, each]));
 	const replacedPositions = [...replacements.keys()];
 	const isAffected = (listing: Listing) => {
@@ -99,7 +97,7 @@ async function applyRewrite(
 	};
 	// If nothing moves, the segments after the first deletion are dropped without being read.
 	const listings = readableListings(tx).filter(
-		({ first }) => movedEntries.length > 0 || BigInt(first) < movedFrom,
+		({ first }) => moved.length > 0 || BigInt(first) < movedFrom,
 	);
 	const affected = await readAffected(scope, listings.filter(isAffected));
 
@@ -111,7 +109,7 @@ async function applyRewrite(
 		const inPlace = passages.filter(({ position }) => position < movedFrom);
 		return inPlace.length > 0 ? [segmentOf(await withReplacements(inPlace, replacements))] : [];
 	});
-	storeIndex(tx, kept, added, segmentsOf(await movedVectors(displaced, movedEntries)));
+	storeIndex(tx, kept, added, segmentsOf(await movedVectors(displaced, moved)));
 }
 
 /** The index is not exported, because hashes and vectors of their messages tell a person nothing more. */
