@@ -5,6 +5,7 @@ import { TurnCount } from './conversation/retention';
 import { WaitingRuns } from './conversation/waiting-runs';
 import { Facts } from './features/facts/document';
 import { Unread } from './features/facts/unread';
+import { KeptFiles } from './features/files/stored';
 import { Outgoing } from './features/gate/outgoing';
 import { SeenIds } from './features/gate/seen';
 import { Gate } from './features/gate/state';
@@ -37,6 +38,7 @@ const DOCUMENTS = [
 	ShownUntil,
 	InboxReplies,
 	IdleTaken,
+	KeptFiles,
 	// On a user's shelf
 	Facts,
 	Unread,

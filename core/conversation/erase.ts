@@ -71,6 +71,7 @@ export async function takeBackTurn(scope: Scope, user: User, saveId: string): Pr
 		replaced: [],
 		saveIds,
 		takenBack: new Map([[user.id, saveIds]]),
+		deletedFiles: [],
 		leavesNoMessage: false,
 	};
 	await applyToUser(scope, user, { name: 'edited', event });

@@ -1,6 +1,7 @@
 // Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
 import { applyInConversation, documentsFor } from '../lifecycle/apply';
 import { defineMetadata, kindsAt } from '../lifecycle/kinds';
+import { fileIdsOf } from '../messages/attached-files';
 import type { CacheKind } from '../runtime/runtime';
 import type { Scope } from '../scope/scope';
 import type { Position, Snapshot } from '../storage/contract';
@@ -85,14 +86,16 @@ async function findCut(scope: Scope, excess: number, start: Page) {
 	let dropped = 0;
 	const saveIds = new Set<string | undefined>();
 	const users = new Set<string>();
+	const deletedFiles: string[] = [];
 	const reading = { ...NO_TEXT, first: start, firstPage: Math.min(excess * 4 + 4, 1000) };
 	for await (const { position, entries } of turnsForward(scope.session, reading)) {
 		const isSummarized = summarizedUpTo !== undefined && position < summarizedUpTo;
 		if (dropped >= excess - (isSummarized ? 0 : spared))
-			return { position, dropped, saveIds, users };
+			return { position, dropped, saveIds, users, deletedFiles };
 		dropped++;
 		for (const { saveId } of entries) saveIds.add(saveId);
 		for (const id of entries.flatMap(usersOf)) users.add(id);
+		deletedFiles.push(...entries.flatMap(({ message }) => fileIdsOf(message)));
 	}
 	return undefined;
 }
@@ -133,7 +136,12 @@ export async function trim(scope: Scope): Promise<void> {
 			closed: counted.closed - cut.dropped,
 		});
 		tx.changeLog({ dropBefore: cut.position });
-		const event = { conversation: session.storedKey(), before: cut.position, saveIds: cut.saveIds };
+		const event = {
+			conversation: session.storedKey(),
+			before: cut.position,
+			saveIds: cut.saveIds,
+			deletedFiles: cut.deletedFiles,
+		};
 		await applyInConversation(tx, scope, { name: 'trimmed', event }, cut.users);
 	});
 }

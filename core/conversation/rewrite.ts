@@ -2,6 +2,7 @@
 // delete from the middle of a conversation, so the messages after a deleted one are written again.
 import { applyInConversation, Counts, documentsFor } from '../lifecycle/apply';
 import type { EventName, Events, Replacement, Rewrite } from '../lifecycle/events';
+import { fileIdsOf } from '../messages/attached-files';
 import { type ReadEntry, readEntry } from '../messages/turns';
 import type { Scope } from '../scope/scope';
 import { LAST_POSITION, type NewEntry, type Position } from '../storage/contract';
@@ -37,6 +38,7 @@ class EditPlan {
 	readonly moved: NewEntry[] = [];
 	readonly saveIds = new Set<string | undefined>();
 	readonly takenBack = new Map<string, Set<string | undefined>>();
+	readonly deletedFiles: string[] = [];
 	readonly users = new Set<string>();
 	firstChanged?: ReadEntry;
 	firstDeleted?: ReadEntry;
@@ -64,6 +66,7 @@ class EditPlan {
 	private addDeleted(entry: ReadEntry): void {
 		this.firstDeleted ??= entry;
 		this.deletedMessages++;
+		this.deletedFiles.push(...fileIdsOf(entry.message));
 		const author = authorOf(entry);
 		if (author === undefined) return;
 		this.takenBack.set(author, (this.takenBack.get(author) ?? new Set()).add(entry.saveId));
@@ -115,6 +118,7 @@ export async function editIn<Name extends RewritingEvent>(
 		replaced,
 		saveIds: plan.saveIds,
 		takenBack: plan.takenBack,
+		deletedFiles: plan.deletedFiles,
 		leavesNoMessage: moved.length + replaced.length === 0 && movedFrom <= oldest,
 	});
 	await applyInConversation(tx, scope, { name, event, removed }, [

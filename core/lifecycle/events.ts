@@ -39,6 +39,8 @@ export interface Rewrite extends InConversation {
 	saveIds: SaveIds;
 	/** By user, the saves in which a message of their own is deleted. */
 	takenBack: ReadonlyMap<string, SaveIds>;
+	/** The IDs of the deleted messages' files. */
+	deletedFiles: string[];
 	leavesNoMessage: boolean;
 }
 
@@ -62,7 +64,7 @@ export interface ForgottenFact {
 
 export interface Events {
 	/** Max Stored Turns deletes the oldest turns. */
-	trimmed: InConversation & { before: Position; saveIds: SaveIds };
+	trimmed: InConversation & { before: Position; saveIds: SaveIds; deletedFiles: string[] };
 	/** Replace Reply, Undo and Delete Last N. */
 	edited: Rewrite;
 	/** All messages are replaced, and the conversation goes on. */

@@ -1,4 +1,4 @@
-import { asObject, type JsonObject } from '../util/json';
+import { asArray, asObject, type JsonObject } from '../util/json';
 
 export type Role = 'human' | 'ai' | 'system' | 'tool';
 
@@ -90,6 +90,8 @@ export function joinContent(first: Content, second: Content): Content {
 /** What a message is beyond its role. Both fields are in `additional_kwargs`. */
 export const KIND = 'session_memory_mark';
 export const AUTHOR = 'session_memory_author';
+/** In `additional_kwargs` too: the files that came with it. */
+export const FILES = 'session_memory_files';
 
 const KINDS = ['operator', 'note', 'subAgent', 'interrupted'] as const;
 
@@ -127,6 +129,8 @@ export function mergeMessages(first: Message, second: Message): Message {
 			...asObject(later[GEMINI_SIGNATURES]),
 		};
 	}
+	if (FILES in merged.additional_kwargs)
+		merged.additional_kwargs[FILES] = [...asArray(earlier[FILES]), ...asArray(later[FILES])];
 	if (merged.type === 'ai') merged.tool_calls = [...callsOf(first), ...callsOf(second)];
 	return merged;
 }

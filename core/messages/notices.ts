@@ -41,6 +41,8 @@ const OPENINGS = [
 	'(from )?another conversation',
 	'date unknown',
 	'interrupted',
+	'attached file',
+	'content of the file',
 	'\\d{4}-\\d\\d-\\d\\d',
 ];
 const OUR_NOTICE = new RegExp(`^[^\\p{L}\\p{N}]*(?:${OPENINGS.join('|')})`, 'u');

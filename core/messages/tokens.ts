@@ -8,7 +8,7 @@ import { callsOf, isMedia, type Message } from './message';
 import { CUT_NOTICE } from './notices';
 
 /** What OpenAI bills for a 1024 × 1024 image. */
-const MEDIA_TOKENS = 765;
+export const MEDIA_TOKENS = 765;
 const MESSAGE_OVERHEAD = 4;
 /** Leaves room for a call's ID to be renamed after it was counted. */
 const CALL_OVERHEAD = 9;

@@ -1,6 +1,8 @@
 // Messages as the Conversations node gives and takes them.
+import { readContents } from '../features/files/stored';
 import type { ConversationKind } from '../lifecycle/kinds';
 import { withUsedToolsApart } from '../messages/agent-text';
+import { type AttachedFile, attachedFilesIn, filesOf, withFiles } from '../messages/attached-files';
 import type { MessageRecord } from '../messages/codec';
 import {
 	AUTHOR,
@@ -17,6 +19,7 @@ import {
 import { NOTE_PREFIX } from '../messages/notices';
 import type { ReadEntry } from '../messages/turns';
 import { ACTIVE_DIRECTORY } from '../scope/scope';
+import type { Session } from '../storage/contract';
 import { pagesOf } from '../storage/paging';
 import { isoOf } from '../text/time';
 import type { JsonObject } from '../util/json';
@@ -24,6 +27,17 @@ import type { JsonObject } from '../util/json';
 export const SPEAKING_ROLES = ['user', 'assistant', 'operator', 'note'] as const;
 
 export type SpeakingRole = (typeof SPEAKING_ROLES)[number];
+
+export interface PlainFile {
+	name: string;
+	type: string;
+	bytes: number | null;
+	/** Both are set where the content was stored. The time is ISO, and may have passed. */
+	id?: string;
+	keptUntil?: string | null;
+	/** The content as base64, in an export. */
+	data?: string;
+}
 
 export interface PlainMessage {
 	role: SpeakingRole | 'tool';
@@ -36,6 +50,7 @@ export interface PlainMessage {
 	userKeys?: string[];
 	/** No model gets it. */
 	forgotten?: true;
+	files?: PlainFile[];
 	toolCalls?: Array<{ id: string; name: string; args: JsonObject }>;
 	toolCallId?: string;
 	/** Not shown in chat windows. */
@@ -45,10 +60,16 @@ export interface PlainMessage {
 
 const ROLES = { human: 'user', ai: 'assistant', system: 'note', tool: 'tool' } as const;
 
+function toPlainFile({ name, type, bytes, kept }: AttachedFile): PlainFile {
+	const content = kept && { id: kept.id, keptUntil: isoOf(kept.until) };
+	return { name, type, bytes: bytes ?? null, ...content };
+}
+
 function toPlain(message: Message, { at, user, users, forgotten }: ReadEntry): PlainMessage {
 	const kind = kindOf(message);
 	const role = kind === 'operator' ? kind : ROLES[message.type];
 	const calls = callsOf(message).map(({ id, name, args }) => ({ id, name, args }));
+	const files = filesOf(message).map(toPlainFile);
 	const isHidden = message.additional_kwargs.hideFromUI === true && role !== 'note';
 	return {
 		role,
@@ -58,6 +79,7 @@ function toPlain(message: Message, { at, user, users, forgotten }: ReadEntry): P
 		...(user !== undefined && { userKey: user }),
 		...(users && { userKeys: users }),
 		...(forgotten && { forgotten }),
+		...(files.length > 0 && { files }),
 		...(calls.length > 0 && { toolCalls: calls }),
 		...(role === 'tool' && { toolCallId: message.tool_call_id }),
 		...(isHidden && { hidden: true }),
@@ -95,7 +117,24 @@ export function recordOf(plain: Omit<PlainMessage, 'at'>): MessageRecord {
 			name: author ?? undefined,
 		},
 	}[role];
-	return { ...record, additional_kwargs };
+	const files = attachedFilesIn(plain.files).map(({ name, type, bytes }) => ({
+		name,
+		type,
+		bytes,
+	}));
+	return withFiles({ ...record, additional_kwargs }, files);
+}
+
+async function addFileContents(session: Session, messages: PlainMessage[]): Promise<void> {
+	const files = messages.flatMap((message) => message.files ?? []);
+	const contents = await readContents(
+		session,
+		files.flatMap(({ id }) => id ?? []),
+	);
+	for (const file of files) {
+		const content = contents.get(file.id ?? '');
+		if (content) file.data = content.toString('base64');
+	}
 }
 
 /** The messages themselves. They need no rules, because the operation behind each event changes them. */
@@ -112,6 +151,7 @@ export const MESSAGES: ConversationKind = {
 			const own = entries.filter((entry) => isTheirs || entry.user === user.id);
 			messages.push(...own.flatMap((entry) => plainMessagesOf(entry, true)));
 		}
+		await addFileContents(scope.session, messages);
 		return { messages };
 	},
 };

@@ -10,6 +10,7 @@ import { MemoryError } from '../../core/util/errors';
 import { asArray, asObject, type JsonObject } from '../../core/util/json';
 import { inputItemsOf } from '../shared/host/input-items';
 import { nonBlankText } from '../shared/host/prompt';
+import { uploadsOf } from '../shared/host/uploads';
 import { MAX_SECONDS, numberWithin, readNumber, readSizedParameter } from '../shared/parameters';
 import {
 	fieldNameIn,
@@ -105,6 +106,7 @@ export async function readIncoming(
 		sentAt: sentAtOf(readSizedParameter(ctx, 'options.timestamp', itemIndex, '')),
 		fields: item.json,
 		attachment,
+		uploads: await uploadsOf(ctx, item),
 		files: takesFiles ? await collectFiles(ctx, itemIndex, item) : undefined,
 	};
 }

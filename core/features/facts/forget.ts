@@ -14,6 +14,7 @@ import { pagesOf } from '../../storage/paging';
 import { readFrom } from '../../storage/update';
 import { type Distinctive, distinctiveIn } from '../../text/distinctive';
 import { paced } from '../../util/timing';
+import { textFilesOf } from '../files/stored';
 import { type Fact, newFactId, originsOf } from './fact';
 import { concernsUser, conversationsOfUser, readableText } from './history';
 import { KNOWLEDGE, knowledgeIn } from './knowledge';
@@ -92,7 +93,8 @@ async function forgettingEdit(
 			if (!message || entry.forgotten || !concernsUser(scope, entry, user)) continue;
 			if (
 				isFromSource(entry, saveIds) ||
-				(await paced(() => event.isRepeatedIn(readableText(message))))
+				(await paced(() => event.isRepeatedIn(readableText(message)))) ||
+				(await textFilesOf(scope, message)).some((text) => event.isRepeatedIn(text))
 			)
 				positions.push(entry.position);
 		}

@@ -1,4 +1,5 @@
 // Reads all of a person's conversations, a bounded page at a time.
+import { filesOf } from '../../messages/attached-files';
 import { callsOf, type Message, textOf } from '../../messages/message';
 import { withoutBase64 } from '../../messages/transcript';
 import type { ReadEntry } from '../../messages/turns';
@@ -49,8 +50,9 @@ export function readableText(message: Message): string {
 	const decoded = /^\s*[[{]/.test(text) ? stringsIn(shallowEnough(tryParse(text))) : [];
 	const inCalls = callsOf(message).flatMap(({ args }) => stringsIn(args));
 	const reasoning = stringsIn(message.additional_kwargs.reasoning_content);
+	const fileNames = filesOf(message).map(({ name }) => name);
 	return withoutBase64(
-		[...(decoded.length > 0 ? decoded : [text]), ...inCalls, ...reasoning].join(' '),
+		[...(decoded.length > 0 ? decoded : [text]), ...inCalls, ...reasoning, ...fileNames].join(' '),
 	);
 }
 

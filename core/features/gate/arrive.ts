@@ -9,6 +9,8 @@ import { Transaction } from '../../storage/transaction';
 import { resultOf } from '../../storage/update';
 import { Authors } from '../../users/authors';
 import { followMerge } from '../../users/merged-keys';
+import { keepUploads, type ReadUpload, readUploads, type Upload } from '../files/keep';
+import { KeptFiles } from '../files/stored';
 import { Pause } from '../hand-off/pause';
 import { type Departure, isFull, release } from './burst';
 import { storableFields } from './fields';
@@ -23,6 +25,8 @@ export interface Incoming extends Pick<
 	'text' | 'sentAt' | 'fields' | 'attachment' | 'files'
 > {
 	messageId?: string;
+	/** The files of its item. */
+	uploads?: Upload[];
 	/** The same for each try of one execution's item. */
 	token?: string;
 }
@@ -39,6 +43,7 @@ type Author = Pick<GateMessage, 'user' | 'userGeneration'>;
 interface Queued {
 	scope: Scope;
 	message: Omit<Arrival, 'at'>;
+	uploads: ReadUpload[];
 	/** Looked up beside the gate's own read. */
 	author: Promise<Author>;
 	resolve(entry: Departure | Waiter): void;
@@ -62,8 +67,13 @@ function place(state: GateState, message: Arrival, isEdit: boolean): GateMessage
 	const isOpen = state.leases.some(({ ids = [] }) => ids.some((id) => id === message.id));
 	if (isEdit && !original && !isOpen) return said;
 	if (original) {
-		const { sentAt, files } = original;
-		state.burst[state.burst.indexOf(original)] = { ...said, sentAt, files: said.files ?? files };
+		const { sentAt, files, uploads } = original;
+		state.burst[state.burst.indexOf(original)] = {
+			...said,
+			sentAt,
+			files: said.files ?? files,
+			uploads: said.uploads ?? uploads,
+		};
 	} else {
 		state.burst.push(said);
 	}
@@ -88,7 +98,7 @@ async function admit(
 	const outcomes: Array<Departure | Waiter> = [];
 	const unanswered = await takeLapsed(tx, scope);
 	const listed = new Set(tx.get(Authors)?.ids);
-	for (const { scope: own, message, author } of queue) {
+	for (const { scope: own, message, uploads: given, author } of queue) {
 		const { token, id, text } = message;
 		const isRetry = tx.get(Gate).burst.some((waiting) => waiting.token === token);
 		const status = isRetry ? undefined : recordSeen(tx, id, text);
@@ -102,9 +112,14 @@ async function admit(
 			await listUnder(own, [user], now);
 			listed.add(user);
 		}
+		const uploads = status && given.length > 0 ? keepUploads(tx, own, given, user) : undefined;
 		const correction =
 			status &&
-			place(tx.edit(Gate), { ...message, at: now, user, userGeneration }, status === 'edit');
+			place(
+				tx.edit(Gate),
+				{ ...message, at: now, user, userGeneration, uploads },
+				status === 'edit',
+			);
 		const { epoch, burst } = tx.get(Gate);
 		if (correction) {
 			unanswered.push(correction);
@@ -123,7 +138,7 @@ async function drain(queue: Queued[]): Promise<void> {
 	for (let first = queue[0]; first; first = queue[0]) {
 		const { scope } = first;
 		try {
-			const reading = { documents: [Pause, ...SEEN_DOCUMENTS] };
+			const reading = { documents: [Pause, KeptFiles, ...SEEN_DOCUMENTS] };
 			const entries = resultOf(
 				await updateGate(scope, reading, (tx) => admit(tx, scope, [...queue])),
 			);
@@ -137,10 +152,11 @@ async function drain(queue: Queued[]): Promise<void> {
 
 /** Adds a message to its conversation's burst. A duplicate, and a burst that is now full, leave at once. */
 export async function arrive(scope: Scope, incoming: Incoming): Promise<Departure | Waiter> {
-	const { messageId, token = randomUUID(), ...given } = incoming;
+	const { messageId, token = randomUUID(), uploads: unread = [], ...given } = incoming;
 	const id = messageId ? idDigest(messageId) : undefined;
 	const message = { ...given, fields: storableFields(given.fields), token, id };
 	checkSize(message);
+	const uploads = unread.length > 0 ? await readUploads(scope, unread) : [];
 	const author = authorOf(scope);
 	// A duplicate never asks for it, and any other message gets the error when it does.
 	author.catch(() => {});
@@ -148,6 +164,6 @@ export async function arrive(scope: Scope, incoming: Incoming): Promise<Departur
 	const queue = queues.get(scope.session.id) ?? [];
 	queues.set(scope.session.id, queue);
 	return await new Promise((resolve, reject) => {
-		if (queue.push({ scope, message, author, resolve, reject }) === 1) void drain(queue);
+		if (queue.push({ scope, message, uploads, author, resolve, reject }) === 1) void drain(queue);
 	});
 }

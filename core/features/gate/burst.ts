@@ -50,9 +50,10 @@ function withoutFields({
 	user,
 	userGeneration,
 	attachment,
+	uploads,
 	isRecorded,
 }: GateMessage): GateMessage {
-	return { token, text, at, user, userGeneration, attachment, isRecorded };
+	return { token, text, at, user, userGeneration, attachment, uploads, isRecorded };
 }
 
 /**

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 
 import type { Events } from '../../lifecycle/events';
 import { type DefinedDocument, defineDocument, UNAFFECTED } from '../../lifecycle/kinds';
+import type { AttachedFile } from '../../messages/attached-files';
 import { cutToChars } from '../../messages/tokens';
 import type { Scope } from '../../scope/scope';
 import { expiresAfter } from '../../storage/documents';
@@ -28,6 +29,8 @@ export interface GateMessage {
 	userGeneration?: string;
 	/** What came with it, such as "photo". `text` names it too. */
 	attachment?: string;
+	/** The names of its files, and where their contents are stored. */
+	uploads?: AttachedFile[];
 	/** It is in the history already, because a colleague wrote after it. */
 	isRecorded?: true;
 }

@@ -1,6 +1,7 @@
 // What an execution keeps of the burst that it is to answer, and whose words those are.
 import type { NewMessage } from '../../conversation/append';
 import { erasedSince, type TurnStart } from '../../conversation/turn-start';
+import { type AttachedFile, withFiles } from '../../messages/attached-files';
 import { plainMessage } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
@@ -61,14 +62,19 @@ export function attributedMessages(
 	return messages.map((said) => (user && isSpeakers(said) ? { ...said, user: user.id } : said));
 }
 
-export function asNewMessage({ token, text, at, user }: GateMessage): NewMessage {
+export function asNewMessage({ token, text, at, user, uploads }: GateMessage): NewMessage {
 	const additional_kwargs = { [GATE_TOKEN]: token };
-	return { record: { ...plainMessage('human', text), additional_kwargs }, at, user: user ?? null };
+	const record = withFiles({ ...plainMessage('human', text), additional_kwargs }, uploads);
+	return { record, at, user: user ?? null };
 }
 
 /** The ID that an entry had at the gate, if the gate stored it. */
 export function gateTokenOf({ message }: ReadEntry): unknown {
 	return message?.additional_kwargs[GATE_TOKEN];
+}
+
+export function uploadsIn(messages: GateMessage[]): AttachedFile[] {
+	return messages.flatMap(({ uploads = [] }) => uploads);
 }
 
 /** A burst's texts as the workflow gets them, in `chatInput`. */

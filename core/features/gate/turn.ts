@@ -7,11 +7,13 @@ import {
 	type NewMessage,
 } from '../../conversation/append';
 import { rewrite } from '../../conversation/rewrite';
+import { withFiles } from '../../messages/attached-files';
 import type { MessageRecord } from '../../messages/codec';
 import { inPlaceOf, type ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { firstPage } from '../../storage/paging';
 import { Transaction } from '../../storage/transaction';
+import { KeptFiles } from '../files/stored';
 import { inTurn } from './lease';
 import { Gate, type GateMessage, updateGate } from './state';
 import {
@@ -21,6 +23,7 @@ import {
 	joinedText,
 	type Ticket,
 	unrecorded,
+	uploadsIn,
 } from './ticket';
 
 /** The bursts whose texts stand in a question as whole lines. No line counts for two of them. */
@@ -68,11 +71,11 @@ function attributed(
 			? { user: authors[0] ?? null }
 			: { user: null, users: authors.flatMap((id) => id ?? []) };
 	const keepsPrompt = isOwnPrompt && authors.length === 1 && missing.length === messages.length;
-	return turn.flatMap((record, index) =>
-		index === 0 && record.type === 'human' && !keepsPrompt
-			? missing.map(asNewMessage)
-			: { record, ...whose },
-	);
+	return turn.flatMap((record, index) => {
+		if (index > 0 || record.type !== 'human') return { record, ...whose };
+		if (!keepsPrompt) return missing.map(asNewMessage);
+		return { record: withFiles(record, uploadsIn(messages)), ...whose };
+	});
 }
 
 /** Replaces a message that was stored as only a label, such as a voice note, with what the agent was asked. */
@@ -88,11 +91,12 @@ async function replaceWithQuestion(
 		const first = entries.find(isOne);
 		if (!first) return undefined;
 		const from = first.position;
-		const entry = inPlaceOf(first, question, scope.store.layout);
+		const entry = inPlaceOf(first, withFiles(question, uploadsIn(messages)), scope.store.layout);
 		return {
 			from,
 			change: (other) => (other.position === from ? entry : isOne(other) ? null : undefined),
-			event: (rewritten) => rewritten,
+			// The files of the deleted messages now belong to the question.
+			event: (rewritten) => ({ ...rewritten, deletedFiles: [] }),
 		};
 	});
 }
@@ -100,8 +104,8 @@ async function replaceWithQuestion(
 export interface Answer {
 	tickets: Ticket[];
 	turn: MessageRecord[];
-	/** Gives the messages their last form. */
-	finish(messages: NewMessage[]): NewMessage[];
+	/** Gives the messages their last form. The update has read `KeptFiles`. */
+	finish(messages: NewMessage[], tx: Transaction): NewMessage[];
 }
 
 /** Stores the turn that answers some bursts. Gives its messages, or undefined if something was erased meanwhile. */
@@ -121,11 +125,13 @@ export async function appendAnswer(
 		);
 		for (const lease of state.leases) if (isOwn(lease.token)) lease.messages = [];
 		state.recorded = state.recorded.filter((token) => !isOwn(token));
-		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt));
+		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt), tx);
 		await appendIn(tx, scope, stored, options);
 		return { stored, missing };
 	};
-	const { result } = await inTurn(scope, () => updateGate(scope, { entries: NEWEST_ENTRY }, store));
+	const { result } = await inTurn(scope, () =>
+		updateGate(scope, { documents: [KeptFiles], entries: NEWEST_ENTRY }, store),
+	);
 	if (!result) return undefined;
 
 	for (const ticket of tickets) ticket.isAnswered = true;
