@@ -1,14 +1,19 @@
 // Replays public conversations: node bench/replay.mjs <tau-airline.json> <kdconv-travel.json>
+// With only the first path, it measures only whether the model is given the IDs that it needs.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 
 import { freshStore, openMemory } from '../scripts/lib/memory.mjs';
 import { append } from '../scripts/lib/turns.mjs';
 import { flawIn, tokensOf } from '../scripts/lib/validity.mjs';
+import { neededIdsTable } from './lib/needed-ids.mjs';
 
 const paths = process.argv.slice(2);
-if (paths.length !== 2) throw new Error('Give the paths of the τ-bench and KdConv files.');
+if (paths.length === 0) throw new Error('Give the paths of the τ-bench and KdConv files.');
 const [agentRuns, dialogues] = paths.map((path) => JSON.parse(readFileSync(path, 'utf8')));
+
+console.log(await neededIdsTable(agentRuns));
+if (!dialogues) process.exit();
 
 const settings = ['keep', 'shorten', 'drop'].flatMap((toolMessages) => [
 	...[1, 2, 3, 5, 8, 50].map((turns) => ({ toolMessages, turns })),

@@ -28,8 +28,10 @@ export { Runtime } from './runtime/runtime';
 export interface Settings {
 	/** A summary when missing. */
 	window?: WindowSettings;
-	/** The most that the model is given. 0 is no limit, which only a window can have. */
+	/** The most that the model is given in all. 0 is no limit. */
 	maxTokens: number;
+	/** The most that a summary and the turns beside it take. */
+	summaryAndTurnsTokens?: number;
 	/** '' for the default. */
 	summaryPrompt?: string;
 	/** For the memory's own model. */
@@ -41,6 +43,8 @@ export interface Settings {
 	/** How long uploaded files are stored. Missing or 0 stores only their names. */
 	keepFilesSeconds?: number;
 	policy: ViewPolicy;
+	/** Reading the whole conversation gives no tool calls or results. */
+	readsOnlySpeech?: boolean;
 	timestamps: Timestamps;
 	timeZone: string;
 	recall?: { tokens: number };
@@ -75,8 +79,6 @@ export interface Assembly extends Partial<
 	edit?: ManagerEdit;
 }
 
-/** The least that holds a short summary and a short turn. */
-const LEAST_SUMMARY_ROOM = 100;
 /** Less than this is the time that an answer took on its way. */
 const LEAST_SKEW_MS = 2000;
 
@@ -151,7 +153,7 @@ function compositionOf(
 		recent: window
 			? windowSource(scope, window)
 			: new SummarySource(scope, { ...model, instructions }, !run.isResumed),
-		leastRecentTokens: window ? 0 : LEAST_SUMMARY_ROOM,
+		recentTokens: settings.summaryAndTurnsTokens,
 		recallTokens: recall?.tokens,
 		facts: facts &&
 			user && {
@@ -181,6 +183,7 @@ export function openMemory(assembly: Assembly): SessionMemory {
 		structuredOutput,
 		onEmpty,
 		edit,
+		readsOnlySpeech: assembly.settings.readsOnlySpeech,
 		memoryTools,
 	});
 }

@@ -7,8 +7,9 @@ import { ConversationDetails } from '../features/hand-off/details';
 import type { Recalled } from '../features/recall';
 import { ManifestDocument } from '../features/recall/stored/segments';
 import { conversationsToSearch } from '../features/recall/user-conversations';
-import type { Message } from '../messages/message';
+import { type Message, textOf } from '../messages/message';
 import { joinTurns } from '../messages/repair';
+import { countMessages } from '../messages/tokens';
 import type { Vector } from '../models/vectors';
 import { type Report, warnOfUnreadable } from '../runtime/observer';
 import type { Scope } from '../scope/scope';
@@ -19,23 +20,29 @@ import { Authors } from '../users/authors';
 import { followMerge } from '../users/merged-keys';
 import { warnOfWithheld } from '../users/workflows';
 import { quotedFrom } from '../view/quoted';
-import type { RecentSource } from '../view/source';
-import type { Timestamps } from '../view/timestamps';
+import { withFirstLine } from '../view/shown-turn';
+import type { Recent, RecentSource } from '../view/source';
+import { type Timestamps, TODAY_TOKENS, todayLine } from '../view/timestamps';
+import { shortenedToolsIn } from '../view/tool-results';
 import type { Shown } from './kept-histories';
 
 export interface Composition {
-	/** 0 for no limit. */
+	/** The limit on all parts together. 0 for no limit. */
 	maxTokens: number;
 	timestamps: Timestamps;
 	recent: RecentSource;
-	/** The fewest tokens that the recent turns need. */
-	leastRecentTokens: number;
+	/** The limit on a summary and the turns beside it. */
+	recentTokens?: number;
 	recallTokens?: number;
 	facts?: { source: FactsSource; tokens: number };
 }
 
 export interface View extends Report {
 	messages: Message[];
+	/** The tools whose results were shortened, one for each result. Missing when there are none. */
+	shortenedResults?: string[];
+	/** How many turns lost their tool calls or a part of their text. Missing when none did. */
+	cutTurns?: number;
 }
 
 export interface Composed {
@@ -51,21 +58,60 @@ export interface Composed {
 
 /** A smaller share would hold only its heading. */
 const LEAST_USEFUL_TOKENS = 30;
+const LEAST_ROOM_FOR_BOTH = 300;
 /** The token limit for the agent's own notes when Learn Facts, which normally sets it, is off. */
 const NOTES_TOKENS = 400;
 
-/** Facts and recall keep their shares even when unused, so that the number of recent turns is steady. */
-function divide({ maxTokens, leastRecentTokens, recallTokens = 0 }: Composition, factTokens = 0) {
-	const limit = maxTokens || Infinity;
-	let recent = limit;
-	const take = (wanted: number, share: number) => {
-		const room = Math.floor(Math.min(wanted, limit * share, recent - leastRecentTokens));
-		if (room < Math.min(wanted, LEAST_USEFUL_TOKENS)) return 0;
-		recent -= room;
+function roomOfConversation({ maxTokens, recentTokens = Infinity }: Composition) {
+	return maxTokens && maxTokens < recentTokens
+		? { room: maxTokens, setting: 'Max Size of What the Model Sees' }
+		: { room: recentTokens, setting: 'Max Token Limit' };
+}
+
+/** Under a limit on the whole, the conversation comes first, then the facts, and then Recall. */
+async function divideRest(
+	{ observer }: Scope,
+	{ maxTokens }: Composition,
+	{ summary, turns, today }: Recent,
+	wanted: { facts: number; recall: number },
+) {
+	if (!maxTokens || wanted.facts + wanted.recall === 0) return wanted;
+	const conversation = [...(summary?.messages ?? []), ...turns.flatMap(({ messages }) => messages)];
+	const needsToday = today === 'wanted' || (today === 'needless' && wanted.recall > 0);
+	let left = maxTokens - (await countMessages(conversation)) - (needsToday ? TODAY_TOKENS : 0);
+	const take = (tokens: number, most: number) => {
+		const room = Math.min(tokens, Math.floor(most));
+		if (room < Math.min(tokens, LEAST_USEFUL_TOKENS)) return 0;
+		left -= room;
 		return room;
 	};
-	const rooms = { facts: take(factTokens, 1 / 4), recall: take(recallTokens, 1 / 2) };
-	return { ...rooms, recent };
+	// The facts may need far less than their size, so they leave Recall half of the rest.
+	const facts = take(wanted.facts, wanted.recall && left >= LEAST_ROOM_FOR_BOTH ? left / 2 : left);
+	const recall = take(wanted.recall, left);
+	if ((wanted.facts && !facts) || (wanted.recall && !recall)) {
+		observer.warn(
+			'The conversation leaves no room for recalled turns or facts. Raise Max Size of What the Model Sees, or give the model fewer turns.',
+		);
+	}
+	return { facts, recall };
+}
+
+/** The newest turn with the excerpts before it, and today's date if dated text needs it and nothing else tells it. */
+function ending(
+	scope: Scope,
+	{ turns, today }: Recent,
+	excerpts: Message[],
+	hasFacts: boolean,
+): Message[][] {
+	const newest = turns.findLast(({ messages }) => messages.length > 0)?.messages ?? [];
+	// The facts end with today's date.
+	if (hasFacts || today === 'told') return [excerpts, newest];
+	const line = todayLine({ now: scope.now(), timeZone: scope.timeZone });
+	const [quoted] = excerpts;
+	if (quoted)
+		return [excerpts.with(0, { ...quoted, content: `${textOf(quoted.content)}\n${line}` }), newest];
+	const [question] = newest;
+	return [question && today === 'wanted' ? newest.with(0, withFirstLine(question, line)) : newest];
 }
 
 /**
@@ -81,36 +127,33 @@ export async function compose(
 ): Promise<Composed> {
 	const { user, observer } = scope;
 	const { timestamps, facts, recallTokens } = composition;
-	let rooms = divide(composition, facts?.tokens);
-	if ((recallTokens && !rooms.recall) || (facts?.tokens && !rooms.facts)) {
-		observer.warn(
-			'The token limit is too small to leave room for recalled turns or facts. Raise it.',
-		);
-	}
+	const recalls = !!question && !!recallTokens;
 
 	const documents: AnyDocument[] = user ? [Authors] : [];
-	if (question && rooms.recall) documents.push(ManifestDocument);
+	if (recalls) documents.push(ManifestDocument);
 	if (scope.userName) documents.push(ConversationDetails);
-	const readRecent = () => composition.recent.read({ room: rooms.recent, timestamps, documents });
 	const givenUserId = user?.id;
-	const [first, shelf, listed] = await Promise.all([
-		readRecent(),
+	const [recent, shelf, listed] = await Promise.all([
+		composition.recent.read({ ...roomOfConversation(composition), timestamps, documents }),
 		user && followMerge(scope, user, KNOWLEDGE),
-		user && question && rooms.recall ? conversationsToSearch(user) : undefined,
+		user && recalls ? conversationsToSearch(user) : undefined,
 	]);
 	// If the User Key was merged, the list is that of the old key, and Recall reads the right one itself.
 	const conversations = user?.id === givenUserId ? listed : undefined;
 	const notes =
 		shelf && !facts ? knowledgeIn(scope, shelf).facts.filter(({ byAgent }) => byAgent) : [];
-	// Notes get a share only where there are some. Under a limit, the recent turns must then be fitted again.
-	if (notes.length > 0) rooms = divide(composition, NOTES_TOKENS);
-	const recent = notes.length > 0 && composition.maxTokens ? await readRecent() : first;
 	const { head, turns, summary, nextOrdinal } = recent;
 	const entriesInView = turns.flatMap((turn) => turn.entries);
 	warnOfUnreadable(observer, entriesInView);
 	const audience = { otherWriters, inView: entriesInView };
 	const isPrivate = !!user && (await mayShowPrivate(scope, user.id, head, audience));
 	if (isPrivate && shelf && hasWithheldKnowledge(scope, shelf)) warnOfWithheld(scope);
+
+	const factTokens = facts?.tokens ?? (notes.length > 0 ? NOTES_TOKENS : 0);
+	const rooms = await divideRest(scope, composition, recent, {
+		facts: isPrivate ? factTokens : 0,
+		recall: recalls ? recallTokens : 0,
+	});
 
 	let recalling: Promise<Recalled> | Recalled = { messages: [], turns: 0, quoted: [] };
 	let vector: Promise<Vector | undefined> | undefined;
@@ -143,22 +186,24 @@ export async function compose(
 	// Both read messages from the store, so they run side by side.
 	const [recalled, known] = await Promise.all([recalling, showFacts()]);
 
-	const inView = turns.map((turn) => turn.messages);
+	const inView = turns.map((turn) => turn.messages).filter(({ length }) => length > 0);
 	// The newest turn stays next to the question, which often refers to it.
 	const messages = joinTurns([
 		known?.messages ?? [],
 		summary?.messages ?? [],
 		...inView.slice(0, -1),
-		recalled.messages,
-		...inView.slice(-1),
+		...ending(scope, recent, recalled.messages, !!known?.messages.length),
 	]);
 	const recalledTurns = recallTokens === undefined ? undefined : recalled.turns;
+	const shortenedResults = shortenedToolsIn(messages);
 	const view = {
 		messages,
 		turns: turns.length,
 		parts: { facts: known?.messages, summary: summary?.messages, recalled: recalled.messages },
 		summary: summary?.text,
 		recalledTurns,
+		shortenedResults: shortenedResults.length > 0 ? shortenedResults : undefined,
+		cutTurns: recent.cutTurns || undefined,
 		facts: known?.facts.map(({ text }) => text),
 		factsLeftOut: known?.leftOut,
 	};

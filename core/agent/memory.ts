@@ -1,12 +1,13 @@
 import { BaseMemory } from '@langchain/core/memory';
 import type { BaseMessage } from '@langchain/core/messages';
 
-import { type ManagerEdit, SessionChatHistory } from '../conversation/chat-history';
+import { type HistoryOptions, SessionChatHistory } from '../conversation/chat-history';
 import { toLangChain } from '../messages/langchain';
 import { plainMessage, replyRecord } from '../messages/message';
 import type { Scope } from '../scope/scope';
 import { type JsonObject, shallowEnough } from '../util/json';
 import { Round, type RoundOptions } from './round';
+import { asBufferString } from '../messages/transcript';
 
 function textAt(values: JsonObject, key: string): string {
 	const [only, ...others] = Object.values(values);
@@ -18,11 +19,13 @@ function textAt(values: JsonObject, key: string): string {
 
 /** What an agent is handed: the composed view on loading, and the chat history for the rest. */
 export class SessionMemory extends BaseMemory {
-	// n8n's agents read these four, as they do on LangChain's BaseChatMemory.
+	// n8n's agents read these three, as they do on LangChain's BaseChatMemory.
 	readonly memoryKey = 'chat_history';
 	readonly inputKey = 'input';
 	readonly outputKey = 'output';
-	readonly returnMessages = true;
+
+	/** Code for a plain prompt template sets this to false, and then gets the history as one text. */
+	returnMessages = true;
 
 	readonly chatHistory: SessionChatHistory;
 
@@ -30,7 +33,7 @@ export class SessionMemory extends BaseMemory {
 	readonly #round: Round;
 	readonly #scope: Scope;
 
-	constructor(options: RoundOptions & { edit?: ManagerEdit }) {
+	constructor(options: RoundOptions & Pick<HistoryOptions, 'edit' | 'readsOnlySpeech'>) {
 		super();
 		this.#scope = options.scope;
 		this.#round = new Round(options);
@@ -49,10 +52,12 @@ export class SessionMemory extends BaseMemory {
 		return [this.memoryKey];
 	}
 
-	async loadMemoryVariables(values: JsonObject): Promise<{ chat_history: BaseMessage[] }> {
+	async loadMemoryVariables(values: JsonObject): Promise<{ chat_history: BaseMessage[] | string }> {
 		const input = values[this.inputKey];
 		const messages = await this.#round.load(typeof input === 'string' ? input : undefined);
-		return { chat_history: messages.map(toLangChain) };
+		return {
+			chat_history: this.returnMessages ? messages.map(toLangChain) : asBufferString(messages),
+		};
 	}
 
 	async saveContext(inputValues: JsonObject, outputValues: JsonObject): Promise<void> {

@@ -24,6 +24,7 @@ import {
 	type KeptHistories,
 	type Shown,
 } from './kept-histories';
+import { withoutRepeatedQuestion } from './repeated-question';
 import type { Run } from './run';
 import { type MemoryTools, toolUseIn } from './tool/turn-notes';
 
@@ -180,12 +181,13 @@ export class Round {
 		this.loaded = undefined;
 		if (options.ordinal) this.notes.ordinal = options.ordinal + 1;
 
+		const unstored = await withoutRepeatedQuestion(scope, this.options.run, records);
 		const finish = (messages: NewMessage[]) => toolUse?.applyTo(messages) ?? messages;
 		let stored: NewMessage[] | undefined;
 		if (tickets.length > 0) {
-			stored = await appendAnswer(scope, { tickets, turn: records, finish }, options);
+			stored = await appendAnswer(scope, { tickets, turn: unstored, finish }, options);
 		} else {
-			const messages = finish(records.map((record) => ({ record })));
+			const messages = finish(unstored.map((record) => ({ record })));
 			if ((await appendMessages(scope, messages, options)) === 'done') stored = messages;
 		}
 

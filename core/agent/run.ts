@@ -16,6 +16,8 @@ export interface Run {
 	unfinished(): MessageRecord[][];
 	/** Told when an array from `record` or `unfinished` could not be stored, so a retry is no repeat. */
 	notStored(turn: MessageRecord[]): void;
+	/** Told of a question that is being stored. Gives the name of another agent that has just stored the same. */
+	claimQuestion?(sessionId: string, question: string): string | undefined;
 	/** Asked when the memory closes: another round or another try of this run will follow. */
 	continues(): boolean;
 	/**

@@ -25,6 +25,8 @@ export type ManagerEdit =
 export interface HistoryOptions {
 	scope: Scope;
 	edit?: ManagerEdit;
+	/** Reads leave tool calls and results out. Never set for a caller that writes back what it has read. */
+	readsOnlySpeech?: boolean;
 	/** Stores what an agent hands over. */
 	save: (records: MessageRecord[]) => Promise<void>;
 }
@@ -56,7 +58,7 @@ export class SessionChatHistory extends BaseListChatMessageHistory {
 
 	/** The whole transcript, unrepaired, with tool traffic hidden from chat windows. */
 	async getMessages(): Promise<BaseMessage[]> {
-		const { scope } = this.#options;
+		const { scope, readsOnlySpeech } = this.#options;
 		const edit = this.#reads++ === 0 ? this.#edit : undefined;
 		if (edit && edit.kind !== 'deleteLast') return [];
 		return await scope.observer.step('read', async (report) => {
@@ -67,6 +69,7 @@ export class SessionChatHistory extends BaseListChatMessageHistory {
 				: pagesOf(scope.session, 'oldest');
 			for await (const { entries } of pages) {
 				for (const { message, position } of entries) {
+					if (message && readsOnlySpeech && isToolTraffic(message)) continue;
 					if (message) messages.push(await paced(() => forChatWindow(message)));
 					else unreadable.push({ position, raw: '' });
 				}

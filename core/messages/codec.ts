@@ -10,7 +10,7 @@ import {
 	shallowEnough,
 	tryParse,
 } from '../util/json';
-import { cutToChars } from './tokens';
+import { shortenToChars } from './shorten-json';
 
 /** A message as it is stored: LangChain's fields beside its `type`, unchecked. */
 export type MessageRecord = JsonObject & { type: string };
@@ -41,7 +41,7 @@ export interface Stamp {
 const FORMAT = 2;
 export const MAX_MESSAGE_BYTES = 10 * 2 ** 20;
 /** A tool result past this size is stored with a short form of itself, for reads that need no more. */
-const BRIEF_FROM_CHARS = 100_000;
+export const BRIEF_FROM_CHARS = 100_000;
 export const BRIEF_CHARS = 9000;
 
 // JSON.stringify escapes a surrogate only when it is a lone one.
@@ -72,7 +72,7 @@ function checkSize(record: MessageRecord): void {
 function briefOf({ type, content, name, tool_call_id }: MessageRecord, stamp: JsonObject) {
 	if (type !== 'tool' || typeof content !== 'string' || content.length < BRIEF_FROM_CHARS)
 		return undefined;
-	const short = storable(cutToChars(content, BRIEF_CHARS));
+	const short = storable(shortenToChars(content, BRIEF_CHARS));
 	return JSON.stringify({ type, content: short, name, tool_call_id, [STAMP]: stamp });
 }
 

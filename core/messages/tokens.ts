@@ -94,11 +94,15 @@ async function endWithin(text: string, end: 'start' | 'finish', tokens: number):
 }
 
 /** Gives the text, or as much of both its ends as fits, with a notice between them. */
-export async function cutToTokens(text: string, tokens: number): Promise<string> {
+export async function cutToTokens(
+	text: string,
+	tokens: number,
+	cutNotice = CUT_NOTICE,
+): Promise<string> {
 	// A token is at least one byte.
 	if (text.length <= tokens && Buffer.byteLength(text) <= tokens) return text;
 	if ((await countTokens(text, tokens)) <= tokens) return text;
-	const notice = tokens < LEAST_TOKENS_FOR_NOTICE ? '…' : CUT_NOTICE;
+	const notice = tokens < LEAST_TOKENS_FOR_NOTICE ? '…' : cutNotice;
 	// Pieces can count differently once joined, so the whole is counted too.
 	for (let room = tokens - (await countChunk(notice)); room > 0; room -= 2) {
 		const start = await endWithin(text, 'start', Math.ceil(room / 2));

@@ -98,15 +98,16 @@ export function pairToolCalls(messages: Message[]): Message[] {
 
 // Anthropic limits the characters and OpenAI the length.
 const PORTABLE_ID = /^[\w-]{1,40}$/;
+/** Nine letters and digits is the one form that Mistral takes too. */
+export const SHORT_ID_CHARS = 9;
 
-/** Renames calls whose ID is repeated or not portable. Results must follow in the calls' order. */
-export function withUniqueCallIds(messages: Message[]): Message[] {
+/** Renames calls whose ID is repeated, too long or not portable. Results must follow in the calls' order. */
+export function withUniqueCallIds(messages: Message[], maxLength = Infinity): Message[] {
 	const used = new Set<string>();
 	const claim = (wanted: string) => {
 		let id = wanted;
-		while (used.has(id) || !PORTABLE_ID.test(id)) {
-			// Nine letters and digits is the one form that Mistral takes too.
-			id = hash('sha256', `${used.size}:${id}`).slice(0, 9);
+		while (used.has(id) || !PORTABLE_ID.test(id) || id.length > maxLength) {
+			id = hash('sha256', `${used.size}:${id}`).slice(0, SHORT_ID_CHARS);
 		}
 		used.add(id);
 		return id;

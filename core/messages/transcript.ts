@@ -26,13 +26,14 @@ export function withoutBase64(text: string): string {
 
 /** Someone's words for a transcript: no line of them passes for another speaker's, or for a notice. */
 export function asQuotation(text: string): string {
-	return escapeNotices(withoutBase64(storable(text))).replace(
-		LINE_START,
-		(_start, label: string) => {
-			const seen = asSeen(label).trim();
-			return LABEL.test(seen) || LOOK_ALIKE.test(seen) ? '(quoted) ' : '';
-		},
-	);
+	return withLabelsQuoted(escapeNotices(withoutBase64(storable(text))));
+}
+
+function withLabelsQuoted(text: string): string {
+	return text.replace(LINE_START, (_start, label: string) => {
+		const seen = asSeen(label).trim();
+		return LABEL.test(seen) || LOOK_ALIKE.test(seen) ? '(quoted) ' : '';
+	});
 }
 
 export function speakerOf(message: Message): string {
@@ -42,6 +43,12 @@ export function speakerOf(message: Message): string {
 	return message.type === 'human' ? 'Sub-agent task' : 'Sub-agent';
 }
 
+function callLinesOf(message: Message): string[] {
+	return callsOf(message).map(
+		(call) => `Tool call: ${asQuotation(`${call.name} ${JSON.stringify(call.args)}`)}`,
+	);
+}
+
 /** A message's lines, each of which starts with its speaker. */
 export function linesOf(message: Message): string[] {
 	if (isFiller(message)) return [];
@@ -49,8 +56,18 @@ export function linesOf(message: Message): string[] {
 	const said = isWordless(content)
 		? []
 		: [`${speakerOf(message)}: ${asQuotation(textOf(content))}`];
-	const calls = callsOf(message).map(
-		(call) => `Tool call: ${asQuotation(`${call.name} ${JSON.stringify(call.args)}`)}`,
-	);
-	return [...said, ...calls];
+	return [...said, ...callLinesOf(message)];
+}
+
+/** A view as one text, with the labels that LangChain's memories use. Its notices are already escaped. */
+export function asBufferString(view: Message[]): string {
+	const labels = { human: 'Human', ai: 'AI', system: 'System', tool: 'Tool' };
+	const lines = view.flatMap((message) => {
+		const { type, content } = message;
+		const said = isWordless(content)
+			? []
+			: [`${labels[type]}: ${withLabelsQuoted(textOf(content))}`];
+		return [...said, ...callLinesOf(message)];
+	});
+	return lines.join('\n');
 }

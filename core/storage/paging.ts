@@ -1,5 +1,5 @@
 // Reads a session in pages that are bounded by count and by bytes.
-import { BRIEF_CHARS } from '../messages/codec';
+import { BRIEF_CHARS, BRIEF_FROM_CHARS } from '../messages/codec';
 import { mapText, textOf } from '../messages/message';
 import { cutToChars } from '../messages/tokens';
 import {
@@ -19,6 +19,7 @@ import {
 	type Store,
 } from './contract';
 import { paced } from '../util/timing';
+import { shortenToChars } from '../messages/shorten-json';
 
 export const PAGE_BYTES = 2 * 2 ** 20;
 export const PAGE_ENTRIES = 1000;
@@ -30,6 +31,8 @@ const READ_TOGETHER = 200;
 export interface TextLimits {
 	resultChars?: number;
 	textChars?: number;
+	/** The reader shortens tool results itself, so only huge ones are shortened here. */
+	shortensResults?: boolean;
 	/** A large message's attachments become their labels. */
 	textOnly?: boolean;
 }
@@ -55,14 +58,26 @@ export interface Page extends Omit<Snapshot, 'entries'> {
 	entries: ReadEntry[];
 }
 
+function charsNeeded({ message }: ReadEntry, limits: TextLimits): number {
+	const { resultChars = Infinity, textChars = Infinity } = limits;
+	if (message?.type !== 'tool') return textChars;
+	return Math.max(Math.min(resultChars, textChars), limits.shortensResults ? BRIEF_FROM_CHARS : 0);
+}
+
 /** Shortens a long entry. Its `raw` is dropped, so that the full text can be garbage-collected. */
 export function abridged(entry: ReadEntry, limits: TextLimits): ReadEntry {
 	const { message, raw } = entry;
-	const forResult = message?.type === 'tool' ? limits.resultChars : undefined;
-	const chars = Math.min(forResult ?? Infinity, limits.textChars ?? Infinity);
+	const chars = charsNeeded(entry, limits);
 	if (raw.length <= chars * 2) return entry;
+	// A huge result is shortened as its brief was, so that it reads the same with and without one.
+	const isLikeBrief = (text: string) =>
+		message?.type === 'tool' && text.length >= BRIEF_FROM_CHARS && chars >= BRIEF_CHARS;
 	const whole = message && (limits.textOnly ? textOf(message.content) : message.content);
-	const content = whole && mapText(whole, (text) => cutToChars(text, chars));
+	const content =
+		whole &&
+		mapText(whole, (text) =>
+			isLikeBrief(text) ? shortenToChars(text, chars) : cutToChars(text, chars),
+		);
 	return { ...entry, raw: '', message: message && { ...message, content: content ?? '' } };
 }
 

@@ -1,82 +1,72 @@
-import { isToolTraffic, type Message, plainMessage, textOf } from '../messages/message';
-import { isFiller, repairTurn } from '../messages/repair';
-import { countMessages, countTokens, cutToTokens } from '../messages/tokens';
+import type { Message } from '../messages/message';
+import { countMessages } from '../messages/tokens';
 import type { Turn } from '../messages/turns';
-import { shortenResults, type ShownTurn, withoutToolTraffic } from './shown-turn';
+import type { ViewPolicy } from '../scope/scope';
+import { type Placed, placeShortened } from './shorten-turns';
+import type { ShownTurn, ShowTurn } from './shown-turn';
+import { RECENT_TURNS, shortenResults } from './tool-results';
 
 export interface Fit {
 	/** The newest turns that fit, oldest first. */
 	turns: ShownTurn[];
-	/** The tokens of each of them. */
+	/** The tokens that each of them needs once it is no longer recent, if it is not shortened to fit. */
 	sizes: number[];
 	/** No turn was left out. */
 	complete: boolean;
 	/** The newest turn was too large by itself. */
 	shrunk: boolean;
+	/** How many turns lost their tool calls or a part of their text. */
+	cutTurns: number;
 }
 
-function saidBy(messages: Message[], type: Message['type']): string {
-	const spoken = messages.filter((message) => message.type === type && !isToolTraffic(message));
-	return spoken.map((message) => textOf(message.content)).join('\n\n');
+/** An empty turn counts as one token, so that a long run of empty turns also reaches the limit. */
+async function sizeOf(messages: Message[], ceiling: number): Promise<number> {
+	return Math.max(await countMessages(messages, ceiling), 1);
 }
 
-/**
- * Reduces a turn to its question and answer. Each gets half of the budget, plus whatever the other does
- * not use.
- */
-async function cutExchange(messages: Message[], budget: number): Promise<Message[]> {
-	const question = saidBy(messages, 'human');
-	const answer = saidBy(messages, 'ai');
-	const room = budget - (await countMessages([plainMessage('human', ''), plainMessage('ai', '')]));
-	const answerShare = Math.min(await countTokens(answer, room), Math.ceil(room / 2));
-	const cutQuestion = await cutToTokens(question, room - answerShare);
-	const cutAnswer = await cutToTokens(answer, room - (await countTokens(cutQuestion)));
-	return [plainMessage('human', cutQuestion), plainMessage('ai', cutAnswer)];
-}
-
-/**
- * Makes a turn fit by first shortening tool results, then dropping tool messages, and last cutting the
- * middle of its texts.
- */
-async function shrink(messages: Message[], budget: number): Promise<Message[]> {
-	const results = messages.filter((message) => message.type === 'tool').length;
-	const attempts = [
-		async () => messages,
-		() => shortenResults(messages, Math.floor(budget / 2 / Math.max(results, 1))),
-		async () => repairTurn(withoutToolTraffic(messages).filter((message) => !isFiller(message))),
-		() => cutExchange(messages, budget),
-	];
-	for (const attempt of attempts) {
-		const smaller = await attempt();
-		if (smaller.length > 0 && (await countMessages(smaller, budget)) <= budget) return smaller;
+/** The turns as they are, or undefined if they do not all fit. */
+async function placeWhole(newestFirst: Turn[], budget: number, show: ShowTurn) {
+	const placed: Placed[] = [];
+	let room = budget;
+	for (const turn of newestFirst) {
+		const whole = await show(turn);
+		const size = await sizeOf(whole.messages, room);
+		if (size > room) return undefined;
+		placed.push({ whole, messages: whole.messages, isCut: false });
+		room -= size;
 	}
-	return [];
+	return placed;
 }
 
-/** Takes whole turns from the newest back. The newest is shrunk when even it is too large. */
+export async function allFit(turns: Turn[], budget: number, show: ShowTurn): Promise<boolean> {
+	return (await placeWhole(turns.toReversed(), budget, show)) !== undefined;
+}
+
+/** Takes turns from the newest back, and shortens them before it leaves any out. */
 export async function fitTurns(
 	stored: Turn[],
 	budget: number,
-	show: (turn: Turn) => Promise<ShownTurn>,
+	show: ShowTurn,
+	policy: ViewPolicy,
 ): Promise<Fit> {
-	const turns: ShownTurn[] = [];
+	const resultTokens = policy.toolMessages === 'shorten' ? policy.toolResultTokens : Infinity;
+	const newestFirst = stored.toReversed();
+	const placed =
+		(await placeWhole(newestFirst, budget, show)) ??
+		(await placeShortened(newestFirst, budget, show, resultTokens));
 	const sizes: number[] = [];
-	let room = budget;
-	let shrunk = false;
-	for (const turn of stored.toReversed()) {
-		const shown = await show(turn);
-		let size = await countMessages(shown.messages, room);
-		if (size > room) {
-			if (turns.length > 0) break;
-			shown.messages = await shrink(shown.messages, room);
-			size = room;
-			shrunk = true;
-		}
-		turns.push(shown);
-		// An empty turn counts as one token, so that a long run of empty turns also reaches the limit.
-		sizes.push(Math.max(size, 1));
-		room -= Math.max(size, 1);
+	for (const [age, { whole }] of placed.entries()) {
+		const shortensLater = age < RECENT_TURNS && resultTokens < Infinity;
+		const lasting = shortensLater
+			? await shortenResults(whole.messages, resultTokens)
+			: whole.messages;
+		sizes.push(Math.min(await sizeOf(lasting, budget), budget));
 	}
-	const complete = turns.length === stored.length;
-	return { turns: turns.reverse(), sizes: sizes.reverse(), complete, shrunk };
+	return {
+		turns: placed.map(({ whole, messages }) => ({ ...whole, messages })).reverse(),
+		sizes: sizes.reverse(),
+		complete: placed.length === stored.length,
+		shrunk: placed[0]?.isCut ?? false,
+		cutTurns: placed.filter(({ isCut }) => isCut).length,
+	};
 }

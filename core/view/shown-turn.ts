@@ -2,8 +2,7 @@
 import { withUsedToolsApart } from '../messages/agent-text';
 import {
 	type Block,
-	type Content,
-	isMedia,
+	callsOf,
 	isToolTraffic,
 	isWordless,
 	KIND,
@@ -13,18 +12,20 @@ import {
 	plainMessage,
 	textOf,
 } from '../messages/message';
-import { escapeNotices } from '../messages/notices';
+import { escapeNotices, NOTICES } from '../messages/notices';
 import { repairTurn } from '../messages/repair';
-import { cutToTokens } from '../messages/tokens';
-import type { Turn } from '../messages/turns';
+import type { ReadEntry, Turn } from '../messages/turns';
 import type { ViewPolicy } from '../scope/scope';
 import type { Position } from '../storage/contract';
 import { paced } from '../util/timing';
+import { RECENT_RESULT_TOKENS, shortenResults, tokensForEachResult } from './tool-results';
 
 /** A stored turn with the messages that the model gets for it. */
 export interface ShownTurn extends Turn {
 	messages: Message[];
 }
+
+export type ShowTurn = (turn: Turn) => Promise<ShownTurn>;
 
 /** A line to show before the entry at a position. */
 export type DateLines = ReadonlyMap<Position, string>;
@@ -53,47 +54,58 @@ function withNoticesEscaped(message: Message): Message {
 	return inUserRole ? { ...message, content: mapText(message.content, escapeNotices) } : message;
 }
 
-function after(line: string, content: Content): Content {
-	return typeof content === 'string'
-		? `${line}\n${content}`
-		: [{ type: 'text', text: line }, ...content];
+export function withFirstLine(message: Message, line: string): Message {
+	const { content } = message;
+	if (typeof content === 'string') return { ...message, content: `${line}\n${content}` };
+	return { ...message, content: [{ type: 'text', text: line }, ...content] };
 }
 
-/** The turn's messages under the tool policy's `drop`, and otherwise as they were stored. */
-export function spokenIn(turn: Turn, policy: ViewPolicy): Message[] {
-	const messages = turn.entries.flatMap(({ message, forgotten }) =>
-		message && !forgotten ? withUsedToolsApart(message) : [],
-	);
-	return policy.toolMessages === 'drop' ? withoutToolTraffic(messages) : messages;
+/** What stands for a forgotten message, so that repair does not take it for one that was never there. */
+function placeholderFor(forgotten: Message): Message | undefined {
+	// The arguments of a call may hold what was forgotten. Repair supplies a call without any for its result.
+	if (callsOf(forgotten).length > 0) return undefined;
+	const { type, tool_call_id, name } = forgotten;
+	const placeholder = plainMessage(type, NOTICES.forgotten);
+	if (type === 'tool') return { ...placeholder, tool_call_id, name };
+	const kind = kindOf(forgotten);
+	return kind ? { ...placeholder, additional_kwargs: { [KIND]: kind } } : placeholder;
 }
 
-function dated(turn: Turn, dates: DateLines | undefined): Message[] {
-	return turn.entries.flatMap(({ message: stored, position, forgotten }) => {
-		if (!stored || forgotten) return [];
-		const message = withNoticesEscaped(withoutSignedThinking(stored));
-		const line = dates?.get(position);
+/** The entries that a model may read. A turn that is forgotten as a whole has none. */
+export function entriesForModel({ entries }: Turn): Array<ReadEntry & { message: Message }> {
+	if (entries.every(({ message, forgotten }) => !message || forgotten)) return [];
+	return entries.flatMap((entry) => {
+		const message =
+			entry.message && entry.forgotten ? placeholderFor(entry.message) : entry.message;
+		return message ? { ...entry, message } : [];
+	});
+}
+
+function dated(turn: Turn, dates: DateLines): Message[] {
+	return entriesForModel(turn).flatMap(({ message: stored, position, forgotten }) => {
+		const message = forgotten ? stored : withNoticesEscaped(withoutSignedThinking(stored));
+		const line = dates.get(position);
 		if (!line) return withUsedToolsApart(message);
 		// Models imitate dates that they see in their own past replies, so a date is only ever shown in the
 		// user's role.
 		return message.type === 'human'
-			? { ...message, content: after(line, message.content) }
+			? withFirstLine(message, line)
 			: [plainMessage('human', line), ...withUsedToolsApart(message)];
 	});
 }
 
 export async function showTurn(
 	turn: Turn,
-	policy: ViewPolicy,
-	dates?: DateLines,
+	{ toolMessages, toolResultTokens }: ViewPolicy,
+	{ dates, isRecent }: { dates: DateLines; isRecent: boolean },
 ): Promise<ShownTurn> {
-	let messages = await paced(() => {
+	const messages = await paced(() => {
 		const stored = dated(turn, dates);
-		return repairTurn(policy.toolMessages === 'drop' ? withoutToolTraffic(stored) : stored);
+		return repairTurn(toolMessages === 'drop' ? withoutToolTraffic(stored) : stored);
 	});
-	if (policy.toolMessages === 'shorten') {
-		messages = await shortenResults(messages, policy.toolResultTokens);
-	}
-	return { ...turn, messages };
+	if (toolMessages !== 'shorten') return { ...turn, messages };
+	const share = isRecent ? await tokensForEachResult(messages, RECENT_RESULT_TOKENS) : 0;
+	return { ...turn, messages: await shortenResults(messages, Math.max(share, toolResultTokens)) };
 }
 
 /** What the model said beside a call stays, because the conversation may refer to it. */
@@ -105,19 +117,4 @@ export function withoutToolTraffic(messages: Message[]): Message[] {
 		const kind = kindOf(message);
 		return kind ? { ...words, additional_kwargs: { [KIND]: kind } } : words;
 	});
-}
-
-export async function shortenResults(messages: Message[], tokens: number): Promise<Message[]> {
-	const shortened: Message[] = [];
-	for (const message of messages) {
-		if (message.type !== 'tool') {
-			shortened.push(message);
-			continue;
-		}
-		const text = textOf(message.content);
-		const cut = await cutToTokens(text, tokens);
-		const hasMedia = typeof message.content !== 'string' && message.content.some(isMedia);
-		shortened.push(cut === text && !hasMedia ? message : { ...message, content: cut });
-	}
-	return shortened;
 }

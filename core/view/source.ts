@@ -4,8 +4,9 @@ import type { Scope } from '../scope/scope';
 import type { Position } from '../storage/contract';
 import type { AnyDocument } from '../storage/documents';
 import type { Page, TextLimits } from '../storage/paging';
-import { type ShownTurn, showTurn } from './shown-turn';
-import { dateLines, type Timestamps } from './timestamps';
+import { type ShownTurn, type ShowTurn, showTurn } from './shown-turn';
+import { datesOf, type Timestamps, TODAY_TOKENS } from './timestamps';
+import { RECENT_TURNS } from './tool-results';
 
 /** The conversation's own part of a view: its newest turns, and the summary of the older ones. */
 export interface Recent {
@@ -15,11 +16,16 @@ export interface Recent {
 	/** The number for the coming turn, where the window needs turns numbered. */
 	nextOrdinal?: number;
 	head: Page;
+	/** How many turns lost their tool calls or a part of their text to the token limit. */
+	cutTurns: number;
+	today: Renderer['today'];
 }
 
 export interface RecentRequest {
 	/** In tokens. Infinity for no limit. */
 	room: number;
+	/** The label of the setting that gives that room, for warnings. */
+	setting: string;
 	timestamps: Timestamps;
 	/** Other sources' documents, read in the same round trip. */
 	documents: AnyDocument[];
@@ -42,13 +48,44 @@ export function textLimitsFor({ policy }: Scope, room: number): TextLimits {
 	return {
 		resultChars: chars(Math.min(resultTokens[policy.toolMessages], room)),
 		textChars: chars(room),
+		shortensResults: policy.toolMessages !== 'drop',
 	};
 }
 
-/** Returns a function that renders one of these turns. It needs all of them to decide which ones get a date. */
-export function turnRenderer(scope: Scope, turns: Turn[], timestamps: Timestamps) {
-	const dates = dateLines(turns, timestamps, { now: scope.now(), timeZone: scope.timeZone });
-	return (turn: Turn): Promise<ShownTurn> => showTurn(turn, scope.policy, dates);
+/** In less room than this, today's date would take too much from the conversation. */
+const LEAST_ROOM_FOR_TODAY = 200;
+
+export interface Renderer {
+	show: ShowTurn;
+	/** Today's date is told in one of the turns, or is wanted beside dated text and has its room set aside. */
+	today: 'told' | 'wanted' | 'needless';
+	/** The room that is left for the summary and the turns. */
+	room: number;
+}
+
+/** Renders any of these turns. It needs all of them to decide which ones are recent, and which get a date. */
+export function turnRenderer(
+	scope: Scope,
+	turns: Turn[],
+	{ timestamps, room }: RecentRequest,
+	hasSummary = false,
+): Renderer {
+	const { lines: dates, tellsTimeNow } = datesOf(turns, timestamps, {
+		now: scope.now(),
+		timeZone: scope.timeZone,
+	});
+	const recent = turns.slice(-RECENT_TURNS);
+	const shown = new Map<Turn, Promise<ShownTurn>>();
+	const show = (turn: Turn) => {
+		const showing =
+			shown.get(turn) ?? showTurn(turn, scope.policy, { dates, isRecent: recent.includes(turn) });
+		shown.set(turn, showing);
+		return showing;
+	};
+	if (tellsTimeNow) return { show, today: 'told', room };
+	const isDated = dates.size > 0 || (hasSummary && timestamps !== 'off');
+	if (!isDated || room < LEAST_ROOM_FOR_TODAY) return { show, today: 'needless', room };
+	return { show, today: 'wanted', room: room - TODAY_TOKENS };
 }
 
 export function warnOfShrunkTurn({ observer }: Scope, setting: string): void {

@@ -13,13 +13,15 @@ export function freshStore() {
 /**
  * The memory without n8n, with the defaults of the nodes' version 1. `summarize` selects a summary,
  * and `learn` turns on facts. Both stand for the memory's model. Another `runtime` is another worker.
+ * With a summary, `maxTokens` is Max Token Limit, and `maxTokensInAll` is the limit on the whole.
  */
 export function openMemory(store, key = 'key', options = {}) {
 	const { turns = 5, step = 1, summarize, learn, recall, recallTokens = 1500 } = options;
 	const { toolMessages = 'shorten', toolResultTokens = 500 } = options;
 	const settings = {
 		window: summarize ? undefined : { turns, step },
-		maxTokens: options.maxTokens ?? (summarize ? 2000 : 0),
+		maxTokens: (summarize ? options.maxTokensInAll : options.maxTokens) ?? 0,
+		summaryAndTurnsTokens: summarize ? (options.maxTokens ?? 2000) : undefined,
 		modelTimeoutMs: options.timeoutMs ?? 60_000,
 		modelContextTokens: options.contextTokens,
 		ttlSeconds: options.ttlSeconds ?? 0,

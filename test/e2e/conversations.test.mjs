@@ -358,7 +358,7 @@ test("List by date leaves out what n8n's own node wrote, and says so", async () 
 test('facts share the model with a summary, show in the log, and stay out of the stream', async () => {
 	const options = { userKey: field('person'), facts: true };
 	const bot = await n8n.bot(
-		n8n.memory('redisMemory', { strategy: 'summary', maxTokenLimit: 600, options }),
+		n8n.memory('redisMemory', { strategy: 'summary', maxTokenLimit: 450, options }),
 		{ responseMode: 'streaming' },
 	);
 	const user = unique();

@@ -204,7 +204,7 @@ describe('recall', () => {
 			const memory = n8n.memory(type, {
 				...parameters,
 				contextWindowLength: 1,
-				maxTokenLimit: 400,
+				maxTokenLimit: 200,
 				options: { recall: true },
 			});
 			const bot = await n8n.bot(memory);

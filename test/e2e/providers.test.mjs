@@ -121,7 +121,7 @@ describe.each(PROVIDERS)('%s', (provider) => {
 
 	test('writes a summary, and accepts it with recalled turns', async () => {
 		const memory = n8n.memory('summaryBufferMemory', {
-			maxTokenLimit: 600,
+			maxTokenLimit: 300,
 			options: { recall: true },
 		});
 		const summarizer = [models[provider]('Summarizer', 'summarizer'), 'ai_languageModel', 'Memory'];

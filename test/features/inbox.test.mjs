@@ -189,7 +189,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	describe('erasing a user', () => {
 		const learn = async ({ input }) => JSON.stringify(scriptedFacts(input));
 		const summarize = async ({ input }) => input.match(/Zebedee|Other/g).join();
-		const as = (userKey) => ({ userKey, learn, summarize, recall: true, maxTokens: 600 });
+		const as = (userKey) => ({ userKey, learn, summarize, recall: true, maxTokens: 150 });
 		const place = () => ({ store: backend.variables, namespaces: [''] });
 		const erase = (on) => {
 			const scope = scopeOf('', as('u1'), on);

@@ -141,7 +141,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 		test('is taken out of a summary whose turns are gone, which is withheld until then', async () => {
 			let summarize = async ({ input }) => `Said: ${[...new Set(input.match(/Lyon|zebra/g))]}`;
-			const options = { summarize: (asked) => summarize(asked), maxTokens: 900, maxTurns: 2 };
+			const options = { summarize: (asked) => summarize(asked), maxTokens: 225, maxTurns: 2 };
 			await say(
 				'old',
 				['I live in Lyon', 'a zebra', ...Array(8).fill(words('hello', 60))],

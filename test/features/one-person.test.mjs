@@ -71,7 +71,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 		test('keeps a summary that is the only record of their first turns', async () => {
 			const summarize = async ({ input }) => `Said: ${input.match(/zebra/)}`;
-			const options = { ...visitor, summarize, maxTokens: 900, maxTurns: 2 };
+			const options = { ...visitor, summarize, maxTokens: 225, maxTurns: 2 };
 			await say('chat', ['my zebra', ...Array(12).fill(words('hello', 60))], options);
 			await link('chat');
 			expect(await shown('chat', 'q', { ...options, userKey: 'ann' })).toContain('Said: zebra');

@@ -46,7 +46,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const summarize = async ({ input }) => (inputs.push(input), 'SUMMARY');
 		let view;
 		for (let n = 0; n < 25; n++) {
-			view = await bot.open({ summarize }).turn(words(`zebra ${n}`, 90), words('reply', 90));
+			view = await bot
+				.open({ summarize, maxTokens: 1000, maxTokensInAll: 2000 })
+				.turn(words(`zebra ${n}`, 90), words('reply', 90));
 			expect(tokensOf(view)).toBeLessThanOrEqual(2000);
 		}
 		expect(view.map(textOf).join()).toMatch(/SUMMARY.*Excerpts/s);

@@ -182,7 +182,12 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	])('at a limit of %i, the summary has one size everywhere', async (maxTokens, recall) => {
 		const summarize = async (request) => (await listLabels(request), words('SUMMARY', 300));
 		for (let n = 1; n <= 20; n++) await chat(n, { maxTokens, recall, summarize }, 8);
-		const { load, reports, warnings } = memoryWith({ maxTokens, recall, summarize });
+		const { load, reports, warnings } = memoryWith({
+			maxTokens,
+			maxTokensInAll: maxTokens,
+			recall,
+			summarize,
+		});
 		const view = await load('reply');
 		const stored = await documentText(session, 'summary');
 		const asked = Number(/(\d+) tokens\)\.$/.exec(inputs.at(-1))[1]);
@@ -274,7 +279,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			sized(n).map((record) => ({ ...record, at: Date.UTC(2026, 2, 4, 12) })),
 		);
 		await chat(11, { timestamps: 'gaps', timeZone: 'Europe/Berlin' });
-		expect(inputs[0]).toMatch(/\[2026-03-04 13:00\]\nUser: T1 .*"tomorrow".* as dates/s);
+		expect(inputs[0]).toMatch(
+			/\[2026-03-04 13:00 \(Wednesday\)\]\nUser: T1 .*"tomorrow".* as dates/s,
+		);
 	});
 
 	test('with a cap on stored turns, nothing goes before it is folded', async () => {

@@ -100,8 +100,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		test('stores a note at once, which is shown with Learn Facts off and within a limit', async () => {
 			await remember('old', 'Likes green tea', PLAIN);
 			await say('new', Array(4).fill(words('hello', 100)), PLAIN);
-			const view = await bot.open('new', { ...PLAIN, maxTokens: 440 }).load('q');
-			expect([textOf(view[0]), tokensOf(view) <= 440, bot.readings]).toEqual([
+			const view = await bot.open('new', { ...PLAIN, maxTokens: 560 }).load('q');
+			expect([textOf(view[0]), tokensOf(view) <= 560, bot.readings]).toEqual([
 				expect.stringContaining('Likes green tea'),
 				true,
 				[],

@@ -45,7 +45,7 @@ async function exerciseChat(stores, key) {
 	const session = stores.chats.session(key);
 	const { turn, warnings } = openMemory(stores.chats, key, {
 		summarize: async () => 'SUMMARY',
-		maxTokens: 1500,
+		maxTokens: 750,
 		maxTurns: 2,
 		ttlSeconds: 60,
 		recall: true,

@@ -92,6 +92,7 @@ test.each([
 	'memory-tool',
 	'session-keys',
 	'switching',
+	'recipes',
 ])('the labels in %s are those of the editor', (page) => {
 	// A label such as "Keep Bots Apart (Namespace)" also goes by the word in its brackets.
 	const ours = NODES.flatMap((node) => [node, ...node.fields]).flatMap(({ displayName }) => [

@@ -271,9 +271,10 @@ describe('the tool policy', () => {
 		expect((await viewOf(records, { toolMessages: 'keep' }))[2].content).toBe(long);
 	});
 
+	const later = [human('q2'), ai('a2'), human('q3'), ai('a3')];
 	test.each([500, 40])('shorten to %i tokens', async (toolResultTokens) => {
-		const shortened = (await viewOf(records, { toolResultTokens }))[2];
-		expect(shortened.content).toMatch(/^fact fact .*\[cut short\].* fact $/);
+		const shortened = (await viewOf([...records, ...later], { toolResultTokens }))[2];
+		expect(shortened.content).toMatch(/^fact fact .*\[cut short.*\].* fact $/);
 		expect(tokensOf([shortened]) - 4).toSatisfy(
 			(n) => n <= toolResultTokens && n > toolResultTokens - 10,
 		);

@@ -107,17 +107,17 @@ describe('timestamps', () => {
 			await asked('gaps', [...turn('q5', Date.now() - HOUR), ...turn('q6', Date.now())]),
 		).toEqual([
 			'human: q1',
-			'human: [2026-03-04 13:00]\nq2',
-			'human: [2026-03-05 13:00]\nq3',
-			'human: [2026-03-05 14:00]\nq4',
-			expect.stringMatching(/^human: \[[\d :-]+\]\nq5$/),
-			'human: q6',
+			'human: [2026-03-04 13:00 (Wednesday)]\nq2',
+			'human: [2026-03-05 13:00 (Thursday)]\nq3',
+			'human: [2026-03-05 14:00 (Thursday)]\nq4',
+			expect.stringMatching(/^human: \[[\d :-]+\(\w+day\)\]\nq5$/),
+			expect.stringMatching(/^human: \[Today is \w+day, [\d-]+\.\]\nq6$/),
 		]);
 	});
 
 	test('tell the time now after a pause, and never in the words of the assistant', async () => {
 		expect((await asked('gaps')).at(-1)).toMatch(
-			/^human: \[2026-03-05 14:00 .*The time now is \d{4}-\d\d-\d\d \d\d:\d\d\]\nq4$/,
+			/^human: \[2026-03-05 14:00 .*The time now is \d{4}-\d\d-\d\d \d\d:\d\d \(\w+day\)\]\nq4$/,
 		);
 		const view = await viewOf([{ ...ai('news'), at: start }], { timestamps: 'gaps' });
 		expect(view).toEqual([expect.stringMatching(/^human: .*The time now/), 'ai: news']);

@@ -6,7 +6,7 @@ import { Backoff, modelJob } from '../../runtime/backoff';
 import { type Job, type JobKind, outcomeWithin } from '../../runtime/runtime';
 import type { Scope } from '../../scope/scope';
 import { MemoryError } from '../../util/errors';
-import { type Fit, fitTurns } from '../../view/fit';
+import { allFit, type Fit, fitTurns } from '../../view/fit';
 import {
 	type Recent,
 	type RecentRequest,
@@ -96,7 +96,7 @@ export class SummarySource implements RecentSource {
 			const left = job.startedAt + WAIT_BEFORE_REPLY_MS - performance.now();
 			if (await outcomeWithin(job, left)) now = await this.measureTail(request);
 		}
-		this.warnOfLimit(now, request.room);
+		this.warnOfLimit(now, request);
 		return now;
 	}
 
@@ -141,19 +141,17 @@ export class SummarySource implements RecentSource {
 		return measured ?? (await this.measure(tail, request));
 	}
 
-	private async measure(
-		{ turns, head }: Tail,
-		{ room, timestamps }: RecentRequest,
-	): Promise<Measured> {
+	private async measure({ turns, head }: Tail, request: RecentRequest): Promise<Measured> {
+		const { room } = request;
 		const stored = Summary.from(head);
 		const summary = stored && summaryForModelIn(head) && (await present(stored, room));
 		const summarySize = await countMessages(summary?.messages ?? []);
-		const show = turnRenderer(this.scope, turns, timestamps);
-		const fit = await fitTurns(turns, room - summarySize, show);
+		const { show, today, room: usable } = turnRenderer(this.scope, turns, request, !!summary);
+		const fit = await fitTurns(turns, usable - summarySize, show, this.scope.policy);
 		// The newest turn left out is not measured: one huge turn is no backlog.
 		const older = turns.slice(0, -fit.turns.length - 1);
-		const oneUpdateBehind = (await fitTurns(older, sizes.batchTokens(room) / 2, show)).complete;
-		return { ...fit, head, stored, summary, summarySize, oneUpdateBehind };
+		const oneUpdateBehind = await allFit(older, sizes.batchTokens(room) / 2, show);
+		return { ...fit, head, stored, summary, summarySize, oneUpdateBehind, today };
 	}
 
 	private startUpdate(now: Measured, { room, timestamps }: RecentRequest) {
@@ -186,11 +184,14 @@ export class SummarySource implements RecentSource {
 		}
 	}
 
-	private warnOfLimit({ complete, shrunk, stored, summary }: Measured, room: number): void {
+	private warnOfLimit(
+		{ complete, shrunk, stored, summary }: Measured,
+		{ room, setting }: RecentRequest,
+	): void {
 		const { observer } = this.scope;
 		if (room < sizes.SMALLEST_USEFUL_ROOM) {
 			observer.warn(
-				`Max Token Limit is too small for a real chat: it leaves ${sizes.summaryTokens(room)} tokens for the summary, and the Summary Model is called on most turns. That is fine for a test. For real users, set 1000 or more.`,
+				`${setting} is too small for a real chat: it leaves ${sizes.summaryTokens(room)} tokens for the summary, and the Summary Model is called on most turns. That is fine for a test. For real users, set 1000 or more.`,
 			);
 		}
 		if (stored && !summary) {
@@ -199,13 +200,13 @@ export class SummarySource implements RecentSource {
 			);
 		} else if (stored && summary?.text !== escapeNotices(stored.text)) {
 			observer.warn(
-				'The stored summary is too long for Max Token Limit, so the model got both its ends. The next summary will fit.',
+				`The stored summary is too long for ${setting}, so the model got both its ends. The next summary will fit.`,
 			);
 		}
-		if (shrunk) warnOfShrunkTurn(this.scope, 'Max Token Limit');
+		if (shrunk) warnOfShrunkTurn(this.scope, setting);
 		if (!complete) {
 			observer.warn(
-				'Some turns were left out: they do not fit Max Token Limit, and are not in the summary yet. They are stored, and the coming turns add them to it.',
+				`Some turns were left out: they do not fit ${setting}, and are not in the summary yet. They are stored, and the coming turns add them to it.`,
 			);
 		}
 	}

@@ -1,18 +1,20 @@
 // Merges the oldest turns that the summary does not cover into it, one batch for each call of the model.
+import { withUsedToolsApart } from '../../messages/agent-text';
 import { isToolTraffic } from '../../messages/message';
-import { escapeNotices } from '../../messages/notices';
+import { escapeNotices, NOTICES } from '../../messages/notices';
 import { countTokens, cutToTokens } from '../../messages/tokens';
-import { linesOf } from '../../messages/transcript';
+import { linesOf, speakerOf } from '../../messages/transcript';
 import type { Turn } from '../../messages/turns';
 import { answerWithin, type OwnModel, roomForInput } from '../../models/chat-model';
 import type { Scope } from '../../scope/scope';
 import { type Entry, type EntryRange, LAST_POSITION, type Position } from '../../storage/contract';
 import { type Page, turnsForward } from '../../storage/paging';
 import { readFrom, update } from '../../storage/update';
-import { minuteOf } from '../../text/time';
 import { MemoryError } from '../../util/errors';
-import { shortenResults, spokenIn } from '../../view/shown-turn';
+import { entriesForModel, withoutToolTraffic } from '../../view/shown-turn';
 import { textLimitsFor } from '../../view/source';
+import { momentOf, sentAfterPauses } from '../../view/timestamps';
+import { shortenResults } from '../../view/tool-results';
 import { FactsToForget, type StoredSummary, Summary, SUMMARY_DOCUMENTS } from './document';
 import { FORGETTING_PROMPT, forgettingInput, summaryInput } from './prompt';
 
@@ -54,15 +56,36 @@ async function shareRoom(lines: Array<{ text: string }>, room: number): Promise<
 	return left;
 }
 
+/** A turn's lines under the tool policy. With `dated`, what was sent after a pause has its time. */
+async function linesOfTurn({ policy, timeZone }: Scope, turn: Turn, dated: boolean) {
+	const entries = entriesForModel(turn);
+	const afterPauses = sentAfterPauses(dated ? entries : []);
+	const lines: Array<{ text: string; isTraffic: boolean }> = [];
+	for (const entry of entries) {
+		if (afterPauses.has(entry) && entry.at !== undefined)
+			lines.push({ text: `[${momentOf(entry.at, timeZone)}]`, isTraffic: false });
+		let messages = withUsedToolsApart(entry.message);
+		if (policy.toolMessages === 'drop') messages = withoutToolTraffic(messages);
+		if (policy.toolMessages === 'shorten')
+			messages = await shortenResults(messages, policy.toolResultTokens);
+		for (const message of messages) {
+			// `linesOf` would mark our own notice as a quotation.
+			const texts = entry.forgotten
+				? [`${speakerOf(message)}: ${NOTICES.forgotten}`]
+				: linesOf(message);
+			for (const text of texts) lines.push({ text, isTraffic: isToolTraffic(message) });
+		}
+	}
+	return lines;
+}
+
 /** A turn within a number of tokens. What was said gets its room before the tool traffic does. */
-async function transcriptWithin(scope: Scope, turn: Turn, tokens: number): Promise<string> {
-	const { policy } = scope;
-	let messages = spokenIn(turn, policy);
-	if (policy.toolMessages === 'shorten')
-		messages = await shortenResults(messages, policy.toolResultTokens);
-	const lines = messages.flatMap((message) =>
-		linesOf(message).map((text) => ({ text, isTraffic: isToolTraffic(message) })),
-	);
+async function transcriptWithin(
+	scope: Scope,
+	turn: Turn,
+	{ tokens, dated }: BatchPlan,
+): Promise<string> {
+	const lines = await linesOfTurn(scope, turn, dated);
 	const whole = () => lines.flatMap(({ text }) => text || []).join('\n');
 	if ((await countTokens(whole(), tokens)) <= tokens) return whole();
 	const left = await shareRoom(
@@ -98,9 +121,8 @@ async function nextBatch(scope: Scope, plan: BatchPlan): Promise<Batch | undefin
 		if (turn.position >= plan.keepFrom) return texts.length > 0 ? batch : undefined;
 		if (entries >= (plan.entries ?? MAX_BATCH_ENTRIES)) return batch;
 		const { at } = first;
-		const time = plan.dated && at !== undefined ? `[${minuteOf(at, scope.timeZone)}]\n` : '';
-		const text =
-			(time === shownTime ? '' : time) + (await transcriptWithin(scope, turn, plan.tokens));
+		const time = plan.dated && at !== undefined ? `[${momentOf(at, scope.timeZone)}]\n` : '';
+		const text = (time === shownTime ? '' : time) + (await transcriptWithin(scope, turn, plan));
 		// The line break before it counts as one token.
 		room -= (await countTokens(text, room)) + 1;
 		if (room < 0 && texts.length > 0) return batch;

@@ -2,6 +2,7 @@ import type { Scope } from '../../scope/scope';
 import { type Fit, fitTurns } from '../../view/fit';
 import {
 	type RecentSource,
+	type Renderer,
 	textLimitsFor,
 	turnRenderer,
 	warnOfShrunkTurn,
@@ -29,9 +30,11 @@ export function windowSource(scope: Scope, { turns: length, step }: WindowSettin
 	const sizeAt = (count: number) => length + (steps ? Math.max(count - length, 0) % step : 0);
 
 	return {
-		async read({ room, timestamps, documents }) {
+		async read(request) {
+			const { room, documents } = request;
 			let count = 0;
 			let fit: Fit | undefined;
+			let renderer: Renderer | undefined;
 			const tail = await readNewestTurns(scope, {
 				...textLimitsFor(scope, room),
 				documents,
@@ -40,17 +43,23 @@ export function windowSource(scope: Scope, { turns: length, step }: WindowSettin
 					count = turnCount(sofar, length);
 					const size = sizeAt(count);
 					const turns = sofar.turns.slice(Math.max(sofar.turns.length - size, 0));
-					if (room < Infinity)
-						fit = await fitTurns(turns, room, turnRenderer(scope, turns, timestamps));
+					if (room < Infinity) {
+						renderer = turnRenderer(scope, turns, request);
+						fit = await fitTurns(turns, renderer.room, renderer.show, scope.policy);
+					}
 					if (fit?.complete === false) return fit.turns.length;
 					return turns.length === size ? size : undefined;
 				},
 			});
-			if (fit?.shrunk) warnOfShrunkTurn(scope, 'Max Size of What the Model Sees');
-			const turns =
-				fit?.turns ??
-				(await Promise.all(tail.turns.map(turnRenderer(scope, tail.turns, timestamps))));
-			return { turns, head: tail.head, nextOrdinal: steps ? count + 1 : undefined };
+			if (fit?.shrunk) warnOfShrunkTurn(scope, request.setting);
+			renderer ??= turnRenderer(scope, tail.turns, request);
+			return {
+				turns: fit?.turns ?? (await Promise.all(tail.turns.map(renderer.show))),
+				head: tail.head,
+				nextOrdinal: steps ? count + 1 : undefined,
+				cutTurns: fit?.cutTurns ?? 0,
+				today: renderer.today,
+			};
 		},
 	};
 }

@@ -16,6 +16,7 @@ import type { RunState } from './run-state';
 import { type Call, engineRunsTools, recordLatestCalls, recordLoggedCalls } from './tool-calls';
 import { completedRound, toolRecords } from './tool-records';
 import { hasToolThatMayWait } from './wiring';
+import { claimQuestion } from './shared-question';
 
 /**
  * A tool result that is recovered from n8n's run data is cut to this, well within the size limit for one
@@ -125,6 +126,10 @@ export class AgentRun implements Run {
 
 	notStored(turn: MessageRecord[]): void {
 		this.undo.get(turn)?.();
+	}
+
+	claimQuestion(sessionId: string, question: string): string | undefined {
+		return claimQuestion(this.ctx, sessionId, question);
 	}
 
 	continues(): boolean {

@@ -6,6 +6,7 @@ import { inputItemsOf } from './input-items';
 import { callerOf, type NodeContext } from './internals';
 
 const ASKS_PER_ITEM = /\.(memoryManager|chat|memoryConversations|memoryInbox|messageGate)$/;
+const MEMORY_MANAGER = '@n8n/n8n-nodes-langchain.memoryManager';
 const USER_OPERATIONS: unknown[] = [
 	'getUser',
 	'setFact',
@@ -89,13 +90,18 @@ export function targetOfCaller(
 	return within === 'user' || within === 'all' ? within : 'conversation';
 }
 
+/** Whether the caller is Chat Memory Manager's Get Many Messages, which writes nothing back. */
+export function getsManyMessages({ type, parameters }: INode): boolean {
+	return type === MEMORY_MANAGER && (parameters.mode ?? 'load') === 'load';
+}
+
 /**
  * The edit that a Chat Memory Manager is about to make for this item. It is undefined for any other caller,
  * or when the edit cannot be predicted, and the history then handles each call separately.
  */
 export function managerEdit(ctx: ISupplyDataFunctions, itemIndex: number): ManagerEdit | undefined {
 	const { type, parameters } = callerOf(ctx);
-	if (type !== '@n8n/n8n-nodes-langchain.memoryManager') return undefined;
+	if (type !== MEMORY_MANAGER) return undefined;
 	const value = (name: string): unknown => {
 		const raw = parameters[name];
 		const isExpression = typeof raw === 'string' && raw.startsWith('=');

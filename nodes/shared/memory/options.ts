@@ -26,7 +26,7 @@ export const NUMBER_OPTIONS = {
 		typeOptions: wholeNumbers(0),
 		default: 1500,
 		hint: 'In tokens. 1500 are about 1100 English words.',
-		description: 'Under a token limit, recalled turns never take more than half of it',
+		description: 'Recalled turns come on top of the window, or of Max Token Limit',
 		displayOptions: withRecall,
 	},
 	factTokens: {
@@ -36,7 +36,7 @@ export const NUMBER_OPTIONS = {
 		typeOptions: wholeNumbers(0),
 		default: 400,
 		hint: 'In tokens. 400 are about 300 English words.',
-		description: 'Under a token limit, facts never take more than a quarter of it',
+		description: 'Facts come on top of the window, or of Max Token Limit',
 		displayOptions: withFacts,
 	},
 	userTTL: {
@@ -58,7 +58,7 @@ export const NUMBER_OPTIONS = {
 		default: 0,
 		hint: 'In tokens. 2000 are about 1500 English words, and 0 is no limit.',
 		description:
-			'Keeps a few long messages from making every reply costly. The oldest turns are left out first.',
+			'One limit on all that the memory gives the model. The conversation comes first, and facts and recalled turns get the room that it leaves.',
 	},
 	windowStep: {
 		displayName: 'Leave Out Old Turns in Groups Of',
@@ -95,7 +95,7 @@ export const NUMBER_OPTIONS = {
 		type: 'number',
 		typeOptions: wholeNumbers(10),
 		default: 500,
-		hint: 'In tokens. Of a longer one, such as a web page, the model sees the start and the end.',
+		hint: 'In tokens, for results from before the last two turns. A longer list keeps its IDs and names.',
 		displayOptions: { hide: { toolMessages: ['keep', 'drop'] } },
 	},
 	maxStoredTurns: {
@@ -258,7 +258,6 @@ const BY_STRATEGY: Record<Strategy, INodeProperties[]> = {
 	window: [
 		// A window has a model of its own only for the facts.
 		...modelLimit(withFacts.show),
-		NUMBER_OPTIONS.maxTokens,
 		NUMBER_OPTIONS.windowStep,
 	],
 	summary: [
@@ -305,7 +304,11 @@ const whatIsShown: INodeProperties[] = [
 		type: 'options',
 		options: [
 			{ name: 'Keep', value: 'keep', description: 'Calls and results in full' },
-			{ name: 'Shorten', value: 'shorten', description: 'Calls in full, long results cut' },
+			{
+				name: 'Shorten',
+				value: 'shorten',
+				description: 'Long results are shortened after two turns',
+			},
 			{ name: 'Drop', value: 'drop', description: 'Only what the user and the agent said' },
 		],
 		default: 'shorten',
@@ -379,6 +382,7 @@ export function optionsFor(
 			...identityOptions,
 			...recall,
 			...facts,
+			NUMBER_OPTIONS.maxTokens,
 			...ofStrategy,
 			...whatIsShown,
 			...whatIsStored,

@@ -100,7 +100,7 @@ export const tokenLimit: NumberField = {
 	default: 2000,
 	hint: '2000 tokens are about 1500 English words',
 	description:
-		'The most that the memory gives the model, summary included. Near this limit, the Summary Model adds the older turns to the summary.',
+		'The room for the summary and the newest turns. Facts and recalled turns come on top. Near this limit, the Summary Model adds the older turns to the summary.',
 };
 
 export function sessionTtl(seconds: number): NumberField {

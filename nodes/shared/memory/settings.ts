@@ -6,6 +6,7 @@ import { asObject } from '../../../core/util/json';
 import { asWarning } from '../errors';
 import {
 	asksPerItem,
+	getsManyMessages,
 	isMemoryTool,
 	keysOfCaller,
 	takesUserKeyLiterally,
@@ -98,6 +99,12 @@ function modelContext(tokens: number): number {
 	return tokens && numberWithin(tokens, { label, min: LEAST_MODEL_CONTEXT });
 }
 
+/** A summary needs as much room under this limit as under Max Token Limit. */
+function limitBesideSummary(tokens: number): number {
+	const label = NUMBER_OPTIONS.maxTokens.displayName;
+	return tokens && numberWithin(tokens, { label, min: tokenLimit.typeOptions.minValue });
+}
+
 export function readSettings(
 	ctx: ISupplyDataFunctions,
 	itemIndex: number,
@@ -131,7 +138,8 @@ export function readSettings(
 
 	const core: Settings = {
 		window: isWindow ? { turns: field(windowLength), step: number('windowStep') } : undefined,
-		maxTokens: isWindow ? number('maxTokens') : field(tokenLimit),
+		maxTokens: isWindow ? number('maxTokens') : limitBesideSummary(number('maxTokens')),
+		summaryAndTurnsTokens: isWindow ? undefined : field(tokenLimit),
 		summaryPrompt: summaryPrompt === DEFAULT_SUMMARY_PROMPT ? '' : summaryPrompt,
 		modelTimeoutMs: number('summaryTimeout') * 1000,
 		modelContextTokens: modelContext(number('modelContextTokens')),
@@ -143,6 +151,7 @@ export function readSettings(
 			toolMessages: refusesToolHistory(ctx) ? 'drop' : toolMessages,
 			toolResultTokens: number('toolResultTokens'),
 		},
+		readsOnlySpeech: toolMessages === 'drop' && getsManyMessages(caller),
 		timestamps: oneOf(timestamps, 'Timestamps', ['off', 'gaps', 'always']),
 		timeZone: ctx.getTimezone(),
 		shareUsers: option('shareUsers', false) === true,

@@ -1,4 +1,5 @@
 // The plain sentences with which each entry of the editor's log begins.
+import type { View } from '../../../core/agent/compose';
 import type { Action, Report } from '../../../core/runtime/observer';
 import type { Usage } from './model-usage';
 
@@ -46,6 +47,15 @@ const SENTENCES: Record<Action, (report: Report, size: string) => string> = {
 	},
 };
 
+function shorteningSentences({ shortenedResults = [], cutTurns }: Partial<View>): string[] {
+	const tools = LIST.format([...new Set(shortenedResults)]);
+	const shortened = listOf([
+		shortenedResults.length > 0 && `${countOf(shortenedResults.length, 'result')} of ${tools}`,
+		!!cutTurns && `${countOf(cutTurns, 'turn')} that did not fit`,
+	]);
+	return shortened ? [`Shortened ${shortened}.`] : [];
+}
+
 function usageSentences({ summary, facts, embeddings }: Usage): string[] {
 	const chat = summary ?? facts;
 	const read = (tokens: number) => `read ${countOf(tokens, 'token') || 'nothing'}`;
@@ -70,6 +80,7 @@ export function whatHappened(action: Action, report: Report, extras: Extras): st
 	const user = userKey === null ? 'anonymous' : `"${userKey}"`;
 	return [
 		SENTENCES[action](report, size),
+		...shorteningSentences(report),
 		...(action === 'load' && userKey !== undefined ? [`The user is ${user}.`] : []),
 		...usageSentences(usage),
 	].join(' ');

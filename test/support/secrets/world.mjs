@@ -51,7 +51,7 @@ export class World {
 	open(chat, person, options, store = this.backend.chats) {
 		const strategy = chat.endsWith('brief')
 			? { turns: 1 }
-			: { summarize: (request) => this.summarize(chat, request), maxTokens: 900 };
+			: { summarize: (request) => this.summarize(chat, request), maxTokens: 225 };
 		return openMemory(store, chat, {
 			userKey: this.pick([person, ...(this.oldKeys[person] ?? [])]),
 			runtime: this.pick(this.workers),
