@@ -6,11 +6,12 @@ import { WaitingRuns } from './conversation/waiting-runs';
 import { Facts } from './features/facts/document';
 import { Unread } from './features/facts/unread';
 import { KeptFiles } from './features/files/stored';
+import { Failure } from './features/gate/failure';
 import { Outgoing } from './features/gate/outgoing';
 import { SeenIds } from './features/gate/seen';
 import { Gate } from './features/gate/state';
 import { ConversationDetails } from './features/hand-off/details';
-import { Pause } from './features/hand-off/pause';
+import { HandedOff, Pause } from './features/hand-off/pause';
 import { ShownUntil } from './features/hand-off/unseen';
 import { RECALL_COPIES, RECALL_INDEX } from './features/recall/lifecycle';
 import { Summary } from './features/summary/document';
@@ -31,9 +32,11 @@ const DOCUMENTS = [
 	TurnCount,
 	WaitingRuns,
 	Gate,
+	Failure,
 	SeenIds,
 	Outgoing,
 	Pause,
+	HandedOff,
 	ConversationDetails,
 	ShownUntil,
 	InboxReplies,

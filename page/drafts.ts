@@ -20,8 +20,8 @@ const POLL_MS = 400;
 const DELIVERY_TIMEOUT_MS = 90_000;
 
 const PROBLEMS: Record<Exclude<Delivery, 'sent'>, string> = {
-	failed:
-		'Not sent: the workflow failed. Its owner finds the reason under Executions in n8n. Your text is still here.',
+	uncertain:
+		'The workflow failed, so this may not have arrived. Its owner sees under Executions in n8n whether it was sent. If you send it again, it replaces this one in the history.',
 	sending:
 		'The workflow has not ended, so the customer may or may not get this. Check with its owner before you send it again.',
 	postponed:

@@ -5,16 +5,21 @@ interface Props {
 	onChange: (filters: Filters) => void;
 	author: string;
 	waitingCount: string;
+	failedCount: number;
 }
 
-export function FilterForm({ filters, onChange, author, waitingCount }: Props) {
+export function FilterForm({ filters, onChange, author, waitingCount, failedCount }: Props) {
 	const change = (changed: Filters) => onChange({ ...filters, ...changed });
 	const states = [
 		[undefined, 'All'],
 		['waiting', `Waiting ${waitingCount}`],
+		['failed', `Failed ${failedCount}`],
 		['paused', 'With staff'],
 		['notPaused', 'With bot'],
 	] as const;
+	const tabs = states.filter(
+		([state]) => state !== 'failed' || failedCount > 0 || filters.state === state,
+	);
 	const field = (name: 'text' | 'tags' | 'status', label: string) => (
 		<input
 			type="search"
@@ -32,7 +37,7 @@ export function FilterForm({ filters, onChange, author, waitingCount }: Props) {
 		<div class="filters" role="search">
 			{field('text', 'Search names and messages')}
 			<div class="tabs">
-				{states.map(([state, label]) => (
+				{tabs.map(([state, label]) => (
 					<button aria-pressed={filters.state === state} onClick={() => change({ state })}>
 						{label}
 					</button>

@@ -1,4 +1,4 @@
-// The list of conversations, with the waiting ones on top.
+// The list of conversations, with the waiting and the failed ones on top.
 import { useEffect, useState } from 'preact/hooks';
 
 import type { Filters, ReadActions, Overview } from '../nodes/MemoryInbox/protocol';
@@ -80,10 +80,14 @@ function useWaiting() {
 		'always',
 	);
 	const count = `${waiting?.conversations.length ?? 0}${waiting?.hasMore ? '+' : ''}`;
+	const { conversations = [], failed = [], hasMore } = waiting ?? {};
+	const onlyFailed = failed.filter(({ key }) => !conversations.some((row) => row.key === key));
+	const needingStaff = [...conversations, ...onlyFailed];
+	const total = `${needingStaff.length}${hasMore ? '+' : ''}`;
 	useEffect(() => {
-		document.title = count === '0' ? setup.title : `(${count}) ${setup.title}`;
-	}, [count]);
-	return { waiting: waiting?.conversations ?? [], count };
+		document.title = total === '0' ? setup.title : `(${total}) ${setup.title}`;
+	}, [total]);
+	return { waiting: needingStaff, count, failedCount: failed.length };
 }
 
 function Row({ row, isOpen, drafts }: { row: Overview; isOpen: boolean; drafts: Drafts }) {
@@ -127,7 +131,7 @@ export function List(props: { openKey: string | undefined; author: string; draft
 	const { openKey, author, drafts } = props;
 	const [filters, setFilters] = useState<Filters>({});
 	const { shown, problem, isBusy, showMore } = useConversations(filters);
-	const { waiting, count } = useWaiting();
+	const { waiting, count, failedCount } = useWaiting();
 	const isFiltered = Object.values(filters).some((value) => value !== undefined && value !== '');
 	const listed = shown?.conversations ?? [];
 	const first = isFiltered ? listed.filter(({ waitingSince }) => waitingSince) : waiting;
@@ -135,7 +139,13 @@ export function List(props: { openKey: string | undefined; author: string; draft
 
 	return (
 		<nav class="list" aria-label="Conversations">
-			<FilterForm filters={filters} onChange={setFilters} author={author} waitingCount={count} />
+			<FilterForm
+				filters={filters}
+				onChange={setFilters}
+				author={author}
+				waitingCount={count}
+				failedCount={failedCount}
+			/>
 			<Problem text={problem} />
 			<div class="rows" onKeyDown={moveFocus}>
 				<ul>

@@ -64,7 +64,8 @@ function Bubble({ role, author, text, at, remark }: BubbleProps) {
 	);
 }
 
-function remarkOn({ mark, forgotten }: Message): string | undefined {
+function remarkOn({ mark, forgotten, delivery }: Message): string | undefined {
+	if (delivery === 'uncertain') return '· may not have arrived';
 	if (mark === 'interrupted') return '· did not finish';
 	return forgotten && '· forgotten by the bot';
 }

@@ -35,9 +35,10 @@ export function nameOf({ name, userKey, key }: Overview): string {
 
 /** Who has the conversation, and whether its customer waits. */
 export function Holder({ conversation }: { conversation: Overview }) {
-	const { pausedUntil, waitingSince, assignee } = conversation;
+	const { pausedUntil, waitingSince, assignee, failed } = conversation;
 	return (
 		<>
+			{failed && <span class="badge failed">Failed</span>}
 			{waitingSince && <span class="badge waiting">Waiting {formatWait(waitingSince)}</span>}
 			{!pausedUntil && <span class="badge">Bot</span>}
 			{pausedUntil && (assignee ?? !waitingSince) && (

@@ -10,6 +10,7 @@ import { warnOfUnreadable } from '../runtime/observer';
 import type { Scope } from '../scope/scope';
 import { pagesOf } from '../storage/paging';
 import { paced } from '../util/timing';
+import { shownTextOf } from './delivery';
 import { deleteLastMessages, lastMessages } from './edit';
 import { eraseConversation, overrideMessages } from './erase';
 
@@ -36,6 +37,7 @@ function forChatWindow(stored: Message): BaseMessage {
 	const hidden = isToolTraffic(message) ? { hideFromUI: true } : {};
 	return toLangChain({
 		...message,
+		content: shownTextOf(message) ?? message.content,
 		additional_kwargs: { ...message.additional_kwargs, ...hidden },
 	});
 }

@@ -13,6 +13,7 @@ import {
 	isInTime,
 	warnOfUndated,
 } from './date-filter';
+import { nextFailed, recordAbandoned } from './failed';
 import { migrateNamespace } from './migrations';
 import { type Overview, type Preview, PREVIEWS_AT_ONCE, previewsOf } from './overview';
 import { beginWalk, nextOfWalk, type WalkPlace } from './walk';
@@ -40,7 +41,7 @@ async function repairList(scope: StoreScope, list: ListName, previews: Preview[]
 	await putEachInDirectories(scope, belonging);
 }
 
-export const STATES = ['any', 'waiting', 'paused', 'notPaused'] as const;
+export const STATES = ['any', 'waiting', 'failed', 'paused', 'notPaused'] as const;
 
 /** An empty one lets everything through. */
 export interface DetailFilters {
@@ -85,6 +86,7 @@ function filterOf(query: ListQuery, user: User | undefined) {
 		const isInState = {
 			any: true,
 			waiting: listTimes.waiting !== undefined,
+			failed: overview?.failed === true,
 			paused: listTimes.paused !== undefined,
 			notPaused: listTimes.paused === undefined,
 		}[state];
@@ -112,10 +114,16 @@ async function sourceOf(scope: StoreScope, query: ListQuery, user?: User): Promi
 		: (user?.conversations ?? active);
 	const shape = { began: 'number', at: 'number', storedKey: 'string' } as const;
 	const resumed = fromCursor<Listed & { began: number }>(cursorKindOf(query), query.cursor, shape);
+	const after = resumed && { at: resumed.at, storedKey: resumed.storedKey };
+	if (state === 'failed') {
+		const place = { began: 0, after };
+		const next = (count: number) => nextFailed(scope, { after: place.after, count });
+		return { place, next, repair: async () => {} };
+	}
+	if (!resumed && !isRefresh) await recordAbandoned(scope);
 	if (!resumed && !isRefresh && list) await migrateNamespace(scope);
 	if (!resumed && !isRefresh && directory === active) await catchUp(scope);
 
-	const after = resumed && { at: resumed.at, storedKey: resumed.storedKey };
 	const repair = async (previews: Preview[]) => {
 		if (list) return await repairList(scope, list, previews);
 		const gone = previews.filter(({ page, overview }) => !overview && page.entries.length === 0);
@@ -136,7 +144,7 @@ async function sourceOf(scope: StoreScope, query: ListQuery, user?: User): Promi
 }
 
 function cursorKindOf({ state }: ListQuery): string {
-	return state === 'waiting' ? 'list waiting' : 'list';
+	return state === 'waiting' || state === 'failed' ? `list ${state}` : 'list';
 }
 
 /** A page of conversations, last active first. Waiting ones come longest wait first. */

@@ -1,6 +1,7 @@
 // A conversation as a list shows it.
+import { Failure, hasFailed } from '../features/gate/failure';
 import { ConversationDetails, type Details, detailsIn } from '../features/hand-off/details';
-import { Pause } from '../features/hand-off/pause';
+import { HandedOff, Pause } from '../features/hand-off/pause';
 import { type ListTimes, listTimesIn, waitingSinceOf } from '../features/hand-off/paused-lists';
 import { cutToChars } from '../messages/tokens';
 import { keyOf } from '../scope/keys';
@@ -23,6 +24,10 @@ export interface Overview extends Details {
 	lastMessage: string | null;
 	pausedUntil: string | null;
 	waitingSince: string | null;
+	/** It has been paused at some time. */
+	handedOff: boolean;
+	/** The workflow failed on a message or after a reply, and nobody has answered since. */
+	failed: boolean;
 }
 
 export interface Preview {
@@ -59,9 +64,11 @@ async function previewOf(scope: StoreScope, listed: Listed, page: Page): Promise
 		userKey: authors.shared ? null : (authors.ids[0] ?? null),
 		...detailsIn(page),
 		lastAt: lastAt === undefined || lastAt < UNDATED_BELOW ? null : isoOf(lastAt),
-		lastMessage: last ? cutToChars(last.text, PREVIEW_CHARS) : null,
+		lastMessage: last ? cutToChars(last.shownText ?? last.text, PREVIEW_CHARS) : null,
 		pausedUntil: isoOf(paused),
 		waitingSince: isoOf(waitingSinceOf(listTimes)),
+		handedOff: paused !== undefined || HandedOff.isStoredIn(page),
+		failed: hasFailed(page),
 	};
 	return { listed, page, listTimes, userIds: authors.ids, overview };
 }
@@ -75,7 +82,7 @@ export async function previewsOf(
 	if (sessions.length === 0) return [];
 	const query = {
 		entries: { end: 'newest', limit: 4, maxBytes: 2 ** 15, brief: true } as const,
-		documents: namesOf([Authors, Pause, ConversationDetails, ...documents]),
+		documents: namesOf([Authors, Pause, HandedOff, Failure, ConversationDetails, ...documents]),
 	};
 	const reads = await scope.store.readMany(sessions.map(({ storedKey }) => ({ storedKey, query })));
 	return await pacedMap(reads, async (read, index) => {

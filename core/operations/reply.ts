@@ -11,8 +11,11 @@ import { recordOf } from './transcript';
 const KEPT_MS = 86_400_000;
 const MAX_KEPT = 100;
 
-/** `postponed` is for a workflow that was put to wait, whose end nobody learns of. */
-export type Delivery = 'sending' | 'sent' | 'failed' | 'postponed' | 'sentButNotStored';
+/**
+ * `uncertain` is for a workflow that failed, before or after it sent the reply. `postponed` is for one that was
+ * put to wait, whose end nobody learns of.
+ */
+export type Delivery = 'sending' | 'sent' | 'uncertain' | 'postponed' | 'sentButNotStored';
 
 export interface StaffReply {
 	/** Chosen by the page, so that a request that arrives twice sends once. */
@@ -26,6 +29,9 @@ export const InboxReplies = defineMetadata<Array<[string, Delivery]>>({
 	name: 'inboxReplies',
 	home: 'conversation',
 	empty: () => [],
+	// Format 3 called an uncertain reply failed.
+	upgrade: (stored: Array<[string, Delivery | 'failed']>) =>
+		stored.map(([id, delivery]) => [id, delivery === 'failed' ? 'uncertain' : delivery]),
 	lifetime: expiresAfter(KEPT_MS),
 });
 
@@ -55,19 +61,25 @@ export function beginReply(scope: Scope, id: string): Promise<boolean> {
 	return setDelivery(scope, id, 'sending', undefined);
 }
 
-async function record(scope: Scope, { id, text, author }: StaffReply): Promise<void> {
+async function record(
+	scope: Scope,
+	{ id, text, author }: StaffReply,
+	isUncertain: boolean,
+): Promise<void> {
 	if ((await deliveryOf(scope, id)) !== 'sending') return;
 	// The execution that sent the reply may have an Append of its own, of this reply or of other words.
 	const { entries } = await readRecent(scope, []);
 	const own = entries.filter(({ execution }) => execution && execution === scope.execution);
 	if (sentAmong(own).some((sent) => sent.text.trim() === text.trim())) return;
 	const message = recordOf({ role: 'operator', author, text });
-	await recordSent(scope, { record: message, text, isColleague: true });
+	await recordSent(scope, { record: message, text, isColleague: true, isUncertain });
 }
 
 /** Records the outcome once the workflow that was to send the reply has ended. */
 export async function endReply(scope: Scope, reply: StaffReply, outcome: Delivery): Promise<void> {
 	let delivery = outcome;
-	if (outcome === 'sent') await record(scope, reply).catch(() => (delivery = 'sentButNotStored'));
+	if (outcome === 'sent')
+		await record(scope, reply, false).catch(() => (delivery = 'sentButNotStored'));
+	if (outcome === 'uncertain') await record(scope, reply, true);
 	await setDelivery(scope, reply.id, delivery, 'sending');
 }

@@ -1,4 +1,5 @@
 // Messages as the Conversations node gives and takes them.
+import { DELIVERY, isUncertain, SHOWN_TEXT, shownTextOf } from '../conversation/delivery';
 import { readContents } from '../features/files/stored';
 import type { ConversationKind } from '../lifecycle/kinds';
 import { withUsedToolsApart } from '../messages/agent-text';
@@ -43,6 +44,10 @@ export interface PlainMessage {
 	role: SpeakingRole | 'tool';
 	author: string | null;
 	text: string;
+	/** The reply gate's Text, where the model wrote something else, such as JSON. */
+	shownText?: string;
+	/** The workflow failed after this reply, so it may not have arrived. */
+	delivery?: 'uncertain';
 	/** ISO, or null where nobody noted it. */
 	at: string | null;
 	userKey?: string;
@@ -70,11 +75,14 @@ function toPlain(message: Message, { at, user, users, forgotten }: ReadEntry): P
 	const role = kind === 'operator' ? kind : ROLES[message.type];
 	const calls = callsOf(message).map(({ id, name, args }) => ({ id, name, args }));
 	const files = filesOf(message).map(toPlainFile);
+	const shownText = shownTextOf(message);
 	const isHidden = message.additional_kwargs.hideFromUI === true && role !== 'note';
 	return {
 		role,
 		author: authorNameOf(message) ?? (role === 'user' ? user : message.name) ?? null,
 		text: textOf(message.content),
+		...(shownText !== undefined && { shownText }),
+		...(isUncertain(message) && { delivery: 'uncertain' }),
 		at: isoOf(at),
 		...(user !== undefined && { userKey: user }),
 		...(users && { userKeys: users }),
@@ -98,11 +106,23 @@ export function plainMessagesOf(entry: ReadEntry, withTools: boolean): PlainMess
 
 /** A colleague's message is stored as the assistant's and a note as the user's, which any memory node can replay. */
 export function recordOf(plain: Omit<PlainMessage, 'at'>): MessageRecord {
-	const { role, author, text, toolCalls = [], toolCallId, hidden, mark } = plain;
+	const {
+		role,
+		author,
+		text,
+		toolCalls = [],
+		toolCallId,
+		hidden,
+		mark,
+		shownText,
+		delivery,
+	} = plain;
 	const additional_kwargs = {
 		...(author && role !== 'tool' && author !== plain.userKey && { [AUTHOR]: author }),
 		...((hidden || role === 'note') && { hideFromUI: true }),
 		...(mark && { [KIND]: mark }),
+		...(shownText !== undefined && { [SHOWN_TEXT]: shownText }),
+		...(delivery && { [DELIVERY]: delivery }),
 		...((role === 'operator' || role === 'note') && { [KIND]: role }),
 	};
 	const tool_calls = toolCalls.map((call) => ({ ...call, type: 'tool_call' }));

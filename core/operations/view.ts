@@ -1,7 +1,9 @@
 // One conversation as the Memory Inbox shows it.
 import { runsWaitSince, WaitingRuns } from '../conversation/waiting-runs';
 import { Gate, messagesIn } from '../features/gate/state';
+import { hasLapsed } from '../features/gate/unanswered';
 import { Summary } from '../features/summary/document';
+import { cutToChars } from '../messages/tokens';
 import { isDerived } from '../scope/keys';
 import type { Scope } from '../scope/scope';
 import { type User, userWithId } from '../scope/user';
@@ -48,9 +50,7 @@ export async function viewConversation(scope: Scope): Promise<ConversationView |
 			.map(({ text, at }) => ({ text, at: isoOf(at) })),
 		runWaitingSince: isoOf(runsWaitSince(page)),
 		version: `${page.revision} ${page.entries.at(-1)?.position}`,
-		hasLapsedMessages: gate.leases.some(
-			({ until, messages }) => until <= page.now && messages.length > 0,
-		),
+		hasLapsedMessages: hasLapsed(gate, page.now),
 	};
 }
 
@@ -109,7 +109,13 @@ export async function transcriptOf(
 			if (isBeyond) beyond++;
 			oldest = String(entry.position);
 			const messages = plainMessagesOf(entry, true);
-			found.push(messages.map((message, part) => ({ ...message, id: `${oldest}.${part}` })));
+			found.push(
+				messages.map(({ shownText, ...message }, part) => ({
+					...message,
+					text: cutToChars(shownText ?? message.text, 2 * SHOWN.textChars),
+					id: `${oldest}.${part}`,
+				})),
+			);
 		}
 	}
 	return result(false);

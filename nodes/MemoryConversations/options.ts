@@ -97,6 +97,11 @@ export const options: INodeProperties[] = [
 						value: 'waiting',
 						description: 'Paused, and no colleague has answered yet. The longest wait comes first.',
 					},
+					{
+						name: 'Failed',
+						value: 'failed',
+						description: 'The workflow failed, and nobody has answered since',
+					},
 					{ name: 'Paused', value: 'paused', description: 'A colleague has it, or should' },
 					{ name: 'Not Paused', value: 'notPaused', description: 'The bot answers' },
 				],

@@ -36,7 +36,12 @@ const READ_ACTIONS: Handlers<keyof ReadActions> = {
 			limit: MAX_WAITING,
 			isRefresh: request.given.isRefresh === true,
 		});
-		return { conversations, hasMore: nextCursor !== null };
+		const failed = await listConversations(request.scope(), {
+			state: 'failed',
+			limit: MAX_WAITING,
+		});
+		const hasMore = nextCursor !== null;
+		return { conversations, hasMore, failed: failed.conversations };
 	},
 
 	async list(request) {

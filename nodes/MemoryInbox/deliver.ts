@@ -3,12 +3,11 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import { endReply } from '../../core/operations/reply';
-import { messageOf } from '../../core/util/errors';
-import { onExecutionEnd } from '../shared/host/internals';
+import { storeAtEnd } from '../shared/execution-end';
 import { openWiredMemory } from '../shared/memory/scope-input';
 import { colleagueScope, type ReplyItem } from './request';
 
-const DELIVERY = { over: 'sent', failed: 'failed', suspended: 'postponed' } as const;
+const DELIVERY = { over: 'sent', failed: 'uncertain', suspended: 'postponed' } as const;
 
 export async function deliver(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 	const items = ctx.getInputData();
@@ -17,10 +16,6 @@ export async function deliver(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 	if (!id || !key || !text || !author) return [items];
 	const wired = await openWiredMemory(ctx, 0);
 	const scope = colleagueScope(wired, key, wired.scope.observer);
-	onExecutionEnd(ctx, (how) =>
-		endReply(scope, { id, text, author }, DELIVERY[how]).catch((error: unknown) =>
-			ctx.logger.warn(`The inbox could not note how a reply ended: ${messageOf(error)}`),
-		),
-	);
+	storeAtEnd(ctx, (how) => endReply(scope, { id, text, author }, DELIVERY[how]));
 	return [items];
 }

@@ -26,7 +26,10 @@ type Action<Given, Result = void> = { given: Given; result: Result };
 
 /** The actions that a read-only inbox allows. */
 export interface ReadActions {
-	waiting: Action<{ isRefresh: boolean }, { conversations: Overview[]; hasMore: boolean }>;
+	waiting: Action<
+		{ isRefresh: boolean },
+		{ conversations: Overview[]; hasMore: boolean; failed: Overview[] }
+	>;
 	list: Action<
 		Filters & Pick<ListQuery, 'cursor' | 'isRefresh'>,
 		{ conversations: Overview[]; nextCursor: string | null }

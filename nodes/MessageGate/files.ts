@@ -49,7 +49,7 @@ export async function collectFiles(
  * All files of a burst, and which message each belongs to. The output item's own files keep their names, and
  * the others get a suffix.
  */
-export function burstFiles(burst: Arrival[], ownToken: string) {
+export function burstFiles(burst: Arrival[], ownToken: string | undefined) {
 	const binary: IBinaryKeyData = {};
 	const attachments = burst.flatMap(({ token, attachment, files = {} }, message) => {
 		const names = Object.entries(files).map(([name, file]) => {

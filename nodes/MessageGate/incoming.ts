@@ -3,7 +3,6 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 import { arrive } from '../../core/features/gate/arrive';
 import type { Departure } from '../../core/features/gate/burst';
 import { arriveFromBusiness } from '../../core/features/gate/colleague';
-import type { Arrival } from '../../core/features/gate/state';
 import { awaitDeparture } from '../../core/features/gate/wait';
 import type { Scope } from '../../core/scope/scope';
 import { isoOf } from '../../core/text/time';
@@ -14,11 +13,12 @@ import { nonBlankText } from '../shared/host/prompt';
 import { openWiredScope } from '../shared/memory/scope-input';
 import { Exits } from './exits';
 import { readIncoming, readTakeOverSeconds, readWaitTimes, withBurst } from './message';
-import { NO_REPLY_TEXT, stream, takePausedOutput, takeUnseenColleagueReplies } from './window';
+import { afterQueue, checkQueue } from './queue';
+import { NO_REPLY_TEXT, stream, takePausedOutput, takeUnseenReplies } from './window';
 
 type Outcome =
-	| (Departure & { scope: Scope })
-	| { exit: 'skipped'; reason: 'noText' | 'duplicate' | 'echo' | 'operator' }
+	| (Departure & { scope: Scope; ownToken?: string })
+	| { exit: 'skipped'; reason: 'noText' | 'duplicate' | 'echo' | 'edited' | 'operator' }
 	| { exit: 'failed'; item: INodeExecutionData };
 
 /**
@@ -50,15 +50,17 @@ async function admitAndWait(ctx: IExecuteFunctions): Promise<Outcome[]> {
 		outcomes[itemIndex] = { exit: 'failed', item };
 	};
 
+	const queuedMs = checkQueue(ctx);
+
 	// All items are validated before any is stored, and all are stored before any starts to wait.
 	const messages = [];
 	for (const itemIndex of outcomes.keys()) {
 		const message = await readItem(ctx, itemIndex).catch(recordFailure(itemIndex));
 		if (message) messages.push(message);
 	}
-	const leave = (itemIndex: number, scope: Scope, departure: Departure) => {
+	const leave = (itemIndex: number, scope: Scope, departure: Departure, ownToken?: string) => {
 		if (departure.exit === 'ready') holdTicket(ctx, scope, departure.ticket);
-		outcomes[itemIndex] = { ...departure, scope };
+		outcomes[itemIndex] = { ...departure, scope, ownToken };
 	};
 	const waiters = [];
 	for (const { itemIndex, scope, incoming, waitTimes, takeOverSeconds } of messages) {
@@ -72,25 +74,24 @@ async function admitAndWait(ctx: IExecuteFunctions): Promise<Outcome[]> {
 			continue;
 		}
 		const entry = await arrive(scope, incoming).catch(recordFailure(itemIndex));
-		if (entry?.exit) leave(itemIndex, scope, entry);
+		if (entry?.exit) leave(itemIndex, scope, entry, incoming.token);
 		else if (entry) waiters.push({ itemIndex, scope, waitTimes, entry });
 	}
 	// Waiting stops when the execution ends, so that the burst stays in the store for the user's next message.
 	const stopWaiting = new AbortController();
 	ctx.onExecutionCancellation(() => stopWaiting.abort());
 	const waits = waiters.map(async ({ itemIndex, scope, waitTimes, entry }) => {
-		const waiting = { ...waitTimes, own: () => ticketsHeld(ctx, scope.session) };
+		const waiting = {
+			...afterQueue(waitTimes, queuedMs),
+			own: () => ticketsHeld(ctx, scope.session),
+		};
 		const departure = await awaitDeparture(scope, entry, waiting, stopWaiting.signal).catch(
 			recordFailure(itemIndex),
 		);
-		if (departure) leave(itemIndex, scope, departure);
+		if (departure) leave(itemIndex, scope, departure, entry.token);
 	});
 	await Promise.all(waits).finally(() => stopWaiting.abort());
 	return outcomes;
-}
-
-function startOf(burst: Arrival[]): number {
-	return Math.min(...burst.map(({ at }) => at));
 }
 
 export async function passIncoming(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
@@ -105,15 +106,16 @@ export async function passIncoming(ctx: IExecuteFunctions): Promise<INodeExecuti
 		if (outcome.exit === 'ready') {
 			// When streaming, colleagues' unseen replies are sent now. Otherwise the reply gate puts them before
 			// the answer.
-			const words =
-				ctx.isStreaming() &&
-				(await takeUnseenColleagueReplies(ctx, outcome.scope, startOf(outcome.burst)));
+			const words = ctx.isStreaming() && (await takeUnseenReplies(ctx, outcome.scope));
 			if (words) await stream(ctx, index, words);
-			exits.add('ready', index, withBurst(input, outcome.burst));
+			exits.add('ready', index, withBurst(input, outcome.burst, outcome.ownToken));
 		} else if (outcome.exit === 'paused') {
-			const { scope, burst, until } = outcome;
-			const shown = await show(own ?? (await takePausedOutput(ctx, index, scope, startOf(burst))));
-			exits.add('paused', index, withBurst(input, burst), { ...shown, pausedUntil: isoOf(until) });
+			const { scope, burst, until, ownToken } = outcome;
+			const shown = await show(own ?? (await takePausedOutput(ctx, index, scope)));
+			exits.add('paused', index, withBurst(input, burst, ownToken), {
+				...shown,
+				pausedUntil: isoOf(until),
+			});
 		} else if (outcome.exit === 'skipped') {
 			exits.add('skipped', index, input, {
 				...(await show(NO_REPLY_TEXT)),

@@ -9,6 +9,7 @@ import { escapeNotices } from '../../core/messages/notices';
 import { MemoryError } from '../../core/util/errors';
 import { asArray, asObject, type JsonObject } from '../../core/util/json';
 import { inputItemsOf } from '../shared/host/input-items';
+import { executionState, runIndexOf } from '../shared/host/internals';
 import { nonBlankText } from '../shared/host/prompt';
 import { uploadsOf } from '../shared/host/uploads';
 import { MAX_SECONDS, numberWithin, readNumber, readSizedParameter } from '../shared/parameters';
@@ -55,13 +56,15 @@ function messageIdOf(ctx: IExecuteFunctions, itemIndex: number): string | undefi
 	);
 }
 
-/** A token for each item object. Retry On Fail passes the same objects again, so a retry is idempotent. */
-const tokens = new WeakMap<object, string>();
-
-function tokenOf(item: object): string {
-	const token = tokens.get(item) ?? randomUUID();
-	tokens.set(item, token);
-	return token;
+/**
+ * Identifies an item across Retry On Fail and n8n's Retry. Both run the node again under the same run index,
+ * and with the state that it had.
+ */
+function tokenOf(ctx: IExecuteFunctions, itemIndex: number): string {
+	const state = executionState(ctx);
+	const prefix = typeof state.tokenPrefix === 'string' ? state.tokenPrefix : randomUUID();
+	state.tokenPrefix = prefix;
+	return `${prefix}.${runIndexOf(ctx)}.${itemIndex}`;
 }
 
 /** The Attachment option's label, such as "photo", reduced to one short line. */
@@ -100,7 +103,7 @@ export async function readIncoming(
 	if (!item || lines.length === 0) return undefined;
 	const takesFiles = 'attachment' in asObject(ctx.getNode().parameters.options);
 	return {
-		token: tokenOf(item),
+		token: tokenOf(ctx, itemIndex),
 		text: lines.join('\n'),
 		messageId: messageIdOf(ctx, itemIndex),
 		sentAt: sentAtOf(readSizedParameter(ctx, 'options.timestamp', itemIndex, '')),
@@ -145,14 +148,16 @@ function ownFields(fields: JsonObject): IDataObject {
  * Builds the output item for a burst. `item` is the current input item, and is used in place of its stored
  * copy, which may be shortened.
  */
-export function withBurst(item: INodeExecutionData, burst: Arrival[]): INodeExecutionData {
-	const { binary, attachments } = burstFiles(burst, tokenOf(item));
+export function withBurst(
+	item: INodeExecutionData,
+	burst: Arrival[],
+	ownToken: string | undefined,
+): INodeExecutionData {
+	const { binary, attachments } = burstFiles(burst, ownToken);
 	const json = {
 		...item.json,
 		chatInput: burst.map(({ text }) => text).join('\n'),
-		messages: burst.map(({ token, fields }) =>
-			ownFields(token === tokenOf(item) ? item.json : fields),
-		),
+		messages: burst.map(({ token, fields }) => ownFields(token === ownToken ? item.json : fields)),
 		...(attachments.length > 0 && { attachments }),
 	};
 	const hasFiles = Object.keys(binary).length > 0;

@@ -72,7 +72,8 @@ export const properties: INodeProperties[] = [
 		type: 'string',
 		default: '={{ $json.output }}',
 		required: true,
-		description: 'What is about to be sent to the customer',
+		description:
+			'What is about to be sent to the customer. The chat window and the inbox show this text.',
 		displayOptions: REPLY,
 	},
 	{
@@ -166,9 +167,9 @@ export const properties: INodeProperties[] = [
 				name: 'timestamp',
 				type: 'string',
 				default: '',
-				placeholder: 'e.g. {{ $json.message.date }}',
+				placeholder: 'e.g. {{ $json.message.edit_date ?? $json.message.date }}',
 				description:
-					'When the message was sent, as a date or as seconds or milliseconds since 1970. It orders messages that arrive out of order.',
+					'When the message was sent or last edited, as a date or as seconds or milliseconds since 1970. It orders messages, and tells an edit from a redelivery.',
 			},
 		],
 	},

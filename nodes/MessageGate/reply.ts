@@ -1,20 +1,29 @@
 import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
+import { recordFailedSend } from '../../core/features/gate/lease';
 import { passReply } from '../../core/features/gate/reply';
 import type { Scope } from '../../core/scope/scope';
 import { keyDigest } from '../../core/storage/keys';
 import { isoOf } from '../../core/text/time';
 import { asObject } from '../../core/util/json';
 import { failedItem } from '../shared/errors';
+import { storeAtEnd } from '../shared/execution-end';
 import { releaseTickets, ticketsHeld } from '../shared/gate-turn';
 import { executionState } from '../shared/host/internals';
 import { cameFromStreamingAgent } from '../shared/host/lineage';
+import { hasHandOffs, takeHandOff } from '../shared/host/memory-tool';
 import { answersChatWindow, leadsToAgent } from '../shared/host/wiring';
 import { openWiredScope } from '../shared/memory/scope-input';
 import { readSizedParameter } from '../shared/parameters';
 import { Exits } from './exits';
 import { textOf } from './message';
-import { NO_REPLY_TEXT, stream, takePausedOutput, takeUnseenColleagueReplies } from './window';
+import {
+	hasLostWindow,
+	NO_REPLY_TEXT,
+	stream,
+	takePausedOutput,
+	takeUnseenReplies,
+} from './window';
 
 interface Part {
 	index: number;
@@ -34,7 +43,7 @@ async function passConversationReply(
 ) {
 	const [{ index: first }] = parts;
 	const held = ticketsHeld(ctx, scope.session);
-	const answered = held.filter(({ isAnswered }) => isAnswered);
+	const answered = held.filter(({ isAnswered, isErased }) => isAnswered ?? isErased);
 	// A reply that is sent before the agent, such as "One moment", does not answer the burst that the agent is
 	// yet to get.
 	const tickets =
@@ -48,40 +57,53 @@ async function passConversationReply(
 		tickets,
 		sendsSuperseded: readSizedParameter(ctx, 'options.sendSuperseded', first, false) === true,
 		wasStreamed,
+		isOutOfTurn: hasLostWindow(ctx),
 		since: Number(passed[name] ?? 0),
 	});
 	passed[name] = Math.round(scope.now());
 	releaseTickets(ctx, scope, tickets);
-	if (wasStreamed && verdict.exit !== 'ready') {
+	const isErased = verdict.exit === 'skipped' && verdict.reason === 'deleted';
+	const handedOff = takeHandOff(ctx, scope.session);
+	if (wasStreamed && verdict.exit !== 'ready' && !isErased) {
 		scope.observer.warn(
 			'The reply was streamed, so the visitor has seen it and it stays in the history. To hold replies back, turn off Enable Streaming on the agent.',
 		);
 	}
 
-	const writingSince = tickets[0]?.messages[0]?.at;
 	if (verdict.exit === 'ready') {
-		const colleagueReplies = await takeUnseenColleagueReplies(ctx, scope, writingSince);
+		storeAtEnd(ctx, async (how) => {
+			if (how === 'failed' && !wasStreamed) await recordFailedSend(scope, tickets);
+		});
+		const earlier = await takeUnseenReplies(ctx, scope);
 		for (const { index, item, text } of parts) {
-			const lead = index === first && colleagueReplies ? [colleagueReplies] : [];
+			const lead = index === first && earlier ? [earlier] : [];
 			const unseen = [...lead, ...(wasStreamed ? [] : [text])].join('\n\n');
 			if (unseen && answersChatWindow(ctx)) await stream(ctx, index, unseen);
-			exits.add(
-				'ready',
-				index,
-				item,
-				lead.length > 0 ? { output: `${colleagueReplies}\n\n${text}` } : {},
-			);
+			// The chat window shows `output`, which may hold more than the gate's Text.
+			const shown = answersChatWindow(ctx) && { output: [...lead, text].join('\n\n') };
+			const isReplaced = lead.length > 0 || isLastNode(ctx);
+			exits.add('ready', index, item, { ...(isReplaced && shown), handedOff });
 		}
 		return;
 	}
 	const output =
-		verdict.exit === 'paused'
-			? await takePausedOutput(ctx, first, scope, writingSince)
-			: NO_REPLY_TEXT;
+		verdict.exit === 'paused' ? await takePausedOutput(ctx, first, scope) : NO_REPLY_TEXT;
 	await stream(ctx, first, output);
 	const fields =
 		verdict.exit === 'paused' ? { pausedUntil: isoOf(verdict.until) } : { reason: verdict.reason };
-	for (const { index, item } of parts) exits.add(verdict.exit, index, item, { ...fields, output });
+	for (const { index, item } of parts)
+		exits.add(verdict.exit, index, item, { ...fields, output, handedOff });
+}
+
+/** Later nodes may need the agent's own `output`, such as the fields of an output parser. */
+function isLastNode(ctx: IExecuteFunctions): boolean {
+	return ctx.getChildNodes(ctx.getNode().name).length === 0;
+}
+
+/** An item without text often has no Session Key, so that is read only if an agent has handed a chat over. */
+async function handOffWithoutReply(ctx: IExecuteFunctions, itemIndex: number) {
+	if (!hasHandOffs(ctx)) return null;
+	return takeHandOff(ctx, (await openWiredScope(ctx, itemIndex)).session);
 }
 
 export async function passReplies(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
@@ -91,7 +113,8 @@ export async function passReplies(ctx: IExecuteFunctions): Promise<INodeExecutio
 		try {
 			const text = textOf(ctx, index);
 			if (text === undefined) {
-				exits.add('skipped', index, item, { reason: 'noText', output: NO_REPLY_TEXT });
+				const handedOff = await handOffWithoutReply(ctx, index);
+				exits.add('skipped', index, item, { reason: 'noText', output: NO_REPLY_TEXT, handedOff });
 				continue;
 			}
 			const scope = await openWiredScope(ctx, index);

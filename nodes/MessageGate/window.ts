@@ -2,8 +2,9 @@
 import type { IExecuteFunctions } from 'n8n-workflow';
 
 import { noteGiven } from '../../core/features/gate/reply';
-import { takeUnseenReplies } from '../../core/features/hand-off/unseen';
+import { markShown, unseenReplies } from '../../core/features/hand-off/unseen';
 import type { Scope } from '../../core/scope/scope';
+import { storeAtEnd } from '../shared/execution-end';
 import { nonBlankText } from '../shared/host/prompt';
 import { answersChatWindow } from '../shared/host/wiring';
 import { readSizedParameter } from '../shared/parameters';
@@ -23,26 +24,36 @@ export async function stream(
 		await Promise.resolve(ctx.sendChunk(type, itemIndex, type === 'item' ? text : undefined));
 }
 
+/** A Retry has the trigger's data of the failed execution, and no window that waits for it. */
+export function hasLostWindow(ctx: IExecuteFunctions): boolean {
+	return answersChatWindow(ctx) && ctx.getMode() === 'retry';
+}
+
 /**
- * Takes the colleagues' replies that the chat window has not shown yet. Other channels deliver them when they
- * are written.
+ * Gives the replies of colleagues and the nudges that the chat window has not had. Other channels deliver
+ * them when they are written. They count as shown once they are streamed, or the execution has ended well.
  */
-export async function takeUnseenColleagueReplies(
-	ctx: IExecuteFunctions,
-	scope: Scope,
-	writingSince?: number,
-) {
-	if (!answersChatWindow(ctx)) return '';
-	return (await takeUnseenReplies(scope, writingSince)).join('\n\n');
+export async function takeUnseenReplies(ctx: IExecuteFunctions, scope: Scope): Promise<string> {
+	if (!answersChatWindow(ctx) || hasLostWindow(ctx)) return '';
+	const unseen = await unseenReplies(scope);
+	if (unseen.length === 0) return '';
+	const until = Math.max(...unseen.map(({ at }) => at));
+	if (ctx.isStreaming()) {
+		await markShown(scope, until);
+	} else {
+		storeAtEnd(ctx, async (how) => {
+			if (how !== 'failed') await markShown(scope, until);
+		});
+	}
+	return unseen.map(({ text }) => text).join('\n\n');
 }
 
 export async function takePausedOutput(
 	ctx: IExecuteFunctions,
 	itemIndex: number,
 	scope: Scope,
-	writingSince?: number,
 ): Promise<string> {
-	const words = await takeUnseenColleagueReplies(ctx, scope, writingSince);
+	const words = await takeUnseenReplies(ctx, scope);
 	if (words) return words;
 	const notice = nonBlankText(
 		readSizedParameter(ctx, 'options.pausedMessage', itemIndex, PAUSED_MESSAGE),

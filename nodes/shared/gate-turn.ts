@@ -4,6 +4,7 @@ import {
 	beginAnswer,
 	endLease,
 	joinLeasesOf,
+	recordFailedSend,
 	RENEW_MS,
 	renewLease,
 } from '../../core/features/gate/lease';
@@ -13,14 +14,9 @@ import type { Session } from '../../core/storage/contract';
 import { keyDigest } from '../../core/storage/keys';
 import { messageOf } from '../../core/util/errors';
 import { asArray } from '../../core/util/json';
+import { storeAtEnd } from './execution-end';
 import { talksWithUser } from './host/caller';
-import {
-	callerOf,
-	executionState,
-	isTool,
-	type NodeContext,
-	onExecutionEnd,
-} from './host/internals';
+import { callerOf, executionState, isTool, type NodeContext } from './host/internals';
 import { parentExecutionOf } from './host/parent-execution';
 import { leadsToReplyGate } from './host/wiring';
 
@@ -32,6 +28,10 @@ const LONGEST_TURN_MS = 15 * 60_000;
 interface Held {
 	session: string;
 	ticket: Ticket;
+	/** The execution that last had it. A Retry is another one, with a copy of this one's state. */
+	execution?: string;
+	/** Its agent has failed. It is kept only for a Retry. */
+	isGivenUp?: boolean;
 }
 
 /**
@@ -41,6 +41,8 @@ interface LeaseState {
 	renewal?: NodeJS.Timeout;
 	hasBegun?: boolean;
 	hasEnded?: boolean;
+	/** From then on, the reply gate looks after a failure. */
+	hasPassedReplyGate?: boolean;
 }
 
 const leaseStates = new WeakMap<Ticket, LeaseState>();
@@ -51,8 +53,19 @@ const leaseStates = new WeakMap<Ticket, LeaseState>();
  */
 const holders = new Set<string>();
 
+/** A Retry answers the bursts again that the failed execution left without a reply. */
+function adopt(held: Held, execution: string): void {
+	if (held.execution !== undefined && held.execution !== execution) {
+		held.isGivenUp = false;
+		if (held.ticket.wasInterrupted) held.ticket.isAnswered = undefined;
+	}
+	held.execution = execution;
+}
+
 function heldIn(ctx: NodeContext): Held[] {
-	return asArray(executionState(ctx, 'flow').sessionMemoryTickets) as Held[];
+	const all = asArray(executionState(ctx, 'flow').sessionMemoryTickets) as Held[];
+	for (const held of all) adopt(held, ctx.getExecutionId());
+	return all;
 }
 
 function setHeld(ctx: NodeContext, held: Held[]): void {
@@ -89,47 +102,71 @@ function trackLease(ctx: NodeContext, scope: Scope, ticket: Ticket): LeaseState 
 	const holder = holderOf(ctx.getExecutionId(), scope.session);
 	holders.add(holder);
 	ctx.onExecutionCancellation(() => stopRenewing(lease));
-	onExecutionEnd(ctx, async (how) => {
+	storeAtEnd(ctx, async (how) => {
 		holders.delete(holder);
 		stopRenewing(lease);
-		if (lease.hasEnded) return;
-		// The execution is over, so a failure cannot be reported. The lease then expires by itself.
-		await endLease(scope, ticket, how).catch(() => {});
+		// The reply is marked first, because ending the lease lets the next turn load it.
+		if (how === 'failed' && ticket.isAnswered && !lease.hasPassedReplyGate)
+			await recordFailedSend(scope, [ticket]);
+		if (!lease.hasEnded) await endLease(scope, ticket, how);
 	});
 	return lease;
 }
 
 /** Keeps a ticket in the execution for a later agent, and renews its lease until then. */
 export function holdTicket(ctx: NodeContext, scope: Scope, ticket: Ticket): void {
-	setHeld(ctx, [...heldIn(ctx), { session: conversationDigest(scope.session), ticket }]);
+	const held = {
+		session: conversationDigest(scope.session),
+		ticket,
+		execution: ctx.getExecutionId(),
+	};
+	setHeld(ctx, [...heldIn(ctx), held]);
 	keepRenewing(trackLease(ctx, scope, ticket), scope, ticket);
 }
 
 /** The tickets that this execution holds for a conversation's bursts. */
 export function ticketsHeld(ctx: NodeContext, session: Session): Ticket[] {
 	return heldIn(ctx).flatMap((held) =>
-		held.session === conversationDigest(session) ? held.ticket : [],
+		held.session === conversationDigest(session) && !held.isGivenUp ? held.ticket : [],
 	);
 }
 
-/** Drops the tickets and stops renewing their leases. The caller ends the leases in the store. */
-export function releaseTickets(ctx: NodeContext, scope: Scope, tickets: Ticket[]): void {
+function stopHolding(ctx: NodeContext, scope: Scope, ticket: Ticket): LeaseState {
+	const lease = trackLease(ctx, scope, ticket);
+	stopRenewing(lease);
+	lease.hasEnded = true;
+	return lease;
+}
+
+function dropTickets(ctx: NodeContext, tickets: Ticket[]): void {
 	setHeld(
 		ctx,
 		heldIn(ctx).filter(({ ticket }) => !tickets.includes(ticket)),
 	);
-	for (const ticket of tickets) {
-		const lease = trackLease(ctx, scope, ticket);
-		stopRenewing(lease);
-		lease.hasEnded = true;
-	}
+}
+
+/** For the reply gate, which has ended these leases in the store. */
+export function releaseTickets(ctx: NodeContext, scope: Scope, tickets: Ticket[]): void {
+	dropTickets(ctx, tickets);
+	for (const ticket of tickets) stopHolding(ctx, scope, ticket).hasPassedReplyGate = true;
+}
+
+/** Ends a lease when its agent has finished, and no reply gate will. */
+async function endTurn(ctx: NodeContext, scope: Scope, ticket: Ticket): Promise<void> {
+	const lease = stopHolding(ctx, scope, ticket);
+	if (ticket.isAnswered && !ticket.wasInterrupted) dropTickets(ctx, [ticket]);
+	for (const held of heldIn(ctx)) if (held.ticket === ticket) held.isGivenUp = true;
+	await endLease(scope, ticket).catch((error: unknown) => {
+		lease.hasEnded = false;
+		scope.observer.warn(`The Message Gate was not told that this turn ended: ${messageOf(error)}`);
+	});
 }
 
 /** The bursts of a conversation that the calling agent is to answer. */
 export function burstsFor(ctx: NodeContext, session: Session): Ticket[] {
 	const caller = callerOf(ctx);
 	if (!talksWithUser(caller) || isTool(ctx, caller)) return [];
-	return ticketsHeld(ctx, session).filter(({ isAnswered }) => !isAnswered);
+	return ticketsHeld(ctx, session).filter(({ isAnswered, isErased }) => !isAnswered && !isErased);
 }
 
 /**
@@ -163,14 +200,9 @@ export async function beginAgentRound(
 		// A read-only agent, such as a router, leaves the lease to the agent after it.
 		if (own.length === 0 || run.continues() || readOnly) return;
 		const hasReplyGate = leadsToReplyGate(ctx, callerOf(ctx).name);
-		const ended = own.filter(({ isAnswered }) => !(isAnswered && hasReplyGate));
-		releaseTickets(ctx, scope, ended);
-		for (const ticket of ended) {
-			await endLease(scope, ticket).catch((error: unknown) =>
-				scope.observer.warn(
-					`The Message Gate was not told that this turn ended: ${messageOf(error)}`,
-				),
-			);
+		for (const ticket of own) {
+			const isForReplyGate = hasReplyGate && (ticket.isAnswered ?? ticket.isErased);
+			if (!isForReplyGate) await endTurn(ctx, scope, ticket);
 		}
 	};
 }

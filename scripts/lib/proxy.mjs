@@ -8,6 +8,8 @@ export async function startProxy(config) {
 	let trap;
 	const proxy = {
 		silent: false,
+		/** New connections are closed at once. */
+		isDown: false,
 		roundTrips: 0,
 		/** The longest chain of requests of which each was sent after the answer to the one before. */
 		depth: 0,
@@ -23,6 +25,7 @@ export async function startProxy(config) {
 		stop: () => (proxy.cutAll(), server.close()),
 	};
 	const server = createServer({ noDelay: true }, (client) => {
+		if (proxy.isDown) return void client.destroy();
 		const upstream = connect(config.port, LOOPBACK).setNoDelay();
 		const closed = new Promise((resolve) => upstream.once('close', resolve));
 		let sprung;

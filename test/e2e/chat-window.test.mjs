@@ -48,6 +48,7 @@ test.each([
 	const reply = async (text) => expect(await team.reply(key, text)).toBe('sent');
 	n8n.model.reply = async (request) => {
 		const { role, text } = request.messages.at(-1);
+		if (text === 'Break') throw new Error('The model is down');
 		if (text === 'Refund?') await reply('Approved');
 		if (role === 'tool') return { text: 'I have called a colleague.' };
 		const call = { id: 'call_1', name: 'Memory_Tool', args: { action: 'handOff', text: 'Asked' } };
@@ -56,9 +57,10 @@ test.each([
 
 	await exchange('Hello', 'Re: Hello');
 	await exchange('A person, please', 'I have called a colleague.');
-	await exchange('It is order 5', NOTICE);
 	const [{ key }] = (await team.ask('waiting')).conversations;
-	expect(outside.forwarded).toEqual([{ key, text: 'It is order 5' }]);
+	await expect.poll(() => outside.forwarded).toEqual([{ key, reason: 'Asked' }]);
+	await exchange('It is order 5', NOTICE);
+	expect(outside.forwarded.slice(1)).toEqual([{ key, text: 'It is order 5' }]);
 
 	await reply('It ships today');
 	await exchange('Anyone there?', 'It ships today');
@@ -77,11 +79,16 @@ test.each([
 		'bot: You are welcome',
 	];
 	await expect.poll(async () => (await window.bubbles()).slice(-shown.length)).toEqual(shown);
-	await exchange('Bye', NOTICE);
+	// The reload might have been in another tab, so it does not use the reply up.
+	await exchange('Bye', 'You are welcome');
 
 	await reply('Back to the bot');
 	await team.ask('handBack', { key });
-	await exchange('One more thing', 'Back to the bot', 'Re: One more thing');
+	await window.say('Break');
+	await expect.poll(async () => (await team.ask('waiting')).failed).toMatchObject([{ key }]);
+	// A stream has carried it before the model failed.
+	const owed = settings.responseMode ? [] : ['Back to the bot'];
+	await exchange('One more thing', ...owed, 'Re: One more thing');
 
 	const isSeen = settings.responseMode && settings.enableStreaming !== false;
 	await exchange('Refund?', ...(isSeen ? ['Re: Refund?'] : []), 'Approved');

@@ -92,6 +92,8 @@ describe.each([
 				userKey: null,
 				lastAt: expect.any(String),
 				lastMessage: 'Hello',
+				handedOff: true,
+				failed: false,
 				pausedUntil: expect.any(String),
 				waitingSince: null,
 				...{ name: null, tags: [], status: null, assignee: null },

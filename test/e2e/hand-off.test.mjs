@@ -166,8 +166,10 @@ test('a correction during the answer gets the only reply', async () => {
 		exit: 'Skipped',
 		reason: 'superseded',
 		output: '…',
+		handedOff: null,
 	});
-	expect(await Promise.all(second)).toContainEqual({ exit: 'Sent', output: 'Re: no, Friday' });
+	const sent = { exit: 'Sent', output: 'Re: no, Friday', handedOff: null };
+	expect(await Promise.all(second)).toContainEqual(sent);
 	expect(questions(n8n.asked().at(-1)).join()).toMatch(/Book Monday.*no, Friday/s);
 	expect(lines(n8n.asked().at(-1)).join()).not.toContain('Re: Book');
 });
@@ -177,7 +179,10 @@ test("the reply to the agent's own hand-off goes out", async () => {
 	const bot = await publish({ tools });
 	const user = unique();
 	const text = 'use Desk {"action":"handOff","text":"angry"}';
-	expect((await bot.send({ user, text })).exit).toBe('Sent');
+	expect(await bot.send({ user, text })).toMatchObject({
+		exit: 'Sent',
+		handedOff: { reason: 'angry' },
+	});
 	expect((await bot.send({ user, text: 'hello?' })).exit).toBe('Paused');
 });
 

@@ -94,8 +94,8 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 	await desk.page.keyboard.type('Support');
 	outside.onSend = () => 500;
 	await desk.press('Send');
-	await desk.sees('Not sent: the workflow failed');
-	expect((await desk.said()).join()).not.toContain('Sorry');
+	await desk.sees('The workflow failed, so this may not have arrived');
+	await desk.sees('· may not have arrived');
 
 	const phone = await openInbox(desk.page.url(), 'Billing', PHONE);
 	await phone.press('Note');

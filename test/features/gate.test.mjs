@@ -123,6 +123,7 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		for (let n = 0; n < 51; n++) entries.push(await a.enter(`m${n}`));
 		expect(entries.map(({ exit }) => exit).indexOf('ready')).toBe(49);
 		expect(entries[49].burst).toHaveLength(50);
+		await endLease(a.scope, entries[49].ticket);
 		const large = await a.enter('large', { fields: { text: 'x '.repeat(2 ** 19) } });
 		expect(brief(large)).toBe('ready: m50, large');
 	});
@@ -135,6 +136,7 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 			'ready: hi',
 			...Array(3).fill('skipped: duplicate'),
 		]);
+		await endLease(worker(key).scope, passages.find(({ ticket }) => ticket).ticket);
 		expect((await worker().pass('hi', copy)).exit).toBe('ready');
 		await backend.age(86_000);
 		expect((await worker(key).pass('hi', copy)).reason).toBe('duplicate');

@@ -1,18 +1,15 @@
-// Customer, colleague and bot at once. Each `execution` is one run of a workflow, on a worker of its own.
+// Customer, colleague and bot at once.
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
 import { replaceReply } from '#core/conversation/edit';
 import { undoTurns } from '#core/operations/undo';
 import { arrive } from '#core/features/gate/arrive';
-import { arriveFromBusiness, recordSent } from '#core/features/gate/colleague';
+import { recordSent } from '#core/features/gate/colleague';
 import { beginAnswer, endLease } from '#core/features/gate/lease';
-import { Pause } from '#core/features/hand-off/pause';
 import { pause, resume } from '#core/features/hand-off/take-over';
-import { noteGiven, passReply } from '#core/features/gate/reply';
-import { takeUnseenReplies } from '#core/features/hand-off/unseen';
+import { noteGiven } from '#core/features/gate/reply';
 import { awaitDeparture } from '#core/features/gate/wait';
-import { getConversation } from '#core/operations/get';
 import { beginReply, endReply } from '#core/operations/reply';
 import { recordOf } from '#core/operations/transcript';
 import { Runtime } from '#core/index';
@@ -21,79 +18,14 @@ import { normalize } from '#core/messages/normalize';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, human, result } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, closing, unique } from '../support/backends.mjs';
+import { AT_ONCE, openChat } from '../support/chat.mjs';
 import { watched } from '../support/watching.mjs';
-
-const AT_ONCE = { quietMs: 0, maxWaitMs: 0 };
 
 describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 	let backend;
 	beforeAll(() => void (backend = closing(open())));
 
-	function chat() {
-		const [key, userKey] = [unique(), unique()];
-		function execution() {
-			const bursts = [];
-			const options = { runtime: new Runtime(), execution: unique(), userKey, bursts };
-			const opened = openMemory(backend.chats, key, { ...options, recall: true, maxTurns: 50 });
-			const { scope } = opened;
-			return {
-				...opened,
-				bursts,
-				enter: (text, rest) => arrive(scope, { text, fields: {}, ...rest }),
-				async leave(entry) {
-					const departure = entry.exit ? entry : await awaitDeparture(scope, entry, AT_ONCE);
-					if (departure.ticket) bursts.push(departure.ticket);
-					return departure;
-				},
-				async think() {
-					await beginAnswer(scope, bursts[0]);
-					return (await opened.load('')).map(({ content }) => content);
-				},
-				reply: (text, rest) => passReply(scope, { texts: [text], tickets: bursts, ...rest }),
-			};
-		}
-		const send = (role) => (text, pauseSeconds) =>
-			recordSent(execution().scope, {
-				record: recordOf({ role, text, author: role === 'operator' ? 'desk' : null }),
-				text,
-				isColleague: role === 'operator',
-				pauseSeconds,
-			});
-		return {
-			execution,
-			scope: execution().scope,
-			/** A message that has left the gate, in an execution of its own. */
-			async write(text, rest) {
-				const run = execution();
-				return Object.assign(run, await run.leave(await run.enter(text, rest)));
-			},
-			async thinking(text, rest) {
-				const run = await this.write(text, rest);
-				return Object.assign(run, { seen: await run.think() });
-			},
-			async answered(text, reply, rest) {
-				const run = await this.thinking(text, rest);
-				await run.save(text, reply);
-				await run.reply(reply);
-			},
-			colleague: send('operator'),
-			followUp: send('assistant'),
-			phone: (text, messageId = unique()) =>
-				arriveFromBusiness(execution().scope, { text, messageId }, 3600),
-			async minutesPaused() {
-				const read = await this.scope.session.read({ documents: [Pause.name] });
-				return Math.round(((Pause.from(read)?.until ?? read.now) - read.now) / 60_000);
-			},
-			async history() {
-				const page = await getConversation(this.scope, {
-					limit: 1000,
-					end: 'newest',
-					withTools: true,
-				});
-				return page.messages.map(({ role, text }) => `${role}: ${text}`);
-			},
-		};
-	}
+	const chat = () => openChat(backend.chats);
 
 	describe('while the model is thinking', () => {
 		test.each([
@@ -501,14 +433,5 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			await c.phone('I have it');
 			expect(await c.minutesPaused()).toBe(120);
 		});
-	});
-
-	test("a chat window gets each of a colleague's replies once", async () => {
-		const c = chat();
-		await c.answered('Help', 'One moment');
-		await c.colleague('I am here', 600);
-		const { burst } = await c.write('Anyone?');
-		expect(await takeUnseenReplies(c.scope, burst[0].at)).toEqual(['I am here']);
-		expect(await takeUnseenReplies(c.scope)).toEqual([]);
 	});
 });

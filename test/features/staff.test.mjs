@@ -312,19 +312,17 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			expect((await Promise.all(starts)).map(([first]) => first)).toEqual(['q37', 'q36', 'q11']);
 		});
 
-		test('sends a reply once, and stores it only when it was sent', async () => {
+		test('sends a reply once, and stores it when its workflow has ended', async () => {
 			await memoryFor('a').turn('hi', 'hello');
 			const scope = scopeOf('a');
 			const begun = await Promise.all([1, 2, 3].map(() => beginReply(scope, 'one')));
 			expect(begun.filter(Boolean)).toHaveLength(1);
 			for (const id of ['two', 'three']) await beginReply(scope, id);
-			await endReply(scope, { id: 'one', text: 'lost', author: 'Desk' }, 'failed');
+			await endReply(scope, { id: 'one', text: 'lost', author: 'Desk' }, 'uncertain');
 			await endReply(scope, { id: 'two', text: 'sent', author: 'Desk' }, 'sent');
-			expect(await texts('a')).toEqual(['hi', 'hello', 'sent']);
-			expect([await deliveryOf(scope, 'one'), await deliveryOf(scope, 'two')]).toEqual([
-				'failed',
-				'sent',
-			]);
+			expect(await texts('a')).toEqual(['hi', 'hello', 'lost', 'sent']);
+			expect(await deliveryOf(scope, 'one')).toBe('uncertain');
+			expect(await deliveryOf(scope, 'two')).toBe('sent');
 			await deleteConversation(scope);
 			await endReply(scope, { id: 'three', text: 'too late', author: 'Desk' }, 'sent');
 			expect(await texts('a')).toEqual([]);

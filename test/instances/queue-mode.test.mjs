@@ -69,19 +69,14 @@ test.each(['postgres', 'redis'])('their increments on %s all count', async (stor
 	expect(counts.sort((a, b) => a - b)).toEqual(Array.from({ length: 20 }, (_, n) => n + 1));
 });
 
-test("the inbox's reply is stored by the worker that sent it, and only then", async () => {
+test("the inbox's reply is stored by the worker that sent it, with how that ended", async () => {
 	const { url, write, outside } = await publishInbox(n8n);
 	await write('a', 'Can I talk to a person?');
 	const inbox = await inboxClient(url);
 	outside.onSend = ({ text }) => (text === 'lost' ? 500 : 200);
-	expect([await inbox.reply('a', 'lost'), await inbox.reply('a', 'Here I am')]).toEqual([
-		'failed',
-		'sent',
-	]);
-	expect((await inbox.texts('a')).slice(-2)).toEqual([
-		expect.stringContaining('handed'),
-		'Here I am',
-	]);
+	expect(await inbox.reply('a', 'lost')).toBe('uncertain');
+	expect(await inbox.reply('a', 'Here I am')).toBe('sent');
+	expect((await inbox.texts('a')).slice(-2)).toEqual(['lost', 'Here I am']);
 });
 
 test.each(['memory', 'file'])(

@@ -7,6 +7,7 @@ import type { TurnNotes } from './turn-notes';
 /** Pauses the bot until Resume, and leaves the reason as a note. */
 export async function handOff(scope: Scope, reason: string, notes: TurnNotes): Promise<string> {
 	await pause(scope, 0, { handedOffAt: Math.round(scope.now()) });
+	notes.handOffReason = reason;
 	// The reason is quoted, because the model reads notes too, and a customer may have dictated this one.
 	const why = reason ? ` Its reason: ${JSON.stringify(reason)}` : '';
 	const text = `The assistant handed this conversation to a colleague.${why}`;

@@ -18,6 +18,8 @@ export interface TurnNotes {
 	hasForgotten?: boolean;
 	/** A note for colleagues, which follows the turn. */
 	handOff?: MessageRecord;
+	/** The agent's reason for a hand-off, until a reply gate has passed it on. */
+	handOffReason?: string;
 }
 
 /** The Memory Tools of an agent. */

@@ -12,12 +12,15 @@ import { followMerge } from '../../users/merged-keys';
 import { keepUploads, type ReadUpload, readUploads, type Upload } from '../files/keep';
 import { KeptFiles } from '../files/stored';
 import { Pause } from '../hand-off/pause';
-import { type Departure, isFull, release } from './burst';
+import { type Departure, isFull, leavesAt, MAX_BURST_BYTES, release } from './burst';
+import { listAsOpen, listAsOpenAfterCommit } from './failure';
 import { storableFields } from './fields';
+import { asCorrection, placeAgain, placeEdit, placeNew } from './place';
 import { idDigest, recordSeen, SEEN_DOCUMENTS } from './seen';
 import { checkSize } from './size';
 import { type Arrival, Gate, type GateMessage, type GateState, updateGate } from './state';
 import { storeInHistory, takeLapsed } from './unanswered';
+import { openBurst } from './waiters';
 import { wake } from './wake';
 
 export interface Incoming extends Pick<
@@ -27,7 +30,7 @@ export interface Incoming extends Pick<
 	messageId?: string;
 	/** The files of its item. */
 	uploads?: Upload[];
-	/** The same for each try of one execution's item. */
+	/** The same for each try of one execution's item, and for n8n's Retry of it. */
 	token?: string;
 }
 
@@ -50,36 +53,7 @@ interface Queued {
 	reject(error: unknown): void;
 }
 
-/** Stored as part of the user's own text. So it is no notice, which would be escaped there. */
-const EDITED = '[Changed an earlier message to:]';
-
 const QUEUES: CacheKind<Queued[]> = { maxBytes: 2 ** 22 };
-
-/**
- * Puts a message into the burst. An edit replaces its original if that still waits, and joins the burst
- * if that is being answered. Any other edit is given back, to be stored without an answer.
- */
-function place(state: GateState, message: Arrival, isEdit: boolean): GateMessage | undefined {
-	const isOriginal = ({ id, user, isRecorded }: Arrival) =>
-		id === message.id && user === message.user && !isRecorded;
-	const original = isEdit ? state.burst.find(isOriginal) : undefined;
-	const said = isEdit && !original ? { ...message, text: `${EDITED} ${message.text}` } : message;
-	const isOpen = state.leases.some(({ ids = [] }) => ids.some((id) => id === message.id));
-	if (isEdit && !original && !isOpen) return said;
-	if (original) {
-		const { sentAt, files, uploads } = original;
-		state.burst[state.burst.indexOf(original)] = {
-			...said,
-			sentAt,
-			files: said.files ?? files,
-			uploads: said.uploads ?? uploads,
-		};
-	} else {
-		state.burst.push(said);
-	}
-	state.waiter = message.token;
-	return undefined;
-}
 
 async function authorOf(scope: Scope): Promise<Author> {
 	const { user } = scope;
@@ -88,7 +62,25 @@ async function authorOf(scope: Scope): Promise<Author> {
 	return { user: user.id, userGeneration: shelf.generation };
 }
 
-/** Takes in as many as fit into the burst, and gives what became of each. */
+/** A message that is tried again shows that its first try has failed, though that may still hold a lease. */
+function expireLeasesOfRetries(tx: Transaction, queue: Queued[]): void {
+	const tokens = new Set<string | undefined>(queue.map(({ message }) => message.token));
+	for (const lease of tx.get(Gate).leases)
+		if (lease.messages.some(({ token }) => tokens.has(token))) lease.until = tx.now;
+}
+
+/** Closes the last burst if it is full. Gives whether it can leave at once. */
+function closeIfFull(tx: Transaction, said: Arrival): boolean {
+	const state = tx.get(Gate);
+	if (state.burst.at(-1) !== said || !isFull(openBurst(state))) return false;
+	said.fillsBurst = true;
+	if (leavesAt(tx, state.burst.length, { quietMs: 0, maxWaitMs: 0 }) <= tx.now) return true;
+	// Its own execution waits with the whole item, and every poll would read a stored copy.
+	if (JSON.stringify(said.fields).length >= MAX_BURST_BYTES) said.fields = {};
+	return false;
+}
+
+/** Takes in messages until a full burst leaves, and gives what became of each. */
 async function admit(
 	tx: Transaction,
 	scope: Scope,
@@ -96,41 +88,41 @@ async function admit(
 ): Promise<Array<Departure | Waiter>> {
 	const { now, generation } = tx.read;
 	const outcomes: Array<Departure | Waiter> = [];
+	expireLeasesOfRetries(tx, queue);
 	const unanswered = await takeLapsed(tx, scope);
 	const listed = new Set(tx.get(Authors)?.ids);
 	for (const { scope: own, message, uploads: given, author } of queue) {
-		const { token, id, text } = message;
-		const isRetry = tx.get(Gate).burst.some((waiting) => waiting.token === token);
-		const status = isRetry ? undefined : recordSeen(tx, id, text);
-		if (status === 'duplicate') {
+		const status = recordSeen(tx, message);
+		const { user, userGeneration } = await author;
+		const isNew = status !== 'duplicate';
+		const uploads = isNew && given.length > 0 ? keepUploads(tx, own, given, user) : undefined;
+		const arrival = { ...message, at: now, user, userGeneration, uploads };
+		const said = { new: placeNew, edit: placeEdit, duplicate: placeAgain }[status](tx, arrival);
+		if (!said && !isNew) {
 			outcomes.push({ exit: 'skipped', reason: 'duplicate' });
 			continue;
 		}
-		const { user, userGeneration } = await author;
 		if (user !== undefined && !listed.has(user)) {
 			// Erasing the user must find the message, also before their first turn has listed the conversation.
 			await listUnder(own, [user], now);
 			listed.add(user);
 		}
-		const uploads = status && given.length > 0 ? keepUploads(tx, own, given, user) : undefined;
-		const correction =
-			status &&
-			place(
-				tx.edit(Gate),
-				{ ...message, at: now, user, userGeneration, uploads },
-				status === 'edit',
-			);
-		const { epoch, burst } = tx.get(Gate);
-		if (correction) {
-			unanswered.push(correction);
+		if (!said) {
+			unanswered.push(asCorrection(arrival));
 			outcomes.push({ exit: 'skipped', reason: 'edited' });
-		} else if (isFull(burst)) {
-			return [...outcomes, await release(tx, own, unanswered)];
-		} else {
-			outcomes.push({ token, generation, epoch, burst: [...burst] });
+			continue;
 		}
+		listAsOpen(tx, scope);
+		const { epoch, burst } = tx.get(Gate);
+		if (closeIfFull(tx, said)) {
+			outcomes.push(await release(tx, own, burst.length, unanswered.splice(0)));
+			listAsOpenAfterCommit(tx, scope);
+			return outcomes;
+		}
+		outcomes.push({ token: said.token, generation, epoch, burst: [...burst] });
 	}
 	await storeInHistory(tx, scope, unanswered);
+	if (unanswered.length > 0) listAsOpenAfterCommit(tx, scope);
 	return outcomes;
 }
 
@@ -150,15 +142,17 @@ async function drain(queue: Queued[]): Promise<void> {
 	}
 }
 
-/** Adds a message to its conversation's burst. A duplicate, and a burst that is now full, leave at once. */
+/** Adds a message to its conversation's burst. A duplicate leaves at once, and so does a full burst whose turn it is. */
 export async function arrive(scope: Scope, incoming: Incoming): Promise<Departure | Waiter> {
 	const { messageId, token = randomUUID(), uploads: unread = [], ...given } = incoming;
-	const id = messageId ? idDigest(messageId) : undefined;
+	// Without a message ID, the token still tells a Retry from a new message.
+	const knownAs = messageId || incoming.token;
+	const id = knownAs ? idDigest(knownAs) : undefined;
 	const message = { ...given, fields: storableFields(given.fields), token, id };
 	checkSize(message);
 	const uploads = unread.length > 0 ? await readUploads(scope, unread) : [];
 	const author = authorOf(scope);
-	// A duplicate never asks for it, and any other message gets the error when it does.
+	// The message gets the error when its turn in the queue comes.
 	author.catch(() => {});
 	const queues = scope.runtime.cache(QUEUES);
 	const queue = queues.get(scope.session.id) ?? [];

@@ -9,9 +9,10 @@ import { LEASE_MS } from './lease';
 import { type Arrival, Gate, type GateMessage } from './state';
 import { startOf, type Ticket } from './ticket';
 import { storeInHistory, takeLapsed } from './unanswered';
+import { ABANDONED_MS, lastHeartbeat } from './waiters';
 
 const MAX_BURST_MESSAGES = 50;
-const MAX_BURST_BYTES = 2 ** 20;
+export const MAX_BURST_BYTES = 2 ** 20;
 
 export interface WaitTimes {
 	quietMs: number;
@@ -25,11 +26,37 @@ export function isFull(burst: Arrival[]): boolean {
 	);
 }
 
-export function dueAt(burst: Arrival[], { quietMs, maxWaitMs }: WaitTimes): number {
+function dueAt(burst: Arrival[], { quietMs, maxWaitMs }: WaitTimes): number {
 	const last = Math.max(0, ...burst.map(({ at }) => at));
 	// Messages whose execution died long ago must not cut the next burst short.
 	const start = burst.findLastIndex(({ at }, n) => at - (burst[n - 1]?.at ?? 0) > maxWaitMs);
 	return Math.min(last + quietMs, (burst[start]?.at ?? last) + maxWaitMs);
+}
+
+export interface WaitOptions extends WaitTimes {
+	/** The bursts that this execution holds. They cannot end while it waits. */
+	own?: () => Ticket[];
+}
+
+/**
+ * When the first `count` messages may leave. In a pause they wait only for unstored turns, to keep the
+ * history in order. The update must have read `Pause`.
+ */
+export function leavesAt(tx: Transaction, count: number, waiting: WaitOptions): number {
+	const { burst: all, leases } = tx.get(Gate);
+	const burst = all.slice(0, count);
+	const isPaused = tx.has(Pause);
+	const own = waiting.own?.().map(({ token }) => token) ?? [];
+	const holding = leases.filter(
+		({ token, messages }) => !own.includes(token) && (!isPaused || messages.length > 0),
+	);
+	// An earlier burst may be waiting for this execution's own lease, so that takes it along instead.
+	const ahead = own.length > 0 ? [] : burst.slice(0, -1).filter(({ fillsBurst }) => fillsBurst);
+	return Math.max(
+		isPaused || burst.at(-1)?.fillsBurst ? 0 : dueAt(burst, waiting),
+		...holding.map(({ until }) => until),
+		...ahead.map((said) => lastHeartbeat(said) + ABANDONED_MS),
+	);
 }
 
 /** Sorts by the sender's times if every message has one, and otherwise keeps the order of arrival. */
@@ -45,6 +72,7 @@ export type Departure =
 
 function withoutFields({
 	token,
+	id,
 	text,
 	at,
 	user,
@@ -53,23 +81,25 @@ function withoutFields({
 	uploads,
 	isRecorded,
 }: GateMessage): GateMessage {
-	return { token, text, at, user, userGeneration, attachment, uploads, isRecorded };
+	return { token, id, text, at, user, userGeneration, attachment, uploads, isRecorded };
 }
 
 /**
- * Takes the burst out of the gate: into the history under a pause, and otherwise to be answered. The update
+ * Takes the first `count` messages out of the gate: into the history under a pause, and otherwise to be answered. The update
  * must have read `Pause`. `earlier` are messages that go into the history first.
  */
 export async function release(
 	tx: Transaction,
 	scope: Scope,
+	count: number,
 	earlier: GateMessage[] = [],
 ): Promise<Departure> {
 	const { now, generation } = tx.read;
 	const unanswered = [...(await takeLapsed(tx, scope)), ...earlier];
 	const state = tx.edit(Gate);
-	const burst = inOrder(state.burst);
-	Object.assign(state, { burst: [], waiter: undefined, releasedAt: now });
+	const burst = inOrder(state.burst.splice(0, count));
+	state.releasedAt = now;
+	if (state.burst.length === 0) state.waiter = undefined;
 
 	const token = randomUUID();
 	const speaker = scope.user?.id ?? null;

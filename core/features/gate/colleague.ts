@@ -1,27 +1,32 @@
 // A colleague's words, from the Conversations node or from the business's phone. What the customer said
 // before them goes into the history first, though the bot may still be thinking about it.
 import { appendIn, appendMessages, type NewMessage } from '../../conversation/append';
-import { RECENT_ENTRIES } from '../../conversation/recent';
-import { type Edit, editIn } from '../../conversation/rewrite';
+import { DELIVERY, isUncertain, OUT_OF_TURN, withFields } from '../../conversation/delivery';
+import { readRecent, RECENT_ENTRIES } from '../../conversation/recent';
+import { type Edit, editIn, rewrite } from '../../conversation/rewrite';
 import { documentsFor } from '../../lifecycle/apply';
 import type { MessageRecord } from '../../messages/codec';
-import { KIND, replyRecord, textOf } from '../../messages/message';
+import { isFromUser, KIND, kindOf, replyRecord, textOf } from '../../messages/message';
+import { normalize } from '../../messages/normalize';
 import { inPlaceOf, type ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import type { Position } from '../../storage/contract';
 import type { Page } from '../../storage/paging';
 import { Transaction } from '../../storage/transaction';
 import { resultOf } from '../../storage/update';
-import { endOfPause, Pause, pauseFor, pauseUntil } from '../hand-off/pause';
+import { endOfPause, HandedOff, Pause, pauseFor, pauseUntil } from '../hand-off/pause';
 import { listTimesIn, updatePausedLists } from '../hand-off/paused-lists';
 import { afterPausing } from '../hand-off/take-over';
 import type { Incoming } from './arrive';
-import { FROM_PHONE, isEcho, isFromPhone, Outgoing, recordOutgoing } from './outgoing';
+import { clearFailure, markFailed } from './failure';
+import { FROM_PHONE, isFromPhone, Outgoing, PHONE_ID, recordEarlyEcho, takeEcho } from './outgoing';
+import { EDITED } from './place';
 import { idDigest, recordSeen, SEEN_DOCUMENTS } from './seen';
 import { checkSize } from './size';
 import { Gate, type GateMessage, updateGate } from './state';
 import type { Ticket } from './ticket';
 import { storeInHistory, takeUnanswered } from './unanswered';
+import { ABANDONED_MS, attendedSince } from './waiters';
 import { wake } from './wake';
 import { DISTINCTIVE_LETTERS, lettersOf, timesSent, waysToRead } from './wording';
 
@@ -46,10 +51,14 @@ async function appendColleagueMessage(
 		before.push(...(await takeUnanswered(scope, tx.edit(Gate), leases)));
 		before.push(...burst.filter(({ isRecorded }) => !isRecorded));
 		for (const waiting of burst) waiting.isRecorded = true;
+		// The colleague has answered those that no execution waits for, so they must not reach the bot later.
+		burst.splice(attendedSince(tx.get(Gate), tx.now - ABANDONED_MS).length);
 		if (takesOver) for (const lease of leases) lease.isTakenOver = true;
 		tx.afterCommit(() => wake(scope));
 	}
 	await storeInHistory(tx, scope, before, [message]);
+	if (isUncertain(normalize(message.record))) markFailed(tx, scope);
+	else clearFailure(tx);
 }
 
 /** The messages from the phone that were really this text, sent before it was recorded. */
@@ -67,9 +76,11 @@ async function replaceEchoes(
 	tx: Transaction,
 	scope: Scope,
 	echoes: [ReadEntry, ...ReadEntry[]],
-	record: MessageRecord,
+	{ record, text }: Sent,
 ): Promise<void> {
 	const [first] = echoes;
+	for (const { message } of echoes)
+		recordEarlyEcho(tx, { at: first.at ?? 0, text }, textOf(message?.content ?? ''));
 	const isEchoAt = (position: Position) => echoes.some((echo) => echo.position === position);
 	const hasOwnerWritten = tx.read.entries.some(
 		(entry) => entry.position > first.position && isFromPhone(entry) && !isEchoAt(entry.position),
@@ -78,6 +89,7 @@ async function replaceEchoes(
 		const earlierEnd = Number(first.message?.additional_kwargs[FROM_PHONE]);
 		if (earlierEnd > tx.now) pauseUntil(tx, earlierEnd);
 		else tx.remove(Pause);
+		if (tx.get(HandedOff) === 'byPhone' && earlierEnd === 0) tx.remove(HandedOff);
 	}
 	const replacement = inPlaceOf(first, record, scope.store.layout);
 	const edit: Edit<'edited'> = {
@@ -103,54 +115,126 @@ export interface Sent {
 	isColleague: boolean;
 	/** 0 is until resumed. */
 	pauseSeconds?: number;
+	/** The workflow that was to send it has failed. */
+	isUncertain?: boolean;
 	own?: Ticket[];
+}
+
+/** Deletes the uncertain copies of a colleague's reply that has now been sent again. */
+async function deleteEarlierTries(scope: Scope, text: string, { entries }: Page): Promise<void> {
+	const tries = entries.filter(
+		({ message }) =>
+			message &&
+			kindOf(message) === 'operator' &&
+			isUncertain(message) &&
+			textOf(message.content).trim() === text.trim(),
+	);
+	if (tries.length === 0) return;
+	const isTry = ({ message, saveId }: ReadEntry) =>
+		isUncertain(message) && tries.some((earlier) => earlier.saveId === saveId);
+	await rewrite(scope, 'edited', async () => {
+		const first = (await readRecent(scope)).entries.find(isTry);
+		if (!first) return undefined;
+		return {
+			from: first.position,
+			change: (entry) => (isTry(entry) ? null : undefined),
+			event: (rewritten) => rewritten,
+		};
+	});
+}
+
+/** Unless its execution is answering the customer, a message in the bot's name is a nudge. */
+async function appendAsBot(tx: Transaction, scope: Scope, { record, own = [] }: Sent, at: number) {
+	const isAnswering =
+		own.length > 0 ||
+		tx.read.entries.some(
+			({ message, execution }) =>
+				isFromUser(message) && execution !== undefined && execution === scope.execution,
+		);
+	const stored = isAnswering ? record : withFields(record, { [OUT_OF_TURN]: true });
+	await appendIn(tx, scope, [{ record: stored, at }]);
+	if (own.length > 0) clearFailure(tx);
 }
 
 /** Records what the workflow sends in the bot's name or a colleague's. */
 export async function recordSent(scope: Scope, sent: Sent) {
-	const { record, text, isColleague, pauseSeconds: seconds, own } = sent;
-	const reading = { documents: [Pause, ...documentsFor(scope, 'edited')], entries: RECENT_ENTRIES };
-	const updated = await updateGate(scope, reading, async (tx) => {
+	const { text, isColleague, pauseSeconds: seconds, own } = sent;
+	const record = sent.isUncertain
+		? withFields(sent.record, { [DELIVERY]: 'uncertain' })
+		: sent.record;
+	const documents = [Pause, HandedOff, Outgoing, ...documentsFor(scope, 'edited')];
+	const updated = await updateGate(scope, { documents, entries: RECENT_ENTRIES }, async (tx) => {
 		const at = Math.round(scope.now());
 		const takesOver = seconds !== undefined || tx.has(Pause);
 		const [echo, ...moreEchoes] = earlyEchoesOf(text, tx.read);
-		if (echo) await replaceEchoes(tx, scope, [echo, ...moreEchoes], record);
+		// An echo proves that it went out, so it is stored as certain.
+		if (echo) await replaceEchoes(tx, scope, [echo, ...moreEchoes], sent);
 		else if (isColleague) await appendColleagueMessage(tx, scope, { record, at, takesOver, own });
-		else await appendIn(tx, scope, [{ record, at }]);
+		else await appendAsBot(tx, scope, sent, at);
 		if (seconds !== undefined) pauseFor(tx, scope, seconds);
 		return { page: tx.read, at };
 	});
 	const { page, at } = resultOf(updated);
+	if (isColleague) await deleteEarlierTries(scope, text, page);
 	if (seconds !== undefined) return { at, until: await afterPausing(scope, page, seconds) };
 	if (Pause.isStoredIn(page))
 		await updatePausedLists(scope, await listTimesIn(scope.session, page));
 	return { at, until: undefined };
 }
 
+/** Puts the owner's new text in the place of their message. Gives false if that is not among the newest. */
+async function editPhoneMessage(tx: Transaction, scope: Scope, id: string, text: string) {
+	const original = tx.read.entries.findLast(
+		({ message }) => message?.additional_kwargs[PHONE_ID] === id,
+	);
+	if (!original?.message) return false;
+	const replacement = inPlaceOf(
+		original,
+		{ ...original.message, content: text },
+		scope.store.layout,
+	);
+	const edit: Edit<'edited'> = {
+		from: original.position,
+		positions: [original.position],
+		change: () => replacement,
+		event: (rewritten) => rewritten,
+	};
+	await editIn(tx, scope, { name: 'edited', edit });
+	return true;
+}
+
 /** A message from the business's own number. Unless it is an echo, its writer takes the chat over. */
 export async function arriveFromBusiness(
 	scope: Scope,
-	{ text, messageId, attachment }: Pick<Incoming, 'text' | 'messageId' | 'attachment'>,
+	incoming: Pick<Incoming, 'text' | 'messageId' | 'attachment' | 'sentAt'>,
 	pauseSeconds: number,
-): Promise<'duplicate' | 'echo' | 'operator'> {
+): Promise<'duplicate' | 'echo' | 'edited' | 'operator'> {
+	const { text, messageId, attachment, sentAt } = incoming;
 	checkSize({ text, fields: {} });
 	// A picture that was sent with a reply as its caption is known by that.
 	const words = (attachment && text.slice(text.indexOf('\n') + 1)) || text;
 	const id = messageId ? idDigest(messageId) : undefined;
-	const reading = { documents: [Pause, Outgoing, ...SEEN_DOCUMENTS], entries: RECENT_ENTRIES };
-	const updated = await updateGate(scope, reading, async (tx) => {
-		if (recordSeen(tx, id, text) === 'duplicate') return 'duplicate';
-		if (isEcho(tx.read, words, id !== undefined)) {
-			recordOutgoing(tx, 'echoed', [words]);
-			return 'echo';
-		}
+	const documents = [
+		Pause,
+		HandedOff,
+		Outgoing,
+		...SEEN_DOCUMENTS,
+		...documentsFor(scope, 'edited'),
+	];
+	const updated = await updateGate(scope, { documents, entries: RECENT_ENTRIES }, async (tx) => {
+		const status = recordSeen(tx, { id, text, sentAt });
+		if (status === 'duplicate') return 'duplicate';
+		if (status === 'edit' && id && (await editPhoneMessage(tx, scope, id, text))) return 'edited';
+		if (takeEcho(tx, words, id !== undefined)) return 'echo';
+
 		const earlierEnd = tx.get(Pause)?.until ?? 0;
 		const until = endOfPause(tx.now, pauseSeconds);
 		pauseUntil(tx, Math.max(until, earlierEnd), { byPhone: until > earlierEnd || undefined });
+		tx.set(HandedOff, tx.has(HandedOff) ? true : 'byPhone');
 		// An Append of this very text may come between the read and the commit.
 		tx.expect({ newest: tx.read.entries.at(-1)?.position ?? null });
-		const additional_kwargs = { [KIND]: 'operator', [FROM_PHONE]: earlierEnd };
-		const record = { ...replyRecord(text), additional_kwargs };
+		const fields = { [KIND]: 'operator', [FROM_PHONE]: earlierEnd, [PHONE_ID]: id };
+		const record = withFields(replyRecord(status === 'edit' ? `${EDITED} ${text}` : text), fields);
 		await appendColleagueMessage(tx, scope, {
 			record,
 			at: Math.round(scope.now()),

@@ -2,9 +2,11 @@
 import { addWaitingRun, removeWaitingRun, WaitingRuns } from '../../conversation/waiting-runs';
 import type { Scope } from '../../scope/scope';
 import { Transaction } from '../../storage/transaction';
+import { clearFailure, clearFailureOf, listAsOpen } from './failure';
 import { Gate, type GateState, type Lease, updateGate } from './state';
-import { attributedMessages, notErased, type Ticket, unrecorded } from './ticket';
-import { storeInHistory, takeUnanswered } from './unanswered';
+import { attributedMessages, executionsBehind, notErased, type Ticket, unrecorded } from './ticket';
+import { storeInHistory, takeFailed } from './unanswered';
+import { markRepliesUncertain } from './uncertain';
 import { wake } from './wake';
 
 /** With the polling interval added, an execution that has died holds up the next message for under 15 s. */
@@ -23,7 +25,7 @@ export function inTurn<Result>(
 	return runtime.oneAtATime(session.id, 'lease', step);
 }
 
-/** An agent takes the burst up. The lease is taken anew if the execution was put to wait on its way. */
+/** An agent takes the burst up. The lease is taken anew if the execution was put to wait on its way, or is a Retry. */
 export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
 	const takeUp = async (tx: Transaction) => {
 		const held = leaseOf(tx.get(Gate), ticket);
@@ -38,6 +40,7 @@ export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
 			messages,
 			isTakenUp: true,
 		};
+		if (!held) listAsOpen(tx, scope);
 		state.leases = [...state.leases.filter((other) => other !== held), lease];
 	};
 	await inTurn(scope, () => updateGate(scope, {}, takeUp));
@@ -81,10 +84,33 @@ export async function endLease(
 		const lease = leaseOf(tx.get(Gate), ticket);
 		if (!lease) return;
 		const state = tx.edit(Gate);
-		const isOwed = run === 'failed' || (run === 'over' && lease.isTakenUp);
-		if (isOwed) await storeInHistory(tx, scope, await takeUnanswered(scope, state, [lease]));
+		if (run === 'failed' || (run === 'over' && lease.isTakenUp)) {
+			const mayBeHandled = lease.isTakenUp ? undefined : true;
+			await storeInHistory(tx, scope, await takeFailed(tx, scope, lease, mayBeHandled));
+		} else if (run === 'over') {
+			const hadSubWorkflowsAgent = (lease.executions?.length ?? 0) > 1;
+			if (hadSubWorkflowsAgent) clearFailure(tx);
+			else clearFailureOf(tx, ticket.messages);
+		}
 		state.leases = state.leases.filter((other) => other !== lease);
 	};
 	await inTurn(scope, () => updateGate(scope, { documents: [WaitingRuns] }, end));
 	wake(scope);
+}
+
+/**
+ * Follows an execution that failed after its reply was ready, perhaps in sending it. An agent's reply is
+ * marked as uncertain. A burst that had another reply, such as a menu, goes into the history as unanswered.
+ */
+export async function recordFailedSend(scope: Scope, tickets: Ticket[]): Promise<void> {
+	for (const ticket of tickets.filter(({ isAnswered }) => !isAnswered)) {
+		await updateGate(scope, {}, async (tx) => {
+			const messages = unrecorded(tx.get(Gate), ticket, await notErased(scope, ticket, tx.read));
+			if (messages.length === 0) return;
+			const executions = scope.execution === undefined ? [] : [scope.execution];
+			const lease = { token: ticket.token, until: tx.now, executions, messages };
+			await storeInHistory(tx, scope, await takeFailed(tx, scope, lease, true));
+		});
+	}
+	await markRepliesUncertain(scope, executionsBehind(scope, tickets));
 }

@@ -1,16 +1,32 @@
 // The second gate: whether a reply may still be sent, now that the model has finished.
+import {
+	amendReplies,
+	DELIVERY,
+	isUncertain,
+	OUT_OF_TURN,
+	SHOWN_TEXT,
+	shownTextOf,
+} from '../../conversation/delivery';
 import { withdrawReply } from '../../conversation/edit';
 import { RECENT_ENTRIES } from '../../conversation/recent';
+import { isIntactSince } from '../../conversation/turn-start';
 import { removeWaitingRun, WaitingRuns } from '../../conversation/waiting-runs';
+import { type Message, textOf } from '../../messages/message';
+import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { Transaction } from '../../storage/transaction';
 import { resultOf } from '../../storage/update';
+import { messageOf } from '../../util/errors';
 import { Pause } from '../hand-off/pause';
 import { updatePausedLists } from '../hand-off/paused-lists';
-import { Outgoing, recordOutgoing, sentAmong } from './outgoing';
-import { Gate, type GateState, updateGate } from './state';
-import type { Ticket } from './ticket';
+import { clearFailure, clearFailureOf } from './failure';
+import { endLease } from './lease';
+import { Outgoing, recordGiven } from './outgoing';
+import { Gate, updateGate } from './state';
+import { executionsBehind, startOf, type Ticket } from './ticket';
 import { storeInHistory, takeUnanswered } from './unanswered';
+import { repliesOf } from './uncertain';
+import { attendedSince, SILENT_MS } from './waiters';
 import { wake } from './wake';
 import { lettersOf } from './wording';
 
@@ -25,21 +41,38 @@ export interface Reply {
 	sendsSuperseded?: boolean;
 	/** The customer has seen it already, so it stays in the history. */
 	wasStreamed?: boolean;
+	/** It is for a chat window that waits no longer, as in a Retry. The visitor gets it with their next message. */
+	isOutOfTurn?: boolean;
 	/** Replies that this execution stored before then have been sent. */
 	since?: number;
 }
 
+type StoredReply = ReadEntry & { message: Message };
+
 export type Verdict =
 	| { exit: 'ready' }
 	| { exit: 'paused'; until?: number }
-	| { exit: 'skipped'; reason: 'superseded' };
+	| { exit: 'skipped'; reason: 'superseded' | 'deleted' };
 
-function hasWrittenAgain({ burst, leases, releasedAt = 0 }: GateState, ticket: Ticket): boolean {
-	const isHeld = leases.some(({ token }) => token === ticket.token);
+/** A message that no execution waits for would never be answered in this reply's place. */
+function hasWrittenAgain(tx: Transaction, ticket: Ticket): boolean {
+	const state = tx.get(Gate);
+	const isHeld = state.leases.some(({ token }) => token === ticket.token);
 	const isAnswered = (user?: string) => ticket.messages.some((said) => said.user === user);
 	return (
-		burst.some(({ user }) => isAnswered(user)) || (!isHeld && releasedAt > (ticket.at ?? Infinity))
+		attendedSince(state, tx.now - SILENT_MS).some(({ user }) => isAnswered(user)) ||
+		(!isHeld && (state.releasedAt ?? 0) > (ticket.at ?? Infinity))
 	);
+}
+
+/** Whether the conversation, or someone whom the reply answers, has been erased since the burst left. */
+async function wasErased(tx: Transaction, scope: Scope, ticket: Ticket): Promise<boolean> {
+	if (ticket.isErased) return true;
+	const lease = tx.get(Gate).leases.find(({ token }) => token === ticket.token);
+	// An erasure takes its user out of the lease, so an intact one saves reading their shelves.
+	if (lease?.users?.length === startOf(ticket).users.length) return false;
+	const start = { ...startOf(ticket), at: undefined };
+	return !(await isIntactSince(scope, [start], tx.read));
 }
 
 function verdictOn(
@@ -57,52 +90,83 @@ function verdictOn(
 	// After the agent's own hand-off, no later run would answer in this one's place.
 	const mustGo =
 		isOwnPause || sendsSuperseded || (state.superseded ?? 0) >= MAX_SUPERSEDED_IN_A_ROW;
-	return !mustGo && tickets.some((ticket) => hasWrittenAgain(state, ticket))
+	return !mustGo && tickets.some((ticket) => hasWrittenAgain(tx, ticket))
 		? { exit: 'skipped', reason: 'superseded' }
 		: { exit: 'ready' };
 }
 
-/** Ends the reply's leases, which lets the next burst through, and records what is about to be sent. */
-async function settle(
-	tx: Transaction,
-	scope: Scope,
-	{ texts, tickets }: Reply,
-	verdict: Verdict,
-): Promise<void> {
-	const isSent = verdict.exit === 'ready';
-	if (tickets[0]) {
-		const state = tx.edit(Gate);
-		const leases = state.leases.filter((lease) =>
-			tickets.some(({ token }) => token === lease.token),
-		);
-		if (!isSent) await storeInHistory(tx, scope, await takeUnanswered(scope, state, leases));
-		state.leases = state.leases.filter((lease) => !leases.includes(lease));
-		state.superseded = verdict.exit === 'skipped' ? (state.superseded ?? 0) + 1 : undefined;
-		removeWaitingRun(tx, tickets[0].token);
-	}
-	const lastStored = lettersOf(sentAmong(tx.read.entries).at(-1)?.text ?? '');
-	const isInHistory = (text: string) =>
-		tickets.some(({ isAnswered }) => isAnswered) && lettersOf(text) === lastStored;
-	if (isSent)
-		recordOutgoing(
-			tx,
-			'given',
-			texts.filter((text) => !isInHistory(text)),
-		);
+/** Ends the reply's leases, which lets the next burst through. */
+async function endLeases(tx: Transaction, scope: Scope, tickets: Ticket[], verdict: Verdict) {
+	if (!tickets[0]) return;
+	const state = tx.edit(Gate);
+	const leases = state.leases.filter((lease) => tickets.some(({ token }) => token === lease.token));
+	if (verdict.exit !== 'ready')
+		await storeInHistory(tx, scope, await takeUnanswered(scope, state, leases));
+	state.leases = state.leases.filter((lease) => !leases.includes(lease));
+	state.superseded = verdict.exit === 'skipped' ? (state.superseded ?? 0) + 1 : undefined;
+	removeWaitingRun(tx, tickets[0].token);
+}
+
+/** What people will have seen of a stored reply, where that differs from it in more than formatting. */
+function textToShow({ message, at = 0 }: StoredReply, { texts, since = 0 }: Reply) {
+	const earlier = shownTextOf(message);
+	// In a loop, the parts of one reply pass one after another.
+	const isLaterPart = at < since;
+	if (isLaterPart && earlier === undefined) return undefined;
+	const text = [...(isLaterPart ? [earlier] : []), ...texts].join('\n\n');
+	return lettersOf(text) === lettersOf(textOf(message.content)) ? undefined : text;
+}
+
+/** Records what is about to be sent, for its echo and for the people who read the history. */
+function recordSending(tx: Transaction, scope: Scope, reply: Reply): void {
+	const { texts, tickets, isOutOfTurn } = reply;
+	const answered = tickets.flatMap(({ messages }) => messages);
+	clearFailureOf(tx, answered);
+	const entry = repliesOf(tx.read.entries, executionsBehind(scope, tickets)).at(-1);
+	if (!entry?.message) return recordGiven(tx, texts);
+
+	const { message } = entry;
+	const shownText = textToShow({ ...entry, message }, reply);
+	const isAsStored =
+		texts.length === 1 && lettersOf(texts.join()) === lettersOf(textOf(message.content));
+	const isOtherText = (entry.at ?? 0) < (reply.since ?? 0) && shownTextOf(message) === undefined;
+	if (isOtherText) recordGiven(tx, texts);
+	else if (!isAsStored) recordGiven(tx, texts, entry.at);
+
+	// A Retry has got past the failure that made it uncertain.
+	if (isUncertain(message)) clearFailure(tx);
+	if (shownText === shownTextOf(message) && !isUncertain(message) && !isOutOfTurn) return;
+	const fields = {
+		[SHOWN_TEXT]: shownText,
+		[DELIVERY]: undefined,
+		[OUT_OF_TURN]: isOutOfTurn || undefined,
+	};
+	const warn = (error: unknown) =>
+		scope.observer.warn(`The history does not show this reply as it was sent: ${messageOf(error)}`);
+	tx.afterCommit(() => amendReplies(scope, [entry], fields).catch(warn));
 }
 
 /** Decides, takes a reply that is held back out of the history, and only then lets the next burst through. */
 export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
+	const { tickets } = reply;
 	const reading = { documents: [Pause, Outgoing, WaitingRuns], entries: RECENT_ENTRIES };
-	const decided = await updateGate(scope, reading, async (tx) => {
+	const decided = await updateGate(scope, reading, async (tx): Promise<Verdict> => {
+		for (const ticket of tickets)
+			if (await wasErased(tx, scope, ticket)) return { exit: 'skipped', reason: 'deleted' };
 		const verdict = verdictOn(tx, scope, reply);
-		if (verdict.exit === 'ready') await settle(tx, scope, reply, verdict);
+		if (verdict.exit !== 'ready') return verdict;
+		await endLeases(tx, scope, tickets, verdict);
+		recordSending(tx, scope, reply);
 		return verdict;
 	});
 	const verdict = resultOf(decided);
-	if (verdict.exit !== 'ready') {
-		if (!reply.wasStreamed) await withdrawReply(scope, reply.since ?? 0);
-		await updateGate(scope, reading, (tx) => settle(tx, scope, reply, verdict));
+	if (verdict.exit === 'skipped' && verdict.reason === 'deleted') {
+		// In a group, the others' messages are still owed an answer.
+		for (const ticket of tickets) await endLease(scope, ticket, 'failed');
+	} else if (verdict.exit !== 'ready') {
+		const execution = tickets.at(-1)?.answeredIn ?? scope.execution;
+		if (!reply.wasStreamed) await withdrawReply({ ...scope, execution }, reply.since ?? 0);
+		await updateGate(scope, reading, (tx) => endLeases(tx, scope, tickets, verdict));
 	}
 	wake(scope);
 	if (verdict.exit === 'paused') await updatePausedLists(scope);
@@ -111,5 +175,5 @@ export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
 
 /** Records words that a gate gives the workflow to send, so that their echo is known. */
 export async function noteGiven(scope: Scope, text: string): Promise<void> {
-	await updateGate(scope, { documents: [Outgoing] }, (tx) => recordOutgoing(tx, 'given', [text]));
+	await updateGate(scope, { documents: [Outgoing] }, (tx) => recordGiven(tx, [text]));
 }

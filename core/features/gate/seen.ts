@@ -11,13 +11,13 @@ const LATEST_IDS = { least: 4, most: 24 };
 /** In the place of a text's check, this matches every text. */
 const ANY_TEXT = '*';
 
-type SeenId = [id: string, at: number, textCheck: string];
+type SeenId = [id: string, at: number, textCheck: string, sentAt?: number];
 
 const FORMAT = {
 	empty: (): SeenId[] => [],
 	// Format 2 stored no check of the text.
-	upgrade: (stored: Array<[string, number, string?]>) =>
-		stored.map(([id, at, check = ANY_TEXT]): SeenId => [id, at, check]),
+	upgrade: (stored: Array<SeenId | [string, number]>) =>
+		stored.map((seen): SeenId => (seen.length === 2 ? [...seen, ANY_TEXT] : seen)),
 	lifetime: expiresAfter(KEPT_MS),
 };
 
@@ -42,11 +42,24 @@ function checkOf(id: string, text: string): string {
 	return keyDigest(id + text).toString('base64url', 0, 3);
 }
 
+/**
+ * Whether a known ID brings nothing new. Only the sender's time can tell a text that was changed back from
+ * a late copy of the earlier version.
+ */
+function isRepeat(versions: SeenId[], check: string, sentAt: number | undefined): boolean {
+	const latest = versions.at(-1);
+	if (!latest) return false;
+	const [, , latestCheck, latestSentAt] = latest;
+	if (latestCheck === check || latestCheck === ANY_TEXT) return true;
+	const same = versions.filter(([, , other]) => other === check);
+	if (sentAt === undefined || latestSentAt === undefined) return same.length > 0;
+	return sentAt < latestSentAt || same.some(([, , , then = sentAt]) => then >= sentAt);
+}
+
 /** Records a message's ID, and says whether it has come before. */
 export function recordSeen(
 	tx: Transaction,
-	id: string | undefined,
-	text: string,
+	{ id, text, sentAt }: { id?: string; text: string; sentAt?: number },
 ): 'new' | 'duplicate' | 'edit' {
 	if (id === undefined) return 'new';
 	const isCurrent = ([, at]: SeenId) => tx.now - at < KEPT_MS;
@@ -54,9 +67,9 @@ export function recordSeen(
 	const latest = tx.get(SeenIds).filter(isCurrent);
 	const earlier = [...older, ...latest].filter(([other]) => other === id);
 	const check = checkOf(id, text);
-	if (earlier.some(([, , other]) => other === check || other === ANY_TEXT)) return 'duplicate';
+	if (isRepeat(earlier, check, sentAt)) return 'duplicate';
 
-	latest.push([id, tx.now, check]);
+	latest.push(sentAt === undefined ? [id, tx.now, check] : [id, tx.now, check, sentAt]);
 	if (latest.length > LATEST_IDS.most) {
 		const aged = latest.splice(0, latest.length - LATEST_IDS.least);
 		tx.set(OlderSeenIds, [...older, ...aged].slice(LATEST_IDS.least - MAX_SEEN));

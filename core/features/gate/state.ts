@@ -11,7 +11,9 @@ import { type Reading, update, type Updated } from '../../storage/update';
 import { isoOf } from '../../text/time';
 import { Authors } from '../../users/authors';
 import type { JsonObject } from '../../util/json';
+import { Failure } from './failure';
 import { storableFields } from './fields';
+import { SEEN_DOCUMENTS } from './seen';
 import { fitsHistory } from './size';
 
 /** How long messages wait for the user's next one, once their execution has died. */
@@ -31,7 +33,9 @@ export interface GateMessage {
 	attachment?: string;
 	/** The names of its files, and where their contents are stored. */
 	uploads?: AttachedFile[];
-	/** It is in the history already, because a colleague wrote after it. */
+	/** The digest of its message ID. */
+	id?: string;
+	/** It is in the history already, because a colleague wrote after it or its execution failed. */
 	isRecorded?: true;
 }
 
@@ -42,8 +46,10 @@ export interface Arrival extends GateMessage {
 	fields: JsonObject;
 	/** The host's descriptions of its files, by name. */
 	files?: JsonObject;
-	/** The digest of its message ID. */
-	id?: string;
+	/** It is the last message of a full burst, which waits for its turn. */
+	fillsBurst?: true;
+	/** When the execution that waits with it last showed that it is alive. */
+	heartbeatAt?: number;
 }
 
 /** A burst that has left Ready. Later ones wait while it lasts. */
@@ -62,6 +68,8 @@ export interface Lease {
 	isTakenUp?: true;
 	/** A colleague has answered meanwhile, under a pause. */
 	isTakenOver?: true;
+	/** The execution that has stored its answer, which is yet to pass the reply gate. */
+	answeredIn?: string;
 }
 
 export interface GateState {
@@ -69,7 +77,7 @@ export interface GateState {
 	epoch: string;
 	/** In order of arrival. */
 	burst: Arrival[];
-	/** The token of the message whose execution waits for them all. */
+	/** The token of the message whose execution waits for the last burst. */
 	waiter?: string;
 	leases: Lease[];
 	/** The leases whose messages went into the history before their answer did. */
@@ -106,17 +114,14 @@ function upgrade(stored: StoredState): GateState {
 	return { recorded: [], ...stored, burst: stored.burst.map(fitted), leases };
 }
 
-export function waiterOf({ burst, waiter }: GateState): string | undefined {
-	return (burst.find(({ token }) => token === waiter) ?? burst.at(-1))?.token;
-}
-
 /** All that the gate holds: what waits, and what an agent is answering. */
 export function messagesIn({ burst, leases }: GateState): Array<GateMessage | Arrival> {
 	return [...leases.flatMap(({ messages }) => messages), ...burst];
 }
 
-function removeMessagesOfUser(tx: Transaction, { userId }: Events['userErased']): void {
+function removeMessagesOfUser(tx: Transaction, event: Events['userErased']): void {
 	if (!tx.has(Gate)) return;
+	const { userId, leavesNoMessage } = event;
 	const state = tx.edit(Gate);
 	const isKept = ({ user }: GateMessage) => user !== userId;
 	state.burst = state.burst.filter(isKept);
@@ -124,6 +129,9 @@ function removeMessagesOfUser(tx: Transaction, { userId }: Events['userErased'])
 		lease.users = lease.users?.filter((id) => id !== userId);
 		lease.messages = lease.messages.filter(isKept);
 	}
+	// They were erased during their first turn, so nothing else would remove these.
+	if (leavesNoMessage && messagesIn(state).length === 0)
+		for (const document of [Gate, ...SEEN_DOCUMENTS]) tx.remove(document);
 }
 
 function renameUser(tx: Transaction, { fromId, into }: Events['userMerged']): void {
@@ -172,7 +180,7 @@ export function updateGate<Result>(
 	reading: Partial<Reading>,
 	change: (tx: Transaction) => Result | Promise<Result>,
 ): Promise<Updated<Result>> {
-	const documents = [Gate, Authors, ...(reading.documents ?? [])];
+	const documents = [Gate, Authors, Failure, ...(reading.documents ?? [])];
 	return update(scope.session, { ...reading, documents }, (tx) => {
 		// A conversation that is about to expire would take the waiting messages with it.
 		tx.renewLifetime(scope.retention.ttlSeconds || undefined);

@@ -21,6 +21,12 @@ export interface Ticket {
 	speaker?: string | null;
 	/** An agent has stored its turn. */
 	isAnswered?: true;
+	/** The execution that stored it. A Retry is another execution with the same ticket. */
+	answeredIn?: string;
+	/** The stored turn has tool calls and no reply, so a Retry answers it again. */
+	wasInterrupted?: boolean;
+	/** Its turn was refused, because the conversation or one of its writers had been erased. */
+	isErased?: true;
 	/** It is one of several that an agent answers, and only their order says that a turn is its. */
 	isPairedByOrder?: boolean;
 }
@@ -89,4 +95,9 @@ export function unrecorded(
 	messages: GateMessage[],
 ): GateMessage[] {
 	return recorded.includes(token) ? [] : messages.filter(({ isRecorded }) => !isRecorded);
+}
+
+/** The executions that may have stored the reply to these bursts: this one, and one that it retries. */
+export function executionsBehind({ execution }: Scope, tickets: Ticket[]) {
+	return [execution, ...tickets.map(({ answeredIn }) => answeredIn)];
 }

@@ -9,11 +9,14 @@ import {
 import { rewrite } from '../../conversation/rewrite';
 import { withFiles } from '../../messages/attached-files';
 import type { MessageRecord } from '../../messages/codec';
+import { KIND } from '../../messages/message';
 import { inPlaceOf, type ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { firstPage } from '../../storage/paging';
 import { Transaction } from '../../storage/transaction';
+import { asObject } from '../../util/json';
 import { KeptFiles } from '../files/stored';
+import { clearFailure, markFailed } from './failure';
 import { inTurn } from './lease';
 import { Gate, type GateMessage, updateGate } from './state';
 import {
@@ -25,6 +28,7 @@ import {
 	unrecorded,
 	uploadsIn,
 } from './ticket';
+import { noteRecorded } from './unanswered';
 
 /** The bursts whose texts stand in a question as whole lines. No line counts for two of them. */
 function burstsQuotedIn(question: string, bursts: Ticket[]): Ticket[] {
@@ -118,13 +122,22 @@ export async function appendAnswer(
 	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
 	const isOwnPrompt = !tickets.some(({ isPairedByOrder }) => isPairedByOrder);
 	const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
+	const wasInterrupted = asObject(turn.at(-1)?.additional_kwargs)[KIND] === 'interrupted';
 	const store = async (tx: Transaction) => {
 		const state = tx.edit(Gate);
 		const missing = tickets.flatMap((ticket) =>
 			unrecorded(state, ticket, attributedMessages(scope, ticket)),
 		);
-		for (const lease of state.leases) if (isOwn(lease.token)) lease.messages = [];
-		state.recorded = state.recorded.filter((token) => !isOwn(token));
+		for (const lease of state.leases.filter(({ token }) => isOwn(token))) {
+			lease.messages = [];
+			lease.answeredIn = scope.execution;
+		}
+		if (wasInterrupted) {
+			for (const ticket of tickets) noteRecorded(state, ticket);
+			markFailed(tx, scope);
+		} else {
+			clearFailure(tx);
+		}
 		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt), tx);
 		await appendIn(tx, scope, stored, options);
 		return { stored, missing };
@@ -132,9 +145,13 @@ export async function appendAnswer(
 	const { result } = await inTurn(scope, () =>
 		updateGate(scope, { documents: [KeptFiles], entries: NEWEST_ENTRY }, store),
 	);
-	if (!result) return undefined;
+	if (!result) {
+		for (const ticket of tickets) ticket.isErased = true;
+		return undefined;
+	}
 
-	for (const ticket of tickets) ticket.isAnswered = true;
+	for (const ticket of tickets)
+		Object.assign(ticket, { isAnswered: true, answeredIn: scope.execution, wasInterrupted });
 	const hasOneAuthor = new Set(messages.map(({ user }) => user)).size === 1;
 	const wasStoredRaw = result.missing.length === 0 && messages.some(({ attachment }) => attachment);
 	if (wasStoredRaw && hasOneAuthor && turn[0]?.type === 'human')

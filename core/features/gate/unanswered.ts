@@ -4,9 +4,20 @@ import { isFromUser, textOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
 import { firstPage } from '../../storage/paging';
 import { Transaction } from '../../storage/transaction';
+import { messageOf } from '../../util/errors';
 import { updatePausedLists } from '../hand-off/paused-lists';
-import { Gate, type GateMessage, type GateState, type Lease, updateGate } from './state';
+import { markFailed } from './failure';
+import {
+	type Arrival,
+	Gate,
+	type GateMessage,
+	type GateState,
+	type Lease,
+	updateGate,
+} from './state';
 import { asNewMessage, gateTokenOf, joinedText } from './ticket';
+import { markRepliesUncertain } from './uncertain';
+import { ABANDONED_MS, attendedSince } from './waiters';
 
 /** Far more runs than ever overlap in one conversation. */
 const MAX_RECORDED = 100;
@@ -45,6 +56,12 @@ async function notStoredByBranch(
 	return missing;
 }
 
+/** From now on an answer to this burst is stored without its messages, however often it is retried. */
+export function noteRecorded(state: GateState, { token }: Pick<Lease, 'token'>): void {
+	if (!state.recorded.includes(token))
+		state.recorded = [...state.recorded, token].slice(-MAX_RECORDED);
+}
+
 /** Takes the messages out of these leases, for the history. An answer that still comes is stored without them. */
 export async function takeUnanswered(scope: Scope, state: GateState, leases: Lease[]) {
 	const unanswered: GateMessage[] = [];
@@ -53,18 +70,36 @@ export async function takeUnanswered(scope: Scope, state: GateState, leases: Lea
 			...(lease.isTakenUp ? lease.messages : await notStoredByBranch(scope, state, lease)),
 		);
 		lease.messages = [];
-		state.recorded = [...state.recorded, lease.token].slice(-MAX_RECORDED);
+		noteRecorded(state, lease);
 	}
 	return unanswered;
+}
+
+/** As `takeUnanswered`, for a lease whose execution has failed or died. The conversation has then failed. */
+export async function takeFailed(
+	tx: Transaction,
+	scope: Scope,
+	lease: Lease,
+	mayBeHandled?: true,
+): Promise<GateMessage[]> {
+	const failed = lease.messages.map((said) => ({ ...said, mayBeHandled }));
+	if (failed.length > 0) markFailed(tx, scope, failed);
+	return await takeUnanswered(scope, tx.edit(Gate), [lease]);
 }
 
 /** Removes the leases that nobody renews any more, and gives their messages. */
 export async function takeLapsed(tx: Transaction, scope: Scope): Promise<GateMessage[]> {
 	const lapsed = tx.get(Gate).leases.filter(({ until }) => until <= tx.now);
 	if (lapsed.length === 0) return [];
+	const unanswered: GateMessage[] = [];
+	for (const lease of lapsed) unanswered.push(...(await takeFailed(tx, scope, lease)));
 	const state = tx.edit(Gate);
-	const unanswered = await takeUnanswered(scope, state, lapsed);
 	state.leases = state.leases.filter((lease) => !lapsed.includes(lease));
+
+	const unsent = lapsed.flatMap(({ answeredIn }) => answeredIn ?? []);
+	const warn = (error: unknown) =>
+		scope.observer.warn(`A reply that may not have been sent was not marked: ${messageOf(error)}`);
+	if (unsent.length > 0) tx.afterCommit(() => markRepliesUncertain(scope, unsent).catch(warn));
 	return unanswered;
 }
 
@@ -78,12 +113,30 @@ export async function storeInHistory(
 	await appendIn(tx, scope, [...messages.map(asNewMessage), ...others]);
 }
 
-/** Stores the messages of executions that have died, without waiting for the customer's next one. */
+/** The messages that no execution waits for any more. They must not overtake a turn that is not stored yet. */
+function abandonedIn(state: GateState, now: number): Arrival[] {
+	if (state.leases.some(({ messages }) => messages.length > 0)) return [];
+	const attended = attendedSince(state, now - ABANDONED_MS);
+	return state.burst.slice(attended.length).filter(({ isRecorded }) => !isRecorded);
+}
+
+/** Whether `recordLapsed` has anything to do. */
+export function hasLapsed(state: GateState, now: number): boolean {
+	return state.leases.some(({ until }) => until <= now) || abandonedIn(state, now).length > 0;
+}
+
+/**
+ * Stores the messages of executions that have died, without waiting for the customer's next one. Those that
+ * had not left the gate stay there too, for a redelivery or the next message to take up.
+ */
 export async function recordLapsed(scope: Scope): Promise<void> {
 	await updateGate(scope, {}, async (tx) => {
-		const isLapsed = ({ until, messages }: Lease) => until <= tx.now && messages.length > 0;
-		if (!tx.get(Gate).leases.some(isLapsed)) return;
-		await storeInHistory(tx, scope, await takeLapsed(tx, scope));
+		if (!hasLapsed(tx.get(Gate), tx.now)) return;
+		const unanswered = await takeLapsed(tx, scope);
+		const abandoned = abandonedIn(tx.edit(Gate), tx.now);
+		if (abandoned.length > 0) markFailed(tx, scope, abandoned);
+		await storeInHistory(tx, scope, [...unanswered, ...abandoned]);
+		for (const said of abandoned) said.isRecorded = true;
 		tx.afterCommit(() => updatePausedLists(scope));
 	});
 }

@@ -1,40 +1,37 @@
 // The execution that brings a message takes over the waiting for the whole burst, and the one that
-// waited until then leaves. So nobody has to find out whether that one is still alive.
+// waited until then leaves.
 import type { Scope } from '../../scope/scope';
 import { Transaction } from '../../storage/transaction';
 import { Pause } from '../hand-off/pause';
 import type { Waiter } from './arrive';
-import { type Departure, dueAt, release, type WaitTimes } from './burst';
-import { type Arrival, Gate, updateGate, waiterOf } from './state';
-import { notErased, type Ticket } from './ticket';
+import { type Departure, leavesAt, release, type WaitOptions } from './burst';
+import { listAsOpen } from './failure';
+import { type Arrival, Gate, updateGate } from './state';
+import { notErased } from './ticket';
+import { countWaitedFor, HEARTBEAT_MS, lastHeartbeat, SILENT_MS, waiterOf } from './waiters';
 import { wakeableSleep } from './wake';
 
 const POLL_MS = 300;
 
-export interface WaitOptions extends WaitTimes {
-	/** The bursts that this execution holds. They cannot end while it waits. */
-	own?: () => Ticket[];
-}
-
-/** When the burst may leave. In a pause it waits only for unstored turns, to keep the history in order. */
-function leavesAt(tx: Transaction, waiting: WaitOptions): number {
-	const { burst, leases } = tx.get(Gate);
-	const isPaused = tx.has(Pause);
-	const own = waiting.own?.().map(({ token }) => token) ?? [];
-	const holding = leases.filter(
-		({ token, messages }) => !own.includes(token) && (!isPaused || messages.length > 0),
-	);
-	return Math.max(isPaused ? 0 : dueAt(burst, waiting), ...holding.map(({ until }) => until));
-}
-
-/** Restores the waiting messages if the conversation expired while they waited. */
-async function putBack(tx: Transaction, scope: Scope, waiter: Waiter): Promise<void> {
+/** Restores the waiting messages if the conversation expired while they waited. Gives whether any are left. */
+async function putBack(tx: Transaction, scope: Scope, waiter: Waiter): Promise<boolean> {
+	const kept = await notErased(scope, { ...waiter, messages: waiter.burst }, tx.read);
+	if (!kept.some(({ token }) => token === waiter.token)) return false;
 	const state = tx.edit(Gate);
 	const present = new Set(state.burst.map(({ token }) => token));
-	const lost = waiter.burst.filter(({ token }) => !present.has(token));
 	state.waiter = waiterOf(state) ?? waiter.token;
-	state.burst.unshift(...(await notErased(scope, { ...waiter, messages: lost }, tx.read)));
+	state.burst.unshift(...kept.filter(({ token }) => !present.has(token)));
+	listAsOpen(tx, scope);
 	tx.afterCommit(() => (waiter.epoch = state.epoch));
+	return true;
+}
+
+/** A wait that ends before it would count as silent needs no heartbeat. */
+function beatIfDue(tx: Transaction, own: Arrival, leavingAt: number): void {
+	const last = lastHeartbeat(own);
+	if (tx.now < last + HEARTBEAT_MS || leavingAt < last + SILENT_MS) return;
+	tx.edit(Gate);
+	own.heartbeatAt = tx.now;
 }
 
 /** Gives the burst's departure, or how many ms to wait before looking again. */
@@ -45,18 +42,20 @@ async function tryToLeave(
 	waiting: WaitOptions,
 ): Promise<Departure | number> {
 	const state = tx.get(Gate);
-	if (state.epoch !== waiter.epoch) {
-		await putBack(tx, scope, waiter);
-		return 0;
-	}
-	if (waiterOf(state) !== waiter.token) {
-		const isOwn = ({ token }: Arrival) => token === waiter.token;
-		const own = { ...waiter, messages: waiter.burst.filter(isOwn) };
-		const isAlive = state.burst.some(isOwn) || (await notErased(scope, own, tx.read)).length > 0;
+	if (state.epoch !== waiter.epoch)
+		return (await putBack(tx, scope, waiter)) ? 0 : { exit: 'skipped', reason: 'deleted' };
+	const isOwn = ({ token }: Arrival) => token === waiter.token;
+	const own = state.burst.find(isOwn);
+	const count = countWaitedFor(state, waiter.token);
+	if (!own || count === 0) {
+		const ticket = { ...waiter, messages: waiter.burst.filter(isOwn) };
+		const isAlive = own || (await notErased(scope, ticket, tx.read)).length > 0;
 		return { exit: 'skipped', reason: isAlive ? 'merged' : 'deleted' };
 	}
-	const remainingMs = leavesAt(tx, waiting) - tx.now;
-	return remainingMs > 0 ? remainingMs : await release(tx, scope);
+	const leavingAt = leavesAt(tx, count, waiting);
+	if (leavingAt <= tx.now) return await release(tx, scope, count);
+	beatIfDue(tx, own, leavingAt);
+	return leavingAt - tx.now;
 }
 
 /** Waits until the burst leaves with this execution, or a later message has taken it over. */

@@ -13,8 +13,21 @@ const LINK = /\[([^[\]]*)\]\(([^()\s]*)\)/g;
 const MARKUP = /<\/?[a-z][^<>]*>|&[a-z]+;|^[ \t]*\d+[.)] |[([]\d+\/\d+[)\]]/gim;
 const SENTENCE_END = /\n|(?<=[.!?:][*_~"”)]{0,3})\s|(?<=[。！？।؟])/;
 
-/** A text's sentences, each as the number of its letters and their digest. It gives no words away. */
+/**
+ * A text's sentences, each as the number of its letters and their digest. It gives no words away. A sentence
+ * without letters, such as ":)", has the digest of its signs.
+ */
 export type Fingerprint = Array<[letters: number, digest: string]>;
+
+/** What is compared of a message: its letters, or its signs if it has no letters. */
+export interface Reading {
+	letters: string;
+	signs?: string;
+}
+
+function signsOf(text: string): string {
+	return text.slice(0, MAX_CHARS).replace(/\s/g, '');
+}
 
 export function lettersOf(text: string): string {
 	const plain = text.slice(0, MAX_CHARS).replace(MARKUP, ' ');
@@ -27,8 +40,13 @@ function digestOf(letters: string): string {
 
 export function fingerprintOf(text: string): Fingerprint {
 	const plain = text.slice(0, MAX_CHARS).replace(MARKUP, ' ');
-	const sentences = plain.split(SENTENCE_END).map(lettersOf);
-	return sentences.filter(Boolean).map((letters) => [letters.length, digestOf(letters)]);
+	return plain
+		.split(SENTENCE_END)
+		.filter(signsOf)
+		.map((sentence) => {
+			const letters = lettersOf(sentence);
+			return [letters.length, digestOf(letters || signsOf(sentence))];
+		});
 }
 
 /** The text as it is, and with its links as the address alone or the label alone. */
@@ -38,7 +56,7 @@ export function waysToSend(text: string): string[] {
 }
 
 /** A message's letters, and those without a short first or last line, such as "*Shop bot:*". */
-export function waysToRead(text: string): string[] {
+export function waysToRead(text: string): Reading[] {
 	const lines = text.trim().split('\n');
 	const isSignature = (line = '') =>
 		lines.length > 1 && /^[*_~–—-]|:$/.test(line.trim()) && line.length <= MAX_SIGNATURE_CHARS;
@@ -47,11 +65,17 @@ export function waysToRead(text: string): string[] {
 		isSignature(lines[0]) ? lines.slice(1) : [],
 		isSignature(lines.at(-1)) ? lines.slice(0, -1) : [],
 	];
-	return readings.map((each) => lettersOf(each.join('\n'))).filter(Boolean);
+	const found = readings.map((each) => lettersOf(each.join('\n'))).filter(Boolean);
+	return found.length > 0
+		? found.map((letters) => ({ letters }))
+		: [{ letters: '', signs: signsOf(text) }];
 }
 
 /** How often the letters are whole sentences in a row of that text. */
-export function timesIn(fingerprint: Fingerprint, letters: string): number {
+export function timesIn(sentences: Fingerprint, { letters, signs }: Reading): number {
+	if (signs !== undefined)
+		return sentences.filter(([, digest]) => digest === digestOf(signs)).length;
+	const fingerprint = sentences.filter(([length]) => length > 0);
 	const isFrom = (first: number) => {
 		let done = 0;
 		for (let index = first; done < letters.length; index++) {
@@ -65,14 +89,14 @@ export function timesIn(fingerprint: Fingerprint, letters: string): number {
 }
 
 /** How often a message with these readings can have come of sending the text. */
-export function timesSent(text: string, readings: string[]): number {
+export function timesSent(text: string, readings: Reading[]): number {
 	const times = waysToSend(text).flatMap((sent) => {
 		const fingerprint = fingerprintOf(sent);
 		const all = lettersOf(sent);
 		// A platform's length limit cuts anywhere.
 		const isCut = (letters: string) =>
 			letters.length >= DISTINCTIVE_LETTERS && all.includes(letters);
-		return readings.map((letters) => timesIn(fingerprint, letters) || Number(isCut(letters)));
+		return readings.map((each) => timesIn(fingerprint, each) || Number(isCut(each.letters)));
 	});
 	return Math.max(0, ...times);
 }

@@ -40,6 +40,25 @@ export const Pause: DefinedDocument<PauseState | undefined> = defineMetadata<
 		isTheirs ? { pausedUntil: isoOf(Pause.from(read)?.until) } : {},
 });
 
+/**
+ * The conversation has been paused at some time. It is 'byPhone' while the only cause is one message from the
+ * business's number, which may yet turn out to be an echo.
+ */
+export const HandedOff: DefinedDocument<true | 'byPhone' | undefined> = defineMetadata<
+	true | 'byPhone' | undefined
+>({
+	name: 'handedOff',
+	home: 'conversation',
+	empty: () => undefined,
+	// The agent may hand a chat over before its first turn is stored.
+	lifetime: () => ({ expiresAt: FOR_EVER }),
+	on: {
+		userErased(tx, { leavesNoMessage }) {
+			if (leavesNoMessage) tx.remove(HandedOff);
+		},
+	},
+});
+
 /** 0 seconds is until resumed. */
 export function endOfPause(now: number, seconds: number): number {
 	return seconds > 0 ? Math.min(now + Math.ceil(seconds * 1000), FOR_EVER) : FOR_EVER;
@@ -60,6 +79,7 @@ export function pauseFor(
 	seconds: number,
 	details?: PauseDetails,
 ): void {
+	tx.set(HandedOff, true);
 	const earlier = tx.get(Pause);
 	const isAlone = !earlier || earlier.execution === execution;
 	pauseUntil(tx, endOfPause(tx.now, seconds), {

@@ -2,6 +2,7 @@
 // decide that. Two directories follow them, so that a page of either needs no search.
 import { randomUUID } from 'node:crypto';
 
+import { isUncertain } from '../../conversation/delivery';
 import { isFromUser, kindOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
 import type { Session } from '../../storage/contract';
@@ -45,7 +46,7 @@ export async function listTimesIn(session: Session, page: Page): Promise<ListTim
 	let { handedOffAt = Infinity } = pause;
 	let askedAt = Infinity;
 	for await (const { message, at = since } of entriesBackFrom(session, page)) {
-		if (message && kindOf(message) === 'operator') {
+		if (message && kindOf(message) === 'operator' && !isUncertain(message)) {
 			if (at >= handedOffAt) handedOffAt = Infinity;
 			break;
 		}

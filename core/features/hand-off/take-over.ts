@@ -3,7 +3,7 @@ import type { Scope } from '../../scope/scope';
 import type { Page } from '../../storage/paging';
 import { resultOf, update } from '../../storage/update';
 import { isoOf } from '../../text/time';
-import { endOfPause, Pause, type PauseDetails, pauseFor } from './pause';
+import { endOfPause, HandedOff, Pause, type PauseDetails, pauseFor } from './pause';
 import { listTimesIn, PAUSE_READING, updatePausedLists } from './paused-lists';
 
 /** Follows a commit that has paused. `before` is the conversation as it was read for that. */
@@ -42,6 +42,7 @@ export async function resume(scope: Scope): Promise<void> {
 		if (!tx.has(Pause)) return;
 		const listed = await listTimesIn(scope.session, tx.read);
 		tx.remove(Pause);
+		if (tx.read.entries.length === 0) tx.remove(HandedOff);
 		tx.afterCommit(() => updatePausedLists(scope, listed));
 	});
 }

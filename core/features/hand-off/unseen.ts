@@ -1,37 +1,45 @@
-// An execution cannot write into a chat window that another one answered. So a colleague's reply waits
-// for the visitor's next message, or for a reload.
-import { RECENT_ENTRIES } from '../../conversation/recent';
+// An execution cannot write into a chat window that another one answered. So a colleague's reply, or a nudge
+// in the bot's name, waits for the visitor's next message. A reload shows it too, but perhaps in another tab.
+import { NEWEST_ENTRY } from '../../conversation/append';
+import {
+	isAnswer,
+	isBotsReply,
+	isOutOfTurn,
+	isReply,
+	textForPeople,
+} from '../../conversation/delivery';
+import { readRecent } from '../../conversation/recent';
 import { defineMetadata } from '../../lifecycle/kinds';
-import { isFromUser, kindOf, textOf } from '../../messages/message';
+import { kindOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
-import { resultOf, update } from '../../storage/update';
+import { update } from '../../storage/update';
 
-/** The time of the last colleague's message that the window has had. */
+/** The time of the last such message that went out to the window. */
 export const ShownUntil = defineMetadata<number | undefined>({
 	name: 'shownUntil',
 	home: 'conversation',
 	empty: () => undefined,
 });
 
-/**
- * The colleagues' messages that the window has not had, which count as shown from now on. `writingSince`
- * is when the visitor's present messages began.
- */
-export async function takeUnseenReplies(scope: Scope, writingSince = Infinity): Promise<string[]> {
-	const reading = { documents: [ShownUntil], entries: RECENT_ENTRIES };
-	const updated = await update(scope.session, reading, (tx) => {
-		const { entries } = tx.read;
-		const lastVisit = entries.findLast(
-			({ message, at = 0 }) => isFromUser(message) && at < writingSince,
-		);
-		const since = tx.get(ShownUntil) ?? (lastVisit?.at ?? 0) - 1;
-		const unseen = entries.flatMap(({ message, at = 0 }) =>
-			message && kindOf(message) === 'operator' && at > since
-				? { at, text: textOf(message.content) }
-				: [],
-		);
-		if (unseen.length > 0) tx.set(ShownUntil, Math.max(...unseen.map(({ at }) => at)));
-		return unseen.map(({ text }) => text);
+/** The replies that the window has not had. They count as shown only after `markShown`. */
+export async function unseenReplies(scope: Scope): Promise<Array<{ at: number; text: string }>> {
+	const page = await readRecent(scope, [ShownUntil]);
+	// Older ones, as in an imported history, went out with or before an earlier answer.
+	const lastAnswer = page.entries.findLast(
+		({ message, execution }) =>
+			isBotsReply(message) && isAnswer(message) && execution !== scope.execution,
+	);
+	const since = ShownUntil.from(page) ?? (lastAnswer?.at ?? 0) - 1;
+	return page.entries.flatMap(({ message, at = 0 }) =>
+		isReply(message) && (kindOf(message) === 'operator' || isOutOfTurn(message)) && at > since
+			? { at, text: textForPeople(message) }
+			: [],
+	);
+}
+
+export async function markShown({ session }: Scope, until: number): Promise<void> {
+	await update(session, { documents: [ShownUntil], entries: NEWEST_ENTRY }, (tx) => {
+		const wasErased = tx.read.entries.length === 0;
+		if (!wasErased && until > (tx.get(ShownUntil) ?? 0)) tx.set(ShownUntil, until);
 	});
-	return resultOf(updated);
 }

@@ -34,6 +34,26 @@ export function turnNotesOf(ctx: NodeContext, session: Session): TurnNotes {
 	return notes;
 }
 
+function handOffsIn(ctx: NodeContext): Kept {
+	const kept = asArray(executionState(ctx, 'flow').sessionMemoryTurns) as Kept;
+	return kept.filter(([, notes]) => notes.handOffReason !== undefined);
+}
+
+/** Whether an agent of this execution has handed a chat over, and no reply gate has said so yet. */
+export function hasHandOffs(ctx: NodeContext): boolean {
+	return handOffsIn(ctx).length > 0;
+}
+
+/** Gives an agent's hand-off of this conversation once, so that one turn raises one alert. */
+export function takeHandOff(ctx: NodeContext, session: Session): { reason: string } | null {
+	const digest = keyDigest(session.id).toString('base64url');
+	const notes = handOffsIn(ctx).find(([run]) => run.endsWith(` ${digest}`))?.[1];
+	if (!notes) return null;
+	const reason = notes.handOffReason ?? '';
+	delete notes.handOffReason;
+	return { reason };
+}
+
 /** The Memory Tools of the calling agent, or undefined if it has none. */
 export function memoryToolsOf(ctx: NodeContext, session: Session): MemoryTools | undefined {
 	const caller = callerOf(ctx);

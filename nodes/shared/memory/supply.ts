@@ -1,7 +1,6 @@
 import type { ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 
 import { openMemory, SessionMemory } from '../../../core';
-import { takeUnseenReplies } from '../../../core/features/hand-off/unseen';
 import { sessionOf } from '../../../core/scope/keys';
 import { asObject } from '../../../core/util/json';
 import { beginAgentRound, burstsFor } from '../gate-turn';
@@ -120,9 +119,6 @@ async function assemble(
 				nonBlankText(readSizedParameter(ctx, 'options.factInstructions', itemIndex, '')) ?? '',
 		};
 	registerWiring(memory, { scope, store: kind.store, backend, ownNamespace, factsModel });
-	// The Chat Trigger asks for the memory when its window is reloaded. That shows all replies, so they are
-	// marked as seen.
-	if (callerOf(ctx).type.endsWith('.chatTrigger')) await takeUnseenReplies(scope);
 	const endRound = await beginAgentRound(ctx, scope, run, settings.recording.readOnly);
 	const closeFunction = () => memory.close().finally(model?.detach).finally(endRound);
 	return { response: memory, closeFunction };
