@@ -21,7 +21,7 @@ import { followMerge } from '../users/merged-keys';
 import { warnOfWithheld } from '../users/workflows';
 import { quotedFrom } from '../view/quoted';
 import { withFirstLine } from '../view/shown-turn';
-import type { Recent, RecentSource } from '../view/source';
+import type { Recent, RecentRequest, RecentSource } from '../view/source';
 import { type Timestamps, TODAY_TOKENS, todayLine } from '../view/timestamps';
 import { shortenedToolsIn } from '../view/tool-results';
 import type { Shown } from './kept-histories';
@@ -124,6 +124,7 @@ export async function compose(
 	question: string | undefined,
 	/** Users whose messages the agent is answering together with its own user's. */
 	otherWriters: string[],
+	isAskedAgain?: RecentRequest['isAskedAgain'],
 ): Promise<Composed> {
 	const { user, observer } = scope;
 	const { timestamps, facts, recallTokens } = composition;
@@ -134,7 +135,12 @@ export async function compose(
 	if (scope.userName) documents.push(ConversationDetails);
 	const givenUserId = user?.id;
 	const [recent, shelf, listed] = await Promise.all([
-		composition.recent.read({ ...roomOfConversation(composition), timestamps, documents }),
+		composition.recent.read({
+			...roomOfConversation(composition),
+			timestamps,
+			documents,
+			isAskedAgain,
+		}),
 		user && followMerge(scope, user, KNOWLEDGE),
 		user && recalls ? conversationsToSearch(user) : undefined,
 	]);

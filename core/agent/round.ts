@@ -4,7 +4,7 @@ import { appendMessages, type AppendOptions, type NewMessage } from '../conversa
 import { takeBackTurn } from '../conversation/erase';
 import { beginWaiting, type TurnStart } from '../conversation/turn-start';
 import { removeWaitingRun, WaitingRuns } from '../conversation/waiting-runs';
-import { attributedMessages, startOf, type Ticket } from '../features/gate/ticket';
+import { attributedMessages, isPartOf, startOf, type Ticket } from '../features/gate/ticket';
 import { appendAnswer, burstsAnsweredBy } from '../features/gate/turn';
 import { withoutOutputWrapper } from '../messages/agent-text';
 import { type MessageRecord, shallowRecord } from '../messages/codec';
@@ -125,6 +125,7 @@ export class Round {
 			composition,
 			wantsQuestion ? this.options.question(input) : undefined,
 			otherWriters,
+			bursts.length > 0 ? (entry) => isPartOf(bursts, entry, run.isResumed) : undefined,
 		);
 		const { head, shelf, nextOrdinal, view, shown } = (this.loaded = composed);
 		this.shown.push(shown);

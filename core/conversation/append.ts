@@ -9,7 +9,7 @@ import { normalize } from '../messages/normalize';
 import { activeDirectory, type Scope } from '../scope/scope';
 import { userWithId } from '../scope/user';
 import { localKey } from '../storage/keys';
-import { NO_TEXT } from '../storage/paging';
+import { NO_TEXT, type Page } from '../storage/paging';
 import { Transaction } from '../storage/transaction';
 import { readFrom, update } from '../storage/update';
 import { authorsAmong, loadAuthors, usersOf } from '../users/access';
@@ -17,6 +17,7 @@ import { Authors, withAuthors } from '../users/authors';
 import { readPerson } from '../users/merged-keys';
 import { pacedMap } from '../util/batches';
 import { messageOf } from '../util/errors';
+import { progressOf } from './progress';
 import { trim } from './retention';
 import { isIntactSince, listUnder, mustBeListedAsWaiting, type TurnStart } from './turn-start';
 
@@ -44,12 +45,18 @@ export interface AppendOptions {
 }
 
 /** A message with the stamp that it will get. */
-interface Attributed extends Omit<NewMessage, 'user'>, Pick<Stamp, 'user' | 'workflow' | 'guest'> {
+interface Attributed
+	extends Omit<NewMessage, 'user'>, Pick<Stamp, 'user' | 'workflow' | 'guest' | 'progress'> {
 	message?: Message;
 }
 
 /** What an update must read of a conversation, for `appendIn` to need no read of its own. */
 export const NEWEST_ENTRY = { ...NO_TEXT, end: 'newest', count: 1 } as const;
+
+/** It reads a few entries, because an edit may have deleted the one that had the latest progress. */
+function readNewest({ session }: Scope): Promise<Page> {
+	return readFrom(session, { documents: [], entries: { ...NEWEST_ENTRY, count: 8 } });
+}
 
 function attribute(scope: Scope, given: NewMessage[], options: AppendOptions) {
 	return pacedMap(given, ({ user = scope.user?.id, ...rest }): Attributed => {
@@ -68,14 +75,25 @@ function lifetimeAfter({ retention }: Scope, messages: Attributed[], options: Ap
 	return retention.ttlSeconds || (isBotsTurn ? 0 : undefined);
 }
 
+/** Stamps the last message with the progress, if one of these reads of the newest entries tells it. */
+function stampProgress(messages: Attributed[], now: number, heads: Array<Page | undefined>): void {
+	const last = messages.at(-1);
+	if (!last) return;
+	const dated = messages.map(({ message, at = now }) => ({ message, at }));
+	for (const head of heads)
+		last.progress ??= head && progressOf([...head.entries, ...dated], head.more);
+}
+
 async function encodeTurn(
 	scope: Scope,
 	saveId: string,
 	messages: Attributed[],
 	options: AppendOptions,
+	newest: Page | undefined,
 ) {
 	const { store, namespace, execution } = scope;
 	const now = Math.round(scope.now());
+	stampProgress(messages, now, [newest, options.loaded?.head]);
 	const common = {
 		saveId,
 		ordinal: options.ordinal,
@@ -184,7 +202,11 @@ export async function appendIn(
 	const newcomers = hasUsers ? await recordAuthors(tx, scope, messages, options) : [];
 	// A store recognises a repeated append by the ID in its stamps.
 	tx.id = options.saveId ?? tx.id;
-	const changes = await encodeTurn(scope, tx.id, messages, options);
+	// An update that stores a history without having read the old one is replacing that.
+	const needsRead = !tx.hasReadEntries && !options.isHistory;
+	const known = tx.hasReadEntries ? tx.read : undefined;
+	const newest = needsRead ? await readNewest(scope) : known;
+	const changes = await encodeTurn(scope, tx.id, messages, options, newest);
 	tx.changeLog(changes);
 
 	// In this order, an erasure either finds the conversation in its user's list, or is noticed here.
@@ -232,7 +254,8 @@ export async function appendMessages(
 		return outcome;
 	}
 	const messages = await attribute(scope, given, options);
-	const changes = await encodeTurn(scope, saveId, messages, options);
+	const newest = options.isAgentsTurn ? undefined : await readNewest(scope);
+	const changes = await encodeTurn(scope, saveId, messages, options, newest);
 	const expect = { generation: starts[0]?.generation };
 	if (!(await scope.session.commit({ id: saveId, expect, ...changes }))) return 'erased';
 	await afterAppend(scope, saveId, messages, options);

@@ -1,14 +1,12 @@
 // What is known of a reply's way to the customer. All of it is in the message's `additional_kwargs`.
 import { decodeEntry } from '../messages/codec';
-import { isToolTraffic, kindOf, type Message, textOf } from '../messages/message';
+import { isToolTraffic, isUncertain, kindOf, type Message, textOf } from '../messages/message';
 import { inPlaceOf, type ReadEntry } from '../messages/turns';
 import type { Scope } from '../scope/scope';
 import { asObject, type JsonObject } from '../util/json';
 import { readRecent } from './recent';
 import { rewrite } from './rewrite';
 
-/** Is 'uncertain' where the workflow failed after the reply. */
-export const DELIVERY = 'session_memory_delivery';
 /** The text that people were given, where the model wrote another, such as JSON. */
 export const SHOWN_TEXT = 'session_memory_shown';
 /** Is true on a message of the bot that no chat window was waiting for. */
@@ -22,10 +20,6 @@ export function isReply(message: Message | undefined): message is Message {
 
 export function isBotsReply(message: Message | undefined): message is Message {
 	return isReply(message) && kindOf(message) === undefined;
-}
-
-export function isUncertain(message: Message | undefined): boolean {
-	return message?.additional_kwargs[DELIVERY] === 'uncertain';
 }
 
 export function isOutOfTurn(message: Message | undefined): boolean {

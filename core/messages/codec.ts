@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type NewEntry, STAMP, type Store } from '../storage/contract';
 import { MemoryError } from '../util/errors';
 import {
+	asArray,
 	asObject,
 	isObject,
 	type JsonObject,
@@ -14,6 +15,9 @@ import { shortenToChars } from './shorten-json';
 
 /** A message as it is stored: LangChain's fields beside its `type`, unchecked. */
 export type MessageRecord = JsonObject & { type: string };
+
+/** How many turns a conversation has had so far, and the time of its first message, if that is known. */
+export type Progress = [turns: number, startedAt: number | null];
 
 /** What this package notes beside a message. Other writers note none of it. */
 export interface Stamp {
@@ -28,6 +32,8 @@ export interface Stamp {
 	forgotten?: true;
 	/** The turn's number in its conversation, where a stepping window needs it. */
 	ordinal?: number;
+	/** On the last message of a save. */
+	progress?: Progress;
 	/** The ID of the host's execution that stored it. */
 	execution?: string;
 	/** The workflow whose agent holds the conversation. */
@@ -101,6 +107,12 @@ export function encodeEntry(layout: Store['layout'], given: MessageRecord, noted
 	return JSON.stringify(safe) === exact ? entry : entryOf(safe, exact);
 }
 
+function readProgress(stored: unknown): Progress | undefined {
+	const [turns, startedAt] = asArray(stored);
+	if (typeof turns !== 'number' || !Number.isSafeInteger(turns)) return undefined;
+	return [turns, typeof startedAt === 'number' && Math.abs(startedAt) < 1e14 ? startedAt : null];
+}
+
 function readStamp(stamp: JsonObject): Stamp {
 	const { v, turn, at, user, users, forgotten, ordinal, execution, namespace } = stamp;
 	if (typeof v === 'number' && v > FORMAT) {
@@ -117,6 +129,7 @@ function readStamp(stamp: JsonObject): Stamp {
 		user: typeof user === 'string' ? user : undefined,
 		users: Array.isArray(users) ? users.filter((id) => typeof id === 'string') : undefined,
 		workflow: typeof stamp.workflow === 'string' ? stamp.workflow : undefined,
+		progress: readProgress(stamp.progress),
 		guest: stamp.guest === true || undefined,
 		forgotten: forgotten === true || undefined,
 		ordinal: typeof ordinal === 'number' && Number.isSafeInteger(ordinal) ? ordinal : undefined,

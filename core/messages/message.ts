@@ -99,6 +99,13 @@ export function kindOf(message: Message): (typeof KINDS)[number] | undefined {
 	return KINDS.find((kind) => kind === message.additional_kwargs[KIND]);
 }
 
+/** In `additional_kwargs`. It is 'uncertain' where the workflow failed after a reply. */
+export const DELIVERY = 'session_memory_delivery';
+
+export function isUncertain(message: Message | undefined): boolean {
+	return message?.additional_kwargs[DELIVERY] === 'uncertain';
+}
+
 /** A colleague's name, where their message has one. */
 export function authorNameOf(message: Message): string | undefined {
 	const author = message.additional_kwargs[AUTHOR];

@@ -14,6 +14,8 @@ export const NOTICES = {
 	note: '[System note]',
 	noQuestion: '[The assistant spoke first.]',
 	noReply: '[No reply was recorded.]',
+	uncertain:
+		'[The reply above may not have reached the user, because the workflow failed after it.]',
 	noResult: '[No result was recorded for this call.]',
 	emptyResult: '[The tool returned nothing.]',
 	denied: '[The call was not approved, so the tool did not run.]',
@@ -37,6 +39,7 @@ const OPENINGS = [
 	'system note',
 	'the (assistant spoke|tool returned|call was not|time now|run )',
 	'no (reply|result) was',
+	'the reply above',
 	'your (human )?colleague',
 	'(from )?another conversation',
 	'date unknown',

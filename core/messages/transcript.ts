@@ -1,7 +1,7 @@
 import { asSeen } from '../text/as-seen';
 import { storable } from './codec';
-import { callsOf, isWordless, kindOf, type Message, textOf } from './message';
-import { escapeNotices, namedAuthor } from './notices';
+import { callsOf, isUncertain, isWordless, kindOf, type Message, textOf } from './message';
+import { escapeNotices, namedAuthor, NOTICES } from './notices';
 import { isFiller } from './repair';
 
 // The lookbehind keeps the search linear: a run is tried from its first character only.
@@ -56,6 +56,7 @@ export function linesOf(message: Message): string[] {
 	const said = isWordless(content)
 		? []
 		: [`${speakerOf(message)}: ${asQuotation(textOf(content))}`];
+	if (isUncertain(message)) said.push(`${SPEAKERS.system}: ${NOTICES.uncertain}`);
 	return [...said, ...callLinesOf(message)];
 }
 

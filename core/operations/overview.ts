@@ -1,4 +1,5 @@
 // A conversation as a list shows it.
+import { progressOf } from '../conversation/progress';
 import { Failure, hasFailed } from '../features/gate/failure';
 import { ConversationDetails, type Details, detailsIn } from '../features/hand-off/details';
 import { HandedOff, Pause } from '../features/hand-off/pause';
@@ -20,6 +21,9 @@ import { plainMessagesOf } from './transcript';
 export interface Overview extends Details {
 	key: string;
 	userKey: string | null;
+	/** Both are null for a long conversation that another program or an older release began. */
+	startedAt: string | null;
+	turns: number | null;
 	lastAt: string | null;
 	lastMessage: string | null;
 	pausedUntil: string | null;
@@ -59,10 +63,13 @@ async function previewOf(scope: StoreScope, listed: Listed, page: Page): Promise
 	const last = said.findLast(({ role, hidden }) => role !== 'note' && !hidden) ?? said.at(-1);
 	// The directory's time cannot date a message: n8n's own nodes add theirs without changing it.
 	const lastAt = entries.length > 0 ? entries.at(-1)?.at : (listTimes.paused ?? listed.at);
+	const [turns = null, startedAt] = progressOf(entries, page.more) ?? [];
 	const overview = {
 		key: authors.key,
 		userKey: authors.shared ? null : (authors.ids[0] ?? null),
 		...detailsIn(page),
+		startedAt: isoOf(startedAt ?? undefined),
+		turns,
 		lastAt: lastAt === undefined || lastAt < UNDATED_BELOW ? null : isoOf(lastAt),
 		lastMessage: last ? cutToChars(last.shownText ?? last.text, PREVIEW_CHARS) : null,
 		pausedUntil: isoOf(paused),

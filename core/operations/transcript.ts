@@ -1,5 +1,5 @@
 // Messages as the Conversations node gives and takes them.
-import { DELIVERY, isUncertain, SHOWN_TEXT, shownTextOf } from '../conversation/delivery';
+import { SHOWN_TEXT, shownTextOf } from '../conversation/delivery';
 import { readContents } from '../features/files/stored';
 import type { ConversationKind } from '../lifecycle/kinds';
 import { withUsedToolsApart } from '../messages/agent-text';
@@ -9,7 +9,9 @@ import {
 	AUTHOR,
 	authorNameOf,
 	callsOf,
+	DELIVERY,
 	isToolTraffic,
+	isUncertain,
 	KIND,
 	kindOf,
 	type Message,

@@ -4,6 +4,7 @@ import {
 	type Block,
 	callsOf,
 	isToolTraffic,
+	isUncertain,
 	isWordless,
 	KIND,
 	kindOf,
@@ -29,6 +30,13 @@ export type ShowTurn = (turn: Turn) => Promise<ShownTurn>;
 
 /** A line to show before the entry at a position. */
 export type DateLines = ReadonlyMap<Position, string>;
+
+interface Showing {
+	dates: DateLines;
+	isRecent: boolean;
+	/** Entries that the agent has in its own prompt. */
+	leftOut?: ReadonlySet<Position>;
+}
 
 function isSignedThinking(block: Block): boolean {
 	return (
@@ -81,8 +89,14 @@ export function entriesForModel({ entries }: Turn): Array<ReadEntry & { message:
 	});
 }
 
-function dated(turn: Turn, dates: DateLines): Message[] {
-	return entriesForModel(turn).flatMap(({ message: stored, position, forgotten }) => {
+/** The notice follows as a note, because models imitate what they see in their own past replies. */
+function withDeliveryNotice(message: Message): Message[] {
+	return isUncertain(message) ? [message, plainMessage('system', NOTICES.uncertain)] : [message];
+}
+
+function dated(turn: Turn, { dates, leftOut }: Showing): Message[] {
+	const entries = entriesForModel(turn).filter(({ position }) => !leftOut?.has(position));
+	return entries.flatMap(({ message: stored, position, forgotten }) => {
 		const message = forgotten ? stored : withNoticesEscaped(withoutSignedThinking(stored));
 		const line = dates.get(position);
 		if (!line) return withUsedToolsApart(message);
@@ -97,14 +111,14 @@ function dated(turn: Turn, dates: DateLines): Message[] {
 export async function showTurn(
 	turn: Turn,
 	{ toolMessages, toolResultTokens }: ViewPolicy,
-	{ dates, isRecent }: { dates: DateLines; isRecent: boolean },
+	showing: Showing,
 ): Promise<ShownTurn> {
 	const messages = await paced(() => {
-		const stored = dated(turn, dates);
+		const stored = dated(turn, showing).flatMap(withDeliveryNotice);
 		return repairTurn(toolMessages === 'drop' ? withoutToolTraffic(stored) : stored);
 	});
 	if (toolMessages !== 'shorten') return { ...turn, messages };
-	const share = isRecent ? await tokensForEachResult(messages, RECENT_RESULT_TOKENS) : 0;
+	const share = showing.isRecent ? await tokensForEachResult(messages, RECENT_RESULT_TOKENS) : 0;
 	return { ...turn, messages: await shortenResults(messages, Math.max(share, toolResultTokens)) };
 }
 

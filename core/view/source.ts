@@ -1,5 +1,6 @@
+import { isReply } from '../conversation/delivery';
 import type { Message } from '../messages/message';
-import type { Turn } from '../messages/turns';
+import type { ReadEntry, Turn } from '../messages/turns';
 import type { Scope } from '../scope/scope';
 import type { Position } from '../storage/contract';
 import type { AnyDocument } from '../storage/documents';
@@ -29,6 +30,8 @@ export interface RecentRequest {
 	timestamps: Timestamps;
 	/** Other sources' documents, read in the same round trip. */
 	documents: AnyDocument[];
+	/** Whether a stored message is what the agent is being asked now, as in a Retry. */
+	isAskedAgain?: (entry: ReadEntry) => boolean;
 }
 
 /** A window or a summary. */
@@ -63,22 +66,32 @@ export interface Renderer {
 	room: number;
 }
 
+/** A message that a reply has followed keeps its place, or that reply would answer nothing. */
+function askedAgain(turns: Turn[], isAskedAgain: RecentRequest['isAskedAgain']): Set<Position> {
+	if (!isAskedAgain) return new Set();
+	const entries = turns.flatMap((turn) => turn.entries);
+	const unanswered = entries.slice(entries.findLastIndex(({ message }) => isReply(message)) + 1);
+	return new Set(unanswered.filter(isAskedAgain).map(({ position }) => position));
+}
+
 /** Renders any of these turns. It needs all of them to decide which ones are recent, and which get a date. */
 export function turnRenderer(
 	scope: Scope,
 	turns: Turn[],
-	{ timestamps, room }: RecentRequest,
+	{ timestamps, room, isAskedAgain }: RecentRequest,
 	hasSummary = false,
 ): Renderer {
 	const { lines: dates, tellsTimeNow } = datesOf(turns, timestamps, {
 		now: scope.now(),
 		timeZone: scope.timeZone,
 	});
+	const leftOut = askedAgain(turns, isAskedAgain);
 	const recent = turns.slice(-RECENT_TURNS);
 	const shown = new Map<Turn, Promise<ShownTurn>>();
 	const show = (turn: Turn) => {
 		const showing =
-			shown.get(turn) ?? showTurn(turn, scope.policy, { dates, isRecent: recent.includes(turn) });
+			shown.get(turn) ??
+			showTurn(turn, scope.policy, { dates, leftOut, isRecent: recent.includes(turn) });
 		shown.set(turn, showing);
 		return showing;
 	};

@@ -92,6 +92,8 @@ describe.each([
 				userKey: null,
 				lastAt: expect.any(String),
 				lastMessage: 'Hello',
+				startedAt: expect.any(String),
+				turns: expect.any(Number),
 				handedOff: true,
 				failed: false,
 				pausedUntil: expect.any(String),

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import { withKind } from '#core/agent/run';
-import { arriveFromBusiness } from '#core/features/gate/colleague';
+import { arriveFromBusiness, recordNow } from '#core/features/gate/colleague';
 import { endLease, recordFailedSend } from '#core/features/gate/lease';
 import { markLastReplyUncertain } from '#core/features/gate/uncertain';
 import { pause, resume } from '#core/features/hand-off/take-over';
@@ -13,6 +13,8 @@ import { toLangChain } from '#core/messages/langchain';
 import { normalize } from '#core/messages/normalize';
 import { eraseUser } from '#core/operations/erase';
 import { beginReply, endReply } from '#core/operations/reply';
+import { recordOf } from '#core/operations/transcript';
+import { undoTurns } from '#core/operations/undo';
 import { transcriptOf } from '#core/operations/view';
 import { ai, human, result } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, closing, unique } from '../support/backends.mjs';
@@ -49,6 +51,14 @@ describe.each(BACKENDS)('failures on %s', (_name, open) => {
 			expect(await c.listed('failed')).toBeUndefined();
 			await answer(c.retry(run), 'Help', 'Again');
 			expect(await c.history()).toEqual(['user: Help', 'assistant: Here', 'assistant: Again']);
+		});
+
+		test('a Retry does not have its question in the history too', async () => {
+			const c = chat();
+			await c.answered('Hi', 'Hello');
+			const run = await c.thinking('Help');
+			await fail(run);
+			expect(await c.retry(run).think()).toEqual(['Hi', 'Hello']);
 		});
 
 		test('a redelivery is answered once', async () => {
@@ -143,7 +153,9 @@ describe.each(BACKENDS)('failures on %s', (_name, open) => {
 				'assistant: Here (uncertain)',
 			]);
 			expect((await c.listed('failed')).key).toBe(c.key);
-			await c.answered('Hello?', 'Sorry');
+			const next = await c.write('Hello?');
+			expect((await next.think()).join('|')).toMatch(/Here\|[^|]*may not have reached the user/);
+			await answer(next, 'Hello?', 'Sorry');
 			expect((await c.listed()).failed).toBe(false);
 		});
 
@@ -327,6 +339,29 @@ describe.each(BACKENDS)('failures on %s', (_name, open) => {
 		expect((await run.memory.chatHistory.getMessages()).at(-1).content).toBe(shown);
 		expect((await c.thinking('Thanks')).seen).toContain(json);
 	});
+
+	test.each([
+		['a user', {}],
+		['an anonymous visitor', { userKey: undefined }],
+	])(
+		'a list tells the start and the turns of %s, also after a trim and an Undo',
+		async (_who, options) => {
+			const c = chat({ ...options, maxTurns: 3 });
+			await c.execution().turn('q1', 'a1');
+			const [{ at: startedAt }] = await c.messages();
+			await Promise.all([c.execution().turn('q2', 'a2'), c.execution().turn('q3', 'a3')]);
+			await c.execution().turn('q4', 'a4');
+			await c.answered('q5', 'a5');
+			await c.answered('undone', 'undone');
+			await undoTurns(c.scope, 1);
+			await pause(c.scope, 0);
+			for (const text of ['q6', 'and more']) await c.write(text);
+			await c.colleague('a6');
+			await recordNow(c.scope, recordOf({ role: 'note', text: 'A regular' }));
+			await c.write('q7');
+			expect(await c.listed()).toMatchObject({ startedAt, turns: 7 });
+		},
+	);
 
 	test('a list says that a chat was handed off, also after Resume', async () => {
 		const c = chat();

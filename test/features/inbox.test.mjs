@@ -55,6 +55,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 					userKey: 'u1',
 					lastAt: '2026-01-01T00:04:00.000Z',
 					lastMessage: 'fourth',
+					startedAt: '2026-01-01T00:01:00.000Z',
+					turns: 1,
 					handedOff: false,
 					failed: false,
 					pausedUntil: null,

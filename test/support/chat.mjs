@@ -14,12 +14,13 @@ import { unique } from './backends.mjs';
 
 export const AT_ONCE = { quietMs: 0, maxWaitMs: 0 };
 
-export function openChat(store, { userKey = unique() } = {}) {
+export function openChat(store, settings = {}) {
 	const key = unique();
 	const namespace = unique();
+	const userKey = unique();
 	function execution(bursts = []) {
 		const options = { runtime: new Runtime(), execution: unique(), namespace, userKey, bursts };
-		const opened = openMemory(store, key, { ...options, recall: true, maxTurns: 50 });
+		const opened = openMemory(store, key, { ...options, recall: true, maxTurns: 50, ...settings });
 		const { scope } = opened;
 		return {
 			...opened,

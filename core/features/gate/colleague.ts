@@ -1,12 +1,20 @@
 // A colleague's words, from the Conversations node or from the business's phone. What the customer said
 // before them goes into the history first, though the bot may still be thinking about it.
 import { appendIn, appendMessages, type NewMessage } from '../../conversation/append';
-import { DELIVERY, isUncertain, OUT_OF_TURN, withFields } from '../../conversation/delivery';
+import { OUT_OF_TURN, withFields } from '../../conversation/delivery';
 import { readRecent, RECENT_ENTRIES } from '../../conversation/recent';
 import { type Edit, editIn, rewrite } from '../../conversation/rewrite';
 import { documentsFor } from '../../lifecycle/apply';
 import type { MessageRecord } from '../../messages/codec';
-import { isFromUser, KIND, kindOf, replyRecord, textOf } from '../../messages/message';
+import {
+	DELIVERY,
+	isFromUser,
+	isUncertain,
+	KIND,
+	kindOf,
+	replyRecord,
+	textOf,
+} from '../../messages/message';
 import { normalize } from '../../messages/normalize';
 import { inPlaceOf, type ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';

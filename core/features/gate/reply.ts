@@ -1,17 +1,10 @@
 // The second gate: whether a reply may still be sent, now that the model has finished.
-import {
-	amendReplies,
-	DELIVERY,
-	isUncertain,
-	OUT_OF_TURN,
-	SHOWN_TEXT,
-	shownTextOf,
-} from '../../conversation/delivery';
+import { amendReplies, OUT_OF_TURN, SHOWN_TEXT, shownTextOf } from '../../conversation/delivery';
 import { withdrawReply } from '../../conversation/edit';
 import { RECENT_ENTRIES } from '../../conversation/recent';
 import { isIntactSince } from '../../conversation/turn-start';
 import { removeWaitingRun, WaitingRuns } from '../../conversation/waiting-runs';
-import { type Message, textOf } from '../../messages/message';
+import { DELIVERY, isUncertain, type Message, textOf } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { Transaction } from '../../storage/transaction';

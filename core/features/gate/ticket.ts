@@ -101,3 +101,16 @@ export function unrecorded(
 export function executionsBehind({ execution }: Scope, tickets: Ticket[]) {
 	return [execution, ...tickets.map(({ answeredIn }) => answeredIn)];
 }
+
+/**
+ * Whether an entry is one of these bursts' messages. An agent that resumes where it was interrupted also has
+ * the tool calls of that turn.
+ */
+export function isPartOf(tickets: Ticket[], entry: ReadEntry, isResumed: boolean): boolean {
+	const token = gateTokenOf(entry);
+	return tickets.some(
+		({ messages, wasInterrupted, answeredIn }) =>
+			(token !== undefined && messages.some((said) => said.token === token)) ||
+			(isResumed && wasInterrupted && answeredIn !== undefined && entry.execution === answeredIn),
+	);
+}

@@ -1,13 +1,7 @@
 // We never learn whether a channel took a reply. We only learn that something failed after it.
-import {
-	amendReplies,
-	DELIVERY,
-	isAnswer,
-	isBotsReply,
-	isReply,
-	isUncertain,
-} from '../../conversation/delivery';
+import { amendReplies, isAnswer, isBotsReply, isReply } from '../../conversation/delivery';
 import { RECENT_ENTRIES } from '../../conversation/recent';
+import { DELIVERY, isUncertain } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { resultOf, update } from '../../storage/update';

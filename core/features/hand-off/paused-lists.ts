@@ -2,8 +2,7 @@
 // decide that. Two directories follow them, so that a page of either needs no search.
 import { randomUUID } from 'node:crypto';
 
-import { isUncertain } from '../../conversation/delivery';
-import { isFromUser, kindOf } from '../../messages/message';
+import { isFromUser, isUncertain, kindOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
 import type { Session } from '../../storage/contract';
 import { entriesBackFrom, NO_TEXT, type Page } from '../../storage/paging';
