@@ -5,6 +5,7 @@ import type { RoundOptions } from './agent/round';
 import { plainRun, type Run } from './agent/run';
 import type { ManagerEdit } from './conversation/chat-history';
 import { FactsSource } from './features/facts/source';
+import type { PassedFiles } from './features/files/show';
 import { DEFAULT_SUMMARY_PROMPT } from './features/summary/prompt';
 import { SummarySource } from './features/summary/source';
 import { type WindowSettings, windowSource } from './features/window/window';
@@ -77,6 +78,7 @@ export interface Assembly extends Partial<
 	embedder?: Embedder;
 	models?: Scope['models'];
 	edit?: ManagerEdit;
+	passedFiles?: PassedFiles;
 }
 
 /** Less than this is the time that an answer took on its way. */
@@ -136,7 +138,7 @@ const noModel: AskModel = () =>
 
 function compositionOf(
 	scope: Scope,
-	{ settings, askModel: ask = noModel, prepareModel: prepare, memoryTools }: Assembly,
+	{ settings, askModel: ask = noModel, prepareModel: prepare, memoryTools, passedFiles }: Assembly,
 	run: Run,
 ): Composition {
 	const { window, maxTokens, timestamps, recall, facts } = settings;
@@ -154,6 +156,7 @@ function compositionOf(
 			? windowSource(scope, window)
 			: new SummarySource(scope, { ...model, instructions }, !run.isResumed),
 		recentTokens: settings.summaryAndTurnsTokens,
+		passedFiles,
 		recallTokens: recall?.tokens,
 		facts: facts &&
 			user && {

@@ -3,6 +3,7 @@ import { hasWithheldKnowledge, KNOWLEDGE, knowledgeIn } from '../features/facts/
 import { type Known, showKnowledge } from '../features/facts/show';
 import type { FactsSource } from '../features/facts/source';
 import { unreadIn } from '../features/facts/unread';
+import { chooseFiles, type PassedFiles, type ShownFile } from '../features/files/show';
 import { ConversationDetails } from '../features/hand-off/details';
 import type { Recalled } from '../features/recall';
 import { ManifestDocument } from '../features/recall/stored/segments';
@@ -33,6 +34,8 @@ export interface Composition {
 	recent: RecentSource;
 	/** The limit on a summary and the turns beside it. */
 	recentTokens?: number;
+	/** Missing for a caller that takes no files. */
+	passedFiles?: PassedFiles;
 	recallTokens?: number;
 	facts?: { source: FactsSource; tokens: number };
 }
@@ -48,6 +51,8 @@ export interface View extends Report {
 export interface Composed {
 	view: View;
 	shown: Shown;
+	/** The files whose contents are to be added to the view. */
+	files: ShownFile[];
 	/** The conversation may be shown what its user said elsewhere. */
 	isPrivate: boolean;
 	head: Page;
@@ -59,6 +64,8 @@ export interface Composed {
 /** A smaller share would hold only its heading. */
 const LEAST_USEFUL_TOKENS = 30;
 const LEAST_ROOM_FOR_BOTH = 300;
+/** The most of a token limit that files may take. */
+const FILES_SHARE = 3 / 4;
 /** The token limit for the agent's own notes when Learn Facts, which normally sets it, is off. */
 const NOTES_TOKENS = 400;
 
@@ -68,17 +75,37 @@ function roomOfConversation({ maxTokens, recentTokens = Infinity }: Composition)
 		: { room: recentTokens, setting: 'Max Token Limit' };
 }
 
+/** Reads the conversation. Under a limit on the whole, its older turns make room for its newest files. */
+async function readConversation(
+	scope: Scope,
+	composition: Composition,
+	reading: Pick<RecentRequest, 'documents' | 'isAskedAgain'>,
+) {
+	const { maxTokens, timestamps, passedFiles } = composition;
+	const request = { ...roomOfConversation(composition), timestamps, ...reading };
+	const recent = await composition.recent.read(request);
+	const room = maxTokens ? Math.floor(maxTokens * FILES_SHARE) : Infinity;
+	const files = await chooseFiles(scope, recent.turns, passedFiles, room);
+	const left = maxTokens - files.tokens;
+	if (!maxTokens || files.tokens === 0 || left >= request.room) return { ...recent, files };
+	return { ...(await composition.recent.read({ ...request, room: left })), files };
+}
+
 /** Under a limit on the whole, the conversation comes first, then the facts, and then Recall. */
 async function divideRest(
 	{ observer }: Scope,
 	{ maxTokens }: Composition,
-	{ summary, turns, today }: Recent,
+	{ summary, turns, today, files }: Recent & { files: { tokens: number } },
 	wanted: { facts: number; recall: number },
 ) {
 	if (!maxTokens || wanted.facts + wanted.recall === 0) return wanted;
 	const conversation = [...(summary?.messages ?? []), ...turns.flatMap(({ messages }) => messages)];
 	const needsToday = today === 'wanted' || (today === 'needless' && wanted.recall > 0);
-	let left = maxTokens - (await countMessages(conversation)) - (needsToday ? TODAY_TOKENS : 0);
+	let left =
+		maxTokens -
+		files.tokens -
+		(await countMessages(conversation)) -
+		(needsToday ? TODAY_TOKENS : 0);
 	const take = (tokens: number, most: number) => {
 		const room = Math.min(tokens, Math.floor(most));
 		if (room < Math.min(tokens, LEAST_USEFUL_TOKENS)) return 0;
@@ -127,7 +154,7 @@ export async function compose(
 	isAskedAgain?: RecentRequest['isAskedAgain'],
 ): Promise<Composed> {
 	const { user, observer } = scope;
-	const { timestamps, facts, recallTokens } = composition;
+	const { facts, recallTokens } = composition;
 	const recalls = !!question && !!recallTokens;
 
 	const documents: AnyDocument[] = user ? [Authors] : [];
@@ -135,12 +162,7 @@ export async function compose(
 	if (scope.userName) documents.push(ConversationDetails);
 	const givenUserId = user?.id;
 	const [recent, shelf, listed] = await Promise.all([
-		composition.recent.read({
-			...roomOfConversation(composition),
-			timestamps,
-			documents,
-			isAskedAgain,
-		}),
+		readConversation(scope, composition, { documents, isAskedAgain }),
 		user && followMerge(scope, user, KNOWLEDGE),
 		user && recalls ? conversationsToSearch(user) : undefined,
 	]);
@@ -223,5 +245,5 @@ export async function compose(
 		hasSummary: summary !== undefined,
 		revision: head.revision,
 	};
-	return { view, shown, isPrivate, head, shelf, nextOrdinal };
+	return { view, shown, files: recent.files.shown, isPrivate, head, shelf, nextOrdinal };
 }

@@ -4,13 +4,23 @@ import { appendMessages, type AppendOptions, type NewMessage } from '../conversa
 import { takeBackTurn } from '../conversation/erase';
 import { beginWaiting, type TurnStart } from '../conversation/turn-start';
 import { removeWaitingRun, WaitingRuns } from '../conversation/waiting-runs';
-import { attributedMessages, isPartOf, startOf, type Ticket } from '../features/gate/ticket';
+import { appendWithUploads, notAmong, withUploads } from '../features/files/agents-turn';
+import { type ReadUpload, readUploads } from '../features/files/keep';
+import { type ShownFile, withContents } from '../features/files/show';
+import {
+	attributedMessages,
+	isPartOf,
+	startOf,
+	type Ticket,
+	uploadsIn,
+} from '../features/gate/ticket';
 import { appendAnswer, burstsAnsweredBy } from '../features/gate/turn';
 import { withoutOutputWrapper } from '../messages/agent-text';
 import { type MessageRecord, shallowRecord } from '../messages/codec';
 import type { Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import type { Scope } from '../scope/scope';
+import { Transaction } from '../storage/transaction';
 import { update } from '../storage/update';
 import { type Identity, userOf } from '../users/merged-keys';
 import { messageOf } from '../util/errors';
@@ -58,6 +68,8 @@ interface Notes {
 	/** Whom the User Key stood for, where it was one that had been merged. */
 	person?: Identity;
 	ordinal?: number;
+	/** For each of the run's loads, the files that its history is given with. */
+	files?: Record<number, ShownFile[]>;
 }
 
 /** One round of an agent's run: its loads, its saves, and its end. */
@@ -77,15 +89,20 @@ export class Round {
 	}
 
 	async load(input: string | undefined): Promise<Message[]> {
-		const { scope, run } = this.options;
+		const { scope, run, composition } = this.options;
 		const place = this.loads++;
 		return await scope.observer.step('load', async (report) => {
 			if (run.isResumed) this.kept ??= this.keptHistories();
 			const first = (await this.kept)?.[place];
 			if (first) report({ sameAsFirstRound: true, messageCount: first.length });
-			const view = first ? undefined : await this.composeView(input);
+			const view = first ? undefined : await this.composeView(input, place);
 			if (view) report(view);
-			return (this.histories[place] = first ?? view?.messages ?? []);
+			const history = (this.histories[place] = first ?? view?.messages ?? []);
+			const files = this.notes.files?.[place];
+			const { passedFiles } = composition;
+			return files && passedFiles
+				? await withContents(scope, history, files, passedFiles)
+				: history;
 		});
 	}
 
@@ -112,7 +129,7 @@ export class Round {
 		await composition.facts?.source.settle();
 	}
 
-	private async composeView(input: string | undefined) {
+	private async composeView(input: string | undefined, place: number) {
 		const { scope, run, composition, bursts, onEmpty } = this.options;
 		const wantsQuestion = composition.recallTokens !== undefined || composition.facts;
 		const givenId = scope.user?.id;
@@ -127,7 +144,9 @@ export class Round {
 			otherWriters,
 			bursts.length > 0 ? (entry) => isPartOf(bursts, entry, run.isResumed) : undefined,
 		);
-		const { head, shelf, nextOrdinal, view, shown } = (this.loaded = composed);
+		const { head, shelf, nextOrdinal, view, shown, files } = (this.loaded = composed);
+		if (files.length > 0 || this.notes.files)
+			this.notes.files = { ...this.notes.files, [place]: files };
 		this.shown.push(shown);
 		if (!run.isResumed || this.notes.generation === undefined) {
 			const began = { generation: head.generation, userGeneration: shelf?.generation };
@@ -184,12 +203,17 @@ export class Round {
 
 		const unstored = await withoutRepeatedQuestion(scope, this.options.run, records);
 		const finish = (messages: NewMessage[]) => toolUse?.applyTo(messages) ?? messages;
+		const uploads = await this.uploadsOf(turn, tickets);
 		let stored: NewMessage[] | undefined;
 		if (tickets.length > 0) {
-			stored = await appendAnswer(scope, { tickets, turn: unstored, finish }, options);
+			const finishIn = (messages: NewMessage[], tx: Transaction) =>
+				withUploads(tx, scope, finish(messages), uploads);
+			stored = await appendAnswer(scope, { tickets, turn: unstored, finish: finishIn }, options);
 		} else {
 			const messages = finish(unstored.map((record) => ({ record })));
-			if ((await appendMessages(scope, messages, options)) === 'done') stored = messages;
+			if (uploads.length > 0)
+				stored = await appendWithUploads(scope, { turn: messages, uploads }, options);
+			else if ((await appendMessages(scope, messages, options)) === 'done') stored = messages;
 		}
 
 		if (!stored) {
@@ -200,6 +224,12 @@ export class Round {
 		noteNewTurn(scope, stored.length);
 		if (this.loads > 0) await composition.facts?.source.afterSave();
 		return stored;
+	}
+
+	private async uploadsOf(turn: MessageRecord[], tickets: Ticket[]): Promise<ReadUpload[]> {
+		const { scope, run } = this.options;
+		const atGate = tickets.flatMap(({ messages }) => uploadsIn(messages));
+		return await readUploads(scope, notAmong((await run.uploadsOf?.(turn)) ?? [], atGate));
 	}
 
 	private async keptHistories(): Promise<Message[][] | undefined> {

@@ -1,6 +1,7 @@
-import { asObject, type JsonObject } from '../util/json';
+import type { Upload } from '../features/files/keep';
 import type { MessageRecord } from '../messages/codec';
 import { KIND } from '../messages/message';
+import { asObject, type JsonObject } from '../util/json';
 
 /** What the host knows of the agent's run that a memory serves. */
 export interface Run {
@@ -14,6 +15,8 @@ export interface Run {
 	 * with its tool calls and a last message of the kind `interrupted`.
 	 */
 	unfinished(): MessageRecord[][];
+	/** The files of the input item that an array from `record` or `unfinished` answers. */
+	uploadsOf?(turn: MessageRecord[]): Promise<Upload[]>;
 	/** Told when an array from `record` or `unfinished` could not be stored, so a retry is no repeat. */
 	notStored(turn: MessageRecord[]): void;
 	/** Told of a question that is being stored. Gives the name of another agent that has just stored the same. */

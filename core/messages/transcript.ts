@@ -1,4 +1,5 @@
 import { asSeen } from '../text/as-seen';
+import { withFileNames } from './attached-files';
 import { storable } from './codec';
 import { callsOf, isUncertain, isWordless, kindOf, type Message, textOf } from './message';
 import { escapeNotices, namedAuthor, NOTICES } from './notices';
@@ -52,10 +53,8 @@ function callLinesOf(message: Message): string[] {
 /** A message's lines, each of which starts with its speaker. */
 export function linesOf(message: Message): string[] {
 	if (isFiller(message)) return [];
-	const { content } = message;
-	const said = isWordless(content)
-		? []
-		: [`${speakerOf(message)}: ${asQuotation(textOf(content))}`];
+	const { content } = withFileNames({ ...message, content: asQuotation(textOf(message.content)) });
+	const said = isWordless(content) ? [] : [`${speakerOf(message)}: ${textOf(content)}`];
 	if (isUncertain(message)) said.push(`${SPEAKERS.system}: ${NOTICES.uncertain}`);
 	return [...said, ...callLinesOf(message)];
 }

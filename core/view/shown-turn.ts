@@ -1,5 +1,6 @@
 // A stored turn as the model gets it.
 import { withUsedToolsApart } from '../messages/agent-text';
+import { withFileNames } from '../messages/attached-files';
 import {
 	type Block,
 	callsOf,
@@ -97,7 +98,9 @@ function withDeliveryNotice(message: Message): Message[] {
 function dated(turn: Turn, { dates, leftOut }: Showing): Message[] {
 	const entries = entriesForModel(turn).filter(({ position }) => !leftOut?.has(position));
 	return entries.flatMap(({ message: stored, position, forgotten }) => {
-		const message = forgotten ? stored : withNoticesEscaped(withoutSignedThinking(stored));
+		const message = forgotten
+			? stored
+			: withFileNames(withNoticesEscaped(withoutSignedThinking(stored)));
 		const line = dates.get(position);
 		if (!line) return withUsedToolsApart(message);
 		// Models imitate dates that they see in their own past replies, so a date is only ever shown in the

@@ -76,12 +76,10 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 		const edit = recording();
 		const { scope } = bot.open({ userKey: 'ann', store: edit.store });
-		await forgetFacts(
-			scope,
-			scope.user,
-			[],
-			[{ conversation: scope.session.storedKey(), saveId: SAVE_ID }],
-		);
+		await forgetFacts(scope, scope.user, {
+			facts: [],
+			requests: [{ conversation: scope.session.storedKey(), saveId: SAVE_ID }],
+		});
 		expect(edit.entries).toBe(2);
 		expect(edit.segmentsRead).toHaveLength(1);
 		expect(edit.segments).toHaveLength(1);

@@ -10,7 +10,7 @@ const MAX_RELEVANT_MATTERS = 2;
 export interface Choice {
 	/** How much each fact bears on the question. 0 is not at all. */
 	relevance: Map<Fact, number>;
-	cost(fact: Fact): number;
+	cost: (fact: Fact) => number;
 	room: number;
 	today: string;
 }

@@ -69,14 +69,18 @@ function sizeOf(file: AttachedFile, passed: PassedFiles): number | undefined {
 export async function chooseFiles(
 	scope: Scope,
 	turns: Turn[],
-	passed: PassedFiles,
+	passed: PassedFiles | undefined,
 	room: number,
-): Promise<{ files: ShownFile[]; tokens: number }> {
+): Promise<{ shown: ShownFile[]; tokens: number }> {
 	const files: ShownFile[] = [];
 	let used = 0;
 	let bytes = 0;
-	for (const file of recentFiles(turns)) {
-		const size = sizeOf(file, passed);
+	// A text can be cut to the room that is left, and an image cannot.
+	const candidates = recentFiles(turns).sort(
+		(a, b) => Number(isTextFile(a)) - Number(isTextFile(b)),
+	);
+	for (const file of candidates) {
+		const size = passed && sizeOf(file, passed);
 		if (size === undefined || !file.kept || file.kept.until <= scope.now()) continue;
 		if (files.length >= MAX_FILES || bytes + (file.bytes ?? 0) > MAX_TOTAL_BYTES) continue;
 		const heading = (await countTokens(contentHeading(file))) + BLOCK_TOKENS;
@@ -87,7 +91,7 @@ export async function chooseFiles(
 		used += heading + tokens;
 		bytes += file.bytes ?? 0;
 	}
-	return { files, tokens: used };
+	return { shown: files, tokens: used };
 }
 
 /** Images and PDFs have the blocks that n8n's agent gave them in their own turn. */

@@ -59,6 +59,7 @@ export const KeptFiles: DefinedDocument<ListedFile[]> = defineDocument<ListedFil
 		conversationLinked: UNAFFECTED,
 		userMerged: renameUser,
 	},
+	pendingUsers: (read) => KeptFiles.from(read).flatMap(({ user }) => user ?? []),
 });
 
 /** The contents of those files that are still stored, by their IDs. It takes at most one round trip. */

@@ -1,4 +1,5 @@
 import { type Run, withKind } from '../../../core/agent/run';
+import type { Upload } from '../../../core/features/files/keep';
 import type { MessageRecord } from '../../../core/messages/codec';
 import { plainMessage } from '../../../core/messages/message';
 import type { JsonObject } from '../../../core/util/json';
@@ -8,15 +9,16 @@ import {
 	textOfRound,
 	traceLoggedCalls,
 } from './beside-calls';
-import type { NodeContext } from './internals';
+import { callerOf, isTool, type NodeContext, runningNode } from './internals';
 import { type ModelLog, modelLogsFromNow } from './model-log';
 import { outcomeOf, type Try, tryOf } from './outcome';
 import { agentPrompt, findItemByQuestion, itemCount, nonBlankText } from './prompt';
 import type { RunState } from './run-state';
+import { claimQuestion } from './shared-question';
 import { type Call, engineRunsTools, recordLatestCalls, recordLoggedCalls } from './tool-calls';
 import { completedRound, toolRecords } from './tool-records';
+import { uploadsOf } from './uploads';
 import { hasToolThatMayWait } from './wiring';
-import { claimQuestion } from './shared-question';
 
 /**
  * A tool result that is recovered from n8n's run data is cut to this, well within the size limit for one
@@ -58,6 +60,7 @@ export class AgentRun implements Run {
 	private readonly latestCalls: Call[];
 	private readonly modelLogsOfRound: ModelLog[];
 	private readonly prompts: string[] = [];
+	private readonly itemOfTurn = new WeakMap<MessageRecord[], number>();
 	private readonly undo = new WeakMap<MessageRecord[], () => void>();
 
 	constructor(
@@ -122,6 +125,13 @@ export class AgentRun implements Run {
 			const turn = this.interrupted(item, plainMessage('human', prompt), calls);
 			return turn.length > 0 ? [turn] : [];
 		});
+	}
+
+	async uploadsOf(turn: MessageRecord[]): Promise<Upload[]> {
+		const item = this.itemOfTurn.get(turn);
+		// A sub-agent's task is not the user's message.
+		if (item === undefined || isTool(this.ctx, callerOf(this.ctx))) return [];
+		return await uploadsOf(this.ctx, runningNode(this.ctx).data.main?.[0]?.[item]);
 	}
 
 	notStored(turn: MessageRecord[]): void {
@@ -201,6 +211,7 @@ export class AgentRun implements Run {
 			for (const call of calls) call.isStored = isStored;
 		};
 		setStored(true);
+		this.itemOfTurn.set(turn, item);
 		this.undo.set(turn, () => setStored(false));
 		return turn;
 	}

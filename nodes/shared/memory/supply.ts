@@ -7,6 +7,7 @@ import { beginAgentRound, burstsFor } from '../gate-turn';
 import { asksPerItem, keysOfCaller, managerEdit, servesBot, talksWithUser } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
 import { memoryToolsOf } from '../host/memory-tool';
+import { passedFilesOf } from '../host/passed-files';
 import { nonBlankText } from '../host/prompt';
 import { joinRun } from '../host/run';
 import { readSizedParameter } from '../parameters';
@@ -97,6 +98,7 @@ async function assemble(
 		embedder,
 		models: { chat: model?.id, embeddings: embedder?.id, isTest: ctx.getMode() === 'manual' },
 		edit: managerEdit(ctx, itemIndex),
+		passedFiles: passedFilesOf(ctx),
 		question: questionOf(settings, log),
 		structuredOutput: callerOf(ctx).parameters.hasOutputParser === true,
 		async onEmpty() {
