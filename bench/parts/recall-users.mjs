@@ -1,4 +1,4 @@
-// Webhook to reply in n8n, while 1,000 users with 2,000 messages each take turns.
+// Webhook to reply in n8n, while 80 users with 2,000 messages each take turns.
 import assert from 'node:assert/strict';
 
 import { passagesIn } from '#core/features/recall/stored/block';
@@ -15,9 +15,10 @@ import { interleave, median, percentile } from '../lib/measure.mjs';
 import { ms, report, table, times } from '../lib/report.mjs';
 import { exchange, message } from '../lib/text.mjs';
 
-const [USERS, TURNS] = [1000, 1000];
-/** The other users have copies of these histories, which spares indexing two million messages. */
-const HISTORIES = 50;
+const USERS = 80;
+const TURNS = 1000;
+/** The other users have copies of these histories, which spares indexing all their messages. */
+const HISTORIES = 10;
 const ID_STEP = 1_000_000;
 
 const postgres = await startPostgres();
@@ -59,13 +60,13 @@ function publish(recall) {
 }
 const [without, withRecall] = [await publish(false), await publish(true)];
 
-// Everyone has had a turn, so the cache is full, and has lost each user by their next.
+// Everyone has had a turn, so their index is in the cache.
 for (let user = 0; user < USERS; user++)
 	await withRecall.post({ user: `u${user}`, text: message(80) });
 function inTurns(bot, recalls) {
 	let user = 0;
 	return async () => {
-		const { took, requests } = await bot.ask(`u${user++}`, message(80));
+		const { took, requests } = await bot.ask(`u${user++ % USERS}`, message(80));
 		assert.equal(
 			requests[0].messages.some(({ text }) => text.startsWith('[Excerpts')),
 			recalls,

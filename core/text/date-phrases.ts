@@ -11,6 +11,8 @@ export interface DatePhrase {
 	/** The words on either side of it. */
 	before: string;
 	after: string;
+	/** The phrase's own words. */
+	words: string[];
 }
 
 const LOCALES = 'en es pt fr de it nl ru uk pl tr id vi ar he hi th zh zh-TW ja ko'.split(' ');
@@ -52,6 +54,7 @@ function* phrasesOf(locale: string): Generator<[string, Meaning]> {
 	}
 	if (locale !== 'en') return;
 	yield ['last night', { unit: 'day', ago: 1 }];
+	for (const part of ['morning', 'afternoon']) yield [`this ${part}`, { unit: 'day', ago: 0 }];
 	yield ['day before yesterday', { unit: 'day', ago: 2 }];
 }
 
@@ -89,6 +92,7 @@ export function* datePhrasesIn(question: string): Generator<DatePhrase> {
 			yield {
 				meaning: count && 'unit' in meaning ? { ...meaning, ago: Number(count) } : meaning,
 				text,
+				words: tokens.slice(start, end),
 				before: tokens.slice(0, start).join(' '),
 				after: tokens.slice(end).join(' '),
 			};
@@ -96,4 +100,14 @@ export function* datePhrasesIn(question: string): Generator<DatePhrase> {
 			break;
 		}
 	}
+}
+
+/** What a question asks besides its dates. The result is in lower case and has no accents. */
+export function withoutDatePhrases(question: string): string {
+	let rest = simplified(question);
+	for (const { words } of datePhrasesIn(question)) {
+		// The words have only letters and digits, so they are safe in a pattern.
+		rest = rest.replace(new RegExp(`(?<![a-z])${words.join('\\P{L}*')}(?![a-z])`, 'u'), ' ');
+	}
+	return rest;
 }

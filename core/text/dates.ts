@@ -1,7 +1,7 @@
 // The days that a question names.
 import { DateTime } from 'luxon';
 
-import { datePhrasesIn, type Unit } from './date-phrases';
+import { type DatePhrase, datePhrasesIn, type Unit } from './date-phrases';
 import { dayOf } from './time';
 
 /** A half-open range of minutes since 1970. */
@@ -14,6 +14,13 @@ const DAY_MS = 86_400_000;
 /** A date without a year is looked for in this many past years. */
 const YEARS_BACK = 3;
 
+/** The words beside a weekday that say which one is meant, without their accents. */
+const LAST = /\b(?:last|pasado|passad[oa]|dernier|letzten?|scors[oa]|vorige|afgelopen)\b|прошл/;
+const NEXT = /\b(?:next|coming|proxim[oa]|prochain|nachsten?|prossim[oa]|volgende)\b|следующ/;
+
+const CHINESE_WEEKDAYS = '日一二三四五六';
+
+const sinceMonday = (weekday: number) => (weekday + 6) % 7;
 const dayNumber = (year: number, month: number, day = 1) => Date.UTC(year, month, day) / DAY_MS;
 
 function onCalendar(today: Date, month: number, day?: number, year?: number): Days[] {
@@ -28,7 +35,7 @@ function onCalendar(today: Date, month: number, day?: number, year?: number): Da
 function agoFrom(today: Date, unit: Unit, ago: number): Days[] {
 	const day = today.getTime() / DAY_MS;
 	if (unit === 'day') return [[day - ago, 1]];
-	if (unit === 'week') return [[day - ((today.getUTCDay() + 6) % 7) - 7 * ago, 7]];
+	if (unit === 'week') return [[day - sinceMonday(today.getUTCDay()) - 7 * ago, 7]];
 	const month = new Date(Date.UTC(today.getUTCFullYear(), today.getUTCMonth() - ago));
 	return onCalendar(today, month.getUTCMonth(), undefined, month.getUTCFullYear());
 }
@@ -42,11 +49,37 @@ function nearMonth(today: Date, month: number, name: string, before: string, aft
 	return onCalendar(today, month, day ? Number(day[1]) : undefined, Number(year?.[1]));
 }
 
+/** "Last Tuesday", said on a Thursday, may be two days ago or nine, so both count. */
+function onWeekday(today: Date, weekday: number, { before, after }: DatePhrase): Days[] {
+	const beside = `${before.split(' ').at(-1)} ${after.split(' ')[0]}`;
+	if (NEXT.test(beside)) return [];
+	const ago = (today.getUTCDay() - weekday + 7) % 7 || 7;
+	const isThisWeek = ago <= sinceMonday(today.getUTCDay());
+	const readings = isThisWeek && LAST.test(beside) ? [ago, ago + 7] : [ago];
+	return readings.flatMap((days) => agoFrom(today, 'day', days));
+}
+
+/** In Chinese, one more character after "last week" names its day. */
+function weekdayIn({ meaning, text, after }: DatePhrase): number[] {
+	if ('weekday' in meaning) return [meaning.weekday];
+	const day = /[周週]$/.test(text) && after ? CHINESE_WEEKDAYS.indexOf(after.charAt(0)) : -1;
+	return day < 0 ? [] : [day];
+}
+
 function inWords(question: string, today: Date): Days[] {
-	return [...datePhrasesIn(question)].flatMap(({ meaning, text, before, after }) => {
+	const phrases = [...datePhrasesIn(question)];
+	const weekdays = phrases.flatMap(weekdayIn);
+	const namesWeek = phrases.some(({ meaning }) => 'unit' in meaning && meaning.unit === 'week');
+	return phrases.flatMap((phrase) => {
+		const { meaning, text, before, after } = phrase;
 		if ('month' in meaning) return nearMonth(today, meaning.month, text, before, after);
-		if ('unit' in meaning) return agoFrom(today, meaning.unit, meaning.ago);
-		return agoFrom(today, 'day', (today.getUTCDay() - meaning.weekday + 7) % 7 || 7);
+		if ('weekday' in meaning) return namesWeek ? [] : onWeekday(today, meaning.weekday, phrase);
+		const days = agoFrom(today, meaning.unit, meaning.ago);
+		if (meaning.unit !== 'week') return days;
+		// In many countries a week begins with the Sunday before.
+		if (weekdays.length === 0) return days.flatMap((week): Days[] => [week, [week[0] - 1, 1]]);
+		// "On Tuesday last week" is one day of that week.
+		return days.flatMap(([monday]) => weekdays.map((day): Days => [monday + sinceMonday(day), 1]));
 	});
 }
 

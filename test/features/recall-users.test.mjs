@@ -36,7 +36,7 @@ describe.each(BACKENDS)('%s', (name, open) => {
 	test("a user's other conversation is recalled, dated and marked, for nobody else", async () => {
 		await say('My zebra is called Zed', old);
 		expect(await ask('zebra?')).toMatch(
-			/\[\d{4}-\d\d-\d\d, another conversation\]\nUser: My zebra is called Zed/,
+			/\[\d{4}-\d\d-\d\d, \w+day, another conversation\]\nUser: My zebra is called Zed/,
 		);
 		await say('My zebra is nine', old);
 		expect(await ask('zebra?')).toMatch(/Zed.*nine/s);
@@ -78,7 +78,9 @@ describe.each(BACKENDS)('%s', (name, open) => {
 		},
 	);
 
-	test.each(erasures)("an older format's copy of what was %s is removed", async (_how, remove) => {
+	const trim = ['trimmed', () => say('hello', { ...old, maxTurns: 1, workflow: 'shop' })];
+
+	test.each([...erasures, trim])("an older format's copy of what was %s is removed", async (_how, remove) => {
 		await say('zebra secret', old);
 		await storeCopy();
 		expect(await hasCopy()).toBe(true);

@@ -43,8 +43,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const view = await bot.ask('What did I pay for coffee?', { store });
 		expect(view.match(/\d+(?= cents)/g)).toEqual(many(30, (n) => `${n + 100}`));
 		expect(view.match(/^\[2.*/gm)).toEqual([
-			'[2025-03-03, other conversations]',
-			'[2025-03-04, other conversations]',
+			'[2025-03-03, Monday, other conversations]',
+			'[2025-03-04, Tuesday, other conversations]',
 		]);
 		expect(view).toMatch(/\S\n\nUser: Coffee cost me 101/);
 		expect(readMany.mock.calls.map(([reads]) => reads.length)).toEqual([30]);

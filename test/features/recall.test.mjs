@@ -22,7 +22,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const before = await transcript(session());
 		const view = await ask('zebra');
 		expect(view).toMatch(
-			/^q6\na6\n\[Excerpts from earlier.*\n\n\[\d{4}-\d\d-\d\d\]\nUser: zebra one\n.*zebra two.*Understood\.\nzebra three\nok$/s,
+			/^q6\na6\n\[Excerpts from earlier.*\n\n\[\d{4}-\d\d-\d\d, \w+day\]\nUser: zebra one\n.*zebra two.*Understood\.\nzebra three\nok$/s,
 		);
 		expect(view.match(/zebra three/g)).toHaveLength(1);
 		expect(await transcript(session())).toEqual(before);

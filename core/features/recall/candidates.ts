@@ -6,15 +6,17 @@ import type { Listed, Position, Session } from '../../storage/contract';
 import type { Page } from '../../storage/paging';
 import { isOnlyCourtesy, withoutCourtesies } from '../../text/courtesies';
 import { type Period, periodsIn } from '../../text/dates';
+import { contextRows, type Neighbours, neighboursOf } from './neighbours';
 import { idHash } from './passages';
 import { Corpus } from './ranking/corpus';
-import { type Question, rank, type Wanted } from './ranking/rank';
+import { isWithin, rankWithPeriods } from './ranking/periods';
+import type { Question, Wanted } from './ranking/rank';
 import { withRetractionsFirst } from './ranking/retractions';
 import { overlaps, shortlist } from './ranking/shortlist';
 import { blocksOf, type SessionIndex } from './session-index';
 import { type Block, latestModel } from './stored/block';
 
-export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
+export interface Search extends Pick<Wanted, 'count' | 'matchesOnly' | 'maxSize'> {
 	question: string;
 	/** The question's vector, if the caller has already asked for it. */
 	vector?: Promise<Vector | undefined>;
@@ -36,12 +38,18 @@ export interface Search extends Pick<Wanted, 'count' | 'matchesOnly'> {
 	/** For the bot's owner, who may see all of the user's turns. */
 	isForOwner?: boolean;
 	withoutTools?: boolean;
-	/** The total size of the hits to read, in characters. */
-	maxSize?: number;
 }
 
-/** A passage that ranked well. */
-export interface Candidate {
+/** A passage that ranked well, or that stands beside one. */
+export interface Candidate extends Neighbours {
+	/** Its number among all the passages of this search, oldest first. */
+	row: number;
+	/** The rows that may be quoted to explain it. */
+	contextRows: number[];
+	/** It is read only because a hit may need it to be understood. */
+	isContext: boolean;
+	/** It is from a period that the question names. */
+	isOfPeriod: boolean;
 	session: Session;
 	position: Position;
 	piece: number;
@@ -70,7 +78,7 @@ export function workflowFilter({ onlyWorkflow }: Search): (workflow: number) => 
 }
 
 function filterOf(corpus: Corpus, search: Search) {
-	const { before, user, since = 0, within, withoutTools } = search;
+	const { before, user, since = 0, within, withoutTools, isForOwner } = search;
 	const isOfOwnWorkflow = workflowFilter(search);
 	const { ownFrom } = corpus;
 	const isInView = (row: number) => before !== undefined && corpus.positionAt(row) >= before;
@@ -83,6 +91,8 @@ function filterOf(corpus: Corpus, search: Search) {
 		const minute = corpus.minuteAt(row);
 		if (within && (minute < within[0] || minute >= within[1])) return false;
 		if (row >= ownFrom) return row < inViewFrom;
+		// What a tool returned in another conversation may no longer be true.
+		if (!isForOwner && corpus.sourceAt(row) === 'tool') return false;
 		return (
 			corpus.userAt(row) === own && minute >= firstMinute && isOfOwnWorkflow(corpus.workflowAt(row))
 		);
@@ -105,15 +115,24 @@ function rowsFor(search: Search, question: Question, others: OtherConversation[]
 	const picked = shortlist(others, question, search.count);
 	const few = corpusOf(picked);
 	const { corpus, mayShow } = picked === others ? few : corpusOf(others);
-	const rows = rank(few.corpus, question, { ...search, mayShow: few.mayShow }).map((row) => {
+	const ranking = rankWithPeriods(few.corpus, question, { ...search, mayShow: few.mayShow });
+	const inWholeCorpus = (row: number) => {
 		const { conversation } = few.corpus.at(row);
 		const other = picked[conversation];
 		const first = other ? corpus.firstRowOf(others.indexOf(other)) : corpus.ownFrom;
 		return first + row - few.corpus.firstRowOf(conversation);
-	});
-	if (search.matchesOnly) return { corpus, rows };
+	};
+	const rows = ranking.rows.map(inWholeCorpus);
+	if (search.matchesOnly) return { corpus, rows, context: new Map<number, number[]>() };
 	const fitting = (some: number[]) => upToSize(corpus, some, search.maxSize);
-	return { corpus, rows: fitting(withRetractionsFirst(corpus, fitting(rows), mayShow)) };
+	const chosen = fitting(withRetractionsFirst(corpus, fitting(rows), mayShow));
+	const matches = new Set(ranking.matches.map(inWholeCorpus));
+	const context = contextRows(
+		corpus,
+		chosen.filter((row) => matches.has(row)),
+		mayShow,
+	);
+	return { corpus, rows: chosen, context };
 }
 
 export function candidatesOf(
@@ -125,16 +144,17 @@ export function candidatesOf(
 	if (!matchesOnly && isOnlyCourtesy(text)) return [];
 	const blocks = [...all.flatMap((other) => other.blocks), ...blocksOf(index)];
 	const model = vector && latestModel(blocks, vector.model.name);
-	// A search without words is ranked by its date range alone.
-	const periods = within ? (text ? [] : [within]) : periodsIn(text, scope.now(), scope.timeZone);
+	const periods = within ? [within] : periodsIn(text, scope.now(), scope.timeZone);
 	const words = matchesOnly ? text : withoutCourtesies(text);
-	const question = { text: words, periods, vector: model && { ...vector, model } };
+	const isAboutNow = periods.some(([, before]) => before * 60_000 > scope.now());
+	const question = { text: words, periods, isAboutNow, vector: model && { ...vector, model } };
 	const others = within ? all.filter((other) => overlaps(other.blocks, [within])) : all;
-	const { corpus, rows } = rowsFor(search, question, others, blocksOf(index));
+	const { corpus, rows, context } = rowsFor(search, question, others, blocksOf(index));
 
 	const sessions = new Map<OtherConversation, Session>();
 	const candidates: Array<Candidate & { other?: OtherConversation }> = [];
-	for (const row of rows) {
+	const hits = new Set(rows);
+	for (const row of new Set([...rows, ...[...context.values()].flat()])) {
 		const { conversation, position, piece, fingerprint } = corpus.at(row);
 		const other = others[conversation];
 		if (other && !sessions.has(other)) {
@@ -143,6 +163,11 @@ export function candidatesOf(
 		const session = other ? sessions.get(other) : search.session;
 		if (!session) continue;
 		candidates.push({
+			...neighboursOf(corpus, row),
+			row,
+			contextRows: context.get(row) ?? [],
+			isContext: !hits.has(row),
+			isOfPeriod: isWithin(corpus, row, periods),
 			session,
 			position,
 			piece,

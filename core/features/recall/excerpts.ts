@@ -2,37 +2,34 @@
 import { acknowledged } from '../../messages/repair';
 import { countMessages, countTokens, cutToTokens } from '../../messages/tokens';
 import { asQuotation, speakerOf } from '../../messages/transcript';
-import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { piecesOf } from '../../text/pieces';
 import { askedTerms, familyOf, termsOf } from '../../text/terms';
-import { dayOf } from '../../text/time';
-import { type Piece, piecesIn } from './passages';
+import { dayOf, weekdayOf } from '../../text/time';
+import { type Excerpt, groupsOf } from './passage-groups';
 import type { Hit } from './searching';
 
-export interface Excerpt extends Hit, Piece {
+interface Dated extends Excerpt {
 	day: string;
-	/** The excerpt is from another conversation. */
-	isElsewhere: boolean;
-	/** The excerpt reaches the end of its message's text. */
-	closes: boolean;
 }
 
 const HEADING = '[Excerpts from earlier in this conversation, oldest first]';
 const HEADING_WITH_OTHERS = '[Excerpts from earlier conversations with this user, oldest first]';
+/** Stands between two lines that did not follow each other. */
+const GAP = '[…]\n';
 const SENTENCE = 120;
 /** The search for a passage that still fits ends after this many were too large. */
 const MAX_SKIPPED = 8;
 const MIN_TOKENS = 8;
 
-function originOf({ session, timeZone }: Scope, hit: Hit) {
-	const date = new Date(hit.entry.at ?? NaN).getTime();
-	const day = Number.isNaN(date) ? 'date unknown' : dayOf(date, timeZone);
-	return { day, isElsewhere: hit.session.id !== session.id };
+function dated({ timeZone }: Scope, excerpt: Excerpt): Dated {
+	const at = new Date(excerpt.entry.at ?? NaN).getTime();
+	if (Number.isNaN(at)) return { ...excerpt, day: 'date unknown' };
+	return { ...excerpt, day: `${dayOf(at, timeZone)}, ${weekdayOf(at, timeZone)}` };
 }
 
 /** A day's other conversations share one heading, because a heading costs as many tokens as a short message. */
-function headingOf({ day, isElsewhere }: Excerpt, conversations = 1): string {
+function headingOf({ day, isElsewhere }: Dated, conversations = 1): string {
 	if (!isElsewhere) return `[${day}]`;
 	return `[${day}, ${conversations > 1 ? 'other conversations' : 'another conversation'}]`;
 }
@@ -53,19 +50,19 @@ function excerptLine(first: Excerpt, rest: Excerpt[] = []): string {
 }
 
 /** A conversation's excerpts of one day stay together, and the present one's come last. */
-function inOrder(excerpts: Excerpt[]): Excerpt[] {
-	const partOf = ({ isElsewhere, day, session }: Excerpt) => (isElsewhere ? day + session.id : '');
+function inOrder(excerpts: Dated[]): Dated[] {
+	const partOf = ({ isElsewhere, day, session }: Dated) => (isElsewhere ? day + session.id : '');
 	const times = new Map(excerpts.map((each) => [partOf(each), each.entry.at ?? 0]));
 	const parts = [...times.set('', Infinity)].sort((a, b) => a[1] - b[1]).map(([part]) => part);
-	const placeOf = (excerpt: Excerpt) => parts.indexOf(partOf(excerpt));
+	const placeOf = (excerpt: Dated) => parts.indexOf(partOf(excerpt));
 	return excerpts.toSorted(
 		(a, b) => placeOf(a) - placeOf(b) || Number(a.position - b.position) || a.piece - b.piece,
 	);
 }
 
 /** Each line includes its line breaks, so that the lines' token counts add up to that of the whole text. */
-function excerptLines(excerpts: Excerpt[]): string[] {
-	const runs: Array<[Excerpt, ...Excerpt[]]> = [];
+function excerptLines(excerpts: Dated[]): string[] {
+	const runs: Array<[Dated, ...Dated[]]> = [];
 	for (const excerpt of inOrder(excerpts)) {
 		const last = runs.at(-1)?.at(-1);
 		const follows = last?.entry === excerpt.entry && last.piece === excerpt.piece - 1;
@@ -74,14 +71,18 @@ function excerptLines(excerpts: Excerpt[]): string[] {
 	}
 	const hasOthers = excerpts.some(({ isElsewhere }) => isElsewhere);
 	const lines = runs.flatMap(([first, ...rest], at) => {
-		const previous = runs[at - 1]?.[0];
+		const previous = runs[at - 1]?.at(-1);
 		const next = runs[at + 1]?.[0];
-		const isUnder = (other?: Excerpt) => other && headingOf(other) === headingOf(first);
+		const isUnder = (other?: Dated) =>
+			other?.day === first.day && other.isElsewhere === first.isElsewhere;
 		// An empty line separates conversations, so that a reply in one is not read as answering a question in
 		// another.
 		const breaks = isUnder(next) && next?.session === first.session ? '\n' : '\n\n';
 		const line = excerptLine(first, rest) + (next ? breaks : '');
-		if (isUnder(previous)) return line;
+		if (previous && isUnder(previous)) {
+			const hasGap = previous.session === first.session && previous.row < first.previousRow;
+			return hasGap ? [GAP, line] : line;
+		}
 		const conversations = new Set(excerpts.filter(isUnder).map(({ session }) => session));
 		return [`${headingOf(first, conversations.size)}\n`, line];
 	});
@@ -89,7 +90,7 @@ function excerptLines(excerpts: Excerpt[]): string[] {
 }
 
 /** Shortens a passage that exceeds the whole token limit to the sentence that best matches the question. */
-async function shortened(excerpt: Excerpt, question: string, tokens: number): Promise<Excerpt> {
+async function shortened(excerpt: Dated, question: string, tokens: number): Promise<Dated> {
 	const asked = new Set(
 		askedTerms(question, [termsOf(excerpt.text).language])
 			.flat()
@@ -109,35 +110,66 @@ async function shortened(excerpt: Excerpt, question: string, tokens: number): Pr
 	return { ...excerpt, text, opens: excerpt.opens && best === 0, closes: false };
 }
 
-export async function quote(scope: Scope, hits: Hit[], question: string, tokens: number) {
-	const chosen: Excerpt[] = [];
-	const pieces = new Map<ReadEntry, Piece[]>();
-	const headings = new Set<string>();
-	let room = tokens - (await countMessages(acknowledged(HEADING)));
-	let skipped = 0;
-	for (const hit of hits) {
-		if (room < MIN_TOKENS || skipped > MAX_SKIPPED) break;
-		const all = pieces.get(hit.entry) ?? piecesIn(hit.entry);
-		pieces.set(hit.entry, all);
-		const piece = all[hit.piece];
-		if (!piece) continue;
-		const closes = all[hit.piece + 1]?.opens ?? true;
-		let excerpt: Excerpt = { ...hit, ...piece, ...originOf(scope, hit), closes };
+/** The excerpts that have been chosen so far, and the tokens that they leave. */
+class Selection {
+	readonly chosen = new Map<number, Dated>();
+	private readonly headings = new Set<string>();
+
+	constructor(public room: number) {}
+
+	async headingCost(excerpt: Dated): Promise<number> {
 		const heading = headingOf(excerpt);
-		const left = room - (headings.has(heading) ? 0 : await countTokens(`${heading}\n`));
-		let cost = await countTokens(`${excerptLine(excerpt)}\n`);
-		if (cost > left && chosen.length === 0 && left > MIN_TOKENS * 2) {
-			excerpt = await shortened(excerpt, question, left - MIN_TOKENS);
-			cost = await countTokens(`${excerptLine(excerpt)}\n`);
-		}
-		if (cost > left) {
-			skipped++;
-			continue;
-		}
-		room = left - cost;
-		headings.add(heading);
-		chosen.push(excerpt);
+		return this.headings.has(heading) ? 0 : await countTokens(`${heading}\n`);
 	}
+
+	/** Adds all of the excerpts, or none if they do not fit. */
+	async add(excerpts: Dated[]): Promise<boolean> {
+		const added = excerpts.filter(({ row }) => !this.chosen.has(row));
+		let cost = 0;
+		for (const excerpt of added) {
+			cost += (await this.headingCost(excerpt)) + (await countTokens(`${excerptLine(excerpt)}\n`));
+			if (this.needsGap(excerpt)) cost += await countTokens(GAP);
+		}
+		if (cost > this.room) return false;
+		this.room -= cost;
+		for (const excerpt of added) {
+			this.chosen.set(excerpt.row, excerpt);
+			this.headings.add(headingOf(excerpt));
+		}
+		return true;
+	}
+
+	private needsGap({ session, day, previousRow, nextRow }: Dated): boolean {
+		if (this.chosen.has(previousRow) || this.chosen.has(nextRow)) return false;
+		return [...this.chosen.values()].some(
+			(other) => other.session === session && other.day === day,
+		);
+	}
+}
+
+async function choose(scope: Scope, hits: Hit[], question: string, room: number): Promise<Dated[]> {
+	const selection = new Selection(room);
+	let skipped = 0;
+	for (const group of groupsOf(scope, hits)) {
+		if (selection.room < MIN_TOKENS || skipped > MAX_SKIPPED) break;
+		const hit = dated(scope, group.hit);
+		const context = group.context.map((excerpt) => dated(scope, excerpt));
+		const needed = group.needsContext ? [...context, hit] : [hit];
+		let fits = await selection.add(needed);
+		if (!fits && selection.chosen.size === 0 && !group.needsContext) {
+			const left = selection.room - (await selection.headingCost(hit));
+			if (left > MIN_TOKENS * 2)
+				fits = await selection.add([await shortened(hit, question, left - MIN_TOKENS)]);
+		}
+		if (!fits) skipped++;
+		else for (const excerpt of context) if (!(await selection.add([excerpt]))) break;
+	}
+	return [...selection.chosen.values()];
+}
+
+export async function quote(scope: Scope, hits: Hit[], question: string, tokens: number) {
+	const room = tokens - (await countMessages(acknowledged(HEADING)));
+	const chosen = await choose(scope, hits, question, room);
 	// Joined pieces and blank lines can have other token counts, so the finished text is counted too.
 	for (; chosen.length > 0; chosen.pop()) {
 		const lines = excerptLines(chosen);

@@ -1,5 +1,6 @@
 // What trims and edits do to the index, in their own commit. Only the affected segments are read and written.
-import type { Rewrite } from '../../lifecycle/events';
+import { listUnder } from '../../conversation/turn-start';
+import type { Appended, Rewrite } from '../../lifecycle/events';
 import {
 	type ConversationKind,
 	type ConversationRules,
@@ -8,11 +9,14 @@ import {
 	type UserKind,
 	type UserRules,
 } from '../../lifecycle/kinds';
+import { kindOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
 import type { Position } from '../../storage/contract';
 import type { Transaction } from '../../storage/transaction';
+import { readFrom } from '../../storage/update';
+import { Authors } from '../../users/authors';
 import { type Passage, passagesIn } from './stored/block';
-import { COPY_PREFIX, copyName } from './stored/copy';
+import { COPY_PREFIX, copyName, removeCopiesOnce } from './stored/copy';
 import {
 	type Listing,
 	listingOf,
@@ -67,6 +71,7 @@ async function removeTrimmed(
 	{ before }: { before: Position },
 	scope: Scope,
 ): Promise<void> {
+	await removeCopiesOnce(scope, tx.read);
 	if (!tx.has(ManifestDocument)) return;
 	const remaining = readableListings(tx).filter(({ last }) => BigInt(last) >= before);
 	const affected = await readAffected(
@@ -112,11 +117,24 @@ async function applyRewrite(
 	storeIndex(tx, kept, added, segmentsOf(await movedVectors(displaced, moved)));
 }
 
+/**
+ * Workers notice that a conversation has changed by its time in its user's list. A colleague's message
+ * without a User Key does not set that time by itself.
+ */
+async function listUnderAddressee(scope: Scope, { messages }: Appended): Promise<void> {
+	const isFromColleague = ({ message, user }: Appended['messages'][number]) =>
+		user === undefined && message && kindOf(message) === 'operator';
+	if (!messages.some(isFromColleague)) return;
+	const authors = Authors.from(await readFrom(scope.session, { documents: [Authors] }));
+	if (authors && !authors.shared) await listUnder(scope, authors.ids, Math.round(scope.now()));
+}
+
 /** The index is not exported, because hashes and vectors of their messages tell a person nothing more. */
 export const RECALL_INDEX: ConversationKind = {
 	name: 'recall',
 	home: 'conversation',
-	documents: [ManifestDocument],
+	documents: [ManifestDocument, Authors],
+	afterAppend: { run: listUnderAddressee, failure: 'Recall may miss it in other conversations' },
 	prefix: MANIFEST,
 	on: {
 		trimmed: removeTrimmed,
@@ -147,7 +165,7 @@ export const RECALL_COPIES: UserKind = {
 	documents: [],
 	prefix: COPY_PREFIX,
 	on: {
-		// A trim follows most saves, and must not cost a round trip to the shelf.
+		// A trim follows most saves, and must not cost a round trip to the shelf. See `removeCopiesOnce`.
 		trimmed: UNAFFECTED,
 		edited: dropExtractAndCopy,
 		overridden: dropExtractAndCopy,

@@ -5,6 +5,7 @@ import type { User } from '../../scope/user';
 import type { Listed, Position, Snapshot } from '../../storage/contract';
 import { PAGE_BYTES } from '../../storage/paging';
 import { TimeoutError, withTimeout } from '../../util/timing';
+import { withAddressees } from './addressees';
 import { idHash } from './passages';
 import { openIndex, saveIndex, SEGMENT_OVERHEAD } from './session-index';
 import { blockOf, bytesOf, type Passage, passagesIn, ROW } from './stored/block';
@@ -36,7 +37,7 @@ function extractOf(segments: Segment[], user: User, { at }: Listed): Extract {
 	const own = idHash(user.id);
 	const newestFirst: Passage[] = [];
 	let bytes = 0;
-	for (const { block } of segments.toReversed()) {
+	for (const block of withAddressees(segments.map(({ block }) => block)).reverse()) {
 		for (const passage of passagesIn(block).reverse()) {
 			if (passage.user !== own) continue;
 			bytes += ROW * 4 + passage.terms.byteLength + (passage.vector?.values.length ?? 0);

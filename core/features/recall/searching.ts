@@ -8,8 +8,10 @@ import type { Position, Session, Store } from '../../storage/contract';
 import { type Page, pageAt, pagesAt } from '../../storage/paging';
 import { mayQuoteElsewhere } from '../../users/access';
 import { Authors } from '../../users/authors';
+import { isSpoken, wasToldTo } from '../../users/told';
 import { isWithheld, warnOfWithheld } from '../../users/workflows';
 import { messageOf } from '../../util/errors';
+import { withAddressees } from './addressees';
 import {
 	type Candidate,
 	candidatesOf,
@@ -90,7 +92,7 @@ async function loadOtherConversations(
 		const other =
 			isPartial && whole++ < MAX_WHOLE_INDEXES && scope.store.sessionAt(listed.storedKey);
 		const index = other && (await openIndex({ session: other, runtime: scope.runtime }));
-		const blocks = index ? blocksOf(index) : [block];
+		const blocks = index ? withAddressees(blocksOf(index)) : [block];
 		const workflows = blocks.flatMap(workflowsIn);
 		const isPartlyWithheld = !workflows.every(isSearched);
 		if (isPartlyWithheld) warnOfWithheld(scope);
@@ -134,6 +136,9 @@ function mayShow(scope: StoreScope, { session, entry, origin }: Hit, search: Sea
 	const { user, since, isForOwner } = search;
 	if (session === search.session) return true;
 	if (!user || (since !== undefined && (entry.at ?? 0) < since)) return false;
+	if (!isForOwner && !isSpoken(entry)) return false;
+	// Such a message belongs to the workflow that holds the conversation, wherever the colleague wrote it.
+	if (wasToldTo(entry, user.id, origin)) return !isWithheld(scope, Authors.from(origin) ?? {});
 	if (isWithheld(scope, entry)) return false;
 	return isForOwner ? entry.user === user.id : mayQuoteElsewhere(entry, user.id, origin);
 }

@@ -108,8 +108,11 @@ export class Corpus {
 	}
 
 	at(row: number): Row & { conversation: number } {
-		const conversation = this.firstRows.findLastIndex((first) => first <= row);
-		return Object.assign(rowAt(this.table, row), { conversation });
+		return Object.assign(rowAt(this.table, row), { conversation: this.conversationAt(row) });
+	}
+
+	conversationAt(row: number): number {
+		return this.firstRows.findLastIndex((first) => first <= row);
 	}
 
 	termsAt(row: number): Uint32Array {

@@ -8,10 +8,13 @@ import { type Corpus, NEIGHBOURS } from './corpus';
 import { withNewestFirst } from './newest';
 import { addTo, bestRows, blend, highest, product, type Scores } from './scores';
 import { lowerRepliesElsewhere, speakerWeight } from './speakers';
+import { worthTheirRoom } from './worth';
 
 export interface Question {
 	text: string;
 	periods: Period[];
+	/** One of the periods is still going on, as "today" is. */
+	isAboutNow: boolean;
 	vector?: Vector;
 }
 
@@ -20,6 +23,15 @@ export interface Wanted {
 	mayShow(row: number): boolean;
 	/** For a search: leaves out the passages that only stand beside a match or resemble one. */
 	matchesOnly?: boolean;
+	/** The total size of the hits to read, in characters. */
+	maxSize?: number;
+}
+
+export interface Ranking {
+	/** The rows to quote, best first. */
+	rows: number[];
+	/** Those of them that match the question, and do not just stand beside a match. */
+	matches: number[];
 }
 
 /**
@@ -39,27 +51,12 @@ const COST = { leastSize: 120, overhead: 100, power: 0.7 };
 /** A passage with less than this share of the best score is left out, even with tokens to spare. */
 const LEAST_SHARE = 0.1;
 const RELATED = { hits: 3, weight: 0.6 };
-/** A passage from a day that the question names gains shares of its own score and of the best. */
-const DATED = { ofOwn: 1, ofBest: 0.3 };
 /** This many pieces of long replies are ranked first, if they match better than every other passage. */
 const CLEAR_BEST = { byWords: 3, byMeaning: 1 };
 /** Once this share of the user's passages is embedded, the nearest by meaning takes second place. */
 const MIN_COVERAGE = 0.5;
 /** How many passages may be included as context without matching the question themselves. */
 const CONTEXT = { atLeast: 3, forEachMatch: 2 };
-
-/** Raises the passages of the named days. The fewer there are, the more they gain. */
-function boostPeriods(corpus: Corpus, scores: Scores, periods: Period[]): void {
-	const within: number[] = [];
-	for (let row = 0; periods.length > 0 && row < corpus.rows; row++) {
-		const minute = corpus.minuteAt(row);
-		if (periods.some(([from, before]) => minute >= from && minute < before)) within.push(row);
-	}
-	// The rarity stays above 0, because the question may consist of nothing but a date.
-	const rarity = 1 - within.length / (corpus.rows + 1);
-	const floor = (highest(scores) || 1) * DATED.ofBest;
-	for (const row of within) addTo(scores, row, ((scores[row] ?? 0) * DATED.ofOwn + floor) * rarity);
-}
 
 /** Adds the neighbours' scores, as an answer often stands beside the words that name its topic. */
 function scoresPerCost(corpus: Corpus, own: Scores, matchesOnly?: boolean): Scores {
@@ -94,8 +91,7 @@ function withLimitedContext(rows: number[], isMatch: (row: number) => boolean): 
 	return rows.filter((row) => isMatch(row) || left-- > 0);
 }
 
-/** The rows to quote, best first. */
-export function rank(corpus: Corpus, question: Question, wanted: Wanted): number[] {
+export function rank(corpus: Corpus, question: Question, wanted: Wanted): Ranking {
 	const weights = new Float32Array(corpus.rows);
 	const shown = new Float32Array(corpus.rows);
 	const fullWeight = new Float32Array(corpus.rows);
@@ -111,7 +107,6 @@ export function rank(corpus: Corpus, question: Question, wanted: Wanted): number
 	};
 
 	const match = byWords(corpus, askedTerms(question.text, corpus.languages));
-	boostPeriods(corpus, match.scores, question.periods);
 	const direct = product(match.scores, shown);
 	const hits = bestRows(product(direct, weights), RELATED.hits);
 	const top = [...clearBest(direct, CLEAR_BEST.byWords), ...hits];
@@ -136,10 +131,15 @@ export function rank(corpus: Corpus, question: Question, wanted: Wanted): number
 
 	const perCost = product(scoresPerCost(corpus, own, wanted.matchesOnly), weights);
 	if (!wanted.matchesOnly) lowerRepliesElsewhere(corpus, perCost);
-	const best = [...new Set([...top, ...bestRows(perCost, wanted.count)])];
-	if (wanted.matchesOnly) return best;
-	const rows = withLimitedContext(best, (row) => !!(direct[row] || meaning?.isMatch(row)));
-	// A question about a day asks first for what was said then.
-	const dated = question.periods.length > 0 ? rows.slice(0, 1) : [];
-	return [...new Set([...dated, ...withNewestFirst(corpus, rows, match, fullWeight)])];
+	const ranked = bestRows(perCost, wanted.count);
+	if (wanted.matchesOnly) {
+		const rows = [...new Set([...top, ...ranked])];
+		return { rows, matches: rows };
+	}
+	const isMatch = (row: number) => !!(direct[row] || meaning?.isMatch(row));
+	const best = withLimitedContext([...new Set([...top, ...ranked])], isMatch);
+	const worth = worthTheirRoom(corpus, best, perCost, wanted.maxSize);
+	const kept = best.filter((row) => top.includes(row) || worth.has(row));
+	const rows = [...new Set(withNewestFirst(corpus, kept, match, fullWeight))];
+	return { rows, matches: rows.filter(isMatch) };
 }
