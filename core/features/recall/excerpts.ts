@@ -9,10 +9,6 @@ import { dayOf, weekdayOf } from '../../text/time';
 import { type Excerpt, groupsOf } from './passage-groups';
 import type { Hit } from './searching';
 
-interface Dated extends Excerpt {
-	day: string;
-}
-
 const HEADING = '[Excerpts from earlier in this conversation, oldest first]';
 const HEADING_WITH_OTHERS = '[Excerpts from earlier conversations with this user, oldest first]';
 /** Stands between two lines that did not follow each other. */
@@ -22,14 +18,8 @@ const SENTENCE = 120;
 const MAX_SKIPPED = 8;
 const MIN_TOKENS = 8;
 
-function dated({ timeZone }: Scope, excerpt: Excerpt): Dated {
-	const at = new Date(excerpt.entry.at ?? NaN).getTime();
-	if (Number.isNaN(at)) return { ...excerpt, day: 'date unknown' };
-	return { ...excerpt, day: `${dayOf(at, timeZone)}, ${weekdayOf(at, timeZone)}` };
-}
-
 /** A day's other conversations share one heading, because a heading costs as many tokens as a short message. */
-function headingOf({ day, isElsewhere }: Dated, conversations = 1): string {
+function headingOf({ day, isElsewhere }: Excerpt, conversations = 1): string {
 	if (!isElsewhere) return `[${day}]`;
 	return `[${day}, ${conversations > 1 ? 'other conversations' : 'another conversation'}]`;
 }
@@ -50,19 +40,19 @@ function excerptLine(first: Excerpt, rest: Excerpt[] = []): string {
 }
 
 /** A conversation's excerpts of one day stay together, and the present one's come last. */
-function inOrder(excerpts: Dated[]): Dated[] {
-	const partOf = ({ isElsewhere, day, session }: Dated) => (isElsewhere ? day + session.id : '');
+function inOrder(excerpts: Excerpt[]): Excerpt[] {
+	const partOf = ({ isElsewhere, day, session }: Excerpt) => (isElsewhere ? day + session.id : '');
 	const times = new Map(excerpts.map((each) => [partOf(each), each.entry.at ?? 0]));
 	const parts = [...times.set('', Infinity)].sort((a, b) => a[1] - b[1]).map(([part]) => part);
-	const placeOf = (excerpt: Dated) => parts.indexOf(partOf(excerpt));
+	const placeOf = (excerpt: Excerpt) => parts.indexOf(partOf(excerpt));
 	return excerpts.toSorted(
 		(a, b) => placeOf(a) - placeOf(b) || Number(a.position - b.position) || a.piece - b.piece,
 	);
 }
 
 /** Each line includes its line breaks, so that the lines' token counts add up to that of the whole text. */
-function excerptLines(excerpts: Dated[]): string[] {
-	const runs: Array<[Dated, ...Dated[]]> = [];
+function excerptLines(excerpts: Excerpt[]): string[] {
+	const runs: Array<[Excerpt, ...Excerpt[]]> = [];
 	for (const excerpt of inOrder(excerpts)) {
 		const last = runs.at(-1)?.at(-1);
 		const follows = last?.entry === excerpt.entry && last.piece === excerpt.piece - 1;
@@ -73,7 +63,7 @@ function excerptLines(excerpts: Dated[]): string[] {
 	const lines = runs.flatMap(([first, ...rest], at) => {
 		const previous = runs[at - 1]?.at(-1);
 		const next = runs[at + 1]?.[0];
-		const isUnder = (other?: Dated) =>
+		const isUnder = (other?: Excerpt) =>
 			other?.day === first.day && other.isElsewhere === first.isElsewhere;
 		// An empty line separates conversations, so that a reply in one is not read as answering a question in
 		// another.
@@ -90,7 +80,7 @@ function excerptLines(excerpts: Dated[]): string[] {
 }
 
 /** Shortens a passage that exceeds the whole token limit to the sentence that best matches the question. */
-async function shortened(excerpt: Dated, question: string, tokens: number): Promise<Dated> {
+async function shortened(excerpt: Excerpt, question: string, tokens: number): Promise<Excerpt> {
 	const asked = new Set(
 		askedTerms(question, [termsOf(excerpt.text).language])
 			.flat()
@@ -112,18 +102,18 @@ async function shortened(excerpt: Dated, question: string, tokens: number): Prom
 
 /** The excerpts that have been chosen so far, and the tokens that they leave. */
 class Selection {
-	readonly chosen = new Map<number, Dated>();
+	readonly chosen = new Map<number, Excerpt>();
 	private readonly headings = new Set<string>();
 
 	constructor(public room: number) {}
 
-	async headingCost(excerpt: Dated): Promise<number> {
+	async headingCost(excerpt: Excerpt): Promise<number> {
 		const heading = headingOf(excerpt);
 		return this.headings.has(heading) ? 0 : await countTokens(`${heading}\n`);
 	}
 
 	/** Adds all of the excerpts, or none if they do not fit. */
-	async add(excerpts: Dated[]): Promise<boolean> {
+	async add(excerpts: Excerpt[]): Promise<boolean> {
 		const added = excerpts.filter(({ row }) => !this.chosen.has(row));
 		let cost = 0;
 		for (const excerpt of added) {
@@ -139,7 +129,7 @@ class Selection {
 		return true;
 	}
 
-	private needsGap({ session, day, previousRow, nextRow }: Dated): boolean {
+	private needsGap({ session, day, previousRow, nextRow }: Excerpt): boolean {
 		if (this.chosen.has(previousRow) || this.chosen.has(nextRow)) return false;
 		return [...this.chosen.values()].some(
 			(other) => other.session === session && other.day === day,
@@ -147,13 +137,12 @@ class Selection {
 	}
 }
 
-async function choose(scope: Scope, hits: Hit[], question: string, room: number): Promise<Dated[]> {
+async function choose(scope: Scope, hits: Hit[], question: string, room: number): Promise<Excerpt[]> {
 	const selection = new Selection(room);
 	let skipped = 0;
 	for (const group of groupsOf(scope, hits)) {
 		if (selection.room < MIN_TOKENS || skipped > MAX_SKIPPED) break;
-		const hit = dated(scope, group.hit);
-		const context = group.context.map((excerpt) => dated(scope, excerpt));
+		const { hit, context } = group;
 		const needed = group.needsContext ? [...context, hit] : [hit];
 		let fits = await selection.add(needed);
 		if (!fits && selection.chosen.size === 0 && !group.needsContext) {

@@ -3,11 +3,13 @@ import { isFromUser } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { type Substance, substanceOf } from '../../text/filler';
-import { dayOf } from '../../text/time';
+import { dayOf, weekdayOf } from '../../text/time';
 import { type Piece, piecesIn } from './passages';
 import type { Hit } from './searching';
 
 export interface Excerpt extends Hit, Piece {
+	/** Such as "2026-03-04, Wednesday". */
+	day: string;
 	/** The excerpt is from another conversation. */
 	isElsewhere: boolean;
 	/** The excerpt reaches the end of its message's text. */
@@ -24,6 +26,7 @@ export interface Group {
 
 type Line = Excerpt & Substance;
 
+const QUARTER_HOUR_MS = 900_000;
 const ENDS_WITH_QUESTION = /[?？؟][^\p{L}\p{N}]*$/u;
 
 /** Tool traffic and the pieces of a long message are never taken for small talk or for an answer. */
@@ -34,7 +37,21 @@ const plainSubstance = (text: string): Substance => ({
 	gist: text.trim(),
 });
 
-function linesByRow({ session }: Scope, hits: Hit[]): Map<number, Line> {
+/** Names days. That is slow, so it is done once for each quarter of an hour, in which no day begins. */
+function dayNamer(timeZone: string): (entry: ReadEntry) => string {
+	const names = new Map<number, string>();
+	return (entry) => {
+		const at = new Date(entry.at ?? NaN).getTime();
+		if (Number.isNaN(at)) return 'date unknown';
+		const quarter = Math.floor(at / QUARTER_HOUR_MS);
+		const name = names.get(quarter) ?? `${dayOf(at, timeZone)}, ${weekdayOf(at, timeZone)}`;
+		names.set(quarter, name);
+		return name;
+	};
+}
+
+function linesByRow({ session, timeZone }: Scope, hits: Hit[]): Map<number, Line> {
+	const nameDay = dayNamer(timeZone);
 	const pieces = new Map<ReadEntry, Piece[]>();
 	const lines = new Map<number, Line>();
 	for (const hit of hits) {
@@ -47,7 +64,7 @@ function linesByRow({ session }: Scope, hits: Hit[]): Map<number, Line> {
 			piece.opens && closes && !piece.isCall && hit.entry.message?.type !== 'tool';
 		const substance = isWholeLine ? substanceOf(piece.text) : plainSubstance(piece.text);
 		const isElsewhere = hit.session.id !== session.id;
-		lines.set(hit.row, { ...hit, ...piece, ...substance, closes, isElsewhere });
+		lines.set(hit.row, { ...hit, ...piece, ...substance, closes, isElsewhere, day: nameDay(hit.entry) });
 	}
 	return lines;
 }
@@ -87,12 +104,12 @@ function groupOf(hit: Line, lines: Map<number, Line>): Group | undefined {
  * Groups with the same key say the same. A user's statement may report something that happened again, so
  * it is a repeat only on the same day, and never when it has a number, such as an amount that was spent.
  */
-function repeatKey({ timeZone }: Scope, hit: Line, lines: Map<number, Line>, group: Group): string {
-	const { message, at = 0 } = hit.entry;
+function repeatKey(hit: Line, lines: Map<number, Line>, group: Group): string {
+	const { message } = hit.entry;
 	const isStatement = isFromUser(message) && !asks(hit);
 	if (isStatement && /\p{N}/u.test(hit.gist)) return String(hit.row);
 	const context = group.context.map(({ row }) => lines.get(row)?.gist);
-	const day = isStatement ? dayOf(at, timeZone) : '';
+	const day = isStatement ? hit.day : '';
 	return JSON.stringify([message?.type, hit.isOfPeriod, day, hit.gist, context]);
 }
 
@@ -103,7 +120,7 @@ export function groupsOf(scope: Scope, hits: Hit[]): Group[] {
 	for (const line of lines.values()) {
 		const group = line.isContext ? undefined : groupOf(line, lines);
 		if (!group) continue;
-		const key = repeatKey(scope, line, lines, group);
+		const key = repeatKey(line, lines, group);
 		const known = groups.get(key)?.hit;
 		const newerBy = known && ((line.entry.at ?? 0) - (known.entry.at ?? 0) || line.row - known.row);
 		if (newerBy === undefined || newerBy > 0) groups.set(key, group);
