@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { embeddingsModel } from '../../scripts/lib/workflows.mjs';
 import { tokensOf } from '../../scripts/lib/validity.mjs';
 import { unique } from '../support/backends.mjs';
+import { conversations, publishDesk } from '../support/desk.mjs';
 import { logOf, questions, useN8n } from '../support/n8n.mjs';
 import { topicVector } from '../support/recall.mjs';
 
@@ -115,4 +116,39 @@ describe('recall by meaning', () => {
 		expect(logOf(execution)[0].warnings).toEqual([expect.stringMatching(/words only.*no quota/)]);
 		expect(execution.text).not.toContain(apiKey);
 	});
+});
+
+test("a returning customer's excerpts have the day in question and a colleague's words, and no filler", async () => {
+	const options = { recall: true, userKey: '={{ $json.person }}' };
+	const { run } = await publishDesk(n8n, n8n.memory('postgresMemory', { options }), [
+		conversations('import', { operation: 'import', messages: '={{ $json.messages }}' }),
+		conversations('append', { operation: 'append', text: '={{ $json.text }}' }),
+	]);
+	const person = unique();
+	const user = unique();
+	const said = (day, ...texts) =>
+		texts.map((text, n) => ({ role: n % 2 ? 'assistant' : 'user', text, at: `${day}T15:00:00Z` }));
+	const messages = [
+		...said('2025-03-04', 'I take the blue tiles', 'Shall I order forty boxes?', 'Yes', 'Got it!'),
+		...said('2025-03-04', 'Thanks, bye', 'Bye!', 'And white grout for the floor', 'Will do'),
+		...said('2025-03-20', 'My kettle leaks', 'I will fetch someone'),
+	];
+	await run('import', { user, person, messages });
+	await run('append', { user, text: 'We will refund you by Friday' });
+	const ask = async (text) => {
+		await run('Agent', { user: unique(), person, text });
+		return recalled(n8n.asked().at(-1));
+	};
+
+	expect(await ask('What did we decide on 4 March 2025?')).toContain(
+		[
+			'[2025-03-04, Tuesday, another conversation]',
+			'User: I take the blue tiles',
+			'Assistant: Shall I order forty boxes?',
+			'User: Yes',
+			'[…]',
+			'User: And white grout for the floor',
+		].join('\n'),
+	);
+	expect(await ask('Where is my refund?')).toContain('Colleague: We will refund you by Friday');
 });
