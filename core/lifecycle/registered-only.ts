@@ -38,6 +38,13 @@ export function registeredOnly(store: Store, kinds: readonly DataKind[]): Store 
 		prefix: store.prefix,
 		readMany: (reads) => store.readMany(reads),
 		eraseMany: (sessions) => store.eraseMany(sessions),
+		async commitMany(commits) {
+			for (const { commit } of commits) check(commit, true);
+			return await store.commitMany(commits);
+		},
+		inventory: (holder, cursor) => store.inventory(holder, cursor),
+		documentNames: (holder, storedKey) => store.documentNames(holder, storedKey),
+		serverRun: store.serverRun?.bind(store),
 		scan: store.scan?.bind(store),
 		findLookAlike: store.findLookAlike.bind(store),
 		notice: store.notice?.bind(store),

@@ -214,6 +214,24 @@ export interface SessionErasure {
 	expect?: Record<string, string>;
 }
 
+export interface SessionCommit {
+	storedKey: string;
+	commit: Commit;
+}
+
+/** The two things that hold documents. */
+export type Holder = 'session' | 'shelf';
+
+/** One bounded step through all that a store holds. It may be empty before the end. */
+export interface InventoryStep<Item = string> {
+	items: Item[];
+	/** Where the next step starts. Missing at the end. */
+	cursor?: string;
+}
+
+/** About how many items a step of an inventory has. */
+export const INVENTORY_STEP = 200;
+
 export interface ScanOptions {
 	/** On Redis, also returns the sessions that have documents and no entries, with position 0. */
 	withoutEntries?: boolean;
@@ -241,6 +259,18 @@ export interface Store {
 	 * or undefined for one that was not as expected and is unchanged. If it throws, some may be erased.
 	 */
 	eraseMany(sessions: SessionErasure[]): Promise<Array<number | undefined>>;
+	/**
+	 * Commits to each of up to a few hundred different sessions. Commits that add and delete no entries
+	 * share a few round trips. If it throws, some may be done.
+	 */
+	commitMany(commits: SessionCommit[]): Promise<boolean[]>;
+	/**
+	 * The stored keys of all sessions, or the stored names of all shelves, whoever wrote them. It misses
+	 * none that exists throughout. It may repeat one, or name one that is empty.
+	 */
+	inventory(holder: Holder, cursor?: string): Promise<InventoryStep>;
+	/** The names of the documents of a session or a shelf. Some may have expired. */
+	documentNames(holder: Holder, storedKey: string): Promise<string[]>;
 	/** Any text is a name. */
 	shelf(name: string): Shelf;
 	directory(name: string): Directory;
@@ -255,4 +285,6 @@ export interface Store {
 	notice?(): string | undefined;
 	/** Asks the server whether it can drop keys to free memory, or has. False if it will not say. */
 	mayHaveEvicted?(): Promise<boolean>;
+	/** Changes when the server restarts, and so forgets its evictions. '' if it will not say. */
+	serverRun?(): Promise<string>;
 }

@@ -31,9 +31,11 @@ export interface DocumentFormat<Value> {
 
 export class DocumentType<Value> {
 	readonly name: string;
+	readonly isJson: boolean;
 
 	constructor(private readonly format: DocumentFormat<Value>) {
 		this.name = format.name;
+		this.isJson = !format.codec;
 	}
 
 	/** Decodes the value from a read that included this document. */

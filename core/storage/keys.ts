@@ -48,3 +48,8 @@ export function namespaceOf(stored: string, key: string): string | undefined {
 export function byTimeAndKey(a: Listed, b: Listed): number {
 	return a.at - b.at || Buffer.compare(Buffer.from(a.storedKey), Buffer.from(b.storedKey));
 }
+
+/** Whether some store would keep a shelf of this name under a stand-in, from which it cannot be read back. */
+export function mayGetStandIn(name: string): boolean {
+	return localKey(name) !== name || /[{}]/.test(name) || Buffer.byteLength(name) > 2000;
+}

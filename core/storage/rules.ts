@@ -1,5 +1,14 @@
 // The parts of the contract that are the same in every store.
-import type { Document, EntryRange, Expectation, Marks, Position } from './contract';
+import {
+	type Document,
+	type EntryRange,
+	type Expectation,
+	INVENTORY_STEP,
+	type InventoryStep,
+	type Marks,
+	type Position,
+} from './contract';
+import type { StoredVariable, VariableQuery } from './variables';
 
 /** How long the tombstones (generation and revision) of an erased or emptied session are kept. */
 export const MARKS_LAST_MS = 86_400_000;
@@ -53,4 +62,23 @@ export function documentOf(
 	if (next !== null) document.covers = { next: BigInt(next), irreplaceable };
 	if (expiresAt) document.expiresAt = Number(expiresAt);
 	return document;
+}
+
+/** A step of an inventory that goes through its items in order. A full step may have another after it. */
+export function inventoryStep<Item>(
+	items: Item[],
+	cursorAfter: (last: Item) => string,
+): InventoryStep<Item> {
+	const last = items[INVENTORY_STEP - 1];
+	return { items, cursor: last === undefined ? undefined : cursorAfter(last) };
+}
+
+/** The variables that a query asks for. */
+export function variablesAskedFor(
+	variables: StoredVariable[],
+	{ names, withFiles }: VariableQuery,
+): StoredVariable[] {
+	return variables
+		.filter(({ name }) => names?.includes(name) ?? true)
+		.map((variable) => (withFiles ? variable : { ...variable, file: undefined }));
 }

@@ -1,3 +1,5 @@
+import type { InventoryStep } from './contract';
+
 export interface StoredVariable {
 	name: string;
 	/** JSON text. The store does not look into it. */
@@ -49,12 +51,19 @@ export interface VariableBag {
 	clear(): Promise<void>;
 }
 
+export interface ListedOwner extends VariableOwner {
+	/** When the idle period ends, on the store's clock. */
+	idleUntil: number;
+}
+
 export interface VariableStore {
 	/** Whether the tables or the file exist yet. */
 	isSetUp?(): Promise<boolean>;
 	bag(scope: VariableScope, key: string, idleSeconds: number): VariableBag;
 	/** Deletes the owners' variables, and returns how many there were. It creates no table or file. */
 	erase(owners: VariableOwner[]): Promise<number>;
-	/** Each owner's variables with their files. It restarts no idle period, and creates nothing. */
-	inspect(owners: VariableOwner[]): Promise<StoredVariable[][]>;
+	/** Each owner's variables, by default all with their files. It restarts no idle period, and creates nothing. */
+	inspect(owners: VariableOwner[], query?: VariableQuery): Promise<StoredVariable[][]>;
+	/** All owners, under their stored keys. It may repeat one, or name one without variables. It creates nothing. */
+	inventory(cursor?: string): Promise<InventoryStep<ListedOwner>>;
 }

@@ -27,6 +27,7 @@ export function watched(store) {
 				return snapshots;
 			},
 			eraseMany: (sessions) => (calls.push({ call: 'eraseMany' }), store.eraseMany(sessions)),
+			commitMany: (commits) => (calls.push({ call: 'commitMany' }), store.commitMany(commits)),
 		},
 	};
 }
@@ -41,6 +42,10 @@ export function withSessions(store, change) {
 		directory: (name) => store.directory(name),
 		readMany: (reads) => store.readMany(reads),
 		eraseMany: (sessions) => store.eraseMany(sessions),
+		commitMany: (commits) => store.commitMany(commits),
+		inventory: (holder, cursor) => store.inventory(holder, cursor),
+		documentNames: (holder, storedKey) => store.documentNames(holder, storedKey),
+		serverRun: store.serverRun && (() => store.serverRun()),
 		scan: store.scan && ((cursor, options) => store.scan(cursor, options)),
 		findLookAlike: (key, namespaces) => store.findLookAlike(key, namespaces),
 		notice: store.notice && (() => store.notice()),
@@ -58,6 +63,10 @@ export function beforeCommits(store, first) {
 	}));
 	return {
 		...hooked,
+		async commitMany(commits) {
+			for (const { commit } of commits) await first(commit);
+			return await store.commitMany(commits);
+		},
 		eraseMany: async (sessions) => (await first({ erase: true }), await store.eraseMany(sessions)),
 	};
 }

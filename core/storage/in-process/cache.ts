@@ -1,5 +1,7 @@
 import { LRUCache } from 'lru-cache';
 
+import { INVENTORY_STEP, type InventoryStep } from '../contract';
+import { inventoryStep } from '../rules';
 import { SweepTimer } from '../sweep-timer';
 import { Directories } from './directory';
 
@@ -57,6 +59,13 @@ export class ProcessCache {
 		return undefined;
 	}
 
+	/** One step through the keys that have one of some starts, in their order. It counts as no use of them. */
+	inventory(starts: string[], after = ''): InventoryStep {
+		const isWanted = (key: string) => key > after && starts.some((start) => key.startsWith(start));
+		const keys = [...this.items.keys()].filter(isWanted).sort();
+		return inventoryStep(keys.slice(0, INVENTORY_STEP), (last) => last);
+	}
+
 	put(key: string, item: CacheItem): void {
 		const now = Date.now();
 		const due = Math.min(item.expiresAt, item.purge?.(now) ?? Infinity);
@@ -78,4 +87,9 @@ export class ProcessCache {
 		}
 		return due < Infinity ? due - now : undefined;
 	}
+}
+
+/** A cache key is a JSON list of what it is, whose it is, and its name. This is how it starts. */
+export function keyStart(kind: string, owner: string): string {
+	return `${JSON.stringify([kind, owner]).slice(0, -1)},`;
 }

@@ -1,13 +1,14 @@
+import { pacedMap } from '../../util/batches';
 import { MemoryError } from '../../util/errors';
 import { paced } from '../../util/timing';
-import { pacedMap } from '../../util/batches';
 import type { Session, SessionErasure, Store } from '../contract';
 import { localKey } from '../keys';
 import { applyCommit, applyErasure } from '../local/commit';
 import { lookAlikeAmong, readSnapshot } from '../local/read';
-import type { ProcessCache } from './cache';
+import { keyStart, type ProcessCache } from './cache';
 import { bytesOfEntries, InProcessRecord, type Listings } from './record';
 
+const KIND_OF = { session: 'chat', shelf: 'shelf' };
 const UNLISTED: Listings = { list() {}, unlist() {} };
 
 function recordIn(cache: ProcessCache, id: string, listings: Listings): InProcessRecord {
@@ -67,6 +68,16 @@ export function inProcessChatStore(cache: ProcessCache, owner: string): Store {
 		readMany: (reads) =>
 			pacedMap(reads, ({ storedKey, query }) => sessionAt(storedKey).read(query)),
 		eraseMany: (sessions) => pacedMap(sessions, erase),
+		commitMany: (commits) =>
+			pacedMap(commits, ({ storedKey, commit }) => sessionAt(storedKey).commit(commit)),
+		async inventory(holder, after) {
+			const { items, cursor } = cache.inventory([keyStart(KIND_OF[holder], owner)], after);
+			return { items: items.map((id) => (JSON.parse(id) as [string, string, string])[2]), cursor };
+		},
+		async documentNames(holder, storedKey) {
+			const id = JSON.stringify([KIND_OF[holder], owner, storedKey]);
+			return Array.from(recordIn(cache, id, UNLISTED).documentHeaders(), ([name]) => name);
+		},
 		shelf: (name) => openRecord(cache, JSON.stringify(['shelf', owner, name]), name, UNLISTED),
 		directory: (name) => directories.named(name),
 		findLookAlike: (key, namespaces) =>

@@ -1,6 +1,7 @@
 import { MemoryError } from '../../util/errors';
+import { variablesAskedFor } from '../rules';
 import type { StoredVariable, VariableScope, VariableStore } from '../variables';
-import { bytesOfText, type CacheItem, type ProcessCache } from './cache';
+import { bytesOfText, type CacheItem, keyStart, type ProcessCache } from './cache';
 
 const VARIABLE_OVERHEAD_BYTES = 200;
 
@@ -50,8 +51,20 @@ export function inProcessVariableStore(cache: ProcessCache, owner: string): Vari
 			return count;
 		},
 
-		inspect: async (owners) =>
-			owners.map(({ scope, key }) => [...open(idOf(scope, key)).variables.values()]),
+		inspect: async (owners, query = { withFiles: true }) =>
+			owners.map(({ scope, key }) =>
+				variablesAskedFor([...open(idOf(scope, key)).variables.values()], query),
+			),
+
+		async inventory(after) {
+			const starts = [keyStart('conversation', owner), keyStart('user', owner)];
+			const { items, cursor } = cache.inventory(starts, after);
+			const owners = items.map((id) => {
+				const [scope, , key] = JSON.parse(id) as [VariableScope, string, string];
+				return { scope, key, idleUntil: open(id).idleAt };
+			});
+			return { items: owners, cursor };
+		},
 
 		bag(scope, key, idleSeconds) {
 			const id = idOf(scope, key);

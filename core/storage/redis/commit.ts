@@ -41,7 +41,7 @@ function documentTerms(document: Document) {
 /** Runs the commit's script. `beside` may send more in the same round trip. */
 export function sendCommit(
 	connection: RedisConnection,
-	{ keys, isShelf }: RecordKeys,
+	{ keys, isShelf, shelfName }: RecordKeys,
 	commit: Commit & { countsErased?: boolean },
 	beside?: (client: Client) => Promise<void>,
 ): Promise<CommitReply> {
@@ -51,6 +51,7 @@ export function sendCommit(
 	const request = {
 		id,
 		isShelf,
+		shelfName,
 		expect: expectationOf(commit.expect ?? {}),
 		erase,
 		countsErased: commit.countsErased,

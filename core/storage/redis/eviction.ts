@@ -31,6 +31,10 @@ export async function mayHaveEvicted(client: Client): Promise<boolean> {
 	return policy !== undefined || counts.some((count) => Number(count) > 0);
 }
 
+export async function serverRun(client: Client): Promise<string> {
+	return (await askMasters(client, 'server', /^run_id:(\S+)/m)).join();
+}
+
 /** Whether the server drops keys when it is full, which is asked now and then. */
 export class EvictionWatch {
 	private evictingPolicy?: string;

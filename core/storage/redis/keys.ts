@@ -31,6 +31,8 @@ export function isListKey(storedKey: string): boolean {
 export interface RecordKeys {
 	keys: [list: string, state: string, marks: string];
 	isShelf: boolean;
+	/** A shelf's name, where its key has a stand-in in its place. */
+	shelfName?: string;
 }
 
 export function recordKeys(list: string, isShelf: boolean): RecordKeys {
@@ -68,7 +70,8 @@ export function asName(name: string): string {
 
 /** A shelf is kept as a session whose list never exists. */
 export function shelfKeys(prefix: string, name: string): RecordKeys {
-	return recordKeys(`${prefix}${RESERVED}shelf:${asName(name)}`, true);
+	const record = recordKeys(`${prefix}${RESERVED}shelf:${asName(name)}`, true);
+	return asName(name) === name || !name.isWellFormed() ? record : { ...record, shelfName: name };
 }
 
 const DIRECTORY = `${RESERVED}directory:`;

@@ -12,18 +12,18 @@ import { hasOnlyDocuments, readNewest } from './scripts/read';
 const SCAN_COUNT = 1000;
 
 /** One step over the keys of every server. The cursor is '' at the start, and again at the end. */
-export async function scanKeys(client: Client, cursor: string, pattern = '*') {
+export async function scanKeys(client: Client, cursor: string, pattern = '*', count = SCAN_COUNT) {
 	const servers = serversOf(client);
 	const [server = '0', within = '0'] = cursor ? cursor.split(':') : [];
 	const scanned = servers[Number(server)] ?? client;
-	const [next, keys] = await scanned.scan(within, 'MATCH', pattern, 'COUNT', SCAN_COUNT);
+	const [next, keys] = await scanned.scan(within, 'MATCH', pattern, 'COUNT', count);
 	if (next !== '0') return { keys, cursor: `${server}:${next}` };
 	const following = Number(server) + 1;
 	return { keys, cursor: following < servers.length ? `${following}:0` : '' };
 }
 
 /** Ignores a key of another type, or one that the ACL denies, because it cannot be one of our sessions. */
-function ignoreForeignKey(error: unknown): [] {
+export function ignoreForeignKey(error: unknown): [] {
 	if (/WRONGTYPE|NOPERM/.test(messageOf(error))) return [];
 	throw error;
 }
@@ -53,9 +53,14 @@ async function findByState(client: Client, prefix: string, key: string, now: num
 export async function scanSessions(
 	client: Client,
 	prefix: string,
-	{ from = '', now, withoutEntries }: ScanOptions & { from?: string; now: number },
+	{
+		from = '',
+		now,
+		withoutEntries,
+		count,
+	}: ScanOptions & { from?: string; now: number; count?: number },
 ): Promise<ScanStep> {
-	const { keys, cursor } = await scanKeys(client, from);
+	const { keys, cursor } = await scanKeys(client, from, '*', count);
 	const found = await Promise.all(
 		keys.map((key): Promise<ScanStep['sessions']> =>
 			withoutEntries && mayBeStateKey(prefix, key)

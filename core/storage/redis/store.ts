@@ -3,7 +3,8 @@ import type { Client } from './client';
 import { eraseSessions, sendCommit } from './commit';
 import type { RedisConnection } from './connection';
 import { openDirectory } from './directory';
-import { mayHaveEvicted } from './eviction';
+import { mayHaveEvicted, serverRun } from './eviction';
+import { documentNames, sessionInventory, shelfInventory } from './inventory';
 import { asName, directoryKey, listKey, sessionKeys, shelfKeys } from './keys';
 import { readSnapshot } from './read';
 import { findLookAlike, scanSessions } from './scan';
@@ -66,6 +67,20 @@ export function redisChatStore(connection: RedisConnection, prefix: string): Sto
 				),
 			),
 		eraseMany: (sessions) => eraseSessions(connection, prefix, sessions),
+		commitMany: (commits) =>
+			Promise.all(
+				commits.map(({ storedKey, commit }) =>
+					openSession(connection, prefix, storedKey).commit(commit),
+				),
+			),
+		inventory: (holder, cursor) =>
+			connection.run((client) =>
+				holder === 'shelf'
+					? shelfInventory(client, prefix, cursor)
+					: sessionInventory(client, prefix, connection.now(), cursor),
+			),
+		documentNames: (holder, storedKey) =>
+			connection.run((client) => documentNames(client, prefix, holder, storedKey)),
 		shelf(name) {
 			const record = shelfKeys(prefix, name);
 			return {
@@ -83,5 +98,6 @@ export function redisChatStore(connection: RedisConnection, prefix: string): Sto
 			connection.run((client) => findLookAlike(client, prefix, key, namespaces)),
 		notice: () => connection.eviction.warning(),
 		mayHaveEvicted: () => connection.run(mayHaveEvicted),
+		serverRun: () => connection.run(serverRun),
 	};
 }

@@ -1,7 +1,8 @@
 import { sumOf } from '../../util/batches';
 import { SLOW_ANSWER_TIMEOUT_MS, timeoutFor } from '../network/failure';
-import type { StoredVariable, VariableOwner, VariableStore } from '../variables';
+import type { StoredVariable, VariableOwner, VariableQuery, VariableStore } from '../variables';
 import type { RedisConnection } from './connection';
+import { ownerInventory } from './inventory';
 import { variablesKey } from './keys';
 import * as scripts from './scripts/variables';
 
@@ -14,6 +15,10 @@ function toVariable([name, data, expiresAt, file]: scripts.Found): StoredVariabl
 		expiresAt: expiresAt ? Number(expiresAt.toString()) : undefined,
 		file: file ?? undefined,
 	};
+}
+
+function argumentsOf({ names, withFiles }: VariableQuery): Array<string | number> {
+	return [withFiles ? 1 : 0, names ? 0 : 1, ...(names ?? [])];
 }
 
 /** Returns how many live variables were deleted. */
@@ -50,12 +55,19 @@ export function redisVariableStore(connection: RedisConnection, prefix: string):
 		erase: async (owners) =>
 			owners.length > 0 ? await clearHashes(connection, owners.map(hashOf)) : 0,
 
-		inspect: (owners) =>
+		inventory: (cursor) =>
+			connection.run((client) => ownerInventory(client, prefix, connection.now(), cursor)),
+
+		inspect: (owners, query = { withFiles: true }) =>
 			Promise.all(
 				owners.map(async (owner) => {
 					const [, , found] = await connection.run(
 						(client) =>
-							scripts.read(client, [hashOf(owner)], [connection.now(), KEEP_IDLE_PERIOD, 1, 1]),
+							scripts.read(
+								client,
+								[hashOf(owner)],
+								[connection.now(), KEEP_IDLE_PERIOD, ...argumentsOf(query)],
+							),
 						SLOW_ANSWER_TIMEOUT_MS,
 					);
 					return found.map(toVariable);
@@ -69,11 +81,10 @@ export function redisVariableStore(connection: RedisConnection, prefix: string):
 			return {
 				id: JSON.stringify([connection.id, hash]),
 
-				async read({ names, withFiles }) {
+				async read(query) {
 					connection.sweepTimer.noteUse();
-					const wanted = [withFiles ? 1 : 0, names ? 0 : 1, ...(names ?? [])];
 					const [version, count, found] = await connection.run((client) =>
-						scripts.read(client, [hash], [...clock(), ...wanted]),
+						scripts.read(client, [hash], [...clock(), ...argumentsOf(query)]),
 					);
 					return {
 						version: version?.toString() ?? '',

@@ -1,5 +1,13 @@
 import { pacedMap } from '../../util/batches';
-import type { Directory, Listed, Session, Store } from '../contract';
+import {
+	type Directory,
+	type Holder,
+	INVENTORY_STEP,
+	type InventoryStep,
+	type Listed,
+	type Session,
+	type Store,
+} from '../contract';
 import { localKey } from '../keys';
 import { applyCommit } from '../local/commit';
 import { lookAlikeAmong, readSnapshot } from '../local/read';
@@ -68,6 +76,16 @@ function keysLike(database: FileDatabase, owner: string, key: string): Promise<s
 	});
 }
 
+function inventory(database: FileDatabase, owner: string, holder: Holder, from = '') {
+	const text =
+		'SELECT key FROM records WHERE (owner, kind) = (?, ?) AND key >= ? ORDER BY key LIMIT ?';
+	return database.step('read', (sql): InventoryStep => {
+		const rows = sql.each<{ key: string }>(text, owner, holder, from, INVENTORY_STEP + 1);
+		const keys = Array.from(rows, (row) => row.key);
+		return { items: keys.slice(0, INVENTORY_STEP), cursor: keys[INVENTORY_STEP] };
+	});
+}
+
 /** Sessions that only the given owner (a workflow) can see. */
 export function fileChatStore(database: FileDatabase, owner: string): Store {
 	const sessionAt = (storedKey: string) => openRecord(database, [owner, 'session', storedKey]);
@@ -78,6 +96,18 @@ export function fileChatStore(database: FileDatabase, owner: string): Store {
 		readMany: (reads) =>
 			pacedMap(reads, ({ storedKey, query }) => sessionAt(storedKey).read(query)),
 		eraseMany: (sessions) => eraseSessions(database, owner, sessions),
+		commitMany: (commits) =>
+			pacedMap(commits, ({ storedKey, commit }) => sessionAt(storedKey).commit(commit)),
+		inventory: (holder, cursor) => inventory(database, owner, holder, cursor),
+		documentNames: (holder, storedKey) =>
+			database.step('read', (sql) => {
+				const record = new FileRecord(sql, [
+					owner,
+					holder,
+					holder === 'shelf' ? localKey(storedKey) : storedKey,
+				]);
+				return Array.from(record.documentHeaders(), ([name]) => name);
+			}),
 		shelf: (name) => openRecord(database, [owner, 'shelf', localKey(name)]),
 		directory: (name) => openDirectory(database, owner, localKey(name)),
 		findLookAlike: async (key, namespaces) =>

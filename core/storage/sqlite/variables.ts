@@ -1,5 +1,13 @@
 import { pacedMap, sumOf } from '../../util/batches';
-import type { StoredVariable, VariableOwner, VariableStore } from '../variables';
+import { INVENTORY_STEP } from '../contract';
+import { inventoryStep } from '../rules';
+import type {
+	StoredVariable,
+	VariableOwner,
+	VariableQuery,
+	VariableScope,
+	VariableStore,
+} from '../variables';
 import type { FileDatabase } from './database';
 import type { Sql } from './sqlite';
 import { endIdleBag } from './sweep';
@@ -33,10 +41,16 @@ function toVariable({ name, data, expires_at, file }: Row): StoredVariable {
 	};
 }
 
-function liveVariables(sql: Sql, id: string, now: number): StoredVariable[] {
-	const text = `SELECT name, data, expires_at, file FROM variables
+function liveVariables(
+	sql: Sql,
+	id: string,
+	{ names, withFiles }: VariableQuery,
+): StoredVariable[] {
+	const now = Date.now();
+	const text = `SELECT name, data, expires_at, ${withFiles ? 'file' : 'NULL AS file'} FROM variables
 		WHERE bag = ? AND coalesce(expires_at, (SELECT idle_at FROM bags WHERE id = bag)) > ?`;
-	return Array.from(sql.each<Row>(text, id, now), toVariable);
+	const rows = names?.flatMap((name) => sql.get<Row>(`${text} AND name = ?`, id, now, name) ?? []);
+	return Array.from(rows ?? sql.each<Row>(text, id, now), toVariable);
 }
 
 /** Returns how many live variables it had. */
@@ -65,11 +79,28 @@ export function fileVariableStore(database: FileDatabase, owner: string): Variab
 			}
 		},
 
-		async inspect(owners) {
+		async inspect(owners, query = { withFiles: true }) {
 			if (!database.exists()) return owners.map(() => []);
 			return await pacedMap(storedIdsOf(owners), (id) =>
-				database.step('read', (sql) => liveVariables(sql, id, Date.now())),
+				database.step('read', (sql) => liveVariables(sql, id, query)),
 			);
+		},
+
+		async inventory(cursor) {
+			if (!database.exists()) return { items: [] };
+			// The owner's IDs all go on from this with a comma, and in byte order "-" follows that.
+			const start = JSON.stringify([owner]).slice(0, -1);
+			const text =
+				'SELECT id, idle_at FROM bags WHERE id > ? AND id > ? AND id < ? ORDER BY id LIMIT ?';
+			const owners = await database.step('read', (sql) => {
+				const bounds = [cursor ?? '', `${start},`, `${start}-`];
+				const rows = sql.each<{ id: string; idle_at: number }>(text, ...bounds, INVENTORY_STEP);
+				return Array.from(rows, (row) => {
+					const [, scope, key] = JSON.parse(row.id) as [string, VariableScope, string];
+					return { scope, key, idleUntil: row.idle_at };
+				});
+			});
+			return inventoryStep(owners, ({ scope, key }) => idOf(scope, key));
 		},
 
 		bag(scope, key, idleSeconds) {

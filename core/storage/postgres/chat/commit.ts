@@ -14,7 +14,7 @@ import {
 	lockAndInspect,
 	type SessionState,
 } from './inspect';
-import { recordedFormsOf, recentCommitsAfter } from './marks';
+import { recentCommitsAfter, recordedFormsOf } from './marks';
 import { replaceEntries } from './replace';
 import type { ChatSchema } from './schema';
 import { keySql, newestIdSql, rangeSql } from './sql';
@@ -103,7 +103,8 @@ async function applyChanges(
 ) {
 	const { dropBefore, dropFrom, replace = [], append = [], remove = [], put = {} } = commit;
 	const lostRows = await dropEntries(query, schema, key, commit, headers);
-	if (replace.length > 0) await replaceEntries(query, schema, key, replace);
+	const replacements = replace.map((entry) => ({ ...entry, storedKey: key }));
+	if (replacements.length > 0) await replaceEntries(query, schema, replacements);
 	if (append.length > 0) await addEntries(query, schema, key, append);
 	const mayBeEmptied = (dropBefore !== undefined || dropFrom !== undefined) && append.length === 0;
 	const isEmptied = mayBeEmptied && headers.length > 0 && (await isEmpty(query, schema, key));

@@ -111,13 +111,13 @@ export async function lockAndInspectMany(
 	query: Query,
 	schema: ChatSchema,
 	keys: string[],
-	storedNames: string[],
+	toCheck: string[] | 'all',
 ): Promise<SessionState[]> {
 	const lock = `
 INSERT INTO ${schema.state} (session_id) SELECT DISTINCT key FROM unnest($1::text[]) key ORDER BY key
 ON CONFLICT (session_id) DO UPDATE SET expires_at = NULL WHERE false`;
 	await query(lock, [keys], SLOW);
-	const values = [keys, storedNames, false, []];
+	const values = toCheck === 'all' ? [keys, [], true, []] : [keys, toCheck, false, []];
 	const rows = await query<SessionState & { place: number }>(inspectManySql(schema), values, SLOW);
 	return rows.sort((a, b) => a.place - b.place);
 }

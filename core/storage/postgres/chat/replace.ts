@@ -3,7 +3,6 @@ import { SLOW_ANSWER_TIMEOUT_MS, timeoutFor } from '../../network/failure';
 import { quoted } from '../names';
 import type { Query } from '../query';
 import type { ChatSchema } from './schema';
-import { keySql } from './sql';
 
 /** Generated columns accept no value, and Postgres computes them again. */
 const COLUMNS_TO_COPY = `
@@ -17,20 +16,21 @@ WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND attgenerat
 export async function replaceEntries(
 	query: Query,
 	schema: ChatSchema,
-	key: string,
-	entries: Entry[],
+	entries: Array<Entry & { storedKey: string }>,
 ): Promise<void> {
 	const found = await query<{ name: string }>(COLUMNS_TO_COPY, [schema.messages]);
 	const columns = found.map(({ name }) => quoted(name));
 	const sql = `
 WITH "old rows" AS (
-  DELETE FROM ${schema.messages} WHERE id = ANY ($2::bigint[]) AND session_id = ${keySql(schema)} RETURNING *)
+  DELETE FROM ${schema.messages} WHERE id = ANY ($2::bigint[])
+    AND (session_id, id) IN (SELECT * FROM unnest($1::text[]::${schema.keyType}[], $2::bigint[])) RETURNING *)
 INSERT INTO ${schema.messages} (message, ${columns.join()}) OVERRIDING SYSTEM VALUE
 SELECT given.message, ${columns.map((column) => `"old rows".${column}`).join()}
 FROM "old rows" JOIN ROWS FROM (unnest($2::bigint[]), jsonb_array_elements($3::jsonb)) AS given (id, message)
   ON given.id = "old rows".id`;
+	const keys = entries.map(({ storedKey }) => storedKey);
 	const positions = entries.map(({ position }) => position);
 	const messages = `[${entries.map(({ raw }) => raw).join()}]`;
 	const timeoutMs = Math.max(timeoutFor(messages.length), SLOW_ANSWER_TIMEOUT_MS);
-	await query(sql, [key, positions, messages], { timeoutMs });
+	await query(sql, [keys, positions, messages], { timeoutMs });
 }

@@ -1,9 +1,13 @@
+import { pacedMap } from '../../../util/batches';
 import type {
 	Directory,
+	Holder,
+	InventoryStep,
 	LookAlike,
 	NamespaceGuesses,
 	ScanStep,
 	Session,
+	SessionCommit,
 	SessionErasure,
 	SessionRead,
 	Shelf,
@@ -15,8 +19,10 @@ import { asTextKey, type KeyColumn, storedKeyFor } from '../keys';
 import { parseTableName, quoted, type TableName } from '../names';
 import type { Query } from '../query';
 import { Tables } from '../tables';
+import { applyInPlace, isInPlace } from './commit-many';
 import { openDirectory, scan } from './directory';
 import { eraseSessions } from './erase';
+import { documentNames, inventory } from './inventory';
 import { findLookAlike } from './look-alike';
 import { FORMAT, labelWithFormat } from './migrations';
 import { moveSummariesToDocuments } from './move-summaries';
@@ -24,6 +30,10 @@ import { type ChatSchema, ensureChatSchema, forShelves } from './schema';
 import { type Locate, readAndCommit, readSessions } from './session';
 import { Sweeper } from './sweep';
 import { TailIndexBuilder } from './tail-index';
+
+function schemaOf(holder: Holder, sessions: ChatSchema): ChatSchema {
+	return holder === 'shelf' ? forShelves(sessions) : sessions;
+}
 
 class PostgresChatStore implements Store {
 	readonly layout = 'flat';
@@ -64,6 +74,35 @@ class PostgresChatStore implements Store {
 
 	eraseMany(sessions: SessionErasure[]): Promise<Array<number | undefined>> {
 		return eraseSessions(this.database, this.tables, sessions);
+	}
+
+	async commitMany(commits: SessionCommit[]): Promise<boolean[]> {
+		const inPlace = commits.filter(({ commit }) => isInPlace(commit));
+		for (const { commit } of inPlace) this.tables.sweepTimer.wakeFor(commit);
+		const done =
+			inPlace.length > 1
+				? await this.tables.use((_query, schema) =>
+						this.database.transaction((locked) => applyInPlace(locked, schema, inPlace)),
+					)
+				: new Set<string>();
+		return await pacedMap(
+			commits,
+			({ storedKey, commit }) => done.has(storedKey) || this.sessionAt(storedKey).commit(commit),
+		);
+	}
+
+	inventory(holder: Holder, cursor?: string): Promise<InventoryStep> {
+		return this.tables.use((query, schema) => inventory(query, schemaOf(holder, schema), cursor));
+	}
+
+	documentNames(holder: Holder, storedKey: string): Promise<string[]> {
+		return this.tables.use((query, schema) =>
+			documentNames(
+				query,
+				schemaOf(holder, schema),
+				holder === 'shelf' ? asTextKey(storedKey) : storedKey,
+			),
+		);
 	}
 
 	shelf(name: string): Shelf {

@@ -1,5 +1,8 @@
+import { INVENTORY_STEP } from '../../contract';
 import { timeoutFor } from '../../network/failure';
+import { inventoryStep } from '../../rules';
 import type {
+	ListedOwner,
 	StoredVariable,
 	VariableCommit,
 	VariableOwner,
@@ -149,15 +152,28 @@ export async function inspectVariables(
 	query: Query,
 	{ owners, values }: VariableSchema,
 	wanted: VariableOwner[],
+	{ names, withFiles = false }: VariableQuery,
 ): Promise<StoredVariable[][]> {
 	const sql = `
-SELECT place::int, name, data, file, own.expires_at
-FROM ${GIVEN_OWNERS} JOIN ${owners} owner USING (scope, key) JOIN ${values} own ON ${IS_LIVE}`;
+SELECT place::int, name, data, CASE WHEN $4 THEN file END AS file, own.expires_at
+FROM ${GIVEN_OWNERS} JOIN ${owners} owner USING (scope, key) JOIN ${values} own ON ${IS_LIVE}
+WHERE $3::text[] IS NULL OR name = ANY ($3)`;
+	const parameters = [...columnsOf(wanted), names, withFiles];
 	const found = wanted.map((): StoredVariable[] => []);
-	for (const row of await query<Row & { place: number }>(sql, columnsOf(wanted), SLOW)) {
+	for (const row of await query<Row & { place: number }>(sql, parameters, SLOW)) {
 		found[row.place - 1]?.push(...variableIn(row));
 	}
 	return found;
+}
+
+/** The cursor is the last owner that was given: its scope, a space and its key. */
+export async function ownerInventory(query: Query, { owners }: VariableSchema, cursor = ' ') {
+	const sql = `
+SELECT scope, key, date_part('epoch', expires_at) * 1000 AS "idleUntil" FROM ${owners}
+WHERE (scope, key) > ($1, $2) ORDER BY scope, key LIMIT ${INVENTORY_STEP}`;
+	const space = cursor.indexOf(' ');
+	const found = await query<ListedOwner>(sql, [cursor.slice(0, space), cursor.slice(space + 1)]);
+	return inventoryStep(found, ({ scope, key }) => `${scope} ${key}`);
 }
 
 /**

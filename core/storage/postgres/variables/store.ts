@@ -1,8 +1,11 @@
 import { sumOf } from '../../../util/batches';
+import type { InventoryStep } from '../../contract';
 import type {
+	ListedOwner,
 	StoredVariable,
 	VariableBag,
 	VariableOwner,
+	VariableQuery,
 	VariableScope,
 	VariableStore,
 } from '../../variables';
@@ -16,6 +19,7 @@ import {
 	commitVariables,
 	ensureVariableSchema,
 	inspectVariables,
+	ownerInventory,
 	readVariables,
 	sweepVariables,
 	type VariableSchema,
@@ -63,11 +67,19 @@ class PostgresVariableStore implements VariableStore {
 		return sumOf(counts.values());
 	}
 
-	async inspect(owners: VariableOwner[]): Promise<StoredVariable[][]> {
+	async inspect(
+		owners: VariableOwner[],
+		wanted: VariableQuery = { withFiles: true },
+	): Promise<StoredVariable[][]> {
 		if (owners.length === 0 || !(await this.isSetUp())) return owners.map(() => []);
 		return await this.tables.use((query, schema) =>
-			inspectVariables(query, schema, owners.map(asStored)),
+			inspectVariables(query, schema, owners.map(asStored), wanted),
 		);
+	}
+
+	async inventory(cursor?: string): Promise<InventoryStep<ListedOwner>> {
+		if (!(await this.isSetUp())) return { items: [] };
+		return await this.tables.use((query, schema) => ownerInventory(query, schema, cursor));
 	}
 
 	/** One batch of the sweep that runs in the background. */

@@ -168,6 +168,7 @@ recent = string.sub(shortId .. (request.clear and '' or recent), 1, ${RECENT_CHA
 local listing = request.listing and { 'l:' .. request.listing.directory, request.listing.at } or {}
 redis.call('HSET', state, request.isShelf and 'shelf' or 'list', list, 'format', '${FORMAT}',
   'base', base, 'recent', recent, unpack(listing))
+if request.shelfName then redis.call('HSET', state, 'name', request.shelfName) end
 for _, key in ipairs({ list, state }) do
   if lifetime > 0 then redis.call('PEXPIRE', key, lifetime) else redis.call('PERSIST', key) end
 end
