@@ -20,8 +20,11 @@ import type { DataKind } from './lifecycle/kinds';
 import { ScanProgress } from './operations/catch-up';
 import { IdleProgress, IdleTaken } from './operations/idle';
 import { MigrationsDone } from './operations/migrations';
+import { PruneProgress } from './operations/prune/due';
+import { FirstSeen } from './operations/prune/first-seen';
 import { InboxReplies } from './operations/reply';
 import { MESSAGES } from './operations/transcript';
+import { ListsChecked } from './operations/users-conversations';
 import { Authors } from './users/authors';
 import { MergedInto, MergedKeys } from './users/merged-keys';
 
@@ -41,6 +44,7 @@ const DOCUMENTS = [
 	ShownUntil,
 	InboxReplies,
 	IdleTaken,
+	FirstSeen,
 	KeptFiles,
 	// On a user's shelf
 	Facts,
@@ -50,7 +54,9 @@ const DOCUMENTS = [
 	// For a whole namespace
 	ScanProgress,
 	MigrationsDone,
+	ListsChecked,
 	IdleProgress,
+	PruneProgress,
 	NodeNames,
 ];
 

@@ -137,6 +137,7 @@ export const FORMER_HISTORIES: DataKind[] = (['conversation', 'user'] as const).
 	name: `rounds of a ${home}`,
 	home,
 	documents: [StoredHistories],
+	transfer: 'none',
 	on: {
 		edited: removeStored,
 		overridden: removeStored,

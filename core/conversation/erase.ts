@@ -1,12 +1,12 @@
 // The two ways to empty a conversation: deleting it, and putting other messages in the place of its own.
 import {
 	applyInConversation,
-	applyToUser,
 	applyToWriters,
 	Counts,
 	documentsFor,
 	pendingUsersIn,
 } from '../lifecycle/apply';
+import type { SaveIds } from '../lifecycle/events';
 import type { MessageRecord } from '../messages/codec';
 import type { Scope } from '../scope/scope';
 import type { User } from '../scope/user';
@@ -60,9 +60,13 @@ export async function overrideMessages(scope: Scope, records: MessageRecord[]): 
 	});
 }
 
-/** Removes the facts whose source is a turn that was not stored after all. */
-export async function takeBackTurn(scope: Scope, user: User, saveId: string): Promise<void> {
-	const saveIds = new Set([saveId]);
+/** Removes the facts whose source is in these saves, and leaves the conversation as it is. */
+export async function takeBackSaves(
+	scope: Scope,
+	userIds: string[],
+	saveIds: SaveIds,
+	removed?: Counts,
+): Promise<void> {
 	const event = {
 		conversation: scope.session.storedKey(),
 		from: LAST_POSITION,
@@ -70,9 +74,14 @@ export async function takeBackTurn(scope: Scope, user: User, saveId: string): Pr
 		moved: [],
 		replaced: [],
 		saveIds,
-		takenBack: new Map([[user.id, saveIds]]),
+		takenBack: new Map(userIds.map((id) => [id, saveIds])),
 		deletedFiles: [],
 		leavesNoMessage: false,
 	};
-	await applyToUser(scope, user, { name: 'edited', event });
+	await applyToWriters(scope, { name: 'edited', event, removed }, userIds);
+}
+
+/** Removes the facts whose source is a turn that was not stored after all. */
+export async function takeBackTurn(scope: Scope, user: User, saveId: string): Promise<void> {
+	await takeBackSaves(scope, [user.id], new Set([saveId]));
 }

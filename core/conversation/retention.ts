@@ -1,7 +1,9 @@
 // Max Stored Turns. A running count spares each save from reading all the turns that it keeps.
 import { applyInConversation, documentsFor } from '../lifecycle/apply';
+import type { Events } from '../lifecycle/events';
 import { defineMetadata, kindsAt } from '../lifecycle/kinds';
 import { fileIdsOf } from '../messages/attached-files';
+import type { Turn } from '../messages/turns';
 import type { CacheKind } from '../runtime/runtime';
 import type { Scope } from '../scope/scope';
 import type { Position, Snapshot } from '../storage/contract';
@@ -23,6 +25,7 @@ interface CountedTurns {
 /** A count from before an edit has another revision, so it is not used and the next save makes it again. */
 export const TurnCount = defineMetadata<CountedTurns | undefined>({
 	name: 'tally',
+	transfer: 'none',
 	home: 'conversation',
 	empty: () => undefined,
 	lifetime: ({ newest }) => ({ covers: { next: BigInt(newest) } }),
@@ -77,25 +80,44 @@ async function continueCount(
 	return { ...known, newest, closed };
 }
 
-/** The first turn to keep, with how many come before it, their saves and their users. */
+/** What the lifecycle must know of the turns that a trim deletes. */
+export class TrimmedTurns {
+	readonly saveIds = new Set<string | undefined>();
+	readonly users = new Set<string>();
+	turns = 0;
+	messages = 0;
+	/** The position of their last entry. */
+	last?: Position;
+	private readonly deletedFiles: string[] = [];
+
+	add({ entries }: Turn): void {
+		this.turns++;
+		this.messages += entries.length;
+		this.last = entries.at(-1)?.position;
+		for (const { saveId } of entries) this.saveIds.add(saveId);
+		for (const id of entries.flatMap(usersOf)) this.users.add(id);
+		this.deletedFiles.push(...entries.flatMap(({ message }) => fileIdsOf(message)));
+	}
+
+	eventFor({ session }: Scope, before: Position): Events['trimmed'] {
+		const { saveIds, deletedFiles } = this;
+		return { conversation: session.storedKey(), before, saveIds, deletedFiles };
+	}
+}
+
+/** The position of the first turn to keep, and the turns before it. */
 async function findCut(scope: Scope, excess: number, start: Page) {
 	const coverage = kindsAt(scope, 'conversation').map((kind) => kind.coversUpTo?.(start));
 	const summarizedUpTo = coverage.find((position) => position !== undefined);
 	const sparedBesideWindow = summarizedUpTo === undefined ? 0 : MOST_SPARED_TURNS;
 	const spared = scope.retention.summarizedOnly ? Infinity : sparedBesideWindow;
-	let dropped = 0;
-	const saveIds = new Set<string | undefined>();
-	const users = new Set<string>();
-	const deletedFiles: string[] = [];
+	const dropped = new TrimmedTurns();
 	const reading = { ...NO_TEXT, first: start, firstPage: Math.min(excess * 4 + 4, 1000) };
-	for await (const { position, entries } of turnsForward(scope.session, reading)) {
+	for await (const turn of turnsForward(scope.session, reading)) {
+		const { position } = turn;
 		const isSummarized = summarizedUpTo !== undefined && position < summarizedUpTo;
-		if (dropped >= excess - (isSummarized ? 0 : spared))
-			return { position, dropped, saveIds, users, deletedFiles };
-		dropped++;
-		for (const { saveId } of entries) saveIds.add(saveId);
-		for (const id of entries.flatMap(usersOf)) users.add(id);
-		deletedFiles.push(...entries.flatMap(({ message }) => fileIdsOf(message)));
+		if (dropped.turns >= excess - (isSummarized ? 0 : spared)) return { position, dropped };
+		dropped.add(turn);
 	}
 	return undefined;
 }
@@ -129,19 +151,14 @@ export async function trim(scope: Scope): Promise<void> {
 
 		const excess = counted.closed + 1 - retention.maxTurns;
 		const cut = excess > 0 ? await findCut(scope, excess, tx.read) : undefined;
-		if (!cut?.dropped) return;
+		if (!cut?.dropped.turns) return;
 		tx.set(TurnCount, {
 			...counted,
 			oldest: String(cut.position),
-			closed: counted.closed - cut.dropped,
+			closed: counted.closed - cut.dropped.turns,
 		});
 		tx.changeLog({ dropBefore: cut.position });
-		const event = {
-			conversation: session.storedKey(),
-			before: cut.position,
-			saveIds: cut.saveIds,
-			deletedFiles: cut.deletedFiles,
-		};
-		await applyInConversation(tx, scope, { name: 'trimmed', event }, cut.users);
+		const event = cut.dropped.eventFor(scope, cut.position);
+		await applyInConversation(tx, scope, { name: 'trimmed', event }, cut.dropped.users);
 	});
 }

@@ -20,6 +20,7 @@ function changeUsers(tx: Transaction, change: (id: string) => string | string[])
 export const WaitingRuns: DefinedDocument<WaitingRun[]> = defineMetadata<WaitingRun[]>({
 	name: 'waitingRuns',
 	home: 'conversation',
+	transfer: 'none',
 	empty: () => [],
 	isEmpty: (runs) => runs.length === 0,
 	lifetime: expiresAfter(KEPT_MS),

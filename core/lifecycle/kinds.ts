@@ -1,7 +1,7 @@
 // How a feature declares what it stores, and what each event does to it. core/kinds.ts lists them all.
 import type { Scope, StoreScope } from '../scope/scope';
 import type { User } from '../scope/user';
-import type { Position } from '../storage/contract';
+import type { InventoryStep, Position } from '../storage/contract';
 import {
 	type AnyDocument,
 	type DocumentFormat,
@@ -27,7 +27,32 @@ type Rules<Names extends EventName, Context> = {
 	[Name in Names]: Rule<Events[Name], Context> | typeof UNAFFECTED;
 };
 
-interface Kind {
+/** Turns what points into one store into what means the same in an export, and that into the next store's. */
+export interface References {
+	conversation(storedKey: string): string;
+	/** The place just before this position. */
+	position(position: Position): Position;
+	workflow(id: string | undefined): string | undefined;
+}
+
+/** How Export All and Import treat a kind's first document. All its documents are otherwise copied as they are. */
+export interface Transfer<Value = unknown> {
+	/** For a value that names a conversation, a position or a workflow. */
+	translate?(value: NonNullable<Value>, to: References): Value;
+	/** Where the target has the document too. Without this or a `merge`, it only gains the fields and items that it lacks. */
+	join?(own: NonNullable<Value>, imported: NonNullable<Value>): Value;
+	/** For a conversation's document that a directory must know of. It may run again. */
+	afterImport?(scope: Scope): Promise<void>;
+	/** The documents under its prefix are made again when they are missing. */
+	isPrefixDerived?: true;
+}
+
+/** 'none' is for data that is derived again, or that means nothing in another store. */
+interface Transferred<Value = unknown> {
+	transfer?: Transfer<Value> | 'none';
+}
+
+interface Kind extends Transferred {
 	name: string;
 	/** The documents that are read for its rules and its export. */
 	documents: AnyDocument[];
@@ -96,6 +121,27 @@ export interface KeyedKind extends Kind {
 		(scope: StoreScope, keys: KeyPair) => Promise<number>
 	>;
 	exported: (scope: StoreScope, key: string) => Promise<JsonObject>;
+	backup: KeyedBackup;
+}
+
+/** A key that has data. It is plain JSON, and any further fields are the kind's own. */
+export interface KeyWithData {
+	key: string;
+	/** It may as well be another key, followed by another namespace. */
+	isAmbiguous: boolean;
+}
+
+/** How Export All and Import reach data in a store of its own. */
+export interface KeyedBackup {
+	inventory(scope: StoreScope, cursor?: string): Promise<InventoryStep<KeyWithData>>;
+	/** A key's data in bounded parts. `from` is the `place` of the part to start with. */
+	parts(
+		scope: StoreScope,
+		listed: KeyWithData,
+		from?: string,
+	): AsyncGenerator<{ data: JsonObject; place?: string }>;
+	/** Adds what the key lacks, and gives how many items that was. */
+	restore(scope: StoreScope, key: string, data: JsonObject): Promise<number>;
 }
 
 /** Data that belongs to a whole namespace and holds nobody's words, so no event concerns it. */
@@ -105,7 +151,7 @@ export interface NamespaceKind extends Kind {
 
 export type DataKind = ConversationKind | UserKind | KeyedKind | NamespaceKind;
 
-type Declared<Own extends Kind> = Omit<Own, 'name' | 'documents'> & {
+type Declared<Own extends Kind> = Omit<Own, 'name' | 'documents' | 'transfer'> & {
 	/** Other documents of the same kind, which this one's rules look after. */
 	companions?: AnyDocument[];
 };
@@ -125,7 +171,9 @@ type WithoutWords =
 
 export type DefinedDocument<Value> = DocumentType<Value> & { kind: DataKind };
 
-function define<Value>(definition: DocumentFormat<Value> & WithoutWords): DefinedDocument<Value> {
+function define<Value>(
+	definition: DocumentFormat<Value> & Transferred<Value> & WithoutWords,
+): DefinedDocument<Value> {
 	const type = new DocumentType(definition);
 	const kind = { on: {}, ...definition, documents: [type, ...(definition.companions ?? [])] };
 	return Object.assign(type, { kind });
@@ -133,14 +181,14 @@ function define<Value>(definition: DocumentFormat<Value> & WithoutWords): Define
 
 /** Declares a document that holds people's words, or anything made from them. */
 export function defineDocument<Value>(
-	definition: DocumentFormat<Value> & WithWords,
+	definition: DocumentFormat<Value> & Transferred<Value> & WithWords,
 ): DefinedDocument<Value> {
 	return define(definition);
 }
 
 /** Declares a document that holds nobody's words. It needs rules only for the events that concern it. */
 export function defineMetadata<Value>(
-	definition: DocumentFormat<Value> & WithoutWords,
+	definition: DocumentFormat<Value> & Transferred<Value> & WithoutWords,
 ): DefinedDocument<Value> {
 	return define(definition);
 }

@@ -10,6 +10,8 @@ import type { User } from '../scope/user';
 import { firstMatching } from '../storage/paging';
 import { usersOf } from '../users/access';
 import { changeMergedKeys, mergedKeysOf, readPerson, userOf } from '../users/merged-keys';
+import { Executions } from './executions';
+import { mapConversations } from './many-conversations';
 import { conversationsOf, ownershipOf, type UsersConversation } from './users-conversations';
 
 export interface Erased {
@@ -33,8 +35,10 @@ function erasedOf(messageCounts: number[], removed: Counts): Erased {
 export async function deleteConversation(
 	scope: Scope,
 	variables?: VariablesPlace,
+	executions?: Executions,
 ): Promise<Erased> {
 	const removed = new Counts();
+	await executions?.addFrom(scope.session, () => true);
 	await eraseUnderKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
 	return erasedOf([await eraseConversation(scope, removed)], removed);
 }
@@ -72,11 +76,21 @@ async function eraseAfterRereading(given: UsersConversation, user: User): Promis
 }
 
 /** Gives how many messages were deleted from each conversation. */
-async function eraseKey(scope: StoreScope, user: User, removed: Counts): Promise<number[]> {
+async function eraseKey(
+	scope: StoreScope,
+	user: User,
+	removed: Counts,
+	executions?: Executions,
+): Promise<number[]> {
 	const messageCounts: number[] = [];
 	// First, so that a turn in flight in a conversation that is not listed yet is refused.
 	await eraseShelf(scope, user, removed);
 	for await (const batch of conversationsOf(scope, user)) {
+		if (executions) {
+			await mapConversations(scope, batch, ({ scope: { session }, isTheirs }) =>
+				executions.addFrom(session, (entry) => isTheirs || usersOf(entry).includes(user.id)),
+			);
+		}
 		const keys = batch.flatMap((each) => (each.isNobodyElses ? each.scope.key : []));
 		await eraseUnderKeys(scope, 'userErased', keys, removed);
 		const theirs = batch.filter(({ isTheirs }) => isTheirs);
@@ -99,16 +113,17 @@ export async function eraseUser(
 	within: StoreScope,
 	given: User,
 	variables?: VariablesPlace,
+	executions?: Executions,
 ): Promise<Erased> {
 	const scope = { ...within, variables };
 	const removed = new Counts();
 	const { person } = await readPerson(scope, given);
 	await eraseUnderKeys(scope, 'userErased', [person.key ?? person.id], removed);
-	const messageCounts = await eraseKey(scope, person, removed);
+	const messageCounts = await eraseKey(scope, person, removed, executions);
 	const eraseOld = async (old: User) => {
 		// It holds nothing but a pointer, unless its merge was cut off.
 		await eraseUnderKeys(scope, 'userErased', [old.key ?? old.id]);
-		messageCounts.push(...(await eraseKey(scope, old, removed)));
+		messageCounts.push(...(await eraseKey(scope, old, removed, executions)));
 	};
 	for (const old of await mergedKeysOf(scope, person))
 		if (old.id !== given.id) await eraseOld(userOf(scope, old));

@@ -2,14 +2,46 @@
 import { kindsAt } from '../lifecycle/kinds';
 import type { StoreScope, VariablesPlace } from '../scope/scope';
 import type { User } from '../scope/user';
+import { pagesOf } from '../storage/paging';
 import { readFrom } from '../storage/update';
+import { usersOf } from '../users/access';
 import { Authors } from '../users/authors';
 import { MemoryError } from '../util/errors';
 import type { JsonObject } from '../util/json';
+import { Executions } from './executions';
+import { mapConversations } from './many-conversations';
+import { plainMessagesOf } from './transcript';
 import { conversationsOf, type UsersConversation } from './users-conversations';
 
 /** n8n keeps an item in memory, and saves it with the execution. */
 const MAX_EXPORT_CHARS = 64 * 2 ** 20;
+
+class SizeCheck {
+	private chars = 0;
+
+	add(value: unknown): void {
+		this.chars += JSON.stringify(value ?? '').length;
+		if (this.chars <= MAX_EXPORT_CHARS) return;
+		throw new MemoryError(
+			"This user's conversations are over the limit of 64 MB for one item",
+			'Take their keys from Get User, and read each with Get, a page at a time.',
+		);
+	}
+}
+
+/** Goes through a conversation a page at a time, so that one which is too large is refused before it is held. */
+async function survey(
+	{ scope, isTheirs }: UsersConversation,
+	user: User,
+	size: SizeCheck,
+	executions: Executions,
+): Promise<void> {
+	for await (const { entries } of pagesOf(scope.session, 'oldest')) {
+		executions.add(entries.filter((entry) => isTheirs || usersOf(entry).includes(user.id)));
+		const own = entries.filter((entry) => isTheirs || entry.user === user.id);
+		size.add(own.flatMap((entry) => plainMessagesOf(entry, true)));
+	}
+}
 
 async function underKey(scope: StoreScope, key: string): Promise<JsonObject> {
 	const fields = {};
@@ -46,18 +78,17 @@ export async function exportUser(within: StoreScope, user: User, variables?: Var
 	for (const kind of kinds) Object.assign(fields, await kind.exported?.(read, { scope, user }));
 
 	const conversations: JsonObject[] = [];
-	let chars = 0;
+	const executions = new Executions();
+	const surveyed = new SizeCheck();
+	const gathered = new SizeCheck();
 	for await (const batch of conversationsOf(scope, user)) {
-		for (const conversation of batch) {
-			const exported = await exportConversation(conversation, user);
-			if (exported) conversations.push(exported);
-			chars += JSON.stringify(exported ?? '').length;
-			if (chars <= MAX_EXPORT_CHARS) continue;
-			throw new MemoryError(
-				"This user's conversations are over the limit of 64 MB for one item",
-				'Take their keys from Get User, and read each with Get, a page at a time.',
-			);
-		}
+		const parts = await mapConversations(scope, batch, async (conversation) => {
+			await survey(conversation, user, surveyed, executions);
+			const part = await exportConversation(conversation, user);
+			gathered.add(part);
+			return part;
+		});
+		conversations.push(...parts.filter((part) => part !== undefined));
 	}
-	return { ...fields, conversations };
+	return { ...fields, conversations, executionIds: executions.list() };
 }

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { appendMessages, type NewMessage } from '../conversation/append';
 import { learnFromImport, type LearningWatcher } from '../features/facts/imported';
 import type { FactsModel } from '../features/facts/learn';
+import { updatePausedLists } from '../features/hand-off/paused-lists';
 import type { ImportWatcher } from '../features/recall/embedding';
 import { setSummary, Summary } from '../features/summary/document';
 import { storable } from '../messages/codec';
@@ -12,18 +13,13 @@ import type { Observer } from '../runtime/observer';
 import type { Scope } from '../scope/scope';
 import { readFrom } from '../storage/update';
 import { pacedMap } from '../util/batches';
-import {
-	asArray,
-	asObject,
-	isObject,
-	type JsonObject,
-	shallowEnough,
-	tryParse,
-} from '../util/json';
+import { asArray, asObject, isObject, type JsonObject, shallowEnough } from '../util/json';
 import { isOver, SIZE_LIMITS, withinLimit } from '../util/size-limits';
 import { leadsToNewerMessages } from './get';
 import { readMessage, ungrouped } from './import-message';
 import { refusal, Row } from './import-row';
+import { parsedImport } from './import-text';
+import { havePruneLookAt } from './prune/due';
 
 const MAX_MESSAGES = 20_000;
 
@@ -101,18 +97,23 @@ function oldestFirst(messages: NewMessage[], observer: Observer): NewMessage[] {
 	return messages;
 }
 
+interface ReadImport {
+	messages: NewMessage[];
+	summary?: string;
+}
+
 /** Takes a list of messages or all that Get or Chat Memory Manager gives, as a value or as JSON text. */
-async function readImport(
+export async function readImport(
 	given: unknown,
 	{ timeZone, observer }: Scope,
-): Promise<{ messages: NewMessage[]; summary?: string }> {
+): Promise<ReadImport> {
 	const tooLarge = () =>
 		refusal(
 			'The import is over the limit of 20,000 messages or 32 MB',
 			'Import it in parts, oldest first.',
 		);
 	if (isOver(given, SIZE_LIMITS.import)) throw tooLarge();
-	const value = shallowEnough(typeof given === 'string' ? tryParse(given.trim()) : given);
+	const value = shallowEnough(parsedImport(given));
 	const [only, ...others] = asArray(value);
 	const whole = asObject(others.length === 0 && 'messages' in asObject(only) ? only : value);
 	const list = whole.messages ?? (isObject(value) ? [value] : value);
@@ -158,7 +159,10 @@ export async function importMessages(
 	given: unknown,
 	options: ImportOptions = {},
 ): Promise<number> {
-	const read = await readImport(given, scope);
+	return await storeImport(scope, await readImport(given, scope), options);
+}
+
+export async function storeImport(scope: Scope, read: ReadImport, options: ImportOptions) {
 	const messages = withSaveIds(read.messages);
 	const { factsModel, signal } = options;
 	if (factsModel && !scope.user && !messages.some(({ user }) => user)) {
@@ -169,6 +173,8 @@ export async function importMessages(
 	}
 	const saveId = messages.at(-1)?.saveId;
 	if (saveId) await appendMessages(scope, messages, { isHistory: true, saveId });
+	if (saveId) await havePruneLookAt(scope);
+	await updatePausedLists(scope);
 	// It may hold turns that were no longer stored. The next update merges it with the rest.
 	if (read.summary && !Summary.from(await readFrom(scope.session, { documents: [Summary] })))
 		await setSummary(scope, read.summary);

@@ -5,8 +5,10 @@ import { reassign } from '../conversation/reassign';
 import { Facts } from '../features/facts/document';
 import { VARIABLES_KIND } from '../features/variables/lifecycle';
 import { Counts, moveBetweenKeys, moveShelf } from '../lifecycle/apply';
+import type { Events } from '../lifecycle/events';
+import { kindsAt } from '../lifecycle/kinds';
 import type { ReadEntry } from '../messages/turns';
-import type { StoreScope, VariablesPlace } from '../scope/scope';
+import type { Scope, StoreScope, VariablesPlace } from '../scope/scope';
 import type { User } from '../scope/user';
 import { update } from '../storage/update';
 import { usersOf } from '../users/access';
@@ -20,6 +22,7 @@ import {
 	userOf,
 } from '../users/merged-keys';
 import { MemoryError } from '../util/errors';
+import { mapConversations } from './many-conversations';
 import { conversationsOf } from './users-conversations';
 
 /** Two merges in opposite directions back off at random, so one of them wins after a try or two. */
@@ -53,6 +56,18 @@ async function redirect(scope: StoreScope, from: User, into: User): Promise<User
 	);
 }
 
+/** Applies the merges of many conversations to one user's shelf, in one commit. */
+async function applyMerges(scope: StoreScope, user: User, events: Array<Events['userMerged']>) {
+	const kinds = kindsAt(scope, 'user');
+	const documents = kinds.flatMap((kind) => kind.documents);
+	await update(user.shelf, { documents }, async (tx) => {
+		for (const { userMerged: rule } of kinds.map(({ on }) => on)) {
+			if (typeof rule !== 'function') continue;
+			for (const event of events) await rule(tx, event, { scope, user });
+		}
+	});
+}
+
 /** Gives how many conversations moved. */
 async function moveConversations(scope: StoreScope, from: User, into: User): Promise<number> {
 	const { generation } = await into.shelf.read({});
@@ -61,27 +76,36 @@ async function moveConversations(scope: StoreScope, from: User, into: User): Pro
 		usersOf(entry).includes(from.id)
 			? { user: entry.user && renamed(entry.user), users: entry.users?.map(renamed) }
 			: undefined;
-	let count = 0;
+	const move = (within: Scope, events: Array<Events['userMerged']> = []) =>
+		reassign(within, {
+			name: 'userMerged',
+			users: [from.id, into.id],
+			usersFor,
+			event(rewritten) {
+				const event = { ...rewritten, fromId: from.id, into: { id: into.id, generation } };
+				// A shelf's rules need to know the conversation, and keeping its messages for them would be costly.
+				events.push({ ...event, replaced: [] });
+				return event;
+			},
+		});
+	const counts: number[] = [];
 	for await (const batch of conversationsOf(scope, from)) {
 		const listed = batch.map((conversation) => conversation.listed);
 		await into.conversations.raise(listed);
-		for (const conversation of batch) {
-			const messages = await reassign(conversation.scope, {
-				name: 'userMerged',
-				users: [from.id, into.id],
-				usersFor,
-				event: (rewritten) => ({
-					...rewritten,
-					fromId: from.id,
-					into: { id: into.id, generation },
-				}),
-			});
-			if (messages > 0) count++;
-		}
+		// The private conversations concern only the same two shelves, which are changed once for them all.
+		const events: Array<Events['userMerged']> = [];
+		const kinds = scope.kinds.filter(({ home }) => home !== 'user');
+		const own = batch.filter(({ isNobodyElses }) => isNobodyElses);
+		counts.push(
+			...(await mapConversations(scope, own, (each) => move({ ...each.scope, kinds }, events))),
+		);
+		for (const user of [from, into]) await applyMerges(scope, user, events);
+		for (const group of batch.filter(({ isNobodyElses }) => !isNobodyElses))
+			counts.push(await move(group.scope));
 		// Last, so that a second run still finds what this one did not finish.
 		await from.conversations.remove(listed);
 	}
-	return count;
+	return counts.filter((messages) => messages > 0).length;
 }
 
 /** Gives how much moved. When it is cut off, it can be run again. */

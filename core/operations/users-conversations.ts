@@ -1,8 +1,8 @@
 // Finds every conversation that may hold something of a user, for erasing and exporting.
 import { pendingUsersIn } from '../lifecycle/apply';
-import { kindsAt } from '../lifecycle/kinds';
+import { defineMetadata, kindsAt } from '../lifecycle/kinds';
 import { type Scope, scopeAt, type StoreScope } from '../scope/scope';
-import type { User } from '../scope/user';
+import { type User, userWithId } from '../scope/user';
 import type { Listed } from '../storage/contract';
 import { allIn } from '../storage/directories';
 import { type AnyDocument, namesOf } from '../storage/documents';
@@ -15,8 +15,12 @@ import {
 	pagesOf,
 	readEntries,
 } from '../storage/paging';
+import { readFrom, update } from '../storage/update';
 import { isOnlyBy, loadAuthors, usersOf } from '../users/access';
 import { Authors, withAuthors } from '../users/authors';
+import { groupBy } from '../util/batches';
+import { namespaceShelf } from './catch-up';
+import { mapConversations } from './many-conversations';
 import { seemsWithin } from './namespace';
 
 const BATCH = 200;
@@ -61,10 +65,11 @@ async function* readInBatches(scope: StoreScope, all: Listed[]) {
 	}
 }
 
-async function holdsWordsOf({ session }: Scope, user: User): Promise<boolean> {
+async function usersStampedIn({ session }: Scope): Promise<string[]> {
+	const ids = new Set<string>();
 	for await (const { entries } of pagesOf(session, 'oldest', NO_TEXT))
-		if (entries.some((entry) => usersOf(entry).includes(user.id))) return true;
-	return false;
+		for (const id of entries.flatMap(usersOf)) ids.add(id);
+	return [...ids];
 }
 
 /** Another bot's user may have the same key. Only a turn of ours with a User Key tells for certain. */
@@ -75,26 +80,69 @@ function isWithin(storedKey: string, { entries: [oldest] }: Page, namespace: str
 		: stamped === localKey(namespace);
 }
 
-/** Scans the whole store, since the user's own list may have been evicted. */
-async function scanFor(scope: StoreScope, user: User): Promise<Listed[]> {
+/** Scans the whole store for the namespace's conversations, and yields each once for each of its users. */
+async function* scanForUsers(scope: StoreScope) {
 	const { store, namespace } = scope;
-	const found: Listed[] = [];
 	let cursor: string | undefined;
 	for (let done = false; !done && store.scan;) {
 		const step = await store.scan(cursor, { withoutEntries: true });
 		({ cursor, done } = step);
 		const sessions = step.sessions.map(({ storedKey, at = 0 }) => ({ storedKey, at }));
 		for await (const batch of readInBatches(scope, sessions)) {
-			for (const { listed, read, scope: within } of batch) {
-				if (!isWithin(listed.storedKey, read, namespace)) continue;
-				const authors = Authors.from(read);
-				const isNamed = [...(authors?.ids ?? []), ...pendingUsersIn(scope, read)].includes(user.id);
-				const isInDoubt = !authors && read.entries.length > 0;
-				if (isNamed || (isInDoubt && (await holdsWordsOf(within, user)))) found.push(listed);
-			}
+			const own = batch.filter(({ listed, read }) => isWithin(listed.storedKey, read, namespace));
+			const inDoubt = own.filter(({ read }) => !Authors.from(read) && read.entries.length > 0);
+			const stamped = await mapConversations(scope, inDoubt, (each) => usersStampedIn(each.scope));
+			yield own.flatMap((found) => {
+				const { listed, read } = found;
+				const writers = Authors.from(read)?.ids ?? stamped[inDoubt.indexOf(found)] ?? [];
+				return [...writers, ...pendingUsersIn(scope, read)].map((id) => ({ id, listed }));
+			});
 		}
 	}
-	return found;
+}
+
+/** The run of the server in which every user's list of conversations was last made complete. */
+export const ListsChecked = defineMetadata<string | undefined>({
+	name: 'listsChecked',
+	home: 'namespace',
+	empty: () => undefined,
+});
+
+/**
+ * A server forgets its evictions when it restarts. So one that reports none is still scanned once in each
+ * run, and that scan restores the lists of all users.
+ */
+async function restoreLists(scope: StoreScope): Promise<void> {
+	const { store, namespace } = scope;
+	const shelf = namespaceShelf(scope);
+	const run = await store.serverRun?.();
+	if (run && run === ListsChecked.from(await readFrom(shelf, { documents: [ListsChecked] })))
+		return;
+	for await (const found of scanForUsers(scope)) {
+		const raising = Array.from(
+			groupBy(found, ({ id }) => id),
+			([id, own]) =>
+				userWithId(store, namespace, id).conversations.raise(own.map(({ listed }) => listed)),
+		);
+		await Promise.all(raising);
+	}
+	if (run) await update(shelf, { documents: [] }, (tx) => tx.set(ListsChecked, run));
+}
+
+/** The conversations in the user's own list, and those that an eviction may have taken out of it. */
+async function listedFor(scope: StoreScope, user: User): Promise<Listed[]> {
+	const { store } = scope;
+	const listed = await allIn(user.conversations);
+	if (!store.mayHaveEvicted) return listed;
+	if (await store.mayHaveEvicted()) {
+		const scanned: Listed[] = [];
+		for await (const found of scanForUsers(scope))
+			scanned.push(...found.filter(({ id }) => id === user.id).map((each) => each.listed));
+		return [...scanned, ...listed];
+	}
+	if (listed.length > 0) return listed;
+	await restoreLists(scope);
+	return await allIn(user.conversations);
 }
 
 /** Whose a conversation is. Without `known`, it is read for that. */
@@ -121,12 +169,7 @@ export async function ownershipOf(
 
 /** Yields the user's conversations in batches, the last active first. */
 export async function* conversationsOf(scope: StoreScope, user: User) {
-	const { store } = scope;
-	const listed = await allIn(user.conversations);
-	// A server forgets its evictions when it restarts, so an empty list is doubted even then.
-	const isInDoubt = store.mayHaveEvicted && (listed.length === 0 || (await store.mayHaveEvicted()));
-	const scanned = isInDoubt ? await scanFor(scope, user) : [];
-	const all = new Map([...scanned, ...listed].map((each) => [each.storedKey, each]));
+	const all = new Map((await listedFor(scope, user)).map((each) => [each.storedKey, each]));
 	const sorted = [...all.values()].sort((a, b) => b.at - a.at);
 	for await (const batch of readInBatches(scope, sorted))
 		yield await Promise.all(

@@ -1,5 +1,5 @@
 // The stored record of who has written in a conversation.
-import { type DefinedDocument, defineMetadata } from '../lifecycle/kinds';
+import { type DefinedDocument, defineMetadata, type References } from '../lifecycle/kinds';
 import { USER_DIRECTORY } from '../scope/user';
 import { FIRST_POSITION, type Position } from '../storage/contract';
 import { FOR_EVER } from '../storage/documents';
@@ -46,6 +46,19 @@ function afterDeleting(tx: Transaction, from: Position, leavesNoMessage: boolean
 	else if (leavesNoMessage) storeAuthors(tx, authors, leavesNoMessage);
 }
 
+function translate(authors: AuthorsRecord, to: References): AuthorsRecord {
+	const { workflow, anonymousUpTo } = authors;
+	return {
+		...authors,
+		workflow: to.workflow(workflow),
+		anonymousUpTo: anonymousUpTo && String(to.position(BigInt(anonymousUpTo) + 1n) - 1n),
+	};
+}
+
+function join(own: AuthorsRecord, imported: AuthorsRecord): AuthorsRecord {
+	return withAuthors({ ...imported, ...own, shared: own.shared || imported.shared }, imported.ids);
+}
+
 export const Authors: DefinedDocument<AuthorsRecord | undefined> = defineMetadata<
 	AuthorsRecord | undefined
 >({
@@ -53,6 +66,7 @@ export const Authors: DefinedDocument<AuthorsRecord | undefined> = defineMetadat
 	home: 'conversation',
 	directory: USER_DIRECTORY,
 	empty: () => undefined,
+	transfer: { translate, join },
 	on: {
 		edited: (tx, { movedFrom, leavesNoMessage }) => afterDeleting(tx, movedFrom, leavesNoMessage),
 		overridden: (tx, { leavesNoMessage }) => afterDeleting(tx, FIRST_POSITION, leavesNoMessage),

@@ -16,12 +16,19 @@ export const MergedInto = defineMetadata<Identity | undefined>({
 	empty: () => undefined,
 });
 
+function distinct(keys: Identity[]): Identity[] {
+	const byId = new Map<string, Identity>();
+	for (const { id, key } of keys) byId.set(id, { id, key: key ?? byId.get(id)?.key });
+	return [...byId.values()];
+}
+
 /** The keys that lead to this one. */
 export const MergedKeys: DefinedDocument<Identity[]> = defineMetadata<Identity[]>({
 	name: 'mergedKeys',
 	home: 'user',
 	empty: () => [],
 	isEmpty: (keys) => keys.length === 0,
+	transfer: { join: (own, imported) => distinct([...own, ...imported]) },
 	exported: async (_read, { scope, user }) => ({
 		mergedKeys: (await mergedKeysOf(scope, user)).map(({ id, key = id }) => key),
 	}),
@@ -76,8 +83,7 @@ export async function changeMergedKeys(
 	change: (keys: Identity[]) => Identity[],
 ): Promise<void> {
 	await update(keysShelf(scope, user), { documents: [MergedKeys] }, (tx) => {
-		const byId = new Map(change(tx.get(MergedKeys)).map(({ id, key }) => [id, { id, key }]));
-		tx.set(MergedKeys, [...byId.values()]);
+		tx.set(MergedKeys, distinct(change(tx.get(MergedKeys))));
 	});
 }
 

@@ -13,6 +13,8 @@ export const SIZE_LIMITS = {
 		fix: 'Keep large content in a file store, and pass on a link or an extract.',
 	},
 	import: { megabytes: 32, fix: 'Import it in parts, oldest first.' },
+	/** What Export All or Export User gave, with room for its files in base64. */
+	export: { megabytes: 128, fix: 'Give Import one item of the export at a time.' },
 	/** An item has the message's text among its fields, and may have it more than once. */
 	gateFields: {
 		megabytes: 32,

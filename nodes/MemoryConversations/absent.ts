@@ -1,8 +1,10 @@
-// A take-over under a wrong key still takes effect, because a business may write first. So the output and a
-// warning say that the conversation did not exist, and the mistake does not pass unnoticed.
-import { type NearMatch, nearMatchOf } from '../../core/operations/near-match';
-import { presenceOf } from '../../core/operations/presence';
+// An operation under a wrong key still takes effect, because a business may write first. So the output and a
+// warning say that the conversation or user did not exist, and the mistake does not pass unnoticed.
+import { type NearMatch, nearMatchOf, nearUserOf } from '../../core/operations/near-match';
+import { presenceOf, userExists } from '../../core/operations/presence';
 import type { Scope } from '../../core/scope/scope';
+import type { User } from '../../core/scope/user';
+import { MemoryError } from '../../core/util/errors';
 import type { OperationName } from './operation-property';
 import type { Request } from './request';
 
@@ -15,43 +17,163 @@ const LIKELY_NAMESPACES = ['Postgres', 'Redis', 'Postgres_Chat', 'Redis_Chat'].f
 const NO_GATE =
 	'No Message Gate has seen this conversation, and only a gate keeps the bot quiet. Put one before the agent, with the same memory node.';
 
+/**
+ * What an operation does under a key that names nothing. One that 'starts' is often meant for a new key, so it
+ * warns only of another spelling. What 'reads' may be passed on to a customer, so its output names no other key.
+ */
+type Effect = 'starts' | 'writes' | 'changes' | 'reads';
+
+interface Subjects {
+	conversation?: Effect;
+	user?: Effect;
+}
+
+const SUBJECTS: Record<OperationName, Subjects | ((request: Request) => Subjects)> = {
+	exportAll: {},
+	list: {},
+	prune: {},
+	takeIdle: {},
+	append: (request) => ({ conversation: request.value('role') === 'user' ? 'starts' : 'writes' }),
+	delete: { conversation: 'changes' },
+	get: { conversation: 'reads' },
+	import: (request) => (request.exportsToImport() ? {} : { conversation: 'starts' }),
+	linkConversation: { conversation: 'changes', user: 'starts' },
+	pause: { conversation: 'writes' },
+	repairAuthors: { conversation: 'changes' },
+	replaceReply: { conversation: 'changes' },
+	resume: { conversation: 'changes' },
+	search(request) {
+		const within = request.value('within');
+		if (within === 'all') return {};
+		return within === 'user' ? { user: 'reads' } : { conversation: 'reads' };
+	},
+	setDetails: { conversation: 'writes' },
+	setSummary: { conversation: 'writes' },
+	undo: { conversation: 'changes' },
+	deleteFact: { user: 'changes' },
+	eraseUser: { user: 'changes' },
+	exportUser: { user: 'reads' },
+	getUser: { user: 'reads' },
+	mergeUser: { user: 'starts' },
+	setFact: { user: 'writes' },
+};
+
 const quoted = (text: string) => `"${text.slice(0, 200)}"`;
 const describeNamespace = (namespace: string) =>
 	namespace ? `in the namespace ${quoted(namespace)}` : 'without a namespace';
 
-function adviceOn(match: NearMatch | undefined, { key }: Scope): string {
-	if (!match)
-		return "Unless you are writing first, check the Session Key and the memory node's Namespace.";
-	if (match.key !== key) return `Did you mean the Session Key ${quoted(match.key)}?`;
+/** A key that named nothing. */
+interface Absence {
+	label: 'Session Key' | 'User Key' | 'From User Key';
+	key: string;
+	effect: Effect;
+}
+
+function adviceOn(match: NearMatch | undefined, { label, key, effect }: Absence): string {
+	if (!match) {
+		const start = effect === 'writes' ? 'Unless you are writing first, check' : 'Check';
+		return `${start} the ${label} and the memory node's Namespace.`;
+	}
+	if (match.key !== key) return `Did you mean the ${label} ${quoted(match.key)}?`;
 	const step = match.namespace ? 'set Namespace to that' : 'add Namespace and leave it empty';
 	return `That key has one ${describeNamespace(match.namespace)}. If you meant it, ${step} on this node's memory.`;
 }
 
-/**
- * Runs an operation. For Pause, and for Append of a colleague's message, the output also says whether the
- * conversation existed.
- */
+function warnOf(scope: Scope, absence: Absence, match: NearMatch | undefined): void {
+	const { label, key, effect } = absence;
+	if (effect === 'starts' && !match) return;
+	const subject =
+		label === 'Session Key'
+			? 'No customer has a conversation under the key'
+			: 'There is no user under the key';
+	const result = effect === 'writes' || effect === 'starts' ? ', so this went to a new one' : '';
+	scope.observer.warn(
+		`${subject} ${quoted(key)} ${describeNamespace(scope.namespace)}${result}. ${adviceOn(match, absence)}`,
+	);
+}
+
+/** A failed search for advice must not fail an operation that has already taken effect. */
+function findNearMatch(scope: Scope, { label, key, effect }: Absence) {
+	const tolerance = { typos: effect !== 'starts' };
+	const search =
+		label === 'Session Key'
+			? nearMatchOf(scope, LIKELY_NAMESPACES, tolerance)
+			: nearUserOf(scope, key, LIKELY_NAMESPACES, tolerance);
+	return search.catch(() => undefined);
+}
+
+/** Warns, and gives the output's field for the near match. */
+async function report(scope: Scope, absence: Absence) {
+	const match = await findNearMatch(scope, absence);
+	warnOf(scope, absence, match);
+	return absence.effect === 'reads' ? {} : { nearMatch: match ?? null };
+}
+
+/** A merge cannot be undone, so a key that names nobody and is much like a user's is refused. */
+export async function checkFromUser(request: Request, from: User, into: User) {
+	const { scope } = request;
+	if (await userExists(scope, from)) return { fromExisted: true };
+	const absence = { label: 'From User Key', key: from.key ?? from.id, effect: 'changes' } as const;
+	const found = await findNearMatch(scope, absence);
+	// Another spelling of the User Key itself is just what a merge is for.
+	const match = found?.key === into.key ? undefined : found;
+	if (match?.namespace === scope.namespace && request.value('options.allowSimilarKey') !== true) {
+		throw new MemoryError(
+			`From User Key ${quoted(absence.key)} names nobody, and is much like the user ${quoted(match.key)}`,
+			'Correct it. If it is right, add the option Allow Similar Key. Nothing was changed.',
+		);
+	}
+	warnOf(scope, absence, match);
+	return { fromExisted: false };
+}
+
+/** Runs an operation, and adds to its output whether its conversation or user existed. */
 export async function runReportingExistence(
 	name: OperationName,
 	request: Request,
 	operate: (request: Request) => Promise<object>,
 ): Promise<object> {
-	const isTakeOver =
-		name === 'pause' || (name === 'append' && request.value('role') === 'operator');
-	if (!isTakeOver) return await operate(request);
 	const { scope } = request;
-	const { existed, seenByGate } = await presenceOf(scope.session);
+	const declared = SUBJECTS[name];
+	const subjects = typeof declared === 'function' ? declared(request) : declared;
+	const presence = subjects.conversation && (await presenceOf(scope.session));
+	const userKey = subjects.user && (request.user.key ?? request.user.id);
+	const wasUserKnown = subjects.user && (await userExists(scope, request.user));
 	const output = await operate(request);
-	const pauses = 'pausedUntil' in output;
-	const withExistence = { ...output, existed, ...(pauses && { seenByGate }) };
-	if (existed) {
-		if (pauses && !seenByGate) scope.observer.warn(NO_GATE);
-		return withExistence;
+
+	const fields: Record<string, unknown> = {};
+	if (subjects.user && userKey !== undefined) {
+		// An erasure or an export also finds variables, and on Redis what an eviction had hidden.
+		const existed = wasUserKnown || (subjects.user !== 'starts' && hasFoundData(output));
+		fields[presence ? 'userExisted' : 'existed'] = existed;
+		const absence = { label: 'User Key', key: userKey, effect: subjects.user } as const;
+		const advice = existed ? {} : await report(scope, absence);
+		if (!presence) Object.assign(fields, advice);
 	}
-	// The operation has already taken effect, so a failed search for advice must not fail it.
-	const nearMatch = await nearMatchOf(scope, LIKELY_NAMESPACES).catch(() => undefined);
-	scope.observer.warn(
-		`No customer has a conversation under the key ${quoted(scope.key)} ${describeNamespace(scope.namespace)}, so this went to a new one. ${adviceOn(nearMatch, scope)}`,
+	if (subjects.conversation && presence) {
+		const { existed, seenByGate } = presence;
+		const pauses = subjects.conversation === 'writes' && 'pausedUntil' in output;
+		Object.assign(fields, { existed }, pauses && { seenByGate });
+		if (existed && pauses && !seenByGate) scope.observer.warn(NO_GATE);
+		const absence = {
+			label: 'Session Key',
+			key: scope.key,
+			effect: subjects.conversation,
+		} as const;
+		if (!existed) Object.assign(fields, await report(scope, absence));
+	}
+	// Search gives an item for each message, so it only warns.
+	return Array.isArray(output) ? output : { ...output, ...fields };
+}
+
+function hasFoundData({
+	conversations,
+	variables,
+}: {
+	conversations?: unknown;
+	variables?: unknown;
+}) {
+	return [conversations, variables].some((found) =>
+		Array.isArray(found) ? found.length > 0 : !!found,
 	);
-	return { ...withExistence, nearMatch: nearMatch ?? null };
 }

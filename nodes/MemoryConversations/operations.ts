@@ -2,14 +2,13 @@ import { replaceReply } from '../../core/conversation/edit';
 import { recordNow, recordSent } from '../../core/features/gate/colleague';
 import { recordLapsed } from '../../core/features/gate/unanswered';
 import { setDetails } from '../../core/features/hand-off/details';
-import { updatePausedLists } from '../../core/features/hand-off/paused-lists';
 import { pause, resume } from '../../core/features/hand-off/take-over';
 import { setSummary } from '../../core/features/summary/document';
 import { deleteConversation, eraseUser } from '../../core/operations/erase';
+import { Executions } from '../../core/operations/executions';
 import { exportUser } from '../../core/operations/export-user';
 import { getConversation } from '../../core/operations/get';
 import { takeIdle } from '../../core/operations/idle';
-import { importMessages } from '../../core/operations/import';
 import { linkConversation } from '../../core/operations/link';
 import { listConversations, STATES } from '../../core/operations/list';
 import { mergeUser } from '../../core/operations/merge';
@@ -26,9 +25,11 @@ import { isoOf } from '../../core/text/time';
 import { asObject } from '../../core/util/json';
 import { SIZE_LIMITS } from '../../core/util/size-limits';
 import { MAX_SECONDS, oneOf } from '../shared/parameters';
+import { checkFromUser } from './absent';
 import type { OperationName } from './operation-property';
 import { MAX_UNDONE_TURNS } from './properties';
 import type { Request } from './request';
+import { runExportAll, runImport, runPrune } from './upkeep';
 
 /** Returns one output item, or a list of them. */
 type Operation = (request: Request) => Promise<object | object[]>;
@@ -111,29 +112,9 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 		};
 	},
 
-	async import(request) {
-		const { scope, signal } = request;
-		const progress: {
-			embedded?: number;
-			learnedFrom?: number;
-			factsLearned?: number;
-			factsCalls?: number;
-		} = {};
-		const imported = await importMessages(scope, request.value('messages'), {
-			signal,
-			onProgress(embedded, total) {
-				progress.embedded = embedded;
-				request.log(`Import has embedded ${embedded} of a conversation's ${total} passages`);
-			},
-			factsModel: request.value('options.learnFacts') === true ? request.factsModel() : undefined,
-			onLearning({ read, total, learned, calls }) {
-				Object.assign(progress, { learnedFrom: read, factsLearned: learned, factsCalls: calls });
-				request.log(`Import has read ${read} of a conversation's ${total} turns for facts`);
-			},
-		});
-		await updatePausedLists(scope);
-		return { key: scope.key, imported, ...progress };
-	},
+	import: runImport,
+	exportAll: runExportAll,
+	prune: runPrune,
 
 	async replaceReply(request) {
 		const text = request.requiredText('text', 'Text');
@@ -152,10 +133,9 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	},
 
 	async delete(request) {
-		return {
-			key: request.scope.key,
-			...(await deleteConversation(request.scope, request.variablesPlace())),
-		};
+		const executions = new Executions();
+		const erased = await deleteConversation(request.scope, request.variablesPlace(), executions);
+		return { key: request.scope.key, ...erased, executionIds: executions.list() };
 	},
 
 	async pause({ scope, duration }) {
@@ -210,8 +190,9 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	async mergeUser(request) {
 		const { scope, user: into } = request;
 		const from = request.fromUser();
+		const existence = await checkFromUser(request, from, into);
 		const moved = await mergeUser(scope, { from, into }, request.variablesPlace());
-		return { userKey: into.key, fromUserKey: from.key, ...moved };
+		return { userKey: into.key, fromUserKey: from.key, ...moved, ...existence };
 	},
 
 	async exportUser(request) {
@@ -221,6 +202,8 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 
 	async eraseUser(request) {
 		const { scope, user } = request;
-		return { userKey: user.key, ...(await eraseUser(scope, user, request.variablesPlace())) };
+		const executions = new Executions();
+		const erased = await eraseUser(scope, user, request.variablesPlace(), executions);
+		return { userKey: user.key, ...erased, executionIds: executions.list() };
 	},
 };

@@ -49,6 +49,15 @@ const moveVariables: INodeProperties = {
 	description: 'Whether Memory Variables of the User scope that are in the same store move too',
 };
 
+const allowSimilarKey: INodeProperties = {
+	displayName: 'Allow Similar Key',
+	name: 'allowSimilarKey',
+	type: 'boolean',
+	default: true,
+	description:
+		"Whether to merge a From User Key that names nobody yet, though it is much like another user's",
+};
+
 const eraseVariables: INodeProperties = {
 	displayName: 'Erase Variables',
 	name: 'eraseVariables',
@@ -162,6 +171,7 @@ export const options: INodeProperties[] = [
 			},
 			key,
 			userKey,
+			...variablesPlace,
 		],
 	),
 	optionsFor(['deleteFact', 'getUser', 'setFact'], [userKey]),
@@ -169,5 +179,29 @@ export const options: INodeProperties[] = [
 	optionsFor(['eraseUser'], [eraseVariables, userKey, ...variablesPlace]),
 	optionsFor(['exportUser'], [userKey, ...variablesPlace]),
 	optionsFor(['linkConversation'], [moveVariables, key, userKey, ...variablesPlace]),
-	optionsFor(['mergeUser'], [moveVariables, userKey, ...variablesPlace]),
+	optionsFor(['exportAll'], [cursor, ...variablesPlace]),
+	optionsFor(
+		['prune'],
+		[
+			{
+				displayName: 'Delete Facts',
+				name: 'deleteFacts',
+				type: 'boolean',
+				default: true,
+				description:
+					'Whether to also delete the learned facts that came only from the deleted turns',
+			},
+			{
+				displayName: 'Delete Summaries',
+				name: 'deleteSummaries',
+				type: 'boolean',
+				default: true,
+				description:
+					'Whether to also delete the summary of a conversation that loses turns. It is written again from those that stay.',
+			},
+			eraseVariables,
+			...variablesPlace,
+		],
+	),
+	optionsFor(['mergeUser'], [allowSimilarKey, moveVariables, userKey, ...variablesPlace]),
 ];

@@ -5,6 +5,7 @@ import { shownFor } from './operation-property';
 import { detail } from './options';
 
 export const MAX_LIMIT = 10_000;
+export const MAX_DAYS = 36_500;
 export const MAX_UNDONE_TURNS = 10_000;
 
 function notice(name: string, displayName: string): INodeProperties {
@@ -69,9 +70,54 @@ export const properties: INodeProperties[] = [
 		'setFact',
 	),
 	shownFor(
-		notice('eraseNotice', "n8n's saved executions also hold what was said. Delete those in n8n."),
+		notice(
+			'eraseNotice',
+			"n8n's saved executions also hold what was said. The output has their IDs, for n8n's own node to delete.",
+		),
 		'delete',
 		'eraseUser',
+	),
+	shownFor(
+		notice(
+			'pruneNotice',
+			"Works on every conversation in the memory node's namespace. Without a Namespace, it reaches every bot that uses this table or key prefix without one.",
+		),
+		'prune',
+	),
+	shownFor(
+		{
+			displayName: 'Older Than (Days)',
+			name: 'olderThanDays',
+			type: 'number',
+			typeOptions: wholeNumbers(1, MAX_DAYS),
+			default: 90,
+			required: true,
+			hint: 'Run this from a Schedule Trigger, such as every night',
+			description: 'Older turns are deleted, and so is a conversation that has no others',
+		},
+		'prune',
+	),
+	shownFor(
+		{
+			displayName: 'Dry Run',
+			name: 'dryRun',
+			type: 'boolean',
+			default: true,
+			description: 'Whether to only count what is due, and delete nothing',
+		},
+		'prune',
+	),
+	shownFor(
+		{
+			displayName: 'Limit',
+			name: 'limit',
+			type: 'number',
+			typeOptions: { minValue: 1, maxValue: MAX_LIMIT },
+			default: MAX_LIMIT,
+			hint: 'A page also ends at 32 MB. If the last item has "nextCursor", there is more.',
+			description: 'Max number of results to return',
+		},
+		'exportAll',
 	),
 	shownFor(
 		{
@@ -180,7 +226,7 @@ export const properties: INodeProperties[] = [
 			type: 'json',
 			default: '={{ $json.messages }}',
 			required: true,
-			hint: 'As Get gives them, or a list such as [{ "role": "user", "content": "Hello" }]',
+			hint: 'As Get gives them, or a list such as [{ "role": "user", "content": "Hello" }]. After Export All or Export User, leave it as it is.',
 		},
 		'import',
 	),

@@ -3,14 +3,17 @@ import type { IExecuteFunctions } from 'n8n-workflow';
 import type { FactsModel } from '../../core/features/facts/learn';
 import type { Ticket } from '../../core/features/gate/ticket';
 import { readTime } from '../../core/operations/dates';
+import { parsedImport } from '../../core/operations/import-text';
+import type { Site } from '../../core/operations/transfer/item';
 import type { Scope, VariablesPlace } from '../../core/scope/scope';
 import { type User, userWithKey } from '../../core/scope/user';
 import { MemoryError } from '../../core/util/errors';
-import { asObject } from '../../core/util/json';
-import type { SizeLimit } from '../../core/util/size-limits';
+import { asObject, type JsonObject } from '../../core/util/json';
+import { SIZE_LIMITS, type SizeLimit, withinLimit } from '../../core/util/size-limits';
 import { ticketsHeld } from '../shared/gate-turn';
 import { keysOfCaller } from '../shared/host/caller';
-import { inputItemsOf } from '../shared/host/input-items';
+import { isExport, takesWholeItem } from '../shared/host/import-source';
+import { inputItemsOf, readParameter } from '../shared/host/input-items';
 import type { WiredMemory } from '../shared/memory/scope-input';
 import { MAX_SECONDS, readNumber, readSizedParameter } from '../shared/parameters';
 import { resolveText } from '../shared/session-key/template';
@@ -21,6 +24,7 @@ import { MAX_LIMIT } from './properties';
 /** The validated parameters of one item, and the memory that the operation works on. */
 export class Request {
 	readonly scope: Scope;
+	private messagesGiven?: { value: unknown };
 
 	constructor(
 		private readonly ctx: IExecuteFunctions,
@@ -54,6 +58,35 @@ export class Request {
 
 	get signal(): AbortSignal | undefined {
 		return this.ctx.getExecutionCancelSignal();
+	}
+
+	get site(): Site {
+		return { instance: this.ctx.getInstanceId(), workflow: this.ctx.getWorkflow().id };
+	}
+
+	/** Whether no other workflow can reach the store. */
+	get isStorePrivate(): boolean {
+		return this.wired.store === 'file' || this.wired.store === 'inProcess';
+	}
+
+	/** What Import is given. It is evaluated once, because it may be large. */
+	messages(): unknown {
+		if (this.messagesGiven) return this.messagesGiven.value;
+		const input = inputItemsOf(this.ctx).at(this.itemIndex);
+		const given = takesWholeItem(this.ctx.getNode().parameters.messages, input)
+			? input.json
+			: readParameter(this.ctx, 'messages', this.itemIndex, null);
+		const value = isExport(given)
+			? parsedImport(withinLimit('Messages', given, SIZE_LIMITS.export))
+			: withinLimit('Messages', given, SIZE_LIMITS.import);
+		this.messagesGiven = { value: value ?? given };
+		return this.messagesGiven.value;
+	}
+
+	/** The items of Export All or Export User that Import is given, if it is given those. */
+	exportsToImport(): JsonObject[] | undefined {
+		const given = this.messages();
+		return typeof given !== 'string' && isExport(given) ? [given].flat().map(asObject) : undefined;
 	}
 
 	factsModel(): FactsModel {

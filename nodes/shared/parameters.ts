@@ -14,7 +14,6 @@ const LARGER_LIMITS: Record<string, SizeLimit> = {
 	text: SIZE_LIMITS.message,
 	'options.recallQuery': SIZE_LIMITS.message,
 	'options.defaultValue': SIZE_LIMITS.message,
-	messages: SIZE_LIMITS.import,
 };
 
 /** "options.factId" is "Fact ID" in the editor. */

@@ -120,7 +120,7 @@ describe.each([
 		await run('import', { user: 'copy', messages });
 		await run('setSummary', { user: 'copy', text: 'So far' });
 		expect(await run('get', { user: 'copy' })).toEqual([
-			{ key: 'copy', summary: 'So far', messages },
+			{ key: 'copy', summary: 'So far', messages, existed: true },
 		]);
 		expect(await run('undo', { user: 'copy' })).toMatchObject([{ turns: 1, messages: 2 }]);
 		expect(await run('delete', b)).toMatchObject([{ conversations: 1, messages: 1 }]);
@@ -133,7 +133,9 @@ describe.each([
 		await run('Agent', { user: 'new', person: 'p1', text: 'q' });
 		expect(questions(n8n.asked().at(-1))[0]).toContain('Likes tea');
 		await run('set variable', a);
-		expect(await run('repairAuthors', a)).toEqual([{ key: 'a', userKeys: ['p1'], shared: false }]);
+		expect(await run('repairAuthors', a)).toEqual([
+			{ key: 'a', userKeys: ['p1'], shared: false, existed: true },
+		]);
 		expect(await run('exportUser', { person: 'p1' })).toMatchObject([
 			{
 				userKey: 'p1',
@@ -147,18 +149,42 @@ describe.each([
 			},
 		]);
 		expect(await run('eraseUser', { person: 'p1' })).toEqual([
-			{ userKey: 'p1', conversations: 2, messages: 5, facts: 1, variables: 1 },
+			{
+				userKey: 'p1',
+				conversations: 2,
+				messages: 5,
+				facts: 1,
+				variables: 1,
+				existed: true,
+				executionIds: expect.arrayContaining([expect.stringMatching(/^\d+$/)]),
+			},
 		]);
 		expect(await said(a)).toEqual([[]]);
 		expect((await run('get variable', a))[0].found).toBe(false);
 
 		await run('Agent', { user: 'visit', text: 'hello' });
 		expect(await run('linkConversation', { user: 'visit', person: 'old' })).toEqual([
-			{ key: 'visit', userKey: 'old', messages: 2, variables: 0 },
+			{
+				key: 'visit',
+				userKey: 'old',
+				messages: 2,
+				variables: 0,
+				existed: true,
+				userExisted: false,
+			},
 		]);
 		await run('set variable', { person: 'old' });
 		expect(await run('mergeUser', { person: 'p3', text: 'old' })).toEqual([
-			{ userKey: 'p3', fromUserKey: 'old', conversations: 1, facts: 0, variables: 1 },
+			{
+				userKey: 'p3',
+				fromUserKey: 'old',
+				conversations: 1,
+				facts: 0,
+				variables: 1,
+				fromExisted: true,
+				existed: false,
+				nearMatch: null,
+			},
 		]);
 		const both = [{ person: 'old' }, { person: 'p3' }];
 		expect(await run('getUser', ...both)).toMatchObject(

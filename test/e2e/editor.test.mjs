@@ -191,7 +191,7 @@ test('the main-flow nodes show their inputs, outputs and only the fields that ap
 	await screenshot('all-nodes');
 
 	await editor.openNode('Conversations');
-	await editor.choose('operation', 'Append');
+	await editor.choose('operation', 'Conversation: Append');
 	await editor.field('author').waitFor();
 	expect(await editor.field('duration').count()).toBe(0);
 	await editor.toggle('Pause the Bot');

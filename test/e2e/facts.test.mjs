@@ -57,7 +57,15 @@ test('an import teaches core facts, and forgetting reaches what the bot repeated
 		{ role: 'assistant', text: 'Your parcel goes to Leeds' },
 	];
 	expect(await importing.run({ user: 'old', messages })).toEqual([
-		{ key: 'old', imported: 6, learnedFrom: 3, factsLearned: 2, factsCalls: 1 },
+		{
+			key: 'old',
+			imported: 6,
+			learnedFrom: 3,
+			factsLearned: 2,
+			factsCalls: 1,
+			existed: false,
+			nearMatch: null,
+		},
 	]);
 
 	const tool = ourNode('Notes', 'toolMemory', {});

@@ -154,7 +154,13 @@ test('Import embeds many chats and logs how far it is, and the first question fi
 	const walks = Array.from({ length: 20 }, (_, n) => `The dog had walk${n}`);
 	const long = chatOf(Array.from({ length: 600 }, (_, n) => `line${n}`));
 	const imported = await run('import', long, ...walks.map((walk) => chatOf([walk])));
-	expect(imported[0]).toEqual({ key: long.user, imported: 600, embedded: 600 });
+	expect(imported[0]).toEqual({
+		key: long.user,
+		imported: 600,
+		embedded: 600,
+		existed: false,
+		nearMatch: null,
+	});
 	expect(n8n.instance.output()).toMatch(/Import has embedded 504 of a conversation's 600 passages/);
 
 	await run('Agent', { user: unique(), person, text: 'Do I need a vet?' });

@@ -21,6 +21,7 @@ import {
 	withoutSources,
 	withSources,
 } from './fact';
+import { translateFacts } from './transfer';
 
 /** A fact's vector is a document of its own. The commit that removes or rewords a fact removes it too. */
 const VECTOR_PREFIX = 'fact-vector:';
@@ -154,6 +155,7 @@ export const Facts: DefinedDocument<Fact[]> = defineDocument<Fact[]>({
 		userMerged: UNAFFECTED,
 	},
 	merge: mergeFacts,
+	transfer: { translate: translateFacts, isPrefixDerived: true },
 	count: (read) => Facts.from(read).length,
 	exported: (read, { scope }) => ({
 		facts: Facts.from(read).map((fact) => plainFact(fact, scope.namespace)),

@@ -18,6 +18,7 @@ import { Transaction } from '../../storage/transaction';
 import { update } from '../../storage/update';
 import { isoOf } from '../../text/time';
 import { authorsAmong, isOwnWords } from '../../users/access';
+import { translateUnread } from './transfer';
 import { expiryUnder, type UnreadTurn } from './unread-turn';
 import { allWords } from './unread-words';
 
@@ -175,6 +176,8 @@ export const Unread: DefinedDocument<UnreadState | undefined> = defineMetadata<
 		conversationLinked: addLinkedTurns,
 	},
 	merge: mergeUnread,
+	// A second import must not list the turns again that have been read since the first.
+	transfer: { translate: translateUnread, join: (own) => own },
 	afterAppend: { run: listAsUnread, failure: 'no facts will be learned from it' },
 	async exported(read, { scope, user }) {
 		const unread = await allWords(scope, user, unreadIn(scope, read).turns);

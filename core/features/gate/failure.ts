@@ -30,6 +30,7 @@ export const Failure: DefinedDocument<FailureState | undefined> = defineMetadata
 	home: 'conversation',
 	directory: OPEN_DIRECTORY,
 	empty: () => undefined,
+	transfer: { afterImport: listAsOpenNow },
 });
 
 function directoryName({ namespace }: StoreScope): string {
@@ -53,6 +54,11 @@ export function listAsOpen(tx: Transaction, scope: Scope): void {
 export function listAsOpenAfterCommit(tx: Transaction, scope: Scope): void {
 	const listed = { storedKey: scope.session.storedKey(), at: Math.round(tx.now) + 1 };
 	tx.afterCommit(() => openConversations(scope).raise([listed]));
+}
+
+export function listAsOpenNow(scope: Scope): Promise<void> {
+	const listed = { storedKey: scope.session.storedKey(), at: Math.round(scope.now()) };
+	return openConversations(scope).raise([listed]);
 }
 
 export function markFailed(tx: Transaction, scope: Scope, messages: Unanswered[] = []): void {

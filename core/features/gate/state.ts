@@ -11,7 +11,7 @@ import { type Reading, update, type Updated } from '../../storage/update';
 import { isoOf } from '../../text/time';
 import { Authors } from '../../users/authors';
 import type { JsonObject } from '../../util/json';
-import { Failure } from './failure';
+import { Failure, listAsOpenNow } from './failure';
 import { storableFields } from './fields';
 import { SEEN_DOCUMENTS } from './seen';
 import { fitsHistory } from './size';
@@ -149,6 +149,8 @@ export const Gate: DefinedDocument<GateState> = defineDocument<GateState>({
 	empty: () => ({ epoch: randomUUID(), burst: [], leases: [], recorded: [] }),
 	upgrade,
 	lifetime: expiresAfter(KEPT_MS),
+	// A second import must not bring back the messages that have been answered since the first.
+	transfer: { join: (own) => own, afterImport: listAsOpenNow },
 	on: {
 		trimmed: UNAFFECTED,
 		edited: UNAFFECTED,

@@ -136,6 +136,7 @@ export const RECALL_INDEX: ConversationKind = {
 	documents: [ManifestDocument, Authors],
 	afterAppend: { run: listUnderAddressee, failure: 'Recall may miss it in other conversations' },
 	prefix: MANIFEST,
+	transfer: 'none',
 	on: {
 		trimmed: removeTrimmed,
 		edited: applyRewrite,
@@ -164,6 +165,7 @@ export const RECALL_COPIES: UserKind = {
 	home: 'user',
 	documents: [],
 	prefix: COPY_PREFIX,
+	transfer: 'none',
 	on: {
 		// A trim follows most saves, and must not cost a round trip to the shelf. See `removeCopiesOnce`.
 		trimmed: UNAFFECTED,

@@ -3,10 +3,11 @@ import { randomUUID } from 'node:crypto';
 
 import type { KeyedKind, KeyPair } from '../../lifecycle/kinds';
 import type { Runtime } from '../../runtime/runtime';
-import type { StoreScope, VariablesPlace } from '../../scope/scope';
+import type { StoreScope } from '../../scope/scope';
 import { withNamespace } from '../../storage/keys';
 import type { VariableOwner, VariableScope, VariableStore } from '../../storage/variables';
 import { isoOf } from '../../text/time';
+import { storesOf, VARIABLES_BACKUP } from './backup';
 import { bagFollowingMerges, FORWARD } from './forwarding';
 import { DEFAULT_IDLE_SECONDS } from './limits';
 import { updateVariables } from './update';
@@ -14,10 +15,6 @@ import { decodeVariable } from './variables';
 
 /** A bot with one conversation for each user may well keep either scope under either key. */
 const BOTH_SCOPES: VariableScope[] = ['conversation', 'user'];
-
-function storesOf(places: VariablesPlace | undefined): VariableStore[] {
-	return [places?.store, places?.otherStore].filter((store) => store !== undefined);
-}
 
 function ownersOf({ variables }: StoreScope, keys: string[], scopes: VariableScope[]) {
 	return [...new Set(variables?.namespaces)].flatMap((namespace) =>
@@ -85,6 +82,7 @@ export const VARIABLES_KIND: KeyedKind = {
 	name: 'variables',
 	home: 'key',
 	documents: [],
+	backup: VARIABLES_BACKUP,
 	erase: { deleted: erasing(['conversation']), userErased: erasing(BOTH_SCOPES) },
 	move: {
 		conversationLinked: moving({ leavesForward: false }),
@@ -100,9 +98,10 @@ export const VARIABLES_KIND: KeyedKind = {
 				.flatMap((byOwner) => byOwner[index] ?? [])
 				.filter(({ name }) => name !== FORWARD)
 				.map(decodeVariable)
-				.map(({ name, value, file, expiresAt }) => ({
+				.map(({ name, type, value, file, expiresAt }) => ({
 					scope: owner.scope,
 					name,
+					type,
 					value,
 					...(file && { base64: file.toString('base64') }),
 					expiresAt: isoOf(expiresAt),

@@ -2,6 +2,7 @@ import type { INode, ISupplyDataFunctions } from 'n8n-workflow';
 
 import type { ManagerEdit } from '../../../core/conversation/chat-history';
 import { asObject } from '../../../core/util/json';
+import { importsExport } from './import-source';
 import { inputItemsOf } from './input-items';
 import { callerOf, type NodeContext } from './internals';
 
@@ -15,6 +16,7 @@ const USER_OPERATIONS: unknown[] = [
 	'exportUser',
 	'mergeUser',
 ];
+const NAMESPACE_OPERATIONS: unknown[] = ['list', 'takeIdle', 'prune', 'exportAll'];
 const LITERAL_KEY_OPERATIONS: unknown[] = ['getUser', 'eraseUser', 'exportUser'];
 
 /**
@@ -83,7 +85,9 @@ export function targetOfCaller(
 	if (type.endsWith('.memoryInbox')) return 'all';
 	if (!type.endsWith('.memoryConversations')) return 'conversation';
 	const { operation, within: raw } = parameters;
-	if (operation === 'list' || operation === 'takeIdle') return 'all';
+	if (NAMESPACE_OPERATIONS.includes(operation)) return 'all';
+	if (operation === 'import' && importsExport(parameters.messages, inputItemsOf(ctx).at(itemIndex)))
+		return 'all';
 	if (USER_OPERATIONS.includes(operation)) return 'user';
 	if (operation !== 'search' || typeof raw !== 'string') return 'conversation';
 	const within = raw.startsWith('=') ? inputItemsOf(ctx).at(itemIndex).evaluate(raw.slice(1)) : raw;
