@@ -1,5 +1,6 @@
 import type { IDataObject } from 'n8n-workflow';
 
+import { ancestorsOf } from './ancestors';
 import { contextWith, isAfterTools, type NodeContext, runningNode } from './internals';
 import { agentBehindTool, contextAtRunStart, mainFlowNode } from './outer-agent';
 
@@ -8,6 +9,8 @@ export interface InputItem {
 	json: IDataObject;
 	/** Takes a template without its leading "=". */
 	evaluate: (template: string) => unknown;
+	/** This item and those that it came from, nearest first, as far as they are certain. */
+	lineage: () => Iterable<IDataObject>;
 	/**
 	 * Only in a tool: the fields that the model's arguments changed, and an evaluator that sees those
 	 * arguments.
@@ -20,8 +23,30 @@ export interface InputItem {
  */
 const FOLLOWS_MAIN_FLOW = /\$node\s*[[.?]|\$items?\s*\(/;
 
+/** Matches a node's item, as in $('Chat').item.json, $('Chat').first().json or $node["Chat"].json. */
+const ITEM_OF_NODE =
+	/\$(?:\(|node\[)\s*(['"`])(.*?)\1\s*[)\]](?:\.(?:item|first\(\)|last\(\)))?\.json\b/g;
+
+/** For Load Previous Session, the Chat Trigger has given no item yet. The request stands in for it. */
+function withRequestAsItem(template: string, trigger: string): string {
+	return template.replace(ITEM_OF_NODE, (whole, _quote, name) =>
+		name === trigger ? '$json' : whole,
+	);
+}
+
+function* lineageIn(view: NodeContext, json: IDataObject, itemIndex: number) {
+	yield json;
+	for (const ancestor of ancestorsOf(view, itemIndex)) {
+		yield ancestor.json;
+		// After a tool call, n8n has forgotten which output of a Switch fed the agent.
+		if (view.getParentNodes(ancestor.node, { connectionType: 'ai_tool' }).length > 0) return;
+	}
+}
+
 function evaluateIn(view: NodeContext, template: string, itemIndex: number): unknown {
 	const { node } = runningNode(view);
+	if (node.type.endsWith('.chatTrigger'))
+		return view.evaluateExpression(withRequestAsItem(template, node.name), itemIndex);
 	const reader = FOLLOWS_MAIN_FLOW.test(template) ? contextWith(view, { node }) : view;
 	return reader.evaluateExpression(template, itemIndex);
 }
@@ -56,7 +81,12 @@ export function inputItemsOf(ctx: NodeContext): {
 		const viewWith = (overrides: object) => (template: string) =>
 			evaluateIn(contextAtRunStart(ctx, outer, overrides), template, outer.itemIndex);
 		const fields = Object.keys(merged).filter((field) => merged[field] !== json[field]);
-		const input = { json, evaluate: viewWith({}), model: { fields, evaluate: viewWith(merged) } };
+		const input = {
+			json,
+			evaluate: viewWith({}),
+			lineage: () => lineageIn(contextAtRunStart(ctx, outer), json, outer.itemIndex),
+			model: { fields, evaluate: viewWith(merged) },
+		};
 		return { count: 1, at: () => input };
 	}
 	return {
@@ -68,6 +98,7 @@ export function inputItemsOf(ctx: NodeContext): {
 			return {
 				json,
 				evaluate: (template) => evaluateIn(view(), template, itemIndex),
+				lineage: () => lineageIn(view(), json, itemIndex),
 			};
 		},
 	};

@@ -95,10 +95,15 @@ export function waitingNodes(ctx: NodeContext): IExecuteData[] {
 	return required(internalsOf(ctx).runExecutionData?.executionData?.nodeExecutionStack);
 }
 
+/** The names of the agents that have the node as a tool. */
+export function agentsWithTool(ctx: NodeContext, tool: string): string[] {
+	const connections = required(internalsOf(ctx).workflow?.connectionsBySourceNode);
+	return (connections[tool]?.ai_tool ?? []).flat().flatMap((target) => target?.node ?? []);
+}
+
 /** Whether the node is wired to an agent as a tool. */
 export function isTool(ctx: NodeContext, node: INode): boolean {
-	const connections = required(internalsOf(ctx).workflow?.connectionsBySourceNode);
-	return connections[node.name]?.ai_tool?.some((targets) => targets?.length) ?? false;
+	return agentsWithTool(ctx, node.name).length > 0;
 }
 
 /** The workflow's other memory nodes that are wired to something. */

@@ -9,7 +9,7 @@ const MAY_WAIT = /(HitlTool|\.toolWorkflow|\.chatTool)$/;
 export function nodesBehind(
 	ctx: NodeContext,
 	name: string,
-	connectionType: 'ai_tool' | 'ai_languageModel' | 'ai_embedding',
+	connectionType: 'ai_tool' | 'ai_languageModel' | 'ai_embedding' | 'ai_memory',
 	depth = -1,
 ): NodeTypeAndVersion[] {
 	const nodes = ctx.getParentNodes(name, { connectionType, depth, includeNodeParameters: true });

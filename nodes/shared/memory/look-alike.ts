@@ -1,4 +1,4 @@
-import type { INode, ISupplyDataFunctions } from 'n8n-workflow';
+import type { ISupplyDataFunctions } from 'n8n-workflow';
 
 import { Facts } from '../../../core/features/facts/document';
 import { userWithKey } from '../../../core/scope/user';
@@ -6,23 +6,12 @@ import type { Store } from '../../../core/storage/contract';
 import { readFrom } from '../../../core/storage/update';
 import { asObject } from '../../../core/util/json';
 import { otherMemories, ownNode } from '../host/internals';
-import { type Address, namespaceFromName } from '../session-key/address';
+import type { Address } from '../session-key/address';
 import { isFixed } from '../session-key/fixed-text';
 import { isLocal, type StoreName } from '../stores/descriptors';
-import {
-	firstNamespaceOf,
-	formerNamespaces,
-	recordedNames,
-	takesNamespaceFromName,
-} from './node-names';
+import { firstNamespaceOf, formerNamespaces, namespaceOf, recordedNames } from './node-names';
 
 const N8N_NODE_NAMES = ['Postgres_Chat_Memory', 'Redis_Chat_Memory'];
-
-function namespaceOf(node: INode, kept: string | undefined): string {
-	if (takesNamespaceFromName(node)) return kept ?? namespaceFromName(node.name);
-	const { namespace } = asObject(node.parameters.options);
-	return typeof namespace === 'string' ? namespace.replace(/^=/, '') : '';
-}
 
 /** Advice on how to continue a conversation that is stored under another namespace or key prefix. */
 async function lookAlikeAdvice(
@@ -51,8 +40,8 @@ async function lookAlikeAdvice(
 	if (found.namespace !== namespace) {
 		steps.push(
 			found.namespace
-				? `set Namespace to "${found.namespace}"`
-				: 'add Namespace and leave it empty',
+				? `set Keep Bots Apart (Namespace) to "${found.namespace}"`
+				: 'add Keep Bots Apart (Namespace) and leave it empty',
 		);
 	}
 	if (steps.length === 0) return undefined;
@@ -70,13 +59,13 @@ async function isKnownIn(store: Store, namespace: string, userKey: string): Prom
  * names.
  */
 async function renamedAdvice(ctx: ISupplyDataFunctions, store: Store, address: Address) {
-	if (!asObject(ownNode(ctx).parameters.options).userKey) return undefined;
+	if (!asObject(ownNode(ctx).parameters.options).userKey && !address.chat) return undefined;
 	// This also records the present name, so it comes before the check for an anonymous visitor.
 	const namespaces = await formerNamespaces(ctx, store);
 	if (address.user === undefined) return undefined;
 	for (const former of namespaces) {
 		if (await isKnownIn(store, former, address.user)) {
-			return `This node was renamed, and this user's earlier conversations and facts are stored under its former name. To use them again, go to Options and set Namespace to "${former}". To stay with the fresh start, set it to "${address.namespace}".`;
+			return `This node was renamed, and this user's earlier conversations and facts are stored under its former name. To use them again, go to Options and set Keep Bots Apart (Namespace) to "${former}". To stay with the fresh start, set it to "${address.namespace}".`;
 		}
 	}
 	return undefined;

@@ -1,4 +1,4 @@
-// Behind a Chat Trigger, a memory's namespace comes from the node's name. A node keeps its ID when it is
+// Under the default Session ID, a memory's namespace comes from the node's name. A node keeps its ID when it is
 // renamed, so the store records which names each of a workflow's memory nodes has had.
 import type { INode } from 'n8n-workflow';
 
@@ -17,6 +17,13 @@ function shelfOf(ctx: NodeContext, store: Store) {
 export function takesNamespaceFromName({ parameters }: INode): boolean {
 	const hasOption = asObject(parameters.options).namespace !== undefined;
 	return !hasOption && parameters.sessionIdType !== 'customKey';
+}
+
+/** A node's namespace as it is typed. `kept` is the one that a store without a server has recorded for it. */
+export function namespaceOf(node: INode, kept: string | undefined): string {
+	if (takesNamespaceFromName(node)) return kept ?? namespaceFromName(node.name);
+	const { namespace } = asObject(node.parameters.options);
+	return typeof namespace === 'string' ? namespace.replace(/^=/, '') : '';
 }
 
 /** A workflow whose JSON was written by hand may have no IDs, or repeat one. */

@@ -12,8 +12,9 @@ export const SERVER_VERSIONS = [1, 1.1, 1.2];
 /** Version 1.3 differs only in its default Storage, so only the buffer nodes have it. */
 export const VERSIONS = [...SERVER_VERSIONS, 1.3];
 
-const withRecall = { show: { recall: [true] } };
-const withFacts = { show: { facts: [true] } };
+// A feature's settings stay while its switch is off, so that switching it on again does not find them deleted.
+const withRecall = { show: { recall: [true, false] } };
+const withFacts = { show: { facts: [true, false] } };
 
 /** A smaller context leaves no room for messages beside the instructions and the answer. */
 export const LEAST_MODEL_CONTEXT = 1024;
@@ -158,9 +159,9 @@ const identityOptions: INodeProperties[] = [
 		type: 'string',
 		default: '',
 		placeholder: 'e.g. {{ $json.customerId }}',
-		hint: 'Who is speaking, in all their conversations',
+		hint: 'Who is speaking. It carries nothing into a new chat without Recall, Learn Facts or the Memory Tool.',
 		description:
-			'Lets Recall and Learn Facts know a person in a new chat. An empty value is an anonymous visitor.',
+			"A person's ID, such as the one from your site's login. An empty value is an anonymous visitor. In a private chat on Telegram, WhatsApp or Slack, it is the sender unless you add this option.",
 	},
 	{
 		displayName: 'User Name',
@@ -179,7 +180,7 @@ const identityOptions: INodeProperties[] = [
 		placeholder: 'e.g. support-bot',
 		hint: 'Memories with the same name here share their conversations and facts. Others do not.',
 		description:
-			"Without this option, a Chat Trigger's conversations are kept under this node's name. On Postgres and Redis, renaming the node then starts them afresh. Empty means no namespace.",
+			"Without this option, the conversations of a Session ID from the trigger are kept under this node's name. On Postgres and Redis, renaming the node then starts them afresh. Empty means no namespace.",
 	},
 	{
 		displayName: 'Share Users With Other Workflows',
@@ -229,7 +230,7 @@ const facts: INodeProperties[] = [
 		name: 'facts',
 		type: 'boolean',
 		default: false,
-		hint: 'Such as a name or an allergy. Add a User Key, and connect a chat model under this node.',
+		hint: 'Such as a name or an allergy. Connect a chat model under this node. A web chat also needs a User Key.',
 		description: 'Whether a model notes lasting facts about the user, for all their conversations',
 	}),
 	{

@@ -4,7 +4,7 @@ import { MAX_SECONDS, type NumberField, wholeNumbers } from '../number-field';
 import { changedIn } from './options';
 
 export const KEY_EXAMPLES =
-	'Telegram: <code>{{ $json.message.from.id }}</code><br>Slack: <code>{{ $json.user }}</code><br>WhatsApp: <code>{{ $json.messages[0].from }}</code><br>Web chat: <code>{{ $json.userId }}</code>';
+	'Telegram: <code>{{ $json.message.from.id }}</code><br>Slack: <code>{{ $json.user }}</code><br>WhatsApp: <code>{{ $json.messages[0].from_user_id }}</code><br>Web chat: <code>{{ $json.userId }}</code>';
 
 const SESSION_KEY_HELP = `Messages with the same key are one conversation.<br>${KEY_EXAMPLES}<br>If the bot is in group chats too, add the chat's ID, or private history will reach the group.`;
 
@@ -16,14 +16,14 @@ export const sessionProperties: INodeProperties[] = [
 		noDataExpression: true,
 		options: [
 			{
-				name: 'Connected Chat Trigger Node',
+				name: 'From the Trigger',
 				value: 'fromInput',
-				description: "One conversation for each of the Chat Trigger's sessions",
+				description: 'For the Chat Trigger, Telegram Trigger, WhatsApp Trigger and Slack Trigger',
 			},
 			{
 				name: 'Define Below',
 				value: 'customKey',
-				description: 'For Telegram, Slack, WhatsApp, webhooks and any other trigger',
+				description: 'For a Webhook and any other trigger',
 			},
 		],
 		default: 'fromInput',

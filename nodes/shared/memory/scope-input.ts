@@ -14,6 +14,8 @@ export interface WiredMemory {
 	backend: Backend;
 	/** The Namespace option. It is empty if the namespace comes from the node's name. */
 	ownNamespace: string;
+	/** What is wrong with how the node that asked is wired. */
+	wiringWarnings: string[];
 	/** Undefined when Learn Facts is off. */
 	factsModel(): FactsModel | undefined;
 }
@@ -56,6 +58,7 @@ export async function openWiredMemory(ctx: NodeContext, itemIndex: number): Prom
 	const wired = wiringOf(await ctx.getInputConnectionData('ai_memory', itemIndex));
 	const observer = observerOf(ctx);
 	if (wired.backend.warning) observer.warn(wired.backend.warning);
+	for (const warning of wired.wiringWarnings) observer.warn(warning);
 	return { ...wired, scope: { ...wired.scope, observer } };
 }
 

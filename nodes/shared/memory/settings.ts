@@ -69,6 +69,7 @@ export function addressSpecOf(
 	const spec: AddressSpec = {
 		label: 'Session Key',
 		needsNoKey: target !== 'conversation',
+		knowsChannels: target !== 'all',
 		ignoresArguments: isMemoryTool(caller),
 	};
 	if (given.key !== undefined) {
@@ -164,7 +165,7 @@ export function readSettings(
 	// A mistake in User Name is only a warning, because a name is not worth failing a reply.
 	const wrongName = fieldNameIn('User Name', typed.userName, itemJson);
 	if (wrongName) warnings.push(asWarning(wrongName));
-	else settings.userName = readUserName(ctx, itemIndex);
+	else settings.userName = readUserName(ctx, itemIndex, address);
 	if (option('recall', false) === true) {
 		core.recall = { tokens: isAnswering ? number('recallTokens') : 0 };
 		settings.recallByMeaning = option('recallByMeaning', false) === true;

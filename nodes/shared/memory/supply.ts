@@ -18,11 +18,13 @@ import { isLocal, STORES } from '../stores/descriptors';
 import { EditorLog } from './editor-log';
 import { embedderOf } from './embeddings';
 import { emptyConversationAdvice } from './look-alike';
+import { FACTS_NEED_USER, toolsNeedUser } from './missing-user';
 import { type RecordUsage, recordUsage } from './model-usage';
 import { pinnedNamespace } from './node-names';
 import { ownModel } from './own-model';
 import { templateWarning } from './prompt-template';
 import { registerWiring } from './scope-input';
+import { checkSecondMemories } from './second-memory';
 import { addressSpecOf, type MemoryKind, type MemorySettings, readSettings } from './settings';
 
 function questionOf({ core, query, agentPrompt }: MemorySettings, log: EditorLog) {
@@ -63,11 +65,13 @@ async function assemble(
 		if (warning) log.warn(warning);
 	const template = core.facts && !settings.recording.isSubAgent && templateWarning(ctx);
 	if (template) log.warn(template);
-	if (core.facts && !spec.user?.raw) {
-		log.warn(
-			'Learn Facts does not know who is speaking, so nothing is learned. Under Options, add User Key.',
-		);
+	const wiringWarnings = await checkSecondMemories(ctx, itemIndex, local && store);
+	// A group on a messaging channel has no user on purpose.
+	if (!spec.user?.raw && (spec.user || !address.chat)) {
+		if (core.facts) log.warn(FACTS_NEED_USER);
+		wiringWarnings.push(...toolsNeedUser(ctx));
 	}
+	for (const warning of wiringWarnings) log.warn(warning);
 
 	const onUsage: RecordUsage = (purpose, tokens) => recordUsage(scope, purpose, tokens);
 	const model = !core.window || core.facts ? ownModel(ctx, !core.window, onUsage) : undefined;
@@ -108,7 +112,8 @@ async function assemble(
 		},
 	});
 	const scope = SessionMemory.scopeOf(memory);
-	log.subject = { scope, keyPrefix: store.prefix ?? '', hasUserKey: spec.user !== undefined };
+	const hasUserKey = spec.user !== undefined || address.chat !== undefined;
+	log.subject = { scope, keyPrefix: store.prefix ?? '', hasUserKey };
 	const ownNamespace =
 		asObject(node.parameters.options).namespace === undefined ? '' : address.namespace;
 	const factsModel = () =>
@@ -120,7 +125,14 @@ async function assemble(
 			instructions:
 				nonBlankText(readSizedParameter(ctx, 'options.factInstructions', itemIndex, '')) ?? '',
 		};
-	registerWiring(memory, { scope, store: kind.store, backend, ownNamespace, factsModel });
+	registerWiring(memory, {
+		scope,
+		store: kind.store,
+		backend,
+		ownNamespace,
+		factsModel,
+		wiringWarnings,
+	});
 	const endRound = await beginAgentRound(ctx, scope, run, settings.recording.readOnly);
 	const closeFunction = () => memory.close().finally(model?.detach).finally(endRound);
 	return { response: memory, closeFunction };

@@ -4,6 +4,7 @@ import type { INode } from 'n8n-workflow';
 import { asObject } from '../../../core/util/json';
 import { asWarning } from '../errors';
 import { strayBraceIn, unevaluatedCodeIn } from '../session-key/fixed-text';
+import { messageFieldWarning } from '../session-key/message-fields';
 
 /**
  * A prompt may contain braces or a "$" on purpose, so only an unmistakable expression counts as a mistake.
@@ -30,5 +31,10 @@ export function typingWarnings({ parameters }: INode): string[] {
 		expressionInPrompt('Fact Instructions', options.factInstructions),
 		expressionInPrompt('Summary Prompt', options.summaryPrompt),
 	];
-	return mistakes.flatMap((mistake) => (mistake ? asWarning(mistake) : []));
+	const warnings = [
+		...mistakes.map((mistake) => mistake && asWarning(mistake)),
+		messageFieldWarning('Session Key', parameters.sessionKey),
+		messageFieldWarning('User Key', options.userKey),
+	];
+	return warnings.filter((warning) => warning !== undefined);
 }

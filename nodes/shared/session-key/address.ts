@@ -1,13 +1,11 @@
-import type { INode } from 'n8n-workflow';
-
 import { MemoryError } from '../../../core/util/errors';
 import { asObject } from '../../../core/util/json';
 import { SIZE_LIMITS, withinLimit } from '../../../core/util/size-limits';
 import { type InputItem, inputItemsOf } from '../host/input-items';
 import { type NodeContext, ownNode, runningNode } from '../host/internals';
 import { isToolTest } from '../host/outer-agent';
-import { fieldsAdvice } from './advice';
 import { isFixed, refuseUnevaluatedCode } from './fixed-text';
+import { type ChannelChat, chatOfItem, defaultKeyAdvice, keyFromTrigger } from './from-trigger';
 import { mentionsModel, refusal, resolveText, type Rules } from './template';
 import { resolveUserKey, type UserKeyRules } from './user-key';
 
@@ -23,12 +21,16 @@ export interface Address {
 	/** The User Key, which identifies a person across conversations. It is missing for an anonymous visitor. */
 	user?: string;
 	userWarning?: string;
+	/** The chat on Telegram, WhatsApp or Slack, if the default Session ID has found one. */
+	chat?: ChannelChat;
 }
 
 export interface AddressSpec {
 	label: string;
-	/** The unevaluated key. It is missing when the Chat Trigger's session ID is used. */
+	/** The unevaluated key. It is missing when the trigger decides. */
 	key?: { raw: unknown };
+	/** The node has the setting Session ID, and its caller works on the conversation or the user of an item. */
+	knowsChannels?: boolean;
 	/**
 	 * The caller's override for the node's own key, which is then not evaluated. The namespace is unchanged.
 	 */
@@ -52,41 +54,41 @@ export function namespaceFromName(name: string): string {
 	return name.replace(/[^\p{L}\p{N}\p{M}_-]|[\uFE0F\u20E3]/gu, (other) => '_'.repeat(other.length));
 }
 
-function chatSessionId(ctx: NodeContext, input: InputItem): string {
-	const given = input.json.sessionId;
-	if ((given ?? '') !== '' || input.model?.fields.includes('sessionId')) {
-		return resolveText('Session ID', SESSION_ID, input);
-	}
-	const trigger = ctx.getChatTrigger();
-	if (!trigger) {
-		throw refusal('Session ID', SESSION_ID, {
-			gave: `${given === '' ? 'empty text' : given === null ? 'null' : 'undefined'}, and the workflow has no Chat Trigger`,
-			fix: `Set Session ID to "Define Below", and enter a Session Key that tells one conversation from another. ${fieldsAdvice(input.json)}`,
-		});
-	}
-	const name = JSON.stringify(trigger.name).replaceAll('}', '\\u007d');
-	return resolveText('Session ID', `={{ $(${name}).first().json.sessionId }}`, input);
-}
-
-function keyIn(ctx: NodeContext, spec: AddressSpec, input: InputItem, rules: Rules): string {
+function keyIn(
+	ctx: NodeContext,
+	spec: AddressSpec,
+	input: InputItem,
+	itemIndex: number,
+	rules: Rules,
+): string {
 	if (spec.needsNoKey) return '';
 	if (spec.callersKey) return resolveText(spec.label, spec.callersKey.raw, input, rules);
 	try {
 		return spec.key
 			? resolveText(spec.label, spec.key.raw, input, rules)
-			: chatSessionId(ctx, input);
+			: keyFromTrigger(ctx, input, itemIndex);
 	} catch (error) {
 		const raw = spec.key?.raw ?? SESSION_ID;
 		const needsInput = !isFixed(raw) && !mentionsModel(raw);
-		if (!needsInput || !isToolTest(ctx)) throw error;
-		throw new MemoryError(
-			`"Execute step" gives this tool no chat message to take its ${spec.label} from`,
-			`The ${spec.label} may well be right. Test the tool through the chat, by asking the agent to use it.`,
-		);
+		if (needsInput && isToolTest(ctx)) {
+			throw new MemoryError(
+				`"Execute step" gives this tool no chat message to take its ${spec.label} from`,
+				`The ${spec.label} may well be right. Test the tool through the chat, by asking the agent to use it.`,
+			);
+		}
+		const advice = spec.key && spec.knowsChannels && defaultKeyAdvice(ctx, itemIndex);
+		if (!advice || !(error instanceof MemoryError)) throw error;
+		throw new MemoryError(error.message, `${advice} ${error.fix}`);
 	}
 }
 
-function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: InputItem): Address {
+function addressIn(
+	ctx: NodeContext,
+	spec: AddressSpec,
+	given: InputItem,
+	itemIndex: number,
+): Address {
+	const node = ownNode(ctx);
 	const input = spec.ignoresArguments ? { ...given, model: undefined } : given;
 	const rules = { nodeUsesModel: mentionsModel(node.parameters) };
 	const setting = (label: string, raw: unknown) => {
@@ -96,18 +98,20 @@ function addressIn(ctx: NodeContext, node: INode, spec: AddressSpec, given: Inpu
 	};
 	const { namespace } = asObject(node.parameters.options);
 	const byDefault = spec.key ? '' : (spec.pinnedNamespace ?? namespaceFromName(node.name));
-	const address = {
-		key: keyIn(ctx, spec, input, rules),
+	const address: Address = {
+		key: keyIn(ctx, spec, input, itemIndex, rules),
 		namespace: namespace === undefined ? byDefault : setting('Namespace', namespace),
 		place: spec.place ? setting(spec.place.label, spec.place.raw) : '',
 	};
-	if (!spec.user) return address;
+	if (spec.knowsChannels && !spec.key && !spec.callersKey)
+		address.chat = chatOfItem(ctx, input, itemIndex);
+	if (!spec.user) return { ...address, user: address.chat?.user?.key };
 	return { ...address, ...resolveUserKey(spec.user.raw, input, { ...rules, ...spec.user }) };
 }
 
 /** The address for a caller that asks for the memory once for each item. */
 export function addressOfItem(ctx: NodeContext, spec: AddressSpec, itemIndex: number): Address {
-	return addressIn(ctx, ownNode(ctx), spec, inputItemsOf(ctx).at(itemIndex));
+	return addressIn(ctx, spec, inputItemsOf(ctx).at(itemIndex), itemIndex);
 }
 
 /** The nodes whose keys were compared across a run's items, so that a tool's later calls skip that. */
@@ -120,16 +124,16 @@ const checkedRuns = new WeakMap<object, Set<string>>();
 export function addressOfRun(ctx: NodeContext, spec: AddressSpec): Address {
 	const node = ownNode(ctx);
 	const inputs = inputItemsOf(ctx);
-	const first = addressIn(ctx, node, spec, inputs.at(0));
+	const first = addressIn(ctx, spec, inputs.at(0), 0);
 	const checked = checkedRuns.get(runningNode(ctx)) ?? new Set();
 	for (let index = 1; index < inputs.count && !checked.has(node.name); index++) {
-		const other = addressIn(ctx, node, spec, inputs.at(index));
+		const other = addressIn(ctx, spec, inputs.at(index), index);
 		const part = (['key', 'namespace', 'place', 'user'] as const).find(
 			(name) => first[name] !== other[name],
 		);
 		if (!part) continue;
 		const { label, raw } = {
-			key: { label: spec.label, raw: spec.key?.raw ?? SESSION_ID },
+			key: { label: spec.key ? spec.label : 'Session ID', raw: spec.key?.raw },
 			namespace: { label: 'Namespace', raw: asObject(node.parameters.options).namespace },
 			place: { label: '', raw: '', ...spec.place },
 			user: { label: 'User Key', raw: spec.user?.raw },

@@ -1,4 +1,5 @@
 import { isObject } from '../../../core/util/json';
+import { belongsToMessage, wordsOfPath } from './message-fields';
 import type { Flaw } from './values';
 
 const MAX_FIELDS = 8;
@@ -15,9 +16,27 @@ const ID_WORD =
 	/^(?:user(?:_?name)?|from|sender|channel|thread(?:_ts)?|session|id)$|phone|e_?mail/i;
 const SECRET = /api|secret|token|auth|private|access/i;
 
+/** These are matched against the words of a field's path. A bare "id" is mostly the message's own. */
+const OWNER_OF_ID =
+	/ (?:from|sender|user|customer|contacts?|author|visitor|member|chat|conversation|session|thread|channel) id$/;
+const SAME_FOR_EVERYONE = / (?:phone number id|display phone number|(?:bot|app|team|instance) id)$/;
+const OF_SOMEONE_ELSE =
+	/ (?:reply to|forward|context|quoted|entities|callback query message from)\b/;
+const OF_ONE_CONVERSATION =
+	/ (?:session|chat|conversation|thread|channel)(?: (?:id|key|ts|uuid))?$/;
+
+export type Subject = 'conversation' | 'user';
+
 function isIdLike(name: string, value: unknown): boolean {
 	const hasValue = typeof value === 'number' || (typeof value === 'string' && value !== '');
 	return hasValue && (ID_ENDING.test(name) || ID_WORD.test(name)) && !SECRET.test(name);
+}
+
+function mayIdentify(path: string, subject: Subject): boolean {
+	const words = wordsOfPath(path);
+	if (path.endsWith('.id') && !OWNER_OF_ID.test(words)) return false;
+	if (subject === 'user' && OF_ONE_CONVERSATION.test(words)) return false;
+	return !belongsToMessage(path) && !SAME_FOR_EVERYONE.test(words) && !OF_SOMEONE_ELSE.test(words);
 }
 
 /** The paths of an item's fields that are named like an ID, nearest first. */
@@ -35,14 +54,18 @@ function idLikeFields(json: unknown): string[] {
 			}
 		}
 	}
-	return found.slice(0, MAX_FIELDS);
+	return found;
 }
 
-export function fieldsAdvice(json: unknown): string {
-	const fields = idLikeFields(json).map((path) => `{{ ${path} }}`);
-	return fields.length > 0
-		? `This item has these ID-like fields: ${fields.join(', ')}.`
-		: "This item has no ID-like field. Take one from the trigger, as in {{ $('Trigger name').first().json.userId }}.";
+const WEB_VISITORS_ID =
+	"In a web chat, the visitor's ID has to come from your site's login. Have the page pass it in the chat widget's metadata, and use {{ $json.metadata.userId }}.";
+
+export function fieldsAdvice(json: unknown, subject: Subject = 'conversation'): string {
+	const paths = idLikeFields(json).filter((path) => mayIdentify(path, subject));
+	const fields = paths.slice(0, MAX_FIELDS).map((path) => `{{ ${path} }}`);
+	if (fields.length > 0) return `The input has these ID-like fields: ${fields.join(', ')}.`;
+	if (subject === 'user' && isObject(json) && 'sessionId' in json) return WEB_VISITORS_ID;
+	return "The input has no ID-like field. Take one from the trigger, as in {{ $('Trigger name').first().json.userId }}.";
 }
 
 /** Each pattern matches the text of one of n8n's expression errors. */

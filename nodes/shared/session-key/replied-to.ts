@@ -1,9 +1,9 @@
 // An agent's output has none of the fields that the keys are made of. So a reply gate reuses the address that
 // this memory had for the agent that its item came through, or else for the incoming gate.
 import { asObject } from '../../../core/util/json';
+import { ancestorsOf } from '../host/ancestors';
 import { isGate, isReplyGate, talksWithUser } from '../host/caller';
 import { callerOf, executionState, isTool, type NodeContext, runIndexOf } from '../host/internals';
-import { ancestorsOf } from '../host/lineage';
 import { leadsToReplyGate } from '../host/wiring';
 import type { Address } from './address';
 
@@ -20,6 +20,8 @@ function nameOf(node: string, runIndex: number, itemIndex?: number): string {
 export function recordAddress(ctx: NodeContext, itemIndex: number, address: Address): void {
 	const caller = callerOf(ctx);
 	const isInMainFlow = isGate(caller) || (talksWithUser(caller) && !isTool(ctx, caller));
+	// One WhatsApp item may hold several chats, so the reply gate asks the channel again.
+	if (isGate(caller) && address.chat) return;
 	if (!isInMainFlow || !leadsToReplyGate(ctx, caller.name)) return;
 	recordedAddresses(ctx)[
 		nameOf(caller.name, runIndexOf(ctx), isGate(caller) ? itemIndex : undefined)

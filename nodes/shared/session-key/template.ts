@@ -2,8 +2,9 @@ import { ExpressionParser } from 'n8n-workflow';
 
 import { MemoryError, messageOf } from '../../../core/util/errors';
 import type { InputItem } from '../host/input-items';
-import { fieldsAdvice, flawOfError } from './advice';
+import { fieldsAdvice, flawOfError, type Subject } from './advice';
 import { isExpression, refuseUnevaluatedCode } from './fixed-text';
+import { REFERENCE } from './message-fields';
 import {
 	absence,
 	type Flaw,
@@ -17,10 +18,6 @@ import {
 
 const FROM_MODEL = /\$fromai|\$tool\b/i;
 
-/** A path into the input, such as $json.user?.name or $('Trigger').first().json['id']. */
-const REFERENCE =
-	/\$\w*(?:\((?:'[^']*'|"[^"]*")?\))?(?:\??\.[\p{L}\p{N}_$]+(?:\(\)|(?![\p{L}\p{N}_$(]))|(?:\?\.)?\[(?:'[^']*'|"[^"]*"|\d+)\])*/gu;
-
 const OPTIONAL_PART = "If this part is meant to be optional, write {{ … ?? '' }}.";
 
 const NO_IDENTIFYING_PART =
@@ -32,7 +29,8 @@ export function mentionsModel(parameters: unknown): boolean {
 
 export function refusal(label: string, shown: unknown, { gave, fix }: Flaw): MemoryError {
 	const expression = isExpression(shown) ? shown.slice(1) : (JSON.stringify(shown) ?? '');
-	return new MemoryError(`${label} ${expression.slice(0, 200)} gave ${gave}`, fix);
+	const subject = expression ? `${label} ${expression.slice(0, 200)}` : label;
+	return new MemoryError(`${subject} gave ${gave}`, fix);
 }
 
 function attempt(evaluate: InputItem['evaluate'], template: string): unknown {
@@ -93,6 +91,8 @@ function check(template: string, input: InputItem): Verdict {
 }
 
 export interface Rules {
+	/** What the value stands for, which decides the fields that an error suggests. */
+	identifies?: Subject;
 	/** Some parameter of the node comes from the model. */
 	nodeUsesModel?: boolean;
 	/** Which cases resolve to empty text without an error: an empty value, or a failing expression as well. */
@@ -144,6 +144,8 @@ export function resolve(
 	if (rules.optional && isBlank(value ?? '')) return { text: '', isUndefined: value === undefined };
 	if (!found) return { text: String(value), parts };
 	if (rules.allowsAbsentPart && found.isAbsence) return { text: '', absent: found };
-	const fix = found.needsField ? `${found.fix} ${fieldsAdvice(input.json)}` : found.fix;
+	const fix = found.needsField
+		? `${found.fix} ${fieldsAdvice(input.json, rules.identifies)}`
+		: found.fix;
 	throw refusal(label, raw, { ...found, fix });
 }

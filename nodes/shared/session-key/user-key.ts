@@ -67,9 +67,12 @@ export interface UserKeyRules extends Rules {
 	label?: string;
 }
 
-function anonymous(cause: string, advice = '') {
+function anonymous(
+	cause: string,
+	advice = 'That is as it should be for someone who is not signed in.',
+) {
 	return {
-		userWarning: `User Key ${cause}, so this visitor is anonymous: nothing is learned, and no other conversation is shared. ${advice}For visitors who are not signed in, have it give null, as {{ $json.userId ?? null }} does.`,
+		userWarning: `User Key ${cause}, so this visitor is anonymous: nothing is learned, and no other conversation is shared. ${advice}`,
 	};
 }
 
@@ -83,12 +86,17 @@ export function resolveUserKey(
 		parts = [text],
 		absent,
 		isUndefined,
-	} = resolve(rules.label ?? 'User Key', raw, input, { ...rules, allowsAbsentPart: true });
-	if (absent) return anonymous(`gave ${absent.gave}`);
+	} = resolve(rules.label ?? 'User Key', raw, input, {
+		...rules,
+		identifies: 'user',
+		allowsAbsentPart: true,
+	});
+	if (absent)
+		return anonymous(`${String(raw).replace(/^=/, '').slice(0, 200)} has a part that is missing`);
 	// A misspelt field evaluates to undefined, and gets a warning. Null and empty text are assumed to be
 	// intended.
 	if (isUndefined && isExpression(raw) && rules.optional === 'ifEmpty') {
-		const advice = `If the user should be known, check the field's name. ${fieldsAdvice(input.json)} `;
+		const advice = `If the user should be known, check the field's name. ${fieldsAdvice(input.json, 'user')}`;
 		return anonymous(`${raw.slice(1, 200)} found nothing`, advice);
 	}
 	if (!text) return {};
@@ -99,6 +107,6 @@ export function resolveUserKey(
 	if (!given.every((part) => String(part).trim() === '0')) return { user: text };
 	return {
 		user: text,
-		userWarning: `User Key gave "${text.slice(0, 60)}". If 0 stands for every visitor who is not signed in, they all share one memory. Have it give nothing for them, as {{ $json.userId || null }} does.`,
+		userWarning: `User Key gave "${text.slice(0, 60)}". If 0 stands for every visitor who is not signed in, they all share one memory. Have it give "guest" for them, as {{ $json.userId || "guest" }} does.`,
 	};
 }

@@ -14,16 +14,16 @@ export interface Flaw {
 }
 
 const MISSING =
-	'The field is missing from this item, and every user for whom that happens would share one memory. Use a field that every item has, or filter such items out.';
+	'The field is missing from this message, and every user for whom that happens would share one memory. Use a field that every message has, or filter such messages out.';
 
 const EMPTY =
-	'The value is empty, and every user for whom that happens would share one memory. Use a field that every item fills, or filter such items out.';
+	'The value is empty, and every user for whom that happens would share one memory. Use a field that every message fills, or filter such messages out.';
 
 const NOT_AN_ID =
 	'That is no ID, and many users would share it. Use a field with text or a number.';
 
 const PUT_TOGETHER =
-	'A missing value or an object was joined into the text, here or in an earlier node, so many users would share it. Use a field that every item has.';
+	'A missing value or an object was joined into the text, here or in an earlier node, so many users would share it. Use a field that every message has.';
 
 const ROUNDED =
 	'Its last digits are already rounded, so several users would share it. Have the source send the ID as text.';
@@ -64,7 +64,7 @@ export function absence(gave: string, fix: string): Flaw {
 
 /** For one {{ … }} of a template, where empty text, booleans and dates are fine beside another part. */
 export function flawOfPart(value: unknown): Flaw | undefined {
-	if (value === null || value === undefined) return absence(String(value), MISSING);
+	if (value === null || value === undefined) return absence('nothing', MISSING);
 	if (isDate(value)) return undefined;
 	if (Array.isArray(value)) return flaw('an array', NOT_AN_ID);
 	if (typeof value === 'object' || typeof value === 'function') return flaw('an object', NOT_AN_ID);
