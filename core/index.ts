@@ -62,6 +62,7 @@ export interface Assembly extends Partial<
 	namespace: string;
 	userKey?: string;
 	userName?: string;
+	route?: Scope['route'];
 	settings: Settings;
 	runtime: Runtime;
 	observer: Observer;
@@ -117,6 +118,7 @@ function scopeOf(assembly: Assembly): Scope {
 		sharesUsers: settings.shareUsers,
 		identifiesUsers: assembly.identifiesUsers,
 		userName: assembly.userName,
+		route: assembly.route,
 		embedder: assembly.embedder,
 		models: assembly.models,
 		user: userKey === undefined ? undefined : userWithKey(store, namespace, userKey),

@@ -12,6 +12,7 @@ import { SeenIds } from './features/gate/seen';
 import { Gate } from './features/gate/state';
 import { ConversationDetails } from './features/hand-off/details';
 import { HandedOff, Pause } from './features/hand-off/pause';
+import { ReplyRoute } from './features/hand-off/route';
 import { ShownUntil } from './features/hand-off/unseen';
 import { RECALL_COPIES, RECALL_INDEX } from './features/recall/lifecycle';
 import { Summary } from './features/summary/document';
@@ -41,6 +42,7 @@ const DOCUMENTS = [
 	Pause,
 	HandedOff,
 	ConversationDetails,
+	ReplyRoute,
 	ShownUntil,
 	InboxReplies,
 	IdleTaken,

@@ -5,6 +5,7 @@ import type { FactsSource } from '../features/facts/source';
 import { unreadIn } from '../features/facts/unread';
 import { chooseFiles, type PassedFiles, type ShownFile } from '../features/files/show';
 import { ConversationDetails } from '../features/hand-off/details';
+import { ReplyRoute } from '../features/hand-off/route';
 import type { Recalled } from '../features/recall';
 import { ManifestDocument } from '../features/recall/stored/segments';
 import { conversationsToSearch } from '../features/recall/user-conversations';
@@ -160,6 +161,7 @@ export async function compose(
 	const documents: AnyDocument[] = user ? [Authors] : [];
 	if (recalls) documents.push(ManifestDocument);
 	if (scope.userName) documents.push(ConversationDetails);
+	if (scope.route) documents.push(ReplyRoute);
 	const givenUserId = user?.id;
 	const [recent, shelf, listed] = await Promise.all([
 		readConversation(scope, composition, { documents, isAskedAgain }),

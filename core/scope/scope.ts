@@ -34,6 +34,15 @@ export interface VariablesPlace {
 	namespaces: string[];
 }
 
+/** The channel that a message came by, and where a reply to it is sent. */
+export interface Route {
+	channel: 'telegram' | 'whatsApp' | 'slack' | 'webChat';
+	/** The Telegram chat, the WhatsApp recipient or the Slack channel. Nothing can be sent to a web chat. */
+	replyTo?: string;
+	/** The Telegram topic or the Slack thread. */
+	replyThread?: string;
+}
+
 /** What a memory works within, apart from any one conversation. */
 export interface StoreScope {
 	store: Store;
@@ -72,12 +81,14 @@ export interface Scope extends StoreScope {
 	session: Session;
 	/** The Session Key, without the namespace. */
 	key: string;
+	/** Set where the memory serves the bot, and the channel is known. */
+	route?: Route;
 }
 
 /** The same memory, on another of its conversations. */
 export function scopeAt(scope: StoreScope, storedKey: string, key?: string): Scope {
 	const session = scope.store.sessionAt(storedKey);
-	return { ...scope, session, key: key ?? keyOf(storedKey, scope.namespace) };
+	return { ...scope, session, key: key ?? keyOf(storedKey, scope.namespace), route: undefined };
 }
 
 export const ACTIVE_DIRECTORY = 'active ';

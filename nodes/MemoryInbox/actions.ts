@@ -2,6 +2,7 @@
 import { recordNow } from '../../core/features/gate/colleague';
 import { recordLapsed } from '../../core/features/gate/unanswered';
 import { setDetails } from '../../core/features/hand-off/details';
+import { ReplyRoute } from '../../core/features/hand-off/route';
 import { pause, resume } from '../../core/features/hand-off/take-over';
 import { positionIn } from '../../core/operations/cursor';
 import { deleteConversation, eraseUser } from '../../core/operations/erase';
@@ -15,8 +16,10 @@ import { deleteFact, setFact } from '../../core/operations/user-facts';
 import { personOf, transcriptOf } from '../../core/operations/view';
 import type { User } from '../../core/scope/user';
 import { FOR_EVER } from '../../core/storage/documents';
+import { readFrom } from '../../core/storage/update';
 import { isoOf } from '../../core/text/time';
 import { asObject } from '../../core/util/json';
+import { replyFields } from '../shared/reply-fields';
 import type { Actions, ReadActions, WriteActions } from './protocol';
 import { type Chat, type InboxRequest, Refusal } from './request';
 
@@ -121,8 +124,9 @@ const WRITE_ACTIONS: Handlers<keyof WriteActions> = {
 		// The take-over comes first, so that the bot cannot speak while the reply is being sent.
 		const holder = pausedUntil && assignee;
 		if (!holder || pausedUntil !== isoOf(FOR_EVER)) await takeOver(chat, holder || author);
+		const route = ReplyRoute.from(await readFrom(chat.scope.session, { documents: [ReplyRoute] }));
 		if (await beginReply(chat.scope, replyId))
-			request.item = { key, text, author, userKey, name, replyId };
+			request.item = { key, text, author, userKey, name, replyId, ...replyFields(route) };
 	},
 
 	async delivery(request) {

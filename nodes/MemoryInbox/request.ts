@@ -6,12 +6,13 @@ import type { User } from '../../core/scope/user';
 import { MemoryError } from '../../core/util/errors';
 import type { JsonObject } from '../../core/util/json';
 import type { WiredMemory } from '../shared/memory/scope-input';
+import type { ReplyFields } from '../shared/reply-fields';
 import { variablesPlaceOf } from '../shared/stores/variables-place';
 
 export const MAX_TEXT_CHARS = 16_000;
 
 /** The item that the trigger outputs for a colleague's reply, which the workflow then sends. */
-export interface ReplyItem {
+export interface ReplyItem extends ReplyFields {
 	key: string;
 	text: string;
 	author: string;

@@ -18,6 +18,7 @@ const SAMPLE: ReplyItem = {
 	text: 'A sample reply',
 	author: 'Support',
 	userKey: null,
+	replyTo: null,
 	name: null,
 	replyId: null,
 };

@@ -247,7 +247,7 @@ test('it keeps paired items, honours Continue On Fail, and names what is missing
 	).toEqual([0, 1, 2]);
 	await expect(run('erase', { user: 'a' })).rejects.toThrow('has no User Key');
 	await expect(run('list', { user: 'a' })).rejects.toThrow(
-		'User Key {{ $json.person }} gave undefined',
+		'User Key {{ $json.person }} gave nothing',
 	);
 
 	const foreign = await n8n.flow(conversations('List', {}), [

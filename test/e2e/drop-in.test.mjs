@@ -79,7 +79,9 @@ describe.each([
 			const namespace = version ? '' : name.replaceAll(' ', '_');
 			const [advice] = logOf(await fresh.execution())[0].warnings;
 			expect(advice).toContain(
-				version ? 'add Namespace and leave it empty' : `set Namespace to "${namespace}"`,
+				version
+					? 'add Keep Bots Apart (Namespace) and leave it empty'
+					: `set Keep Bots Apart (Namespace) to "${namespace}"`,
 			);
 			expect(advice.includes('add Key Prefix and delete the "chat:" in it')).toBe(
 				type === 'redisMemory',

@@ -143,7 +143,7 @@ test('a branch that never reaches the agent stores nothing, and the next message
 
 test.each([
 	[{ messageId: 'm1' }, /every message would count as a duplicate/],
-	[{ messageId: '=wa_{{ $json.missing }}' }, /^Message ID .* gave undefined/],
+	[{ messageId: '=wa_{{ $json.missing }}' }, /^Message ID .* gave nothing/],
 	[{ text: '{{ $json.text }}' }, /^Text .* is plain text/],
 	[{ quietPeriod: '={{ -1 }}' }, /^Quiet Period is -1/],
 	[{ options: { timestamp: 'noon' } }, /^Timestamp "noon" is not a time/],

@@ -125,7 +125,7 @@ test('a buffer node that was renamed before it recorded its name says how to go 
 	await bot.edit(added('Brain', 'windowBufferMemory', { storage: 'file' }));
 	await bot.say('two');
 	expect(await bot.warningsOf('Brain')).toEqual([
-		expect.stringContaining('set Namespace to "Memory"'),
+		expect.stringContaining('set Keep Bots Apart (Namespace) to "Memory"'),
 	]);
 });
 
@@ -140,7 +140,7 @@ test.each(['postgresMemory', 'redisMemory'])(
 		await bot.edit(renamed(memory, 'Brain'));
 		await bot.say('hello', { sessionId: unique(), person });
 		expect(await bot.warningsOf('Brain')).toEqual([
-			expect.stringMatching(/was renamed.*set Namespace to "Memory"/),
+			expect.stringMatching(/was renamed.*\(Namespace\) to "Memory"/),
 		]);
 		await bot.say('hello', { sessionId: unique(), person: unique() });
 		expect(await bot.warningsOf('Brain')).toBeUndefined();

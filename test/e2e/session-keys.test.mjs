@@ -81,7 +81,7 @@ test.each([
 });
 
 test.each([
-	['={{ $json.usr }}', /missing from this item.*ID-like fields: {{ \$json.user }}\.$/],
+	['={{ $json.usr }}', /missing from this message.*ID-like fields: {{ \$json.user }}\.$/],
 	["={{ $json.usr ?? '' }}", /works only beside one that always identifies/],
 	['={{ $json.user. }}', /invalid syntax.*Check its brackets/],
 	["={{ $('Sorce').item.json.user }}", /No node has that name/],
@@ -182,7 +182,9 @@ test("the Chat Trigger's session ID is checked like any key", async () => {
 
 test('without a session ID, the error says what to set', async () => {
 	const bot = await n8n.bot(n8n.memory('windowBufferMemory', { sessionIdType: 'fromInput' }));
-	expect(await bot.fail({ text: 'q' })).toMatch(/no Chat Trigger.*Define Below/);
+	expect(await bot.fail({ text: 'q' })).toMatch(
+		/"Webhook" started this run.*On "Memory", set Session ID to "Define Below"/,
+	);
 });
 
 describe.each([1.9, 2.2, 3.1])('one run of Agent %s with several items', (version) => {

@@ -89,7 +89,7 @@ test("the node's own keys replace the memory's, and an empty one never falls bac
 		{ userKey: 'alice', conversations: ['a'] },
 	]);
 	for (const [operation, item, error] of [
-		['delete', {}, 'The Session Key of "delete" {{ $json.chat }} gave undefined'],
+		['delete', {}, 'The Session Key of "delete" {{ $json.chat }} gave nothing'],
 		['delete', { chat: ' ' }, 'gave empty text'],
 		['undo', {}, 'The Session Key of "undo" "" gave empty text'],
 		['resume', {}, 'over the limit of 1 MB'],

@@ -142,7 +142,7 @@ test('each item has its own key and pairing, and a bad one fails alone', async (
 	expect(jsonOf(out.Set).map(({ user, error }) => user ?? error)).toEqual([
 		a,
 		expect.stringContaining('not a number'),
-		expect.stringContaining('gave undefined'),
+		expect.stringContaining('gave nothing'),
 		expect.stringContaining('Data Table'),
 		b,
 	]);

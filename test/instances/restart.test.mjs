@@ -1,20 +1,18 @@
 import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 
 import { expect, inject, test } from 'vitest';
 
 import { loadExample } from '../../scripts/lib/examples.mjs';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { pack, PACKAGE } from '../../scripts/lib/n8n-install.mjs';
-import { listen, LOOPBACK } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openFile } from '../../scripts/lib/stores.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { embeddingsModel, ourNode } from '../../scripts/lib/workflows.mjs';
 import { bytesIn, closing, unique } from '../support/backends.mjs';
 import { testInstall } from '../support/by-hand.mjs';
+import { startTelegram } from '../support/channels.mjs';
 import { conversations, publishDesk } from '../support/desk.mjs';
 import { questions } from '../support/n8n.mjs';
 import { NO_EDITOR } from '../support/quick-n8n.mjs';
@@ -23,48 +21,13 @@ import { topicVector } from '../support/recall.mjs';
 // The packed file is tested on this n8n, because one of its own would take another start.
 const n8n = testInstall(async (folder) => (await pack(folder)).tarball, NO_EDITOR);
 
-/** A stand-in for the Telegram Bot API. `say` gives the bot's reply. */
-async function startTelegram() {
-	let hook;
-	const sent = [];
-	const server = createServer(async (request, response) => {
-		const body = await json(request).catch(() => ({}));
-		const method = request.url.split('/').at(-1);
-		if (method === 'setWebhook') hook = body;
-		if (method === 'sendMessage') sent.push(body);
-		response
-			.setHeader('content-type', 'application/json')
-			.end(JSON.stringify({ ok: true, result: { url: hook?.url ?? '' } }));
-	});
-	return {
-		baseUrl: `http://${LOOPBACK}:${await listen(server)}`,
-		stop: () => server.close().closeAllConnections(),
-		async say(id, text) {
-			await expect.poll(() => hook).toBeDefined();
-			const headers = { 'x-telegram-bot-api-secret-token': hook.secret_token };
-			await n8n.api.webhook(
-				hook.url.split('/webhook/')[1],
-				{ update_id: 1, message: { from: { id }, chat: { id }, text } },
-				{ headers },
-			);
-			await expect.poll(() => sent).toHaveLength(1);
-			const reply = sent.pop();
-			expect(String(reply.chat_id)).toBe(String(id));
-			return reply.text;
-		},
-	};
-}
-
 test(
 	'Telegram users, summaries and new nodes with no settings outlast a restart of n8n, and in-process sessions do not',
 	{ timeout: 300_000 },
 	async () => {
-		const telegram = closing(await startTelegram());
-		const credential = await n8n.api.credential('telegramApi', {
-			accessToken: 'none',
-			baseUrl: telegram.baseUrl,
-		});
-		await n8n.api.publish(loadExample('telegram-postgres', { ...n8n.credentials, ...credential }));
+		const telegram = closing(await startTelegram(n8n.api));
+		const credentials = { ...n8n.credentials, ...telegram.credential };
+		await n8n.api.publish(loadExample('telegram-postgres', credentials));
 		await telegram.say(1001, 'My name is Alice');
 		await telegram.say(1002, 'My name is Bob');
 

@@ -12,9 +12,15 @@ const link = (node, type) => ({ [type]: [[{ node, type, index: 0 }]] });
  * n8n's own context for the node "Memory", wired to "Agent" behind "Source". With `toolArguments`, it
  * is wired to the agent's sub-agent "Helper", which the engine runs with those from the model.
  */
-export function memoryContext({ parameters, items = [{}], caller = {}, toolArguments }) {
+export function memoryContext({
+	parameters,
+	items = [{}],
+	caller = {},
+	source: trigger,
+	toolArguments,
+}) {
 	const nodes = {
-		Source: { type: 'n8n-nodes-base.noOp' },
+		Source: { type: `n8n-nodes-base.${trigger ?? 'noOp'}` },
 		Agent: { type: `${AI}.agent`, typeVersion: 3.1, ...caller },
 		Helper: { type: `${AI}.agentTool`, typeVersion: 3 },
 		Model: { type: `${AI}.lmChatOpenAi` },

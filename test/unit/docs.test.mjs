@@ -80,6 +80,7 @@ const N8N_LABELS = [
 	...['AI Agent', 'Source for Prompt', 'OpenAI Chat Model', 'If'],
 	...['Make Chat Publicly Available', 'Load Previous Session', 'Add Field', 'Add Option'],
 	...['Telegram', 'Telegram Trigger', 'Trigger On', 'Chat ID'],
+	...['Additional Fields', 'Append n8n Attribution', 'Parse Mode', 'Chat Memory Manager'],
 ];
 
 test.each([

@@ -42,6 +42,19 @@ describe.each(MEMORIES)('$name', (description) => {
 		});
 	});
 
+	test('keeps the settings of a feature that is switched off', () => {
+		const options = {
+			recall: false,
+			recallByMeaning: true,
+			recallTokens: 900,
+			facts: false,
+			factInstructions: 'Note shoe sizes',
+			userTTL: 86_400,
+			modelContextTokens: 2048,
+		};
+		expect(open(description, { options }).kept.options).toEqual(options);
+	});
+
 	test('has no feature on that was not added', () => {
 		expect(open(description, {}).kept.options).toEqual({});
 	});

@@ -45,7 +45,7 @@ test.each([
 });
 
 test.each([
-	[USER, undefined, /gave undefined\. The field is missing/],
+	[USER, undefined, /gave nothing\. The field is missing/],
 	[USER, ' ', /gave empty text\. The value is empty/],
 	[USER, {}, /gave an object\. That is no ID/],
 	[USER, 2 ** 53, /past 2\^53/],
@@ -292,7 +292,7 @@ describe('a caller that asks item by item', () => {
 
 	test('needs one to search a conversation', () => {
 		const caller = conversations({ operation: 'search', within: 'conversation' });
-		expect(refusalOf(() => addressOf(USER, {}, { caller }))).toContain('gave undefined');
+		expect(refusalOf(() => addressOf(USER, {}, { caller }))).toContain('gave nothing');
 	});
 });
 

@@ -1,4 +1,5 @@
 // What the memory and the gate need to know of a messaging service.
+import type { Route } from '../../../core/scope/scope';
 import type { JsonObject } from '../../../core/util/json';
 
 /** One conversation on a channel. */
@@ -34,7 +35,7 @@ export interface ChannelEvent {
 }
 
 export interface Channel {
-	name: 'telegram' | 'whatsApp' | 'slack';
+	name: Route['channel'];
 	/** The type of n8n's trigger node. */
 	trigger: string;
 	eventsIn(item: JsonObject): ChannelEvent[];

@@ -23,6 +23,7 @@ import { type RecordUsage, recordUsage } from './model-usage';
 import { pinnedNamespace } from './node-names';
 import { ownModel } from './own-model';
 import { templateWarning } from './prompt-template';
+import { routeOf } from './route';
 import { registerWiring } from './scope-input';
 import { checkSecondMemories } from './second-memory';
 import { addressSpecOf, type MemoryKind, type MemorySettings, readSettings } from './settings';
@@ -88,6 +89,7 @@ async function assemble(
 		namespace: address.namespace,
 		userKey: address.user,
 		userName: settings.userName,
+		route: routeOf(ctx, address),
 		settings: { ...core, modelContextTokens: contextTokens },
 		runtime,
 		run,
