@@ -43,8 +43,8 @@ test.each([
 	...[
 		['', 'empty text'],
 		[' \t', 'empty text'],
-		[null, 'null'],
-		[undefined, 'undefined'],
+		[null, 'nothing'],
+		[undefined, 'nothing'],
 		[{}, 'an object'],
 		[[1], 'an array'],
 		[true, 'the boolean true'],
@@ -56,7 +56,7 @@ test.each([
 		'in place of a value',
 	]),
 	['={{ $json.user * 1 }}', 'x', 'NaN'],
-	['={{ $JSON.user }}', 'x', 'undefined'],
+	['={{ $JSON.user }}', 'x', 'nothing'],
 	...[
 		[undefined, '"undefined"'],
 		[null, '"null"'],
@@ -64,8 +64,8 @@ test.each([
 		[2 ** 60, 'past 2^53'],
 	].map((row) => [JOINED, ...row]),
 	...[
-		[undefined, 'undefined'],
-		[null, 'null'],
+		[undefined, 'nothing'],
+		[null, 'nothing'],
 		[{}, 'an object'],
 		[2 ** 60, 'past 2^53'],
 		['', 'all its parts are empty'],
