@@ -44,7 +44,7 @@ describe('in one conversation', () => {
 		['I have a violin', 'Where is that from?', 'I bought it in Paris'],
 		['Tengo un violín', '¿De dónde es eso?', 'Lo compré en Paris'],
 	])('a pronoun comes with what it stands for: %s', async (...said) => {
-		await crowd('Paris');
+		await crowd(said[2]);
 		await talk(...said);
 		const view = await bot.ask('bought compré Paris', { recallTokens: 100 });
 		expect(view).toContain(`User: ${said[0]}\nAssistant: ${said[1]}\nUser: ${said[2]}\n`);
@@ -53,7 +53,7 @@ describe('in one conversation', () => {
 	test.each(['Yes', 'No', 'Paris', 'Sounds good', 'Nice', '是的'])(
 		'a question comes with its short answer: %s',
 		async (answer) => {
-			await crowd('hotel');
+			await crowd('hotel near the station');
 			await talk('I am planning a trip for spring', 'Is the hotel near the station?', answer);
 			const view = await bot.ask('hotel station', { recallTokens: 100 });
 			expect(view).toContain(`Assistant: Is the hotel near the station?\nUser: ${answer}\n`);
@@ -137,7 +137,7 @@ describe('a question about a day', () => {
 		expect(await bot.ask('Is invoice 40 due on Tuesday?')).toContain('Invoice 40 is moved');
 	});
 
-	test("the Memory Tool gives the range when its words are not in it", async () => {
+	test('the Memory Tool gives the range when its words are not in it', async () => {
 		await history();
 		const asked = { text: 'decision', from: '2026-03-03', to: '2026-03-03' };
 		expect(linesOf(await searchWithTool(bot.open().scope, undefined, asked, 1500))).toEqual([
@@ -156,7 +156,9 @@ describe('a question about a day', () => {
 		['this morning', ['2026-03-12']],
 	])('on Thursday 12 March, "%s" names %s', (question, days) => {
 		const periods = periodsIn(question, MONDAY + 3 * DAY, 'UTC');
-		expect(periods.map(([from]) => new Date(from * 60_000).toISOString().slice(0, 10))).toEqual(days);
+		expect(periods.map(([from]) => new Date(from * 60_000).toISOString().slice(0, 10))).toEqual(
+			days,
+		);
 	});
 });
 
@@ -168,7 +170,9 @@ describe.each(BACKENDS)("%s: a user's other conversations", (_name, open) => {
 	const colleagueWrites = () =>
 		add({ role: 'operator', author: 'Maya', text: PROMISE }, { userKey: undefined });
 	const found = async (query) =>
-		(await searchConversationsOfUser(bot.open().scope, { query, limit: 5 })).map(({ text }) => text);
+		(await searchConversationsOfUser(bot.open().scope, { query, limit: 5 })).map(
+			({ text }) => text,
+		);
 
 	test('give what was said, and no tool result or note, which Search still finds', async () => {
 		const turn = [human('Can I send it back?'), calls('c'), result('c', 'returns: 30 days')];

@@ -53,7 +53,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			const found = await search('new', 'zebras', {}, PLAIN);
 			expect([found.match(/zebra is \w+/g), found]).toEqual([
 				['zebra is Zed', 'zebra is nine'],
-				expect.stringMatching(/\[\d{4}-\d\d-\d\d, another conversation\].*Today is \d{4}/s),
+				expect.stringMatching(
+					/\[\d{4}-\d\d-\d\d, \w+day, another conversation\].*Today is \w+day, \d{4}/s,
+				),
 			]);
 			await deleteConversation(bot.scope('old'));
 			expect(await bot.bytes()).not.toContain('Zed');

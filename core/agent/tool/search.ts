@@ -6,10 +6,9 @@ import { unreadIn } from '../../features/facts/unread';
 import { embedQuestion, recall } from '../../features/recall';
 import { textOf } from '../../messages/message';
 import type { Scope } from '../../scope/scope';
-import { dayOf } from '../../text/time';
+import { TODAY_TOKENS, todayLine } from '../../view/timestamps';
 import type { Person } from './reach';
 
-const TODAY_TOKENS = 12;
 const FACTS_SHARE = 1 / 4;
 
 export interface SearchArguments {
@@ -36,7 +35,7 @@ export async function search(
 ): Promise<string> {
 	const start = boundOf(from, 'from', scope.timeZone);
 	const end = boundOf(to, 'to', scope.timeZone);
-	const today = `Today is ${dayOf(scope.now(), scope.timeZone)}.`;
+	const today = todayLine({ now: scope.now(), timeZone: scope.timeZone });
 	if (!(start < end))
 		return `Give "from" and "to" as dates such as 2026-03-04, the earlier first. ${today}`;
 	if (!text && !from && !to) return 'Give the words to search for as "text", or a range of dates.';
@@ -59,5 +58,5 @@ export async function search(
 			tokens: forFacts,
 		}));
 	const found = [facts, messages[0] && textOf(messages[0].content)].filter(Boolean).join('\n\n');
-	return `${found || 'Nothing was found. Other words or dates may find more.'}\n\n[${today}]`;
+	return `${found || 'Nothing was found. Other words or dates may find more.'}\n\n${today}`;
 }
