@@ -5,7 +5,6 @@ import { asQuotation, speakerOf } from '../../messages/transcript';
 import type { Scope } from '../../scope/scope';
 import { piecesOf } from '../../text/pieces';
 import { askedTerms, familyOf, termsOf } from '../../text/terms';
-import { dayOf, weekdayOf } from '../../text/time';
 import { type Excerpt, groupsOf } from './passage-groups';
 import type { Hit } from './searching';
 
