@@ -1,10 +1,11 @@
 // Turns one row of an import into a message to store.
 import type { NewMessage } from '../conversation/append';
-import { asArray, asObject, isObject, type JsonObject } from '../util/json';
+import { type AttachedFile, attachedFilesIn, withFiles } from '../messages/attached-files';
 import { MAX_MESSAGE_BYTES } from '../messages/codec';
 import { callsOf, isWordless, textOf } from '../messages/message';
 import { normalize } from '../messages/normalize';
 import { localKey } from '../storage/keys';
+import { asArray, asObject, isObject, type JsonObject } from '../util/json';
 import { readTime } from './dates';
 import { contentOf, isBlank, type Row, unknownContent } from './import-row';
 import { type PlainMessage, recordOf } from './transcript';
@@ -70,6 +71,18 @@ function timeIn(row: Row, timeZone: string): NewMessage['at'] {
 	);
 }
 
+/** Get gives only the files' names. Export User gives their contents too, which are stored before the message. */
+export function exportedFilesIn(files: unknown): AttachedFile[] {
+	return attachedFilesIn(
+		asArray(files).map((file) => {
+			const { name, type, bytes, id, keptUntil, data } = asObject(file);
+			const until = typeof keptUntil === 'string' ? Date.parse(keptUntil) : NaN;
+			const isKept = typeof data === 'string' && !Number.isNaN(until);
+			return { name, type, bytes, kept: isKept ? { id, until } : undefined };
+		}),
+	);
+}
+
 export function readMessage(row: Row, timeZone: string): NewMessage {
 	const role = roleIn(row);
 	const userKey = row.text('userKey');
@@ -79,15 +92,18 @@ export function readMessage(row: Row, timeZone: string): NewMessage {
 	const mark = row.get('mark');
 	const isHidden =
 		row.isTrue('hidden') || asObject(row.get('additional_kwargs')).hideFromUI === true;
-	const record = recordOf({
+	const plain = recordOf({
 		role,
 		author: row.text('author', 'name') ?? null,
 		...textAndCallsIn(row, role),
 		userKey,
 		toolCallId: row.text('toolCallId'),
 		hidden: isHidden || undefined,
+		shownText: row.text('shownText'),
+		delivery: row.get('delivery') === 'uncertain' ? 'uncertain' : undefined,
 		mark: mark === 'subAgent' || mark === 'interrupted' ? mark : undefined,
 	});
+	const record = withFiles(plain, exportedFilesIn(row.get('files')));
 	if (Buffer.byteLength(JSON.stringify(record)) > MAX_MESSAGE_BYTES)
 		throw row.unreadable('is over the limit of 10 MB', 'Shorten it, or leave it out.');
 	return {

@@ -290,6 +290,18 @@ describe.each(PAIRS)('from %s to %s', (_from, _to, openSource, openTarget) => {
 		expect((await exportUser(target.scope(), target.user('ann'))).executionIds).toEqual([]);
 	});
 
+	test("Export User's output brings its files, and what became of its replies", async () => {
+		const keptUntil = new Date(Date.now() + HOUR * 1000).toISOString();
+		const file = { name: 'a.png', type: 'image/png', bytes: 3, id: 'x', keptUntil, data: 'AP8H' };
+		const messages = [
+			{ role: 'user', text: 'look', files: [file] },
+			{ role: 'assistant', text: '{}', shownText: 'Nice', delivery: 'uncertain' },
+		];
+		const conversations = [{ key: 'chat', messages }];
+		await importUserExport(target.scope(), { userKey: 'ann', mergedKeys: [], conversations });
+		expect(await exportUser(target.scope(), target.user('ann'))).toMatchObject({ conversations });
+	});
+
 	test("Export User's output is imported once", async () => {
 		await fill();
 		await setSummary(source.scope('old'), 'She has a zebra');

@@ -136,7 +136,12 @@ class Selection {
 	}
 }
 
-async function choose(scope: Scope, hits: Hit[], question: string, room: number): Promise<Excerpt[]> {
+async function choose(
+	scope: Scope,
+	hits: Hit[],
+	question: string,
+	room: number,
+): Promise<Excerpt[]> {
 	const selection = new Selection(room);
 	let skipped = 0;
 	for (const group of groupsOf(scope, hits)) {

@@ -1,5 +1,8 @@
 // Imports the output of Export User. That is written for a person to read and has no IDs of messages,
 // so a conversation that already has something of the user is passed over.
+import { randomUUID } from 'node:crypto';
+
+import { listUnder } from '../../conversation/turn-start';
 import { Facts, storeFacts } from '../../features/facts/document';
 import {
 	asFactText,
@@ -8,6 +11,7 @@ import {
 	newFactId,
 	type Source,
 } from '../../features/facts/fact';
+import { documentNameOf, KeptFiles } from '../../features/files/stored';
 import { setDetails } from '../../features/hand-off/details';
 import { pause } from '../../features/hand-off/take-over';
 import { VARIABLES_KIND } from '../../features/variables/lifecycle';
@@ -23,6 +27,7 @@ import { followMerge } from '../../users/merged-keys';
 import { groupBy, pacedMap } from '../../util/batches';
 import { asArray, asObject, type JsonObject } from '../../util/json';
 import { type ImportOptions, readImport, storeImport } from '../import';
+import { exportedFilesIn } from '../import-message';
 import { refusal } from '../import-row';
 import { mergeUser } from '../merge';
 
@@ -109,6 +114,31 @@ async function restoreDetails(scope: Scope, { details, pausedUntil }: JsonObject
 	if (until > scope.now()) await pause(scope, until >= FOR_EVER ? 0 : (until - scope.now()) / 1000);
 }
 
+/** One commit for each, because a file may have megabytes. */
+async function restoreFiles({ session, now }: Scope, user: User, messages: unknown): Promise<void> {
+	for (const given of asArray(messages).flatMap((message) => asArray(asObject(message).files))) {
+		const kept = exportedFilesIn([given])[0]?.kept;
+		if (!kept || kept.until <= now()) continue;
+		const { id, until } = kept;
+		const value = Buffer.from(String(asObject(given).data), 'base64');
+		await update(session, { documents: [KeptFiles] }, (tx) => {
+			if (tx.get(KeptFiles).some((file) => file.id === id)) return;
+			tx.edit(KeptFiles).push({ id, until, bytes: value.length, user: user.id });
+			tx.setRaw(documentNameOf(id), { value, version: randomUUID(), expiresAt: until });
+		});
+	}
+}
+
+/** The files' contents do not count towards the size of a conversation's messages. */
+function withoutFileContents(message: unknown): unknown {
+	const { files } = asObject(message);
+	if (!Array.isArray(files)) return message;
+	const emptied = files
+		.map(asObject)
+		.map((file) => ('data' in file ? { ...file, data: '' } : file));
+	return { ...asObject(message), files: emptied };
+}
+
 export async function importUserExport(
 	within: StoreScope,
 	given: JsonObject,
@@ -127,7 +157,7 @@ export async function importUserExport(
 				const { text, at } = asObject(said);
 				return { role: 'user', text, at };
 			});
-			const messages = [...asArray(fields.messages), ...waiting];
+			const messages = [...asArray(fields.messages).map(withoutFileContents), ...waiting];
 			return { own, fields, read: await readImport({ messages, summary: fields.summary }, own) };
 		},
 	);
@@ -140,7 +170,9 @@ export async function importUserExport(
 			continue;
 		}
 		// The messages come last, because they are what shows a second run that the conversation is done.
+		await listUnder(own, [user.id], 0);
 		await restoreDetails(own, fields);
+		await restoreFiles(own, user, fields.messages);
 		counts.imported += await storeImport(own, read, options);
 		counts.conversations++;
 	}
