@@ -57,6 +57,7 @@ const holders = new Set<string>();
 function adopt(held: Held, execution: string): void {
 	if (held.execution !== undefined && held.execution !== execution) {
 		held.isGivenUp = false;
+		held.ticket.retryOf = [...(held.ticket.retryOf ?? []), held.execution];
 		if (held.ticket.wasInterrupted) held.ticket.isAnswered = undefined;
 	}
 	held.execution = execution;

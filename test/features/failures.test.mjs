@@ -61,6 +61,21 @@ describe.each(BACKENDS)('failures on %s', (_name, open) => {
 			expect(await c.retry(run).think()).toEqual(['Hi', 'Hello']);
 		});
 
+		test.each([
+			['nobody', () => {}, 'ready'],
+			['a colleague', (c) => c.colleague('Hello'), 'paused'],
+		])(
+			"after the agent's hand-off, when %s has answered, a Retry's reply is as it should be",
+			async (_who, act, exit) => {
+				const c = chat();
+				const run = await c.thinking('A person, please');
+				await pause(run.scope, 0);
+				await fail(run);
+				await act(c);
+				expect((await answer(c.retry(run), 'A person, please', 'One moment')).exit).toBe(exit);
+			},
+		);
+
 		test('a redelivery is answered once', async () => {
 			const c = chat();
 			await fail(await c.thinking('Help', ID));

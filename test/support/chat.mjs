@@ -49,7 +49,10 @@ export function openChat(store, settings = {}) {
 		key,
 		execution,
 		/** n8n's Retry is another execution, with a copy of the failed one's tickets. */
-		retry: (failed) => execution(structuredClone(failed.bursts)),
+		retry: ({ bursts, scope }) =>
+			execution(
+				bursts.map((ticket) => ({ ...structuredClone(ticket), retryOf: [scope.execution] })),
+			),
 		scope: execution().scope,
 		/** A message that has left the gate, in an execution of its own. */
 		async write(text, rest) {

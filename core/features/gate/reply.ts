@@ -4,7 +4,7 @@ import { withdrawReply } from '../../conversation/edit';
 import { RECENT_ENTRIES } from '../../conversation/recent';
 import { isIntactSince } from '../../conversation/turn-start';
 import { removeWaitingRun, WaitingRuns } from '../../conversation/waiting-runs';
-import { DELIVERY, isUncertain, type Message, textOf } from '../../messages/message';
+import { DELIVERY, isUncertain, kindOf, type Message, textOf } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { Transaction } from '../../storage/transaction';
@@ -68,17 +68,25 @@ async function wasErased(tx: Transaction, scope: Scope, ticket: Ticket): Promise
 	return !(await isIntactSince(scope, [start], tx.read));
 }
 
-function verdictOn(
-	tx: Transaction,
-	{ execution }: Scope,
-	{ tickets, sendsSuperseded }: Reply,
-): Verdict {
+/** A Retry takes over the hand-off of its failed execution, unless a colleague has answered since. */
+function isPausedBySelf(tx: Transaction, { execution }: Scope, tickets: Ticket[]): boolean {
+	const pause = tx.get(Pause);
+	const pausedBy = pause?.execution;
+	if (!pause || pausedBy === undefined) return false;
+	if (pausedBy === execution) return true;
+	const hasColleagueAnswered = tx.read.entries.some(
+		({ message, at = 0 }) => message && kindOf(message) === 'operator' && at >= pause.since,
+	);
+	return !hasColleagueAnswered && tickets.some(({ retryOf }) => retryOf?.includes(pausedBy));
+}
+
+function verdictOn(tx: Transaction, scope: Scope, { tickets, sendsSuperseded }: Reply): Verdict {
 	const state = tx.get(Gate);
 	const pause = tx.get(Pause);
 	const isTakenOver = state.leases.some(
 		(lease) => lease.isTakenOver && tickets.some(({ token }) => token === lease.token),
 	);
-	const isOwnPause = execution !== undefined && pause?.execution === execution;
+	const isOwnPause = isPausedBySelf(tx, scope, tickets);
 	if (isTakenOver || (pause && !isOwnPause)) return { exit: 'paused', until: pause?.until };
 	// After the agent's own hand-off, no later run would answer in this one's place.
 	const mustGo =

@@ -23,6 +23,8 @@ export interface Ticket {
 	isAnswered?: true;
 	/** The execution that stored it. A Retry is another execution with the same ticket. */
 	answeredIn?: string;
+	/** The failed executions that had it before this Retry. */
+	retryOf?: string[];
 	/** The stored turn has tool calls and no reply, so a Retry answers it again. */
 	wasInterrupted?: boolean;
 	/** Its turn was refused, because the conversation or one of its writers had been erased. */
