@@ -76,6 +76,20 @@ describe.each(BACKENDS)('failures on %s', (_name, open) => {
 			},
 		);
 
+		test.each([
+			['is answered', () => {}, ['user: Help', 'assistant: Here']],
+			['brings no erased user back', (c) => eraseUser(c.scope, c.scope.user), []],
+		])('a Retry two days later %s', async (_what, meanwhile, history) => {
+			const c = chat();
+			const run = await c.thinking('Help');
+			await fail(run);
+			await meanwhile(c);
+			await backend.age(2 * 86_400);
+			const { exit } = await answer(c.retry(run), 'Help', 'Here');
+			expect(exit).toBe(history.length > 0 ? 'ready' : 'skipped');
+			expect(await c.history()).toEqual(history);
+		});
+
 		test('a redelivery is answered once', async () => {
 			const c = chat();
 			await fail(await c.thinking('Help', ID));

@@ -13,7 +13,9 @@ import { KIND } from '../../messages/message';
 import { inPlaceOf, type ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
 import { firstPage } from '../../storage/paging';
+import { MARKS_LAST_MS } from '../../storage/rules';
 import { Transaction } from '../../storage/transaction';
+import { Authors } from '../../users/authors';
 import { asObject } from '../../util/json';
 import { KeptFiles } from '../files/stored';
 import { clearFailure, markFailed } from './failure';
@@ -24,6 +26,7 @@ import {
 	attributedMessages,
 	gateTokenOf,
 	joinedText,
+	startOf,
 	type Ticket,
 	unrecorded,
 	uploadsIn,
@@ -105,6 +108,26 @@ async function replaceWithQuestion(
 	});
 }
 
+/**
+ * A store forgets an erasure after a day, so it refuses older turns. A Retry may come later than that. That
+ * the conversation still knows the burst and its writers shows that none of them was erased.
+ */
+function isStillKnown(tx: Transaction, ticket: Ticket): boolean {
+	const { recorded, leases } = tx.get(Gate);
+	const lease = leases.find(({ token }) => token === ticket.token);
+	const known = [...(lease?.users ?? []), ...(tx.get(Authors)?.ids ?? [])];
+	return (
+		ticket.retryOf !== undefined &&
+		(lease !== undefined || recorded.includes(ticket.token)) &&
+		startOf(ticket).users.every(({ id }) => known.includes(id))
+	);
+}
+
+/** After a long wait, a turn is also refused if its conversation has merely expired. Its reply still goes out. */
+function mayHaveExpired({ retention, now }: Scope, { at = now() }: Ticket): boolean {
+	return retention.ttlSeconds > 0 && now() - at >= MARKS_LAST_MS;
+}
+
 export interface Answer {
 	tickets: Ticket[];
 	turn: MessageRecord[];
@@ -124,6 +147,9 @@ export async function appendAnswer(
 	const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
 	const wasInterrupted = asObject(turn.at(-1)?.additional_kwargs)[KIND] === 'interrupted';
 	const store = async (tx: Transaction) => {
+		const starts = tickets.every((ticket) => isStillKnown(tx, ticket))
+			? options.starts?.map(({ generation, users }) => ({ generation, users }))
+			: options.starts;
 		const state = tx.edit(Gate);
 		const missing = tickets.flatMap((ticket) =>
 			unrecorded(state, ticket, attributedMessages(scope, ticket)),
@@ -139,14 +165,14 @@ export async function appendAnswer(
 			clearFailure(tx);
 		}
 		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt), tx);
-		await appendIn(tx, scope, stored, options);
+		await appendIn(tx, scope, stored, { ...options, starts });
 		return { stored, missing };
 	};
 	const { result } = await inTurn(scope, () =>
 		updateGate(scope, { documents: [KeptFiles], entries: NEWEST_ENTRY }, store),
 	);
 	if (!result) {
-		for (const ticket of tickets) ticket.isErased = true;
+		for (const ticket of tickets) if (!mayHaveExpired(scope, ticket)) ticket.isErased = true;
 		return undefined;
 	}
 
