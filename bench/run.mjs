@@ -29,6 +29,7 @@ const PARTS = [
 	'event-loop',
 	'erase',
 	'gate',
+	'queue',
 	'errors',
 ];
 const MANUAL = join(ROOT, 'docs', 'performance.md');

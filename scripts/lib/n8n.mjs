@@ -66,8 +66,8 @@ export async function startN8n({ env = {}, install = installLikeThePanel } = {})
 			await main.stop();
 			await startMain();
 		},
-		async startWorker() {
-			const worker = await launch('worker');
+		async startWorker(workersEnv) {
+			const worker = await launch('worker', workersEnv);
 			workers.push(worker);
 			const isReady = () => worker.output().includes('worker is now ready');
 			await waitFor('an n8n worker', isReady, { program: worker, timeoutMs: 180_000 });

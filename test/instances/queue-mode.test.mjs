@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, inject, test } from 'vitest';
 
 import { waitFor } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
-import { ourNode } from '../../scripts/lib/workflows.mjs';
+import { baseNode, ourNode } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { botWithCheckpoints, startCheckpoint } from '../support/checkpoints.mjs';
 import { gatedBot } from '../support/gate.mjs';
@@ -240,4 +240,21 @@ describe('a worker that is killed', () => {
 			expect(lines(request).includes('assistant: Re: doomed')).toBe(wasAnswered);
 		}
 	});
+});
+
+test('a message that sat in the queue gets a warning, and a shorter Quiet Period', async () => {
+	const memory = n8n.memory('redisMemory');
+	const agent = baseNode('Answer', 'noOp', 1);
+	const bot = await gatedBot(n8n, memory, { gate: { quietPeriod: 8 }, agent });
+	// The two workers have 20 slots.
+	await Promise.all(Array.from({ length: 21 }, () => bot.send({ user: unique(), text: 'hi' })));
+	const saved = await waitFor('the executions to be saved', async () => {
+		const executions = await n8n.api.executions(bot.id);
+		return executions.every(({ status }) => status === 'success') && executions;
+	});
+	const executions = await Promise.all(saved.map(({ id }) => n8n.api.execution(id)));
+	const runs = executions.map(({ runData }) => runData.Gate[0]);
+	const [last] = runs.toSorted((a, b) => b.startTime - a.startTime);
+	expect(last.hints[0].message).toMatch(/in n8n's queue.*--concurrency=\d+/);
+	expect(last.executionTime).toBeLessThan(8000);
 });
