@@ -29,16 +29,18 @@ async function persistFile(
 	return await ctx.helpers.prepareBinaryData(bytes, file.fileName, file.mimeType);
 }
 
-/** Collects an item's binary data, and any large base64 files in its fields. */
+/** Collects an item's binary data, and if asked to, any large base64 files in its fields. */
 export async function collectFiles(
 	ctx: IExecuteFunctions,
 	itemIndex: number,
 	item: INodeExecutionData,
+	takesInlineMedia: boolean,
 ) {
 	const files: IBinaryKeyData = {};
 	for (const [name, file] of Object.entries(item.binary ?? {}))
 		files[name] = await persistFile(ctx, itemIndex, name, file);
-	for (const [index, encoded] of largeMediaIn(item.json).entries()) {
+	const inline = takesInlineMedia ? largeMediaIn(item.json) : [];
+	for (const [index, encoded] of inline.entries()) {
 		const bytes = Buffer.from(encoded.slice(encoded.indexOf(',') + 1), 'base64');
 		files[`inline${index || ''}`] = await ctx.helpers.prepareBinaryData(bytes);
 	}

@@ -20,6 +20,7 @@ import {
 	refuseUnevaluatedCode,
 } from '../shared/session-key/fixed-text';
 import { resolveText } from '../shared/session-key/template';
+import type { Part } from './channel';
 import { burstFiles, collectFiles } from './files';
 import { MAX_WAIT_SECONDS, TAKE_OVER_SECONDS } from './properties';
 
@@ -60,16 +61,16 @@ function messageIdOf(ctx: IExecuteFunctions, itemIndex: number): string | undefi
  * Identifies an item across Retry On Fail and n8n's Retry. Both run the node again under the same run index,
  * and with the state that it had.
  */
-function tokenOf(ctx: IExecuteFunctions, itemIndex: number): string {
+function tokenOf(ctx: IExecuteFunctions, { itemIndex, partIndex }: Part): string {
 	const state = executionState(ctx);
 	const prefix = typeof state.tokenPrefix === 'string' ? state.tokenPrefix : randomUUID();
 	state.tokenPrefix = prefix;
-	return `${prefix}.${runIndexOf(ctx)}.${itemIndex}`;
+	return `${prefix}.${runIndexOf(ctx)}.${itemIndex}.${partIndex}`;
 }
 
-/** The Attachment option's label, such as "photo", reduced to one short line. */
-function attachmentOf(ctx: IExecuteFunctions, itemIndex: number): string | undefined {
-	const given = readSizedParameter(ctx, 'options.attachment', itemIndex, '');
+/** A label such as "photo", reduced to one short line. */
+function attachmentOf(ctx: IExecuteFunctions, { itemIndex, event }: Part): string | undefined {
+	const given = readSizedParameter(ctx, 'options.attachment', itemIndex, event?.attachment ?? '');
 	if (!given) return undefined;
 	if (typeof given !== 'string') return 'attachment';
 	return (
@@ -91,26 +92,33 @@ export function textOf(ctx: IExecuteFunctions, itemIndex: number): string | unde
 	return nonBlankText(readSizedParameter(ctx, 'text', itemIndex, ''));
 }
 
-/** Returns undefined for an item that holds no message. */
+/** Stands for the words of a message that is only a file. */
+function kindOfFile({ binary = {} }: INodeExecutionData): string | undefined {
+	const [file] = Object.values(binary);
+	return file && (/^(?:image|audio|video)(?=\/)/.exec(file.mimeType)?.[0] ?? 'file');
+}
+
+/** Returns undefined for a part that holds no message. */
 export async function readIncoming(
 	ctx: IExecuteFunctions,
-	itemIndex: number,
+	part: Part,
 ): Promise<Incoming | undefined> {
-	const words = textOf(ctx, itemIndex);
-	const attachment = attachmentOf(ctx, itemIndex);
+	const { itemIndex, item, event } = part;
+	const words = textOf(ctx, itemIndex) ?? event?.text;
+	const attachment = attachmentOf(ctx, part) ?? (words ? undefined : kindOfFile(item));
 	const lines = [attachment && escapeNotices(`[${attachment}]`), words].filter(Boolean);
-	const item = ctx.getInputData()[itemIndex];
-	if (!item || lines.length === 0) return undefined;
-	const takesFiles = 'attachment' in asObject(ctx.getNode().parameters.options);
+	if (lines.length === 0) return undefined;
+	const takesInlineMedia = 'attachment' in asObject(ctx.getNode().parameters.options);
+	const timestamp = readSizedParameter(ctx, 'options.timestamp', itemIndex, event?.sentAt ?? '');
 	return {
-		token: tokenOf(ctx, itemIndex),
+		token: tokenOf(ctx, part),
 		text: lines.join('\n'),
-		messageId: messageIdOf(ctx, itemIndex),
-		sentAt: sentAtOf(readSizedParameter(ctx, 'options.timestamp', itemIndex, '')),
+		messageId: messageIdOf(ctx, itemIndex) ?? event?.id,
+		sentAt: sentAtOf(timestamp),
 		fields: item.json,
 		attachment,
 		uploads: await uploadsOf(ctx, item),
-		files: takesFiles ? await collectFiles(ctx, itemIndex, item) : undefined,
+		files: await collectFiles(ctx, itemIndex, item, takesInlineMedia),
 	};
 }
 

@@ -4,6 +4,7 @@ import { MAX_SECONDS } from '../shared/number-field';
 
 export const MAX_WAIT_SECONDS = 300;
 
+export const DEFAULT_TEXT = '={{ $json.chatInput }}';
 export const TAKE_OVER_SECONDS = 3600;
 export const PAUSED_MESSAGE = 'A colleague will answer you here.';
 
@@ -60,8 +61,9 @@ export const properties: INodeProperties[] = [
 		displayName: 'Text',
 		name: 'text',
 		type: 'string',
-		default: '={{ $json.chatInput }}',
+		default: DEFAULT_TEXT,
 		required: true,
+		hint: 'Leave it as it is behind a Chat, Telegram, WhatsApp or Slack Trigger',
 		description:
 			'What the user wrote. An item without text, such as a delivery report, is skipped.',
 		displayOptions: INCOMING,
@@ -81,9 +83,9 @@ export const properties: INodeProperties[] = [
 		name: 'messageId',
 		type: 'string',
 		default: '',
-		placeholder: 'e.g. {{ $json.message.message_id }}',
+		placeholder: 'e.g. {{ $json.body.messageId }}',
 		description:
-			"The platform's ID for the message. One that this conversation has had in the last 24 hours is skipped, or with a new text counts as an edit.",
+			"The platform's ID for the message. One that this conversation has had in the last 24 hours is skipped, or with a new text counts as an edit. Behind a Telegram, WhatsApp or Slack Trigger it can stay empty.",
 		displayOptions: INCOMING,
 	},
 	{
@@ -140,7 +142,7 @@ export const properties: INodeProperties[] = [
 				default: '',
 				placeholder: "e.g. {{ $json.message.photo ? 'photo' : '' }}",
 				description:
-					'A word for what came with the message, or nothing. Such a message passes without text too, and its files leave with the burst.',
+					'A word for what came with the message, or nothing. Such a message passes without text too. It is not needed for files that n8n has as binary data.',
 			},
 			{
 				displayName: 'From Business',

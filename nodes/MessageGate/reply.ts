@@ -15,8 +15,10 @@ import { hasHandOffs, takeHandOff } from '../shared/host/memory-tool';
 import { answersChatWindow, leadsToAgent } from '../shared/host/wiring';
 import { openWiredScope } from '../shared/memory/scope-input';
 import { readSizedParameter } from '../shared/parameters';
+import { replyFields } from '../shared/reply-fields';
 import { Exits } from './exits';
 import { textOf } from './message';
+import { warnOfWaitingWebhook } from './mistakes';
 import {
 	hasLostWindow,
 	NO_REPLY_TEXT,
@@ -82,7 +84,11 @@ async function passConversationReply(
 			// The chat window shows `output`, which may hold more than the gate's Text.
 			const shown = answersChatWindow(ctx) && { output: [...lead, text].join('\n\n') };
 			const isReplaced = lead.length > 0 || isLastNode(ctx);
-			exits.add('ready', index, item, { ...(isReplaced && shown), handedOff });
+			exits.add('ready', index, item, {
+				...(isReplaced && shown),
+				...replyFields(scope.route),
+				handedOff,
+			});
 		}
 		return;
 	}
@@ -90,7 +96,9 @@ async function passConversationReply(
 		verdict.exit === 'paused' ? await takePausedOutput(ctx, first, scope) : NO_REPLY_TEXT;
 	await stream(ctx, first, output);
 	const fields =
-		verdict.exit === 'paused' ? { pausedUntil: isoOf(verdict.until) } : { reason: verdict.reason };
+		verdict.exit === 'paused'
+			? { pausedUntil: isoOf(verdict.until), ...replyFields(scope.route) }
+			: { reason: verdict.reason };
 	for (const { index, item } of parts)
 		exits.add(verdict.exit, index, item, { ...fields, output, handedOff });
 }
@@ -108,6 +116,7 @@ async function handOffWithoutReply(ctx: IExecuteFunctions, itemIndex: number) {
 
 export async function passReplies(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 	const exits = new Exits();
+	warnOfWaitingWebhook(ctx);
 	const replies = new Map<string, { scope: Scope; parts: [Part, ...Part[]] }>();
 	for (const [index, item] of ctx.getInputData().entries()) {
 		try {

@@ -14,6 +14,7 @@ import type { Session } from '../../core/storage/contract';
 import { keyDigest } from '../../core/storage/keys';
 import { messageOf } from '../../core/util/errors';
 import { asArray } from '../../core/util/json';
+import { checkPromptHasBurst } from './burst-prompt';
 import { storeAtEnd } from './execution-end';
 import { talksWithUser } from './host/caller';
 import { callerOf, executionState, isTool, type NodeContext } from './host/internals';
@@ -184,6 +185,7 @@ export async function beginAgentRound(
 	const parent = parentExecutionOf(ctx);
 	if (parent && holders.has(holderOf(parent, scope.session))) await joinLeasesOf(scope, parent);
 	const own = burstsFor(ctx, scope.session);
+	if (!run.isResumed && !readOnly) checkPromptHasBurst(ctx, scope, own);
 	for (const ticket of own) {
 		const lease = trackLease(ctx, scope, ticket);
 		if (!readOnly && !lease.hasBegun) {

@@ -9,6 +9,8 @@ const CREDENTIAL_OF = {
 	memoryVariables: 'postgres',
 	memoryInbox: 'httpBasicAuth',
 	redisMemory: 'redis',
+	slack: 'slackApi',
+	slackTrigger: 'slackApi',
 	telegram: 'telegramApi',
 	telegramTrigger: 'telegramApi',
 };

@@ -1,10 +1,10 @@
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
 import { chatPath, loadExample } from '../../scripts/lib/examples.mjs';
+import { sql } from '../../scripts/lib/servers.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
 import { ourNode } from '../../scripts/lib/workflows.mjs';
-import { redisCommand } from '../support/hosting.mjs';
-import { lines, questions, useN8n } from '../support/n8n.mjs';
+import { questions, useN8n } from '../support/n8n.mjs';
 
 const n8n = useN8n();
 
@@ -46,26 +46,6 @@ test('a long support chat with a summary', async () => {
 	expect(questions(n8n.asked().at(-1))[0]).toContain('SUMMARY');
 });
 
-test("a Slack-style bot with a TTL, an operator's reply and /reset", async () => {
-	const post = await publish('slack-style-redis');
-	expect(await post.sample()).toEqual({ text: 'Nice to meet you, Alice.' });
-	expect(await post({ user: 'U1', text: 'help' })).toEqual({ text: 'Re: help' });
-	await post({ user: 'U1', text: 'Refund approved', from: 'operator' });
-	await post({ user: 'U1', text: 'thanks' });
-	expect(lines(n8n.asked().at(-1))).toEqual([
-		'user: help',
-		'assistant: Re: help\n\nRefund approved',
-		'user: thanks',
-	]);
-	expect(await redisCommand(inject('redis'), 'ttl', 'chat:direct:U1__slack-bot')).toBeCloseTo(
-		86_400,
-		-3,
-	);
-	await post({ user: 'U1', text: '/reset' });
-	await post({ user: 'U1', text: 'again' });
-	expect(questions(n8n.asked().at(-1))).toEqual(['again']);
-});
-
 test('many users in one run', async () => {
 	const post = await publish('many-users-loop');
 	expect((await post.sample())[1].reply).toBe('You have not told me your name.');
@@ -85,7 +65,7 @@ test('many users in one run', async () => {
 
 describe('the shop assistant', () => {
 	const ADDRESS = 'use Remember_address {"address":"1 Elm St"}';
-	const add = (item, quantity = 1) => `use Add_to_cart ${JSON.stringify({ item, quantity })}`;
+	const add = (item, quantity = 1) => `use Set_quantity ${JSON.stringify({ item, quantity })}`;
 	const discount = (code) => `use Apply_discount {"code":"${code}"}`;
 	let post;
 	const say = async (customerId, sessionId, text) =>
@@ -106,7 +86,9 @@ describe('the shop assistant', () => {
 		expect(await known('c1', 's1')).toContain(`${alice}\nSubtotal: 22.3\nDiscount: 10%`);
 		expect(await known('c1', 's2')).toContain(`${alice}\nSubtotal: 0\nDiscount: 0%`);
 		expect(await say('c1', 's1', '/checkout')).toBe('Order 1 is placed. The total is 20.07.');
-		expect(await say('c1', 's2', 'use Past_orders {}')).toMatch(/20\.07.*1 Elm St/);
+		expect(await say('c1', 's2', 'use Past_orders {}')).toMatch(
+			/1 × tea, 1 × teapot.*20\.07.*1 Elm St/,
+		);
 		expect(await say('c2', 's3', 'use Past_orders {}')).not.toContain('Elm');
 	});
 
@@ -121,6 +103,22 @@ describe('the shop assistant', () => {
 		await say('c3', 's', `${discount('tea10')}; ${discount('NOPE')}`);
 		await say('c3', 's', `${add('teapot')} + ${add('tea', -4)} + ${add('discount', 90)}`);
 		expect(await known('c3', 's')).toContain('Subtotal: 18.2\nDiscount: 10%');
+		expect(await say('c3', 's', add('tea', -4))).toMatch(/"value":\s*0\b/);
+	});
+
+	test('erases all that it has of a customer', async () => {
+		const rowsWith = async (table) =>
+			await sql(inject('postgres'), `SELECT FROM ${table} t WHERE t::text LIKE '%leaver%'`);
+		await say('leaver', 's', `${ADDRESS} + ${add('tea')}`);
+		await say('leaver', 's', '/checkout');
+		await say('leaver', 'other', add('teapot'));
+		expect(await rowsWith('n8n_chat_histories')).not.toEqual([]);
+
+		expect(await say('leaver', 's', '/erase')).toContain('are erased');
+		expect(await rowsWith('n8n_chat_histories')).toEqual([]);
+		expect(await known('leaver', 'other')).toContain('Address: null\nSubtotal: 0');
+		expect(await say('leaver', 's', 'use Past_orders {}')).not.toContain('Elm');
+		expect(await say('c1', 's2', 'use Past_orders {}')).toContain('Elm');
 	});
 
 	test('asks for an address, and then places one order for many clicks', async () => {

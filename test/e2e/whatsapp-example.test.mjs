@@ -146,3 +146,28 @@ test("echoes are skipped, also one that comes first, and the owner's own message
 	const parts = ['Re: Where is', 'Let me look', 'never arrives', 'It ships today', '"Sam"'];
 	expect(parts.map((part) => timesIn(history(), part))).toEqual([1, 1, 0, 1, 1]);
 });
+
+test('"/bot" on the phone hands the chat back', async () => {
+	const { deliver, settled, texts } = await publish();
+	for (const each of [own(1, 'Let me look into it'), own(2, '/bot'), message(3, 'Hello?')]) {
+		await deliver(each);
+		await settled();
+	}
+	expect(texts()).toEqual(['Re: Hello?']);
+});
+
+test("one customer's failure leaves the others of a delivery answered", async () => {
+	const { outside, deliver, settled } = await publish();
+	n8n.model.reply = (request) => {
+		if (request.messages.at(-1).text === 'breaks') throw new Error('The model is down');
+		return scriptedReply(request);
+	};
+	outside.onSend = ({ to }) => (to === '2' ? 502 : 200);
+	const texts = { 1: 'breaks', 2: 'is not sent', 3: 'hello' };
+	await deliver(...Object.entries(texts).map(([from, text]) => message(+from, text, { from })));
+	await settled();
+	expect(outside.sent).toEqual([{ to: '3', text: 'Re: hello' }]);
+	expect(outside.forwarded).toEqual([
+		{ from: '1', text: 'The bot could not answer this customer.' },
+	]);
+});

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { describe, expect, test } from 'vitest';
 
@@ -11,7 +12,8 @@ import {
 	workflow,
 } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
-import { useN8n } from '../support/n8n.mjs';
+import { PHOTO } from '../support/channels.mjs';
+import { questions, useN8n } from '../support/n8n.mjs';
 
 const n8n = useN8n();
 
@@ -145,4 +147,49 @@ test('Conversations without a session ID names its own option', async () => {
 		[memory('Memory'), 'ai_memory'],
 	]);
 	expect(await fail({})).toContain('On "Read", add the option Session Key');
+});
+
+describe('a gate behind a Webhook', () => {
+	async function publishGate(gate, respond = {}) {
+		const path = randomUUID();
+		const webhook = webhookNode(path);
+		Object.assign(webhook.parameters, respond);
+		const bot = await publish(
+			[webhook, ourNode('Gate', 'messageGate', { quietPeriod: 0, ...gate })],
+			[
+				['Webhook', 'Gate'],
+				['Gate', 'Agent'],
+				['Memory', 'Gate', 'ai_memory'],
+			],
+			{ parameters: { sessionIdType: 'customKey', sessionKey: '={{ $json.query.user }}' } },
+		);
+		return { ...bot, post: (body, options) => n8n.api.webhook(`${path}?user=ann`, body, options) };
+	}
+	const TEXT = { text: '={{ $json.body.text }}' };
+
+	test.each([
+		[{}, "Drag the field with the user's words into Text"],
+		[{ text: '={{ $json.text }}' }, 'Set Text to {{ $json.body.text }}'],
+	])('fails with the fix if its Text is %j', async (gate, fix) => {
+		const { post, execution } = await publishGate(gate);
+		await post({ text: 'Hello' });
+		expect((await execution()).error.description).toContain(fix);
+	});
+
+	test('warns of a misspelt field, and of a Webhook that waits for the last node', async () => {
+		const { post, hintsOf } = await publishGate(TEXT, { responseData: 'firstEntryJson' });
+		expect((await post({ txt: 'Hello' })).status).toBe(500);
+		expect(await hintsOf('Gate')).toContain('Text found nothing');
+		expect(await hintsOf('Gate')).toContain('gets HTTP 500');
+	});
+
+	test('passes a file without text on to the agent, though a later message takes the burst over', async () => {
+		const { post } = await publishGate({ ...TEXT, quietPeriod: 2 }, { responseMode: 'onReceived' });
+		await post(undefined, { body: PHOTO, headers: { 'content-type': 'image/png' } });
+		await sleep(700);
+		await post({ text: 'What is this?' });
+		await expect.poll(() => n8n.asked()).toHaveLength(1);
+		expect(questions(n8n.asked()[0])).toContain('[image]\nWhat is this?');
+		expect(JSON.stringify(n8n.asked()[0].body)).toContain(PHOTO.toString('base64'));
+	});
 });

@@ -29,5 +29,5 @@ export async function exampleWithOutside(n8n, name) {
 	const example = loadExample(name, { ...n8n.credentials, ...header, ...login });
 	for (const { parameters } of example.nodes)
 		parameters.url &&= url + new URL(parameters.url).pathname;
-	return { example, outside };
+	return { example, outside: Object.assign(outside, { url }) };
 }

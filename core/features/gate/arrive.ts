@@ -12,6 +12,7 @@ import { followMerge } from '../../users/merged-keys';
 import { keepUploads, type ReadUpload, readUploads, type Upload } from '../files/keep';
 import { KeptFiles } from '../files/stored';
 import { Pause } from '../hand-off/pause';
+import { recordRoute, ReplyRoute } from '../hand-off/route';
 import { type Departure, isFull, leavesAt, MAX_BURST_BYTES, release } from './burst';
 import { listAsOpen, listAsOpenAfterCommit } from './failure';
 import { storableFields } from './fields';
@@ -113,6 +114,7 @@ async function admit(
 			continue;
 		}
 		listAsOpen(tx, scope);
+		recordRoute(tx, own);
 		const { epoch, burst } = tx.get(Gate);
 		if (closeIfFull(tx, said)) {
 			outcomes.push(await release(tx, own, burst.length, unanswered.splice(0)));
@@ -130,7 +132,7 @@ async function drain(queue: Queued[]): Promise<void> {
 	for (let first = queue[0]; first; first = queue[0]) {
 		const { scope } = first;
 		try {
-			const reading = { documents: [Pause, KeptFiles, ...SEEN_DOCUMENTS] };
+			const reading = { documents: [Pause, KeptFiles, ReplyRoute, ...SEEN_DOCUMENTS] };
 			const entries = resultOf(
 				await updateGate(scope, reading, (tx) => admit(tx, scope, [...queue])),
 			);

@@ -31,6 +31,8 @@ export interface Ticket {
 	isErased?: true;
 	/** It is one of several that an agent answers, and only their order says that a turn is its. */
 	isPairedByOrder?: boolean;
+	/** The agent's prompt stands for only the message at this index, so the others are stored beside it. */
+	promptedBy?: number;
 }
 
 export function startOf({ token, generation, messages, at }: Ticket): TurnStart {

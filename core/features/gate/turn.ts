@@ -71,6 +71,7 @@ function attributed(
 	messages: GateMessage[],
 	missing: GateMessage[],
 	isOwnPrompt: boolean,
+	promptedBy: number | undefined,
 ): NewMessage[] {
 	const authors = [...new Set(messages.map(({ user }) => user))];
 	const whose =
@@ -81,7 +82,9 @@ function attributed(
 	return turn.flatMap((record, index) => {
 		if (index > 0 || record.type !== 'human') return { record, ...whose };
 		if (!keepsPrompt) return missing.map(asNewMessage);
-		return { record: withFiles(record, uploadsIn(messages)), ...whose };
+		const prompt = (of: GateMessage[]) => ({ record: withFiles(record, uploadsIn(of)), ...whose });
+		if (promptedBy === undefined) return prompt(messages);
+		return messages.map((said, at) => (at === promptedBy ? prompt([said]) : asNewMessage(said)));
 	});
 }
 
@@ -144,6 +147,7 @@ export async function appendAnswer(
 	const { tickets, turn } = answer;
 	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
 	const isOwnPrompt = !tickets.some(({ isPairedByOrder }) => isPairedByOrder);
+	const promptedBy = tickets.length === 1 ? tickets[0]?.promptedBy : undefined;
 	const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
 	const wasInterrupted = asObject(turn.at(-1)?.additional_kwargs)[KIND] === 'interrupted';
 	const store = async (tx: Transaction) => {
@@ -164,7 +168,7 @@ export async function appendAnswer(
 		} else {
 			clearFailure(tx);
 		}
-		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt), tx);
+		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt, promptedBy), tx);
 		await appendIn(tx, scope, stored, { ...options, starts });
 		return { stored, missing };
 	};
@@ -180,7 +184,8 @@ export async function appendAnswer(
 		Object.assign(ticket, { isAnswered: true, answeredIn: scope.execution, wasInterrupted });
 	const hasOneAuthor = new Set(messages.map(({ user }) => user)).size === 1;
 	const wasStoredRaw = result.missing.length === 0 && messages.some(({ attachment }) => attachment);
+	const replaced = messages.filter((_, at) => promptedBy === undefined || at === promptedBy);
 	if (wasStoredRaw && hasOneAuthor && turn[0]?.type === 'human')
-		await replaceWithQuestion(scope, messages, turn[0]);
+		await replaceWithQuestion(scope, replaced, turn[0]);
 	return result.stored;
 }

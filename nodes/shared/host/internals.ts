@@ -106,6 +106,12 @@ export function isTool(ctx: NodeContext, node: INode): boolean {
 	return agentsWithTool(ctx, node.name).length > 0;
 }
 
+/** Whether one of this node's main outputs leads anywhere. */
+export function isOutputConnected(ctx: NodeContext, output: number): boolean {
+	const connections = required(internalsOf(ctx).workflow?.connectionsBySourceNode);
+	return Boolean(connections[ownNode(ctx).name]?.main?.[output]?.length);
+}
+
 /** The workflow's other memory nodes that are wired to something. */
 export function otherMemories(ctx: NodeContext): INode[] {
 	const { nodes = {}, connectionsBySourceNode: connections } = internalsOf(ctx).workflow ?? {};
