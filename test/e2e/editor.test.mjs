@@ -151,6 +151,13 @@ test('Postgres Memory takes a pasted URL, and shows an input when it needs one',
 	expect(await editor.offeredOptions()).toEqual(
 		expect.arrayContaining(['Max Size of Facts', 'Max Size of Recalled Turns']),
 	);
+	await editor.addOption('User Time to Live');
+	await editor.field('userTTL').click({ clickCount: 3 });
+	await editor.field('userTTL').pressSequentially('600');
+	await editor.field('userTTL').press('Tab');
+	await editor.toggle('Learn Facts');
+	await editor.toggle('Learn Facts');
+	await expect.poll(() => editor.field('userTTL').inputValue()).toBe('600');
 	await editor.settingsScreenshot('options-on');
 	await editor.closeNode();
 	await expect.poll(inputs).toEqual(['Model', 'Embeddings']);
