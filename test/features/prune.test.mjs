@@ -14,6 +14,7 @@ import { startRedis } from '../../scripts/lib/servers.mjs';
 import { BACKENDS, closing, postgres, redis } from '../support/backends.mjs';
 import { DAY, usePeople } from '../support/people.mjs';
 import { variablesIn } from '../support/variables.mjs';
+import { beforeCommits } from '../support/watching.mjs';
 
 function pruning(bot) {
 	return (query, { store, ...options } = {}) => {
@@ -75,6 +76,25 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await regularAndGone();
 		expect((await run({ deleteFacts: true, deleteSummaries: true })).facts).toBe(1);
 		expect(await bot.bytes()).not.toMatch(/nuts|about a pet/);
+	});
+
+	test('a run that is cut off at any commit can be run again', async () => {
+		await regularAndGone();
+		let allowed = 0;
+		for (let isDone = false; !isDone; allowed++) {
+			let left = allowed;
+			const store = (whole) =>
+				beforeCommits(whole, () => left-- === 0 && Promise.reject(new Error('cut')));
+			try {
+				await run({ deleteFacts: true }, { store });
+				isDone = true;
+			} catch ({ message }) {
+				expect(message).toBe('cut');
+			}
+		}
+		expect(allowed).toBeGreaterThan(2);
+		expect(await bot.stored('regular')).toEqual(['still here', 'ok']);
+		expect(await bot.bytes()).not.toMatch(/zebra|llama|nuts/);
 	});
 
 	test('facts outlast a deleted conversation, and Erase User still finds them', async () => {

@@ -27,6 +27,7 @@ import { scriptedFacts } from '../../scripts/lib/model/facts.mjs';
 import { textOf } from '../../scripts/lib/validity.mjs';
 import { BACKENDS, closing } from '../support/backends.mjs';
 import { variablesIn } from '../support/variables.mjs';
+import { beforeCommits } from '../support/watching.mjs';
 
 const learn = async ({ input }) => JSON.stringify(scriptedFacts(input));
 const HOUR = 3600;
@@ -177,6 +178,32 @@ describe.each(PAIRS)('from %s to %s', (_from, _to, openSource, openTarget) => {
 		await target.backend.sweep();
 		expect(await target.backend.dump()).not.toMatch(/zebra|nuts|anyone there|hello all|photo/);
 		expect(await target.texts('group')).toEqual(['my llama', 'ok']);
+	});
+
+	test('an import that is cut off at any commit can be run again', async () => {
+		await fill();
+		let cuts = 0;
+		for (const item of await source.exportAll()) {
+			for (let allowed = 0, isDone = false; !isDone; allowed++) {
+				let left = allowed;
+				const scope = target.scope();
+				const store = beforeCommits(
+					scope.store,
+					() => left-- === 0 && Promise.reject(new Error('cut')),
+				);
+				try {
+					await importItem({ ...scope, store }, item);
+					isDone = true;
+				} catch ({ message }) {
+					expect(message).toBe('cut');
+					cuts++;
+				}
+			}
+		}
+		expect(cuts).toBeGreaterThan(10);
+		expect(await target.list()).toEqual(await source.list());
+		expect(await target.get('old')).toEqual(await source.get('old'));
+		expect(await target.facts('ann')).toEqual(await source.facts('ann'));
 	});
 
 	test('a long conversation spans items, and its summary covers the same turns', async () => {

@@ -81,7 +81,7 @@ async function importConversation(
 	const entries = await entriesOf(scope, item, target);
 	const ttlSeconds = secondsLeft(scope, item) ?? (scope.retention.ttlSeconds || undefined);
 	const imported = await importEntries(scope, { entries, after, ttlSeconds });
-	if (imported > 0) await havePruneLookAt(scope);
+	if (entries.length > 0) await havePruneLookAt(scope);
 	if (given.size === 0) return { imported, changed: imported > 0 };
 
 	const end = anchorAfter(
@@ -120,7 +120,7 @@ async function importUser(scope: StoreScope, item: ExportItem, target: Target): 
 	const mergedInto = MergedInto.from({ documents });
 	documents.delete(MergedInto.name);
 	// A merge also moves whatever this store already has under the old key.
-	if (mergedInto && person.id === user.id)
+	if (mergedInto && [user.id, mergedInto.id].includes(person.id))
 		await mergeUser(scope, { from: user, into: userOf(scope, mergedInto) }, scope.variables);
 	const owner = mergedInto ? (await readPerson(scope, user)).person : person;
 	const shelf = store.shelf(userShelfName(name, namespace, owner.id));
