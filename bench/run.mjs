@@ -28,6 +28,7 @@ const PARTS = [
 	'list',
 	'event-loop',
 	'erase',
+	'many',
 	'gate',
 	'queue',
 	'errors',
