@@ -7,7 +7,9 @@ import { chatPath } from '../../scripts/lib/examples.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
 import { waitFor } from '../../scripts/lib/processes.mjs';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
-import { aiNode } from '../../scripts/lib/workflows.mjs';
+import { aiNode, baseNode, ourNode } from '../../scripts/lib/workflows.mjs';
+import { unique } from '../support/backends.mjs';
+import { publishDesk } from '../support/desk.mjs';
 import { inboxClient, publishInbox } from '../support/inbox.mjs';
 import { lines, useN8n } from '../support/n8n.mjs';
 import { exampleWithOutside } from '../support/outside.mjs';
@@ -120,6 +122,17 @@ test('a reply that the channel refuses is uncertain, for staff and for the model
 	await shop.write('Hello?');
 	expect(await shop.failed()).toEqual([]);
 	expect(lines(n8n.asked().at(-1)).join('\n')).toMatch(/may not have reached/);
+});
+
+test('a bot without a gate has its reply marked too, when the workflow fails after it', async () => {
+	const memory = n8n.memory('postgresMemory', { tableName: unique() });
+	const send = baseNode('Send', 'stopAndError', 1, { errorMessage: 'refused' });
+	const get = ourNode('Get', 'memoryConversations', { operation: 'get' });
+	const desk = await publishDesk(n8n, memory, [get], { more: [send], links: [['Agent', 'Send']] });
+	await expect(desk.run('Agent', { user: 'ann', text: 'Please help' })).rejects.toThrow('refused');
+	await expect
+		.poll(async () => (await desk.run('Get', { user: 'ann' }))[0].messages.at(-1))
+		.toMatchObject({ text: 'Re: Please help', delivery: 'uncertain' });
 });
 
 test("a colleague's reply that goes out by Retry is in the history once", async () => {

@@ -81,6 +81,7 @@ const N8N_LABELS = [
 	...['Make Chat Publicly Available', 'Load Previous Session', 'Add Field', 'Add Option'],
 	...['Telegram', 'Telegram Trigger', 'Trigger On', 'Chat ID'],
 	...['Additional Fields', 'Append n8n Attribution', 'Parse Mode', 'Chat Memory Manager'],
+	...['Allow File Uploads', 'Download Images/Files', 'Automatically Passthrough Binary PDFs'],
 ];
 
 test.each([

@@ -255,13 +255,23 @@ function modelLimit(conditions: Conditions = {}): INodeProperties[] {
 	});
 }
 
+/** The least room for a summary and the turns beside it. */
+export const LEAST_SUMMARY_TOKENS = 50;
+
 const BY_STRATEGY: Record<Strategy, INodeProperties[]> = {
 	window: [
+		NUMBER_OPTIONS.maxTokens,
 		// A window has a model of its own only for the facts.
 		...modelLimit(withFacts.show),
 		NUMBER_OPTIONS.windowStep,
 	],
 	summary: [
+		{
+			...NUMBER_OPTIONS.maxTokens,
+			typeOptions: wholeNumbers(LEAST_SUMMARY_TOKENS),
+			default: 4000,
+			hint: 'In tokens. 4000 are about 3000 English words. Remove the option to have no limit.',
+		},
 		...modelLimit(),
 		{
 			displayName: 'Summary Prompt',
@@ -383,7 +393,6 @@ export function optionsFor(
 			...identityOptions,
 			...recall,
 			...facts,
-			NUMBER_OPTIONS.maxTokens,
 			...ofStrategy,
 			...whatIsShown,
 			...whatIsStored,

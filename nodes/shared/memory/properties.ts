@@ -1,7 +1,7 @@
 import type { INodeProperties } from 'n8n-workflow';
 
 import { MAX_SECONDS, type NumberField, wholeNumbers } from '../number-field';
-import { changedIn } from './options';
+import { changedIn, LEAST_SUMMARY_TOKENS } from './options';
 
 export const KEY_EXAMPLES =
 	'Telegram: <code>{{ $json.message.from.id }}</code><br>Slack: <code>{{ $json.user }}</code><br>WhatsApp: <code>{{ $json.messages[0].from_user_id }}</code><br>Web chat: <code>{{ $json.userId }}</code>';
@@ -96,7 +96,7 @@ export const tokenLimit: NumberField = {
 	displayName: 'Max Token Limit',
 	name: 'maxTokenLimit',
 	type: 'number',
-	typeOptions: wholeNumbers(50),
+	typeOptions: wholeNumbers(LEAST_SUMMARY_TOKENS),
 	default: 2000,
 	hint: '2000 tokens are about 1500 English words',
 	description:

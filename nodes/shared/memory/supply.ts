@@ -3,6 +3,7 @@ import type { ISupplyDataFunctions, SupplyData } from 'n8n-workflow';
 import { openMemory, SessionMemory } from '../../../core';
 import { sessionOf } from '../../../core/scope/keys';
 import { asObject } from '../../../core/util/json';
+import { watchForFailedSend } from '../failed-send';
 import { beginAgentRound, burstsFor } from '../gate-turn';
 import { asksPerItem, keysOfCaller, managerEdit, servesBot, talksWithUser } from '../host/caller';
 import { callerOf, ownNode } from '../host/internals';
@@ -83,6 +84,7 @@ async function assemble(
 		: undefined;
 	const contextTokens = core.modelContextTokens || model?.contextTokens;
 	const session = sessionOf(store, address.key, address.namespace);
+	const bursts = burstsFor(ctx, session);
 	const memory = openMemory({
 		store,
 		key: address.key,
@@ -97,7 +99,7 @@ async function assemble(
 		execution: ctx.getExecutionId(),
 		workflow: servesBot(callerOf(ctx)) ? ctx.getWorkflow().id : undefined,
 		identifiesUsers: spec.user !== undefined && talksWithUser(callerOf(ctx)),
-		bursts: burstsFor(ctx, session),
+		bursts,
 		memoryTools: memoryToolsOf(ctx, session),
 		askModel: model?.ask,
 		prepareModel: model?.prepare,
@@ -135,6 +137,7 @@ async function assemble(
 		factsModel,
 		wiringWarnings,
 	});
+	if (bursts.length === 0 && !settings.recording.readOnly) watchForFailedSend(ctx, scope);
 	const endRound = await beginAgentRound(ctx, scope, run, settings.recording.readOnly);
 	const closeFunction = () => memory.close().finally(model?.detach).finally(endRound);
 	return { response: memory, closeFunction };

@@ -8,7 +8,7 @@ const NEEDED = { share: 0.25, power: 0.6, atMost: 0.8 };
  * How many times that share each kind of passage needs. A piece of a long message costs many tokens, and
  * from another conversation the user's own words are worth more than what they were told.
  */
-const STRICTNESS = { longMessage: 4, userElsewhere: 0.65, replyElsewhere: 3 };
+const STRICTNESS = { longMessage: 4, userElsewhere: 0.6, replyElsewhere: 3 };
 /** A line's speaker and its gap mark take about as much room as this many characters. */
 const LINE_OVERHEAD = 20;
 

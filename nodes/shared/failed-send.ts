@@ -1,0 +1,15 @@
+// A bot without a Message Gate sends its reply from a node after the agent, and that node may fail.
+import { markRepliesUncertain } from '../../core/features/gate/uncertain';
+import type { Scope } from '../../core/scope/scope';
+import { storeAtEnd } from './execution-end';
+import { isAgent } from './host/caller';
+import { callerOf, isTool, type NodeContext } from './host/internals';
+
+/** Has the agent's replies marked as uncertain if the execution goes on to fail. Otherwise it costs nothing. */
+export function watchForFailedSend(ctx: NodeContext, scope: Scope): void {
+	const caller = callerOf(ctx);
+	if (!isAgent(caller) || isTool(ctx, caller)) return;
+	storeAtEnd(ctx, async (how) => {
+		if (how === 'failed') await markRepliesUncertain(scope, [scope.execution]);
+	});
+}
