@@ -103,7 +103,14 @@ export async function release(
 
 	const token = randomUUID();
 	const speaker = scope.user?.id ?? null;
-	const ticket = { token, generation, messages: burst.map(withoutFields), at: now, speaker };
+	const ticket = {
+		token,
+		generation,
+		messages: burst.map(withoutFields),
+		at: now,
+		leftAt: Math.floor(scope.now()),
+		speaker,
+	};
 	const messages = ticket.messages.filter(({ isRecorded }) => !isRecorded);
 	const pause = tx.get(Pause);
 	if (pause) {
@@ -114,6 +121,7 @@ export async function release(
 	state.leases.push({
 		token,
 		until: now + LEASE_MS,
+		leftAt: ticket.leftAt,
 		executions: scope.execution === undefined ? [] : [scope.execution],
 		users: startOf(ticket).users.map(({ id }) => id),
 		ids: burst.flatMap(({ id }) => id ?? []),

@@ -108,7 +108,13 @@ export async function recordFailedSend(scope: Scope, tickets: Ticket[]): Promise
 			const messages = unrecorded(tx.get(Gate), ticket, await notErased(scope, ticket, tx.read));
 			if (messages.length === 0) return;
 			const executions = scope.execution === undefined ? [] : [scope.execution];
-			const lease = { token: ticket.token, until: tx.now, executions, messages };
+			const lease = {
+				token: ticket.token,
+				until: tx.now,
+				leftAt: ticket.leftAt,
+				executions,
+				messages,
+			};
 			await storeInHistory(tx, scope, await takeFailed(tx, scope, lease, true));
 		});
 	}

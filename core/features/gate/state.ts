@@ -58,6 +58,8 @@ export interface Lease {
 	until: number;
 	/** The IDs of the execution that holds it, and of its sub-workflows' that use the conversation. */
 	executions?: string[];
+	/** When it left, on the clock that dates its execution's messages. The store's may differ a little. */
+	leftAt?: number;
 	/** Whose messages it has. */
 	users?: string[];
 	/** The digests of their IDs. */

@@ -17,6 +17,8 @@ export interface Ticket {
 	messages: GateMessage[];
 	/** When it left the gate. */
 	at?: number;
+	/** The same moment, on the clock that dates its execution's messages. */
+	leftAt?: number;
 	/** The user of the item that it left with, or null for an anonymous one. */
 	speaker?: string | null;
 	/** An agent has stored its turn. */

@@ -40,11 +40,11 @@ async function notStoredByBranch(
 		other.messages.some(({ text }) => messages.some((said) => said.text === text));
 	if (state.leases.some(isTwin)) return messages;
 	const { entries } = await firstPage(session, 'newest', { firstPage: 100, resultChars: 0 });
-	const firstArrival = Math.min(...messages.map(({ at }) => at));
+	const since = lease.leftAt ?? Math.min(...messages.map(({ at }) => at));
 	const stored = entries
 		.filter(({ execution }) => execution !== undefined && executions.includes(execution))
 		.filter((entry) => isFromUser(entry.message) && gateTokenOf(entry) === undefined)
-		.filter(({ at = 0 }) => at >= firstArrival)
+		.filter(({ at = 0 }) => at >= since)
 		.map(({ message }) => textOf(message?.content ?? '').trim());
 	if (stored.includes(joinedText(messages).trim())) return [];
 	const missing: GateMessage[] = [];
