@@ -63,9 +63,8 @@ export const properties: INodeProperties[] = [
 		type: 'string',
 		default: DEFAULT_TEXT,
 		required: true,
-		hint: 'Leave it as it is behind a Chat, Telegram, WhatsApp or Slack Trigger',
 		description:
-			'What the user wrote. An item without text, such as a delivery report, is skipped.',
+			'What the user wrote. Leave it as it is behind a Chat, Telegram, WhatsApp or Slack Trigger. An item without text, such as a delivery report, is skipped.',
 		displayOptions: INCOMING,
 	},
 	{

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 
 import { loadExample } from '../../scripts/lib/examples.mjs';
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
+import { baseNode } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import {
 	PHOTO,
@@ -104,6 +105,25 @@ describe('Telegram', () => {
 		expect(view).toMatchObject({ name: 'Ann Lee', userKey: '77' });
 		expect(await inbox.reply('77_77', 'A new_one is on its way')).toBe('sent');
 		expect(bot.sent.at(-1)).toEqual({ to: '77', text: 'A new_one is on its way' });
+	});
+
+	test("an item's own chatInput wins, and the tool remembers the sender with no User Key", async () => {
+		const value = 'use Memory_Tool {"action":"remember","text":"Likes tea"}';
+		const bot = await publish('telegram-hand-off', (example) => {
+			isolate(example);
+			const assignments = [{ id: 'a', name: 'chatInput', type: 'string', value }];
+			const transcribe = baseNode('Transcribe', 'set', 3.4, { assignments: { assignments } });
+			example.nodes.push({ ...transcribe, position: [0, 0] });
+			example.connections.Transcribe = example.connections['Telegram Trigger'];
+			example.connections['Telegram Trigger'] = {
+				main: [[{ node: 'Transcribe', type: 'main', index: 0 }]],
+			};
+			nodeOf(example, 'Memory Tool').parameters.actions = ['remember'];
+		});
+		await bot.write(1, { voice: { file_id: 'v' } });
+		await ended(bot.id, 1);
+		expect(questions(n8n.asked()[0])).toEqual([value]);
+		expect(bot.sent).toEqual([{ to: '77', text: expect.stringContaining('Stored') }]);
 	});
 
 	test('the inbox can answer a bot that has no gate', async () => {

@@ -35,5 +35,7 @@ test('the gate passes a reply that is a fixed word', async () => {
 		user: 'u',
 		text: 'hi',
 		output: 'Hello',
+		replyTo: null,
+		handedOff: null,
 	});
 });

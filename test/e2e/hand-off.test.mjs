@@ -168,7 +168,7 @@ test('a correction during the answer gets the only reply', async () => {
 		output: '…',
 		handedOff: null,
 	});
-	const sent = { exit: 'Sent', output: 'Re: no, Friday', handedOff: null };
+	const sent = { exit: 'Sent', output: 'Re: no, Friday', handedOff: null, replyTo: null };
 	expect(await Promise.all(second)).toContainEqual(sent);
 	expect(questions(n8n.asked().at(-1)).join()).toMatch(/Book Monday.*no, Friday/s);
 	expect(lines(n8n.asked().at(-1)).join()).not.toContain('Re: Book');
