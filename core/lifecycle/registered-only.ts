@@ -52,6 +52,7 @@ export function registeredOnly(store: Store, kinds: readonly DataKind[]): Store 
 		session: (key) => checked(store.session(key)),
 		sessionAt: (storedKey) => checked(store.sessionAt(storedKey)),
 		directory: (name) => store.directory(checkDirectory(name)),
+		latestIn: (names, limit) => store.latestIn(names.map(checkDirectory), limit),
 		shelf(name) {
 			const shelf = store.shelf(name);
 			return {

@@ -274,6 +274,8 @@ export interface Store {
 	/** Any text is a name. */
 	shelf(name: string): Shelf;
 	directory(name: string): Directory;
+	/** The first page of each of these directories. On a server it is one call, except on Redis Cluster. */
+	latestIn(directories: string[], limit: number): Promise<Listed[][]>;
 	/**
 	 * One bounded step of a scan over all sessions, on stores that other programs write to. It may
 	 * repeat a session.

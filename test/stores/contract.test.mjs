@@ -58,7 +58,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await append(chats.session('key0'), ['other']);
 			await append(session, numbered(6));
 			await append(chats.session('ke'), ['other']);
-			const [m2, m5, m6] = [await at('m2'), await at('m5'), await at('m6')];
+			const m2 = await at('m2');
+			const m5 = await at('m5');
+			const m6 = await at('m6');
 			const positions = [m6, m6 + 1n, m2, m5, m2];
 			for (const [bounds, texts, more] of [
 				[{ end: 'newest', limit: 2 }, 'm5 m6', true],
@@ -171,7 +173,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			expect(
 				await append(session, numbered(4), { expect: { newest: null }, put: { x: document('x') } }),
 			).toBe(true);
-			const [from, anchor, newest] = [await at('m2'), await entryOf('m4'), await at('m4')];
+			const from = await at('m2');
+			const anchor = await entryOf('m4');
+			const newest = await at('m4');
 			const { version } = (await session.read({ documents: ['x'] })).documents.get('x');
 			const span = { from, count: 2, anchor };
 			const right = { ...(await marks()), newest, span, documents: { x: version, y: '' } };
@@ -462,6 +466,17 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	describe('a directory', () => {
 		const listing = (time) => ({ listing: { directory: 'all', at: time } });
 		const page = (query) => chats.directory('all').page({ limit: 100, ...query });
+
+		test('gives its first page together with those of others', async () => {
+			const listed = (keys, time) => [...keys].map((storedKey) => ({ storedKey, at: time }));
+			for (const key of 'abcB') await append(chats.session(key), ['m']);
+			await chats.directory('all').raise([...listed('aBb', 5), ...listed('c', 1)]);
+			await chats.directory('all {too}').raise(listed('c', 7));
+			const [other, empty, all] = await chats.latestIn(['all {too}', 'al', 'all'], 3);
+			expect(other).toEqual(listed('c', 7));
+			expect(empty).toEqual([]);
+			expect(all).toEqual(listed('baB', 5));
+		});
 
 		test('pages by time and then by bytes, without gaps or repeats', async () => {
 			const listed = [

@@ -40,6 +40,7 @@ export function withSessions(store, change) {
 		sessionAt: (key) => change(store.sessionAt(key)),
 		shelf: (name) => change(store.shelf(name)),
 		directory: (name) => store.directory(name),
+		latestIn: (names, limit) => store.latestIn(names, limit),
 		readMany: (reads) => store.readMany(reads),
 		eraseMany: (sessions) => store.eraseMany(sessions),
 		commitMany: (commits) => store.commitMany(commits),

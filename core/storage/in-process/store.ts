@@ -80,6 +80,8 @@ export function inProcessChatStore(cache: ProcessCache, owner: string): Store {
 		},
 		shelf: (name) => openRecord(cache, JSON.stringify(['shelf', owner, name]), name, UNLISTED),
 		directory: (name) => directories.named(name),
+		latestIn: (names, limit) =>
+			Promise.all(names.map((name) => directories.named(name).page({ limit }))),
 		findLookAlike: (key, namespaces) =>
 			lookAlikeAmong(directories.listedKeys(), key, namespaces, sessionAt),
 	};

@@ -1,4 +1,6 @@
-import type { Directory } from '../contract';
+import { Cluster } from 'ioredis';
+
+import type { Directory, Listed } from '../contract';
 import type { RedisConnection } from './connection';
 import * as scripts from './scripts/directory';
 
@@ -30,4 +32,19 @@ export function openDirectory(connection: RedisConnection, key: string): Directo
 				sessions.map(({ storedKey, at }) => [storedKey, at, '']),
 			),
 	};
+}
+
+export function latestIn(
+	connection: RedisConnection,
+	keys: string[],
+	limit: number,
+): Promise<Listed[][]> {
+	return connection.run(async (client) => {
+		// On a Cluster the directories lie in different slots, which no one script may use.
+		const groups = client instanceof Cluster ? keys.map((key) => [key]) : [keys];
+		const pages = await Promise.all(
+			groups.map((group) => scripts.firstPages(client, group, [limit])),
+		);
+		return pages.flat().map(scripts.toListed);
+	});
 }

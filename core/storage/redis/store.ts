@@ -2,7 +2,7 @@ import type { Commit, Session, Store } from '../contract';
 import type { Client } from './client';
 import { eraseSessions, sendCommit } from './commit';
 import type { RedisConnection } from './connection';
-import { openDirectory } from './directory';
+import { latestIn, openDirectory } from './directory';
 import { mayHaveEvicted, serverRun } from './eviction';
 import { documentNames, sessionInventory, shelfInventory } from './inventory';
 import { asName, directoryKey, listKey, sessionKeys, shelfKeys } from './keys';
@@ -90,6 +90,12 @@ export function redisChatStore(connection: RedisConnection, prefix: string): Sto
 			};
 		},
 		directory: (name) => openDirectory(connection, directoryKey(prefix, asName(name))),
+		latestIn: (names, limit) =>
+			latestIn(
+				connection,
+				names.map((name) => directoryKey(prefix, asName(name))),
+				limit,
+			),
 		scan: (from, options) =>
 			connection.run((client) =>
 				scanSessions(client, prefix, { ...options, from, now: connection.now() }),

@@ -89,6 +89,7 @@ function inventory(database: FileDatabase, owner: string, holder: Holder, from =
 /** Sessions that only the given owner (a workflow) can see. */
 export function fileChatStore(database: FileDatabase, owner: string): Store {
 	const sessionAt = (storedKey: string) => openRecord(database, [owner, 'session', storedKey]);
+	const directory = (name: string) => openDirectory(database, owner, localKey(name));
 	return {
 		layout: 'nested',
 		session: (key) => sessionAt(localKey(key)),
@@ -109,7 +110,8 @@ export function fileChatStore(database: FileDatabase, owner: string): Store {
 				return Array.from(record.documentHeaders(), ([name]) => name);
 			}),
 		shelf: (name) => openRecord(database, [owner, 'shelf', localKey(name)]),
-		directory: (name) => openDirectory(database, owner, localKey(name)),
+		directory,
+		latestIn: (names, limit) => Promise.all(names.map((name) => directory(name).page({ limit }))),
 		findLookAlike: async (key, namespaces) =>
 			await lookAlikeAmong(
 				await keysLike(database, owner, localKey(key)),

@@ -67,6 +67,29 @@ ON CONFLICT (session_id, directory) DO UPDATE SET at = excluded.at WHERE listing
 	};
 }
 
+export async function latestIn(
+	query: Query,
+	{ listings }: ChatSchema,
+	names: string[],
+	limit: number,
+): Promise<Listed[][]> {
+	// The bounds are those of `page`, so that each directory is read from the index.
+	const sql = `
+SELECT place::int, session_id AS "storedKey", at::float8
+FROM unnest($1::text[]) WITH ORDINALITY wanted (name, place), LATERAL (
+  SELECT session_id, at FROM ${listings}
+  WHERE (directory, at, session_id) < (name, ${LAST_POSITION}, '') AND directory >= name
+  ORDER BY directory DESC, at DESC, session_id DESC LIMIT $2
+) latest ORDER BY place, latest.at DESC, session_id DESC`;
+	const rows = await query<Listed & { place: number }>(sql, [
+		names.map((name) => asTextKey(name)),
+		limit,
+	]);
+	return names.map((_name, index) =>
+		rows.filter(({ place }) => place === index + 1).map(({ storedKey, at }) => ({ storedKey, at })),
+	);
+}
+
 interface ScanRow {
 	key: string;
 	position: string;

@@ -3,6 +3,7 @@ import type {
 	Directory,
 	Holder,
 	InventoryStep,
+	Listed,
 	LookAlike,
 	NamespaceGuesses,
 	ScanStep,
@@ -20,7 +21,7 @@ import { parseTableName, quoted, type TableName } from '../names';
 import type { Query } from '../query';
 import { Tables } from '../tables';
 import { applyInPlace, isInPlace } from './commit-many';
-import { openDirectory, scan } from './directory';
+import { latestIn, openDirectory, scan } from './directory';
 import { eraseSessions } from './erase';
 import { documentNames, inventory } from './inventory';
 import { findLookAlike } from './look-alike';
@@ -119,6 +120,10 @@ class PostgresChatStore implements Store {
 
 	directory(name: string): Directory {
 		return openDirectory(this.tables, name);
+	}
+
+	latestIn(directories: string[], limit: number): Promise<Listed[][]> {
+		return this.tables.use((query, schema) => latestIn(query, schema, directories, limit));
 	}
 
 	scan(cursor?: string): Promise<ScanStep> {

@@ -1,4 +1,4 @@
-// Every script here takes KEYS[1], a sorted set of stored keys, scored by their times.
+// Each of these scripts' KEYS is a sorted set of stored keys, scored by their times.
 import type { Listed } from '../../contract';
 import { script } from '../script';
 import { REQUIRE_SORTED_SETS } from './prelude';
@@ -28,6 +28,14 @@ if at then
   end
 end
 return limit > 0 and redis.call('ZREVRANGE', directory, start, start + limit - 1, 'WITHSCORES') or {}`);
+
+/** ARGV: the limit. Result: the first page of each directory, as `page` gives it. */
+export const firstPages = script<string[][]>(`${REQUIRE_SORTED_SETS}
+local limit, pages = tonumber(ARGV[1]), {}
+for i, directory in ipairs(KEYS) do
+  pages[i] = limit > 0 and redis.call('ZREVRANGE', directory, 0, limit - 1, 'WITHSCORES') or {}
+end
+return pages`);
 
 /** ARGV: keys and times, alternating. */
 export const raise = script<null>(`
