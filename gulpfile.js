@@ -9,7 +9,11 @@ exports.assets = () =>
 		dest('dist'),
 	);
 
-/** The inbox's page, as one script and one style sheet. Preact is part of it, so its licence is too. */
+async function licenceOf(name) {
+	return `/* Includes ${name}.\n${await readFile(`node_modules/${name}/LICENSE`, 'utf8')}*/`;
+}
+
+/** The inbox's page, as one script and one style sheet. Two libraries are part of it, so their licences are too. */
 exports.page = async () =>
 	build({
 		entryPoints: { inbox: 'page/main.tsx' },
@@ -17,7 +21,5 @@ exports.page = async () =>
 		bundle: true,
 		minify: true,
 		target: 'es2022',
-		banner: {
-			js: `/* Includes Preact.\n${await readFile('node_modules/preact/LICENSE', 'utf8')}*/`,
-		},
+		banner: { js: (await licenceOf('preact')) + (await licenceOf('@noble/ciphers')) },
 	});

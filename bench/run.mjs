@@ -26,6 +26,7 @@ const PARTS = [
 	'recall-memory',
 	'tokens',
 	'list',
+	'inbox',
 	'event-loop',
 	'erase',
 	'many',

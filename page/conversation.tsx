@@ -3,10 +3,12 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 
 import type { ConversationView, ReadActions } from '../nodes/MemoryInbox/protocol';
 import { Composer } from './composer';
-import type { Drafts } from './drafts';
+import { discardDraft, sendDraft } from './drafts';
 import { Messages } from './messages';
-import { Holder, nameOf, Problem, Time } from './parts';
-import { announceChange, ask, setup, useAction, useRefresh } from './server';
+import { Outbox } from './outbox';
+import { Confirmation, Holder, nameOf, type Place, Problem, type Question, Time } from './parts';
+import { useRefresh } from './refresh';
+import { announceChange, ask, setup, useAction } from './server';
 import { SidePane } from './side-pane';
 
 const NO_NAME =
@@ -14,14 +16,38 @@ const NO_NAME =
 /** A pause that ends this late lasts until someone hands back. */
 const NEVER = '9999';
 
-function useConversation(key: string) {
-	const [loaded, setLoaded] = useState<ReadActions['conversation']['result']>();
+const WHATSAPP_WINDOW_MS = 24 * 3_600_000;
+
+type Loaded = ReadActions['conversation']['result'];
+
+/** The time of the customer's last message. Where none is loaded, it was before the oldest that is. */
+function lastWrittenAt({ view, transcript }: Loaded): number | undefined {
+	const messages = transcript?.messages ?? [];
+	const said = [...messages.filter(({ role }) => role === 'user'), ...view.pending];
+	const times = said.flatMap(({ at }) => (at ? Date.parse(at) : []));
+	if (times.length > 0) return times.reduce((latest, at) => Math.max(latest, at));
+	return messages[0]?.at ? Date.parse(messages[0].at) : undefined;
+}
+
+function caveatOf(loaded: Loaded): string | undefined {
+	const { channel } = loaded.view;
+	if (channel === 'webChat')
+		return 'This web visitor sees your reply only with their next message, or after a reload.';
+	const silence = Date.now() - (lastWrittenAt(loaded) ?? Date.now());
+	if (channel === 'whatsApp' && silence > WHATSAPP_WINDOW_MS)
+		return 'This customer last wrote over 24 hours ago, so WhatsApp will not deliver a reply until they write again.';
+	return undefined;
+}
+
+function useConversation({ key, hit }: Place) {
+	const [loaded, setLoaded] = useState<Loaded>();
 	const latest = useRef(loaded);
 	const wantsOlder = useRef(false);
 	const error = useRefresh(key, async (isCurrent) => {
 		const before = latest.current;
-		const older = wantsOlder.current;
-		const known = { from: before?.transcript?.from, knownVersion: before?.view.version };
+		// A hit is shown with the messages that led up to it.
+		const older = wantsOlder.current || (!before && hit !== undefined);
+		const known = { from: before?.transcript?.from ?? hit, knownVersion: before?.view.version };
 		const fresh = await ask('conversation', { key, older, ...known });
 		if (older) wantsOlder.current = false;
 		latest.current = { ...fresh, transcript: fresh.transcript ?? before?.transcript };
@@ -31,7 +57,9 @@ function useConversation(key: string) {
 		wantsOlder.current = true;
 		announceChange();
 	};
-	return { loaded: error?.status === 404 ? undefined : loaded, problem: error?.message, showOlder };
+	const isGone = error?.status === 404;
+	useEffect(() => void (isGone && discardDraft(key)), [isGone]);
+	return { loaded: isGone ? undefined : loaded, problem: error?.message, showOlder };
 }
 
 function PauseStatus({ view }: { view: ConversationView }) {
@@ -48,24 +76,33 @@ function PauseStatus({ view }: { view: ConversationView }) {
 	);
 }
 
-export function Conversation(props: { chat: string; author: string; drafts: Drafts }) {
-	const { chat: key, author, drafts } = props;
-	const { loaded, problem, showOlder } = useConversation(key);
+export function Conversation(props: { place: Place; author: string; othersWaiting: number }) {
+	const { place, author, othersWaiting } = props;
+	const { key } = place;
+	const { loaded, problem, showOlder } = useConversation(place);
+	const [question, setQuestion] = useState<Question>();
+	const [needsName, setNeedsName] = useState(false);
 	const [showsSide, setShowsSide] = useState(false);
 	const action = useAction();
 	const heading = useRef<HTMLHeadingElement>(null);
 	useEffect(() => heading.current?.focus(), []);
 
-	const lacksName = () => {
-		if (!author) document.getElementById('author')?.focus();
-		return !author;
+	const withName = (work: () => void) => () => {
+		setNeedsName(!author);
+		if (author) work();
+		else document.getElementById('author')?.focus();
 	};
-	const takeOver = () =>
-		action.run(() =>
-			lacksName() ? Promise.reject(new Error(NO_NAME)) : ask('takeOver', { key, author }),
-		);
-	const send = () =>
-		lacksName() ? drafts.change(key, { problem: NO_NAME }) : void drafts.send(key, author);
+	const takeOver = withName(() => action.run(() => ask('takeOver', { key, author })));
+	const send = withName(() => sendDraft(key, author, loaded && lastWrittenAt(loaded)));
+	const handBack = async () => {
+		if (!(await ask('handBack', { key })).isUnanswered) return;
+		setQuestion({
+			title: 'This customer still waits for an answer',
+			text: 'If you hand back, they leave the waiting list, and the bot says nothing until they write again.',
+			yes: 'Hand back anyway',
+			work: () => ask('handBack', { key, isConfirmed: true }),
+		});
+	};
 	const view = loaded?.view;
 	const isMine = view?.pausedUntil && view.assignee === author;
 
@@ -73,8 +110,8 @@ export function Conversation(props: { chat: string; author: string; drafts: Draf
 		<>
 			<main class={showsSide && loaded ? 'chat covered' : 'chat'}>
 				<header>
-					<a class="back" href="#" aria-label="Back to the list">
-						‹
+					<a class="back" href="#" aria-label={`Back to the list (${othersWaiting} more waiting)`}>
+						‹{othersWaiting > 0 && <span class="badge waiting">{othersWaiting}</span>}
 					</a>
 					<div class="title">
 						<h2 ref={heading} tabIndex={-1}>
@@ -86,9 +123,7 @@ export function Conversation(props: { chat: string; author: string; drafts: Draf
 						<div class="buttons">
 							{!setup.readOnly && !isMine && <button onClick={takeOver}>Take over</button>}
 							{!setup.readOnly && view.pausedUntil && (
-								<button onClick={() => action.run(() => ask('handBack', { key }))}>
-									Hand back
-								</button>
+								<button onClick={() => action.run(handBack)}>Hand back</button>
 							)}
 							<button class="side-toggle" onClick={() => setShowsSide(true)}>
 								Details
@@ -96,20 +131,27 @@ export function Conversation(props: { chat: string; author: string; drafts: Draf
 						</div>
 					)}
 				</header>
-				<Problem text={action.problem ?? problem} />
+				<Problem text={needsName && !author ? NO_NAME : (action.problem ?? problem)} />
 				{!loaded && !problem && <p class="empty">Loading…</p>}
 				{loaded?.transcript && (
-					<Messages view={loaded.view} transcript={loaded.transcript} onOlder={showOlder} />
+					<Messages
+						view={loaded.view}
+						transcript={loaded.transcript}
+						hit={place.hit}
+						onOlder={showOlder}
+					/>
 				)}
+				{view && <Outbox view={view} />}
 				{view && !setup.readOnly && (
 					<Composer
-						draft={drafts.of(key)}
+						chat={key}
 						isBotAnswering={!view.pausedUntil}
-						onChange={(changed) => drafts.change(key, changed)}
+						caveat={caveatOf(loaded)}
 						onSend={send}
 					/>
 				)}
 			</main>
+			{question && <Confirmation question={question} onClose={() => setQuestion(undefined)} />}
 			{loaded && <SidePane {...loaded} isShown={showsSide} onClose={() => setShowsSide(false)} />}
 		</>
 	);

@@ -1,87 +1,141 @@
-// A colleague's drafts and their sending state. A draft is kept while another conversation is open.
-import { useReducer, useRef } from 'preact/hooks';
+// What a colleague has typed. Send moves the text from the box to an outbox, where it stays until it has arrived.
+import { useEffect, useReducer } from 'preact/hooks';
 
-import type { Delivery } from '../nodes/MemoryInbox/protocol';
-import { announceChange, ask, problemOf, RequestError } from './server';
+import type { Draft, Outgoing } from './draft-types';
+import { announceChange, ask, problemOf } from './server';
+import { keepInTab, tabState } from './tab-state';
 
-export interface Draft {
-	text: string;
-	kind: 'reply' | 'note';
-	isSending?: boolean;
-	problem?: string;
-	/**
-	 * The reply's idempotency key. It is kept while the outcome is unknown, so that a second try cannot send
-	 * the reply twice.
-	 */
-	id?: string;
+const FIRST_POLL_MS = 300;
+const SLOWEST_POLL_MS = 10_000;
+const SLOW_AFTER_MS = 20_000;
+
+const drafts = new Map(tabState.drafts);
+const sentIds = new Set<string>();
+let redraw = () => {};
+
+export function draftOf(key: string): Draft {
+	return drafts.get(key) ?? { text: '', kind: 'reply', outbox: [] };
 }
 
-const POLL_MS = 400;
-const DELIVERY_TIMEOUT_MS = 90_000;
-
-const PROBLEMS: Record<Exclude<Delivery, 'sent'>, string> = {
-	uncertain:
-		'The workflow failed, so this may not have arrived. Its owner sees under Executions in n8n whether it was sent. If you send it again, it replaces this one in the history.',
-	sending:
-		'The workflow has not ended, so the customer may or may not get this. Check with its owner before you send it again.',
-	postponed:
-		'The workflow was put to wait, so this may still be sent, and it will not show here. Check with its owner before you send it again.',
-	sentButNotStored:
-		'This was sent, but could not be added to the history. Do not send it again: keep it as a note.',
-};
-
-function newId(): string {
-	// randomUUID is missing where n8n is reached without HTTPS.
-	return crypto.getRandomValues(new BigUint64Array(2)).join('-');
+function saveDrafts(): void {
+	keepInTab({ drafts: [...drafts].filter(([, { text, outbox }]) => text || outbox.length > 0) });
+	redraw();
 }
 
-async function pollDelivery(key: string, id: string): Promise<Delivery> {
-	for (const start = Date.now(); Date.now() - start < DELIVERY_TIMEOUT_MS;) {
-		await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+export function changeDraft(key: string, changed: Partial<Draft>): void {
+	drafts.set(key, { ...draftOf(key), ...changed });
+	saveDrafts();
+}
+
+export function discardDraft(key: string): void {
+	if (drafts.delete(key)) saveDrafts();
+}
+
+function changeOutgoing(key: string, id: string, changed: Partial<Outgoing>): void {
+	const outbox = draftOf(key).outbox.map((each) =>
+		each.id === id ? { ...each, ...changed } : each,
+	);
+	changeDraft(key, { outbox });
+}
+
+export function removeOutgoing(key: string, id: string): void {
+	changeDraft(key, { outbox: draftOf(key).outbox.filter((each) => each.id !== id) });
+	sendNext(key);
+}
+
+/** This tab knows more about such a reply than the conversation, which was read a moment ago, does. */
+export function wasSentHere(key: string, id: string): boolean {
+	return sentIds.has(id) || draftOf(key).outbox.some((each) => each.id === id);
+}
+
+export function isUnderWay({ state }: Outgoing): boolean {
+	return state === 'queued' || state === 'sending';
+}
+
+/** `crypto.randomUUID` is missing where n8n is reached without HTTPS. */
+function newUuid(): string {
+	const bytes = [...crypto.getRandomValues(new Uint8Array(16))];
+	const hex = bytes.map((byte) => byte.toString(16).padStart(2, '0')).join('');
+	return hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
+/** Follows a reply for as long as it is in the outbox, because a channel that hangs may still deliver it. */
+async function followDelivery(key: string, id: string): Promise<void> {
+	const start = Date.now();
+	const current = () => draftOf(key).outbox.find((each) => each.id === id);
+	while (current()) {
+		const wait = Math.min(FIRST_POLL_MS + (Date.now() - start) / 10, SLOWEST_POLL_MS);
+		await new Promise((resolve) => setTimeout(resolve, wait));
 		const delivery = await ask('delivery', { key, id }).catch(() => undefined);
-		if (delivery && delivery !== 'sending') return delivery;
+		if (delivery === 'sent') return removeOutgoing(key, id);
+		if (delivery && delivery !== 'sending') return changeOutgoing(key, id, { state: delivery });
+		if (Date.now() - start > SLOW_AFTER_MS && current()?.state === 'sending') {
+			changeOutgoing(key, id, { state: 'slow' });
+			sendNext(key);
+		}
 	}
-	return 'sending';
 }
 
-/** Sends a draft, and returns the changes to it: empty text on success, or else the problem. */
-async function sendDraft(key: string, author: string, draft: Draft): Promise<Partial<Draft>> {
-	const { text, kind, id = newId() } = draft;
+async function send(key: string, outgoing: Outgoing): Promise<void> {
+	const { id, text, kind, author, seenUntil, isConfirmed } = outgoing;
+	sentIds.add(id);
+	changeOutgoing(key, id, { state: 'sending' });
 	try {
-		await (kind === 'note'
-			? ask(kind, { key, text, author })
-			: ask(kind, { key, id, text, author }));
+		if (kind === 'note') {
+			await ask('note', { key, id, text, author });
+			return removeOutgoing(key, id);
+		}
+		const clash = await ask('reply', { key, id, text, author, seenUntil, isConfirmed });
+		if (clash) return changeOutgoing(key, id, { state: 'clash', clash });
+		announceChange();
+		await followDelivery(key, id);
 	} catch (error) {
-		const isUnknown = error instanceof RequestError && error.status === 0;
-		return { problem: problemOf(error), id: isUnknown ? id : undefined };
+		changeOutgoing(key, id, { state: 'refused', problem: problemOf(error) });
 	}
-	announceChange();
-	const delivery = kind === 'note' ? 'sent' : await pollDelivery(key, id);
-	return {
-		id: undefined,
-		...(delivery === 'sent' ? { text: '' } : { problem: PROBLEMS[delivery] }),
-	};
 }
 
-export function useDrafts() {
-	const drafts = useRef(new Map<string, Draft>()).current;
-	const [, redraw] = useReducer((count: number) => count + 1, 0);
-	const of = (key: string): Draft => drafts.get(key) ?? { text: '', kind: 'reply' };
-	const change = (key: string, changed: Partial<Draft>) => {
-		drafts.set(key, { ...of(key), ...changed });
-		redraw(undefined);
-	};
-	return {
-		of,
-		change,
-		async send(key: string, author: string) {
-			const draft = of(key);
-			if (draft.isSending || !draft.text.trim()) return;
-			change(key, { isSending: true, problem: undefined });
-			change(key, { ...(await sendDraft(key, author, draft)), isSending: false });
-			announceChange();
-		},
-	};
+/** One at a time, so that they arrive in the order in which they were written. */
+function sendNext(key: string): void {
+	const next = draftOf(key).outbox.find((each) => isUnderWay(each) || each.state === 'clash');
+	if (next?.state !== 'queued') return;
+	void send(key, next).then(() => {
+		announceChange();
+		sendNext(key);
+	});
 }
 
-export type Drafts = ReturnType<typeof useDrafts>;
+export function sendDraft(key: string, author: string, seenUntil: number | undefined): void {
+	const { text, kind, outbox } = draftOf(key);
+	if (!text.trim()) return;
+	const outgoing: Outgoing = { id: newUuid(), text, kind, author, seenUntil, state: 'queued' };
+	changeDraft(key, { text: '', outbox: [...outbox, outgoing] });
+	sendNext(key);
+}
+
+export function sendAgain(key: string, { id, state }: Outgoing): void {
+	changeOutgoing(key, id, {
+		// A reply whose workflow failed has had its one run.
+		id: state === 'uncertain' ? newUuid() : id,
+		state: 'queued',
+		...(state === 'clash' && { isConfirmed: true }),
+	});
+	sendNext(key);
+}
+
+export function backToBox(key: string, { id, text, kind }: Outgoing): void {
+	changeDraft(key, { kind, text: [text, draftOf(key).text].filter(Boolean).join('\n') });
+	removeOutgoing(key, id);
+}
+
+/** Redraws the page when a draft changes, and takes up what a reload has cut off. */
+export function useDrafts(): void {
+	const [, count] = useReducer((changes: number) => changes + 1, 0);
+	redraw = () => count(undefined);
+	useEffect(() => {
+		for (const [key, { outbox }] of [...drafts]) {
+			for (const { id, state } of outbox)
+				if (state === 'sending' || state === 'slow') changeOutgoing(key, id, { state: 'queued' });
+			sendNext(key);
+		}
+	}, []);
+}

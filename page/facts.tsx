@@ -13,14 +13,15 @@ interface Props {
 
 const SET_BY: Record<string, string> = { owner: 'Set by staff', agent: 'Noted by the bot' };
 
-function Correction({ chat, fact, onDone }: { chat: string; fact: Fact; onDone: () => void }) {
-	const [text, setText] = useState(fact.text);
+/** Corrects a fact, or without one adds a new fact. */
+function FactForm({ chat, fact, onDone }: { chat: string; fact?: Fact; onDone: () => void }) {
+	const [text, setText] = useState(fact?.text ?? '');
 	const { run, problem } = useAction();
 	const input = useRef<HTMLInputElement>(null);
 	useEffect(() => input.current?.focus(), []);
 	const save = (event: Event) => {
 		event.preventDefault();
-		run(() => ask('setFact', { key: chat, id: fact.id, text }).then(onDone));
+		run(() => ask('setFact', { key: chat, id: fact?.id, text }).then(onDone));
 	};
 	return (
 		<form onSubmit={save}>
@@ -44,7 +45,7 @@ function Correction({ chat, fact, onDone }: { chat: string; fact: Fact; onDone: 
 
 function FactItem({ chat, fact, onQuestion }: Props & { fact: Fact }) {
 	const [isEditing, setIsEditing] = useState(false);
-	if (isEditing) return <Correction chat={chat} fact={fact} onDone={() => setIsEditing(false)} />;
+	if (isEditing) return <FactForm chat={chat} fact={fact} onDone={() => setIsEditing(false)} />;
 	const deleting = {
 		title: 'Delete this fact',
 		text: (
@@ -85,9 +86,10 @@ function Unread({ count }: { count: number }) {
 }
 
 export function Facts({ facts, unread, ...props }: Props & { facts: Fact[]; unread: number }) {
-	if (facts.length === 0 && unread === 0) return <p class="muted">The bot has noted none.</p>;
+	const [isAdding, setIsAdding] = useState(false);
 	return (
 		<>
+			{facts.length === 0 && unread === 0 && <p class="muted">The bot has noted none.</p>}
 			<ul class="facts">
 				{facts.map((fact) => (
 					<li key={fact.id}>
@@ -96,6 +98,12 @@ export function Facts({ facts, unread, ...props }: Props & { facts: Fact[]; unre
 				))}
 			</ul>
 			<Unread count={unread} />
+			{isAdding && <FactForm chat={props.chat} onDone={() => setIsAdding(false)} />}
+			{!isAdding && !setup.readOnly && (
+				<div class="buttons small">
+					<button onClick={() => setIsAdding(true)}>Add a fact</button>
+				</div>
+			)}
 		</>
 	);
 }

@@ -6,32 +6,33 @@ import { Conversation } from './conversation';
 import { useDrafts } from './drafts';
 import './inbox.css';
 import { List } from './list';
+import { linkTo, placeInAddress } from './parts';
+import { watchForChanges } from './refresh';
 import { events, setup } from './server';
+import { keepInTab, tabState } from './tab-state';
+import { allowSound, chime, useWaiting } from './waiting';
 
-/**
- * The colleague's name is kept in `window.name` under this prefix. The sandbox allows no storage, but a tab's
- * name outlasts a reload.
- */
-const TAB_NAME_PREFIX = 'staff:';
+/** A screen lower than this has a keyboard open, or lies on its side. */
+const LOW_PIXELS = 500;
 
-function keyInAddress(): string | undefined {
-	try {
-		const key: unknown = JSON.parse(decodeURIComponent(location.hash.slice(1)));
-		return typeof key === 'string' ? key : undefined;
-	} catch {
-		return undefined;
-	}
+/** Safari's keyboard covers the page instead of resizing it, so the page follows the part that is visible. */
+function fitToViewport(): void {
+	if (!visualViewport || visualViewport.scale > 1.01) return;
+	const { style, classList } = document.documentElement;
+	style.setProperty('--height', `${visualViewport.height}px`);
+	classList.toggle('low', visualViewport.height < LOW_PIXELS);
+	window.scrollTo(0, 0);
 }
 
 function Inbox() {
-	const [key, setKey] = useState(keyInAddress);
-	const [author, setAuthor] = useState(
-		window.name.startsWith(TAB_NAME_PREFIX) ? window.name.slice(TAB_NAME_PREFIX.length) : '',
-	);
+	const [place, setPlace] = useState(placeInAddress);
+	const [author, setAuthor] = useState(tabState.author);
+	const [hasSound, setHasSound] = useState(tabState.hasSound);
 	const [warning, setWarning] = useState<string>();
-	const drafts = useDrafts();
+	const waiting = useWaiting(hasSound);
+	useDrafts();
 	useEffect(() => {
-		window.addEventListener('hashchange', () => setKey(keyInAddress()));
+		window.addEventListener('hashchange', () => setPlace(placeInAddress()));
 		// Each warning is shown once, though every refresh may repeat it.
 		const shown = new Set<string>();
 		events.addEventListener('warning', (event) => {
@@ -40,12 +41,27 @@ function Inbox() {
 			shown.add(detail);
 		});
 	}, []);
-	useEffect(() => void (window.name = TAB_NAME_PREFIX + author), [author]);
+	useEffect(() => keepInTab({ author, hasSound }), [author, hasSound]);
+	const toggleSound = () => {
+		if (!hasSound) chime();
+		setHasSound(!hasSound);
+	};
+	const key = place?.key;
 
 	return (
-		<div class={key === undefined ? 'inbox' : 'inbox has-open'}>
+		<div
+			class={key === undefined ? 'inbox' : 'inbox has-open'}
+			onClick={hasSound ? allowSound : undefined}
+		>
 			<header class="top">
 				<h1 dir="auto">{setup.title}</h1>
+				<button
+					class="sound"
+					title="Plays a sound when someone begins to wait"
+					onClick={toggleSound}
+				>
+					{hasSound ? 'Sound on' : 'Sound off'}
+				</button>
 				{setup.readOnly ? (
 					<span class="badge">Read-only</span>
 				) : (
@@ -66,16 +82,24 @@ function Inbox() {
 					{warning} <button onClick={() => setWarning(undefined)}>Dismiss</button>
 				</p>
 			)}
-			<List openKey={key} author={author.trim()} drafts={drafts} />
-			{key === undefined ? (
+			<List openKey={key} author={author.trim()} waiting={waiting} />
+			{!place ? (
 				<main class="chat">
 					<p class="empty">Choose a conversation from the list.</p>
 				</main>
 			) : (
-				<Conversation key={key} chat={key} author={author.trim()} drafts={drafts} />
+				<Conversation
+					key={linkTo(place.key, place.hit)}
+					place={place}
+					author={author.trim()}
+					othersWaiting={waiting.rows.filter((row) => row.key !== key).length}
+				/>
 			)}
 		</div>
 	);
 }
 
+visualViewport?.addEventListener('resize', fitToViewport);
+fitToViewport();
+void watchForChanges();
 render(<Inbox />, document.body.appendChild(document.createElement('div')));

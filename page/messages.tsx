@@ -1,12 +1,13 @@
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { Fragment } from 'preact';
 
 import type { ConversationView, Transcript } from '../nodes/MemoryInbox/protocol';
-import { Time } from './parts';
+import { Attachment } from './files';
+import { dayOf, Linked, Time } from './parts';
+import { useScrolling } from './scrolling';
 
 type Message = Transcript['messages'][number];
 
 const SPEAKERS = { user: 'Customer', assistant: 'Bot', operator: 'Colleague', note: 'Note' };
-const NEAR_END_PIXELS = 40;
 
 function isToolWork({ role, toolCalls, mark }: Message): boolean {
 	return role === 'tool' || toolCalls !== undefined || mark === 'subAgent';
@@ -23,11 +24,11 @@ function grouped(messages: Message[]): Array<[Message, ...Message[]]> {
 	return groups;
 }
 
-function ToolWork({ steps }: { steps: Message[] }) {
+function ToolWork({ steps, isHit }: { steps: Message[]; isHit: boolean }) {
 	const names = new Set(steps.flatMap(({ toolCalls = [] }) => toolCalls.map(({ name }) => name)));
 	return (
-		<li class="tools">
-			<details>
+		<li class={isHit ? 'tools hit' : 'tools'}>
+			<details open={isHit || undefined}>
 				<summary>
 					The bot used <bdi>{[...names].join(', ') || 'a tool'}</bdi>
 				</summary>
@@ -44,22 +45,29 @@ function ToolWork({ steps }: { steps: Message[] }) {
 	);
 }
 
-interface BubbleProps extends Pick<Message, 'text' | 'at'> {
+interface BubbleProps extends Pick<Message, 'text' | 'at' | 'files'> {
+	chat: string;
+	isHit?: boolean;
 	role: keyof typeof SPEAKERS;
 	author?: string | null;
 	remark?: string;
 }
 
 /** The role stands outside the text and before any name, so that neither can pass for another speaker. */
-function Bubble({ role, author, text, at, remark }: BubbleProps) {
+function Bubble({ chat, role, author, text, at, files = [], remark, isHit }: BubbleProps) {
 	return (
-		<li class={`message ${role}`}>
+		<li class={`message ${role}${isHit ? ' hit' : ''}`}>
 			<p class="speaker">
-				<b>{SPEAKERS[role]}</b> {author && <bdi>{author}</bdi>} <Time at={at} /> {remark}
+				<b>{SPEAKERS[role]}</b> {author && <bdi>{author}</bdi>} <Time at={at} hidesDate /> {remark}
 			</p>
-			<p class="text" dir="auto">
-				{text}
-			</p>
+			{(text || files.length === 0) && (
+				<p class="text" dir="auto">
+					<Linked text={text} />
+				</p>
+			)}
+			{files.map((file) => (
+				<Attachment key={file.id} chat={chat} file={file} />
+			))}
 		</li>
 	);
 }
@@ -73,32 +81,27 @@ function remarkOn({ mark, forgotten, delivery }: Message): string | undefined {
 interface Props {
 	view: ConversationView;
 	transcript: Transcript;
+	/** The position of the message that a search has found. */
+	hit?: string;
 	onOlder: () => void;
 }
 
-export function Messages({ view, transcript, onOlder }: Props) {
+export function Messages({ view, transcript, hit, onOlder }: Props) {
 	const { messages, from, hasOlder } = transcript;
-	const box = useRef<HTMLDivElement>(null);
-	const last = useRef({ from, height: 0, isAtEnd: true }).current;
-	// Scrolls to a new message only if the reader is at the end, and keeps the position when older messages are
-	// loaded.
-	useLayoutEffect(() => {
-		const element = box.current;
-		if (!element) return;
-		if (from !== last.from) element.scrollTop += element.scrollHeight - last.height;
-		else if (last.isAtEnd) element.scrollTop = element.scrollHeight;
-		Object.assign(last, { from, height: element.scrollHeight });
-	}, [transcript, view.pending.length, view.runWaitingSince]);
-	const noteScroll = () => {
-		const { scrollHeight: height = 0, scrollTop = 0, clientHeight = 0 } = box.current ?? {};
-		Object.assign(last, { height, isAtEnd: height - scrollTop - clientHeight < NEAR_END_PIXELS });
+	const newest = `${messages.at(-1)?.id} ${view.pending.length}`;
+	const { box, onScroll, hasUnseen, toEnd } = useScrolling(from, newest, hit);
+	let lastDay: string | undefined;
+	const dayLine = (at: string | null) => {
+		if (!at || dayOf(at) === lastDay) return null;
+		lastDay = dayOf(at);
+		return <li class="day">{lastDay}</li>;
 	};
 
 	return (
 		<div
 			class="messages"
 			ref={box}
-			onScroll={noteScroll}
+			onScroll={onScroll}
 			tabIndex={0}
 			role="log"
 			aria-label="Messages"
@@ -112,14 +115,31 @@ export function Messages({ view, transcript, onOlder }: Props) {
 				{grouped(messages).map((group) => {
 					const [message] = group;
 					const { id, role, author } = message;
-					if (role === 'tool' || isToolWork(message)) return <ToolWork key={id} steps={group} />;
+					const isHit = group.some((each) => each.id.startsWith(`${hit}.`));
 					const name = author === view.userKey ? null : author;
 					return (
-						<Bubble key={id} {...message} role={role} author={name} remark={remarkOn(message)} />
+						<Fragment key={id}>
+							{dayLine(message.at)}
+							{role === 'tool' || isToolWork(message) ? (
+								<ToolWork steps={group} isHit={isHit} />
+							) : (
+								<Bubble
+									{...message}
+									chat={view.key}
+									role={role}
+									author={name}
+									remark={remarkOn(message)}
+									isHit={isHit}
+								/>
+							)}
+						</Fragment>
 					);
 				})}
 				{view.pending.map((said) => (
-					<Bubble {...said} role="user" remark="· just arrived" />
+					<>
+						{dayLine(said.at)}
+						<Bubble {...said} chat={view.key} role="user" remark="· just arrived" />
+					</>
 				))}
 			</ol>
 			{messages.length + view.pending.length === 0 && <p class="empty">No messages yet.</p>}
@@ -128,6 +148,11 @@ export function Messages({ view, transcript, onOlder }: Props) {
 					The bot’s run has been waiting since <Time at={view.runWaitingSince} />, as for an
 					approval. Its messages appear once it goes on.
 				</p>
+			)}
+			{hasUnseen && (
+				<button class="primary unseen" onClick={toEnd}>
+					New message ↓
+				</button>
 			)}
 		</div>
 	);

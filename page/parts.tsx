@@ -3,22 +3,26 @@ import type { ComponentChildren } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 
 import type { Overview } from '../nodes/MemoryInbox/protocol';
-import { setup, useAction } from './server';
+import { useAction } from './server';
 
-const format = (options: Intl.DateTimeFormatOptions) =>
-	new Intl.DateTimeFormat(undefined, { ...options, timeZone: setup.timeZone });
-const DAY = format({ dateStyle: 'medium' });
+const format = (options: Intl.DateTimeFormatOptions) => new Intl.DateTimeFormat(undefined, options);
+const DAY = format({ dateStyle: 'full' });
 const CLOCK = format({ timeStyle: 'short' });
 const FULL = format({ dateStyle: 'medium', timeStyle: 'short' });
 
-/** In the workflow's time zone, with the date unless it is today's. */
-export function Time({ at }: { at: string | null | undefined }) {
+/** "Today", or the date in the browser's time zone. */
+export function dayOf(at: string): string {
+	const day = DAY.format(new Date(at));
+	return day === DAY.format() ? 'Today' : day;
+}
+
+/** In the browser's time zone, with the date unless it is today's or is shown above. */
+export function Time({ at, hidesDate }: { at: string | null | undefined; hidesDate?: boolean }) {
 	if (!at) return null;
 	const date = new Date(at);
-	const isToday = DAY.format(date) === DAY.format();
 	return (
-		<time dateTime={at} title={`${FULL.format(date)} (${setup.timeZone})`}>
-			{(isToday ? CLOCK : FULL).format(date)}
+		<time dateTime={at} title={FULL.format(date)}>
+			{(hidesDate || dayOf(at) === 'Today' ? CLOCK : FULL).format(date)}
 		</time>
 	);
 }
@@ -48,8 +52,43 @@ export function Holder({ conversation }: { conversation: Overview }) {
 	);
 }
 
-export function linkTo(key: string): string {
-	return `#${encodeURIComponent(JSON.stringify(key))}`;
+/** A conversation, and the position of a message in it that a search has found. */
+export interface Place {
+	key: string;
+	hit?: string;
+}
+
+export function linkTo(key: string, hit?: string): string {
+	return `#${encodeURIComponent(JSON.stringify(hit ? [key, hit] : key))}`;
+}
+
+export function placeInAddress(): Place | undefined {
+	try {
+		const given: unknown = JSON.parse(decodeURIComponent(location.hash.slice(1)));
+		const [key, hit] = [given].flat();
+		return typeof key === 'string'
+			? { key, hit: typeof hit === 'string' ? hit : undefined }
+			: undefined;
+	} catch {
+		return undefined;
+	}
+}
+
+/** An address ends before the punctuation of its sentence. Invisible characters could disguise it. */
+const WEB_LINK = /(\bhttps?:\/\/[^\s<>"\p{C}]*[^\s<>"\p{C}.,;:!?')\]])/iu;
+
+/** A text whose web addresses are links. Each shows exactly the address that it opens. */
+export function Linked({ text }: { text: string }) {
+	const parts = text.split(WEB_LINK).map((part, index) =>
+		index % 2 === 0 ? (
+			part
+		) : (
+			<a href={part} target="_blank" rel="noopener noreferrer" dir="ltr">
+				{part}
+			</a>
+		),
+	);
+	return <>{parts}</>;
 }
 
 export function Problem({ text }: { text: string | undefined }) {
@@ -76,7 +115,7 @@ export function Confirmation({ question, onClose }: { question: Question; onClos
 	return (
 		<dialog ref={dialog} onClose={onClose} aria-labelledby="question">
 			<h2 id="question">{question.title}</h2>
-			<p>{question.text}</p>
+			<div>{question.text}</div>
 			<Problem text={problem} />
 			<div class="buttons">
 				<button onClick={close}>Cancel</button>

@@ -1,5 +1,5 @@
 // Requests to the Memory Inbox node.
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 
 import type { Actions, Answer, Setup } from '../nodes/MemoryInbox/protocol';
 
@@ -7,11 +7,17 @@ export const setup = JSON.parse(decodeURIComponent(document.body.dataset.setup ?
 
 /** The page's URL without any user and password from the address bar, which fetch would refuse. */
 const ADDRESS = `${location.protocol}//${location.host}${location.pathname}`;
-const REFRESH_MS = 2500;
 const GIVE_UP_MS = 120_000;
 
-/** Carries the page's `warning`, `changed` and `erased` events. */
+/** Carries the page's `warning` and `changed` events. */
 export const events = new EventTarget();
+
+const NO_ANSWER = 'n8n does not answer. Check your connection, and that the workflow is published.';
+/** The page itself has just come from n8n, so the connection and the workflow are not the cause. */
+const BLOCKED =
+	'The page has loaded, but its requests do not get through to n8n. They carry no cookies, so a login proxy in front of n8n stops them. The inbox’s owner must let POST requests to this address pass without that login.';
+
+let hasBeenAnswered = false;
 
 export class RequestError extends Error {
 	constructor(
@@ -20,6 +26,11 @@ export class RequestError extends Error {
 		readonly status = 0,
 	) {
 		super(message);
+	}
+
+	/** The same request may succeed later. */
+	get mayPass(): boolean {
+		return this.status === 0 || this.status >= 500;
 	}
 }
 
@@ -39,11 +50,11 @@ export async function ask<Name extends keyof Actions>(action: Name, given: Actio
 	}).catch(() => undefined);
 	const answer = (await response?.json().catch(() => undefined)) as Answer<Result> | undefined;
 	if (answer && 'error' in answer) throw new RequestError(answer.error, response?.status);
-	if (!answer?.token) {
-		throw new RequestError(
-			'n8n does not answer. Check your connection, and that the workflow is published.',
-		);
-	}
+	if (response?.status === 413)
+		throw new RequestError('This request is too large. Shorten the text.', 413);
+	if (!answer?.token)
+		throw new RequestError(hasBeenAnswered || !navigator.onLine ? NO_ANSWER : BLOCKED);
+	hasBeenAnswered = true;
 	setup.token = answer.token;
 	for (const detail of answer.warnings)
 		events.dispatchEvent(new CustomEvent('warning', { detail }));
@@ -54,59 +65,8 @@ export function announceChange(): void {
 	events.dispatchEvent(new Event('changed'));
 }
 
-document.addEventListener('visibilitychange', () => document.hidden || announceChange());
-
-/** When to poll between changes: never, while the tab is visible, or always. */
-type Polling = 'once' | 'whileSeen' | 'always';
-
-/**
- * Runs `load` now, after every change, and every few seconds, but never twice at a time. It starts afresh
- * when `subject` changes. Returns the last run's error.
- */
-export function useRefresh(
-	subject: string,
-	load: (isCurrent: () => boolean, isRefresh: boolean) => Promise<void>,
-	polling: Polling = 'whileSeen',
-) {
-	const [error, setError] = useState<RequestError>();
-	const latest = useRef(load);
-	latest.current = load;
-	useEffect(() => {
-		let isCurrent = true;
-		let isRunning = false;
-		let isWanted = false;
-		let hasLoaded = false;
-		let timer: number | undefined;
-		const run = async () => {
-			window.clearTimeout(timer);
-			isWanted = isRunning;
-			if (isRunning || !isCurrent) return;
-			isRunning = true;
-			const failure = await latest
-				.current(() => isCurrent, hasLoaded)
-				.catch((thrown: RequestError) => thrown);
-			hasLoaded ||= !failure;
-			isRunning = false;
-			if (!isCurrent) return;
-			setError(failure ?? undefined);
-			const repeats = polling === 'always' || (!document.hidden && (failure || polling !== 'once'));
-			if (isWanted || repeats) timer = window.setTimeout(soon, isWanted ? 0 : REFRESH_MS);
-		};
-		const soon = () => void run();
-		setError(undefined);
-		soon();
-		events.addEventListener('changed', soon);
-		return () => {
-			isCurrent = false;
-			window.clearTimeout(timer);
-			events.removeEventListener('changed', soon);
-		};
-	}, [subject]);
-	return error;
-}
-
 /** Runs a button's action and tracks its state. A second click while it runs does nothing. */
-export function useAction() {
+export function useAction({ changesNothing = false } = {}) {
 	const [state, setState] = useState<{ isBusy?: boolean; problem?: string }>({});
 	const isRunning = useRef(false);
 	const run = (work: () => Promise<unknown>) => {
@@ -120,7 +80,7 @@ export function useAction() {
 			)
 			.finally(() => {
 				isRunning.current = false;
-				announceChange();
+				if (!changesNothing) announceChange();
 			});
 	};
 	return { ...state, run };

@@ -2,9 +2,11 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 
 import type { ConversationView, Person } from '../nodes/MemoryInbox/protocol';
+import { discardDraft } from './drafts';
 import { Facts } from './facts';
+import { download } from './files';
 import { Confirmation, linkTo, nameOf, Problem, type Question, Time } from './parts';
-import { ask, events, setup, useAction } from './server';
+import { ask, setup, useAction } from './server';
 
 const LABELS = { name: 'Name', tags: 'Tags', status: 'Status', assignee: 'Assignee' };
 
@@ -15,9 +17,16 @@ function Details({ view }: { view: ConversationView }) {
 	const [typed, setTyped] = useState<Typed>({});
 	const { run, isBusy, problem } = useAction();
 	const stored = { ...view, tags: view.tags.join(', ') };
+	// The tags as they were when typing began, so that only this colleague's own changes are applied.
+	const tagsBefore = useRef(view.tags);
+	if (typed.tags === undefined) tagsBefore.current = view.tags;
 	const save = (event: Event) => {
 		event.preventDefault();
-		run(() => ask('setDetails', { key: view.key, details: typed }).then(() => setSaved(typed)));
+		run(() =>
+			ask('setDetails', { key: view.key, details: typed, tagsBefore: tagsBefore.current }).then(
+				() => setSaved(typed),
+			),
+		);
 	};
 	const [saved, setSaved] = useState<Typed>();
 	// What was saved stays in the fields until the conversation has been read again.
@@ -45,11 +54,11 @@ function Details({ view }: { view: ConversationView }) {
 	);
 }
 
-function download(data: object): void {
-	const file = new Blob([JSON.stringify(data, null, 2)], { type: 'application/json' });
-	const href = URL.createObjectURL(file);
-	Object.assign(document.createElement('a'), { href, download: 'export.json' }).click();
-	setTimeout(() => URL.revokeObjectURL(href), 60_000);
+function exportName(view: ConversationView): string {
+	const name = nameOf(view)
+		.replace(/[^\p{L}\p{M}\p{N}@+-]+/gu, ' ')
+		.trim();
+	return `${[...name].slice(0, 60).join('') || 'export'}.json`;
 }
 
 function exportAndEraseQuestions(view: ConversationView): Question[] {
@@ -61,11 +70,26 @@ function exportAndEraseQuestions(view: ConversationView): Question[] {
 			<bdi>{nameOf(view)}</bdi>
 		</>
 	);
+	let withNotes = false;
 	const exporting = {
 		title: `Export this ${what}`,
-		text: <>This saves a file with {whose}. Give it only to them.</>,
+		text: (
+			<>
+				<p>This saves a file with {whose}, and the files that they sent. Give it only to them.</p>
+				<label class="choice">
+					<input
+						type="checkbox"
+						onChange={({ currentTarget }) => (withNotes = currentTarget.checked)}
+					/>
+					Include notes, tags, status and assignee, and the bot’s summary and tool calls
+				</label>
+			</>
+		),
 		yes: 'Export',
-		work: async () => download(await ask('export', { key, userKey })),
+		async work() {
+			const data = await ask('export', { key, userKey, withNotes });
+			download(exportName(view), JSON.stringify(data, null, 2));
+		},
 	};
 	const erasing = {
 		title: `Erase this ${what}`,
@@ -74,11 +98,11 @@ function exportAndEraseQuestions(view: ConversationView): Question[] {
 		isDestructive: true,
 		async work() {
 			await ask('erase', { key, userKey });
-			events.dispatchEvent(new Event('erased'));
+			discardDraft(key);
 			location.hash = '';
 		},
 	};
-	return [exporting, erasing];
+	return setup.canErase ? [exporting, erasing] : [exporting];
 }
 
 interface Props {

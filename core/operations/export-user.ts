@@ -6,7 +6,7 @@ import { pagesOf } from '../storage/paging';
 import { readFrom } from '../storage/update';
 import { usersOf } from '../users/access';
 import { Authors } from '../users/authors';
-import { MemoryError } from '../util/errors';
+import { InputError } from '../util/errors';
 import type { JsonObject } from '../util/json';
 import { Executions } from './executions';
 import { mapConversations } from './many-conversations';
@@ -22,7 +22,7 @@ class SizeCheck {
 	add(value: unknown): void {
 		this.chars += JSON.stringify(value ?? '').length;
 		if (this.chars <= MAX_EXPORT_CHARS) return;
-		throw new MemoryError(
+		throw new InputError(
 			"This user's conversations are over the limit of 64 MB for one item",
 			'Take their keys from Get User, and read each with Get, a page at a time.',
 		);

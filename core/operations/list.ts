@@ -63,6 +63,13 @@ export interface ListQuery extends DetailFilters, DateFilter {
 	maxRead?: number;
 	/** For a list that is asked again every few seconds. It does not look for what others have stored. */
 	isRefresh?: boolean;
+	/**
+	 * For a reader who watches the top of the list. A later page then does not look for the conversations that
+	 * have moved up since the first, so it costs the same however many have.
+	 */
+	isWatched?: boolean;
+	/** Ends a watched list at this time in its directory. */
+	since?: number;
 	/** A last filter, for what takes further reading. It may change what it lets through. */
 	narrow?: (previews: Preview[]) => Promise<Preview[]>;
 }
@@ -79,7 +86,7 @@ function detailsFilter({ name, status, assignee, ...rest }: DetailFilters) {
 }
 
 /** All the filters but those by date. */
-function filterOf(query: ListQuery, user: User | undefined) {
+export function filterOf(query: Omit<ListQuery, 'limit'>, user?: User) {
 	const { state = 'any' } = query;
 	const hasDetails = detailsFilter(query);
 	return ({ overview, listTimes, userIds }: Preview) => {
@@ -129,10 +136,11 @@ async function sourceOf(scope: StoreScope, query: ListQuery, user?: User): Promi
 		const gone = previews.filter(({ page, overview }) => !overview && page.entries.length === 0);
 		if (gone.length > 0) await active.remove(gone.map(({ listed }) => listed));
 	};
-	if (list === 'waiting') {
-		// A conversation keeps its place for as long as it waits, so plain pages miss none.
+	// A conversation keeps its place for as long as it waits, so plain pages miss none.
+	if (list === 'waiting' || query.isWatched) {
 		const place = { began: 0, after };
-		return { place, repair, next: (limit) => directory.page({ after: place.after, limit }) };
+		const since = list === 'waiting' ? undefined : query.since;
+		return { place, repair, next: (limit) => directory.page({ after: place.after, since, limit }) };
 	}
 	const place = resumed ? { began: resumed.began, after } : await beginWalk(directory);
 	if (activeBefore !== undefined) place.after ??= { at: activeBefore, storedKey: '' };

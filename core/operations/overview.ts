@@ -15,7 +15,7 @@ import { authorsAmong } from '../users/access';
 import { Authors, noAuthors, withAuthors } from '../users/authors';
 import { pacedMap } from '../util/batches';
 import { UNDATED_BELOW } from './catch-up';
-import { isOfNamespace } from './namespace';
+import { isOfNamespace, seemsWithin } from './namespace';
 import { plainMessagesOf } from './transcript';
 
 export interface Overview extends Details {
@@ -96,6 +96,12 @@ export async function previewsOf(
 		const entries = await readEntries(read.entries, { textChars: PREVIEW_CHARS });
 		return await previewOf(scope, sessions[index] as Listed, { ...read, entries });
 	});
+}
+
+/** Whether a key that came from outside names a conversation of this namespace. */
+export function isWithinNamespace({ namespace }: StoreScope, { listed, page }: Preview): boolean {
+	const isStamped = page.entries.some(({ saveId }) => saveId !== undefined);
+	return isStamped || seemsWithin(listed.storedKey, namespace);
 }
 
 /** Reads any number of conversations, a batch at a time. */

@@ -7,7 +7,6 @@ import { PAGE_BYTES, PAGE_ENTRIES, readEntries } from '../storage/paging';
 import { pacedMap } from '../util/batches';
 import { catchUp } from './catch-up';
 import { isOfNamespace } from './namespace';
-import { type Preview, PREVIEW_CHARS } from './overview';
 import { type PlainMessage, plainMessagesOf } from './transcript';
 import { beginWalk, nextOfWalk } from './walk';
 
@@ -28,8 +27,6 @@ interface Hit {
 const SESSIONS_PER_STEP = 200;
 /** What one round trip reads of all its conversations together. */
 const STEP = { entries: 10 * PAGE_ENTRIES, bytes: 4 * PAGE_BYTES };
-/** What a list shows before the place where a text was found. */
-const LEAD_IN_CHARS = 30;
 
 function asFound(key: string, entry: ReadEntry): FoundMessage[] {
 	return plainMessagesOf(entry, true)
@@ -59,27 +56,27 @@ function caseless(text: string): string {
 	return text.normalize('NFC').toLowerCase();
 }
 
-function contains({ message }: ReadEntry, wanted: string): boolean {
-	if (!message || kindOf(message) === 'interrupted') return false;
-	const texts = [
-		textOf(message.content),
-		...callsOf(message).map(({ args }) => JSON.stringify(args)),
-	];
-	return texts.some((text) => caseless(text).includes(wanted));
+/** What a search looks through: a message's text, and the arguments of its tool calls. */
+export function searchedTextsOf({ message }: ReadEntry): string[] {
+	if (!message || kindOf(message) === 'interrupted') return [];
+	return [textOf(message.content), ...callsOf(message).map(({ args }) => JSON.stringify(args))];
 }
 
-/** Each conversation's newest hits, back to a time. Every round trip reads a part of all that have more. */
-async function hitsIn(
+function contains(entry: ReadEntry, wanted: string): boolean {
+	return searchedTextsOf(entry).some((text) => caseless(text).includes(wanted));
+}
+
+/**
+ * Gives `visit` each conversation's entries, newest first, until it says 'enough'. Every round trip reads a part
+ * of all that have more.
+ */
+export async function readBackwards(
 	{ store, namespace }: StoreScope,
 	sessions: Listed[],
-	{ query, limit, signal }: SearchQuery,
-	since = -Infinity,
-): Promise<Hit[]> {
-	const hits: Hit[] = [];
-	let open: Array<Listed & { found: number; before?: Position }> = sessions.map((listed) => ({
-		...listed,
-		found: 0,
-	}));
+	visit: (listed: Listed, entry: ReadEntry) => 'more' | 'enough',
+	signal?: AbortSignal,
+): Promise<void> {
+	let open: Array<Listed & { before?: Position }> = sessions;
 	while (open.length > 0) {
 		signal?.throwIfAborted();
 		const range = {
@@ -97,17 +94,33 @@ async function hitsIn(
 			const { entries: stored = [], more } = reads[index] ?? {};
 			const entries = await readEntries(stored);
 			if (!isOfNamespace(entries, namespace)) return [];
-			for (const entry of entries.toReversed()) {
-				const at = entry.at ?? session.at;
-				if (at < since || session.found >= limit) return [];
-				if (!contains(entry, query)) continue;
-				hits.push({ storedKey: session.storedKey, entry, at });
-				session.found++;
-			}
+			for (const entry of entries.toReversed()) if (visit(session, entry) === 'enough') return [];
 			return more && entries[0] ? [{ ...session, before: entries[0].position }] : [];
 		});
 		open = unfinished.flat();
 	}
+}
+
+/** Each conversation's newest hits, back to a time. */
+async function hitsIn(
+	scope: StoreScope,
+	sessions: Listed[],
+	{ query, limit, signal }: SearchQuery,
+	since: number,
+): Promise<Hit[]> {
+	const hits: Hit[] = [];
+	const counts = new Map<string, number>();
+	const visit = ({ storedKey, at: listedAt }: Listed, entry: ReadEntry) => {
+		const at = entry.at ?? listedAt;
+		const count = counts.get(storedKey) ?? 0;
+		if (at < since || count >= limit) return 'enough';
+		if (contains(entry, query)) {
+			hits.push({ storedKey, entry, at });
+			counts.set(storedKey, count + 1);
+		}
+		return 'more';
+	};
+	await readBackwards(scope, sessions, visit, signal);
 	return hits;
 }
 
@@ -127,36 +140,4 @@ export async function searchAll(scope: StoreScope, given: SearchQuery): Promise<
 		place.after = step[SESSIONS_PER_STEP - 1];
 	} while (place.after && place.after.at >= oldestWanted());
 	return hits.flatMap(({ storedKey, entry }) => asFound(keyOf(storedKey, scope.namespace), entry));
-}
-
-function excerptOf({ message }: ReadEntry, wanted: string): string | undefined {
-	const text = textOf(message?.content ?? '').normalize('NFC');
-	const at = text.toLowerCase().indexOf(wanted);
-	if (at < 0) return undefined;
-	const from = Math.max(at - LEAD_IN_CHARS, 0);
-	return (from > 0 ? '…' : '') + text.slice(from, from + PREVIEW_CHARS).toWellFormed();
-}
-
-/**
- * Narrows a list to the conversations that have a text in their keys, name, tags or messages. The message
- * that has it takes the place of the last one.
- */
-export function mentioning(scope: StoreScope, text: string) {
-	const query = caseless(text);
-	const isNamed = ({ overview: it }: Preview) =>
-		[it?.key, it?.userKey, it?.name, it?.tags]
-			.flat()
-			.some((own) => caseless(own ?? '').includes(query));
-	return async (previews: Preview[]): Promise<Preview[]> => {
-		const others = previews.filter((preview) => !isNamed(preview)).map(({ listed }) => listed);
-		const hits = await hitsIn(scope, others, { query, limit: 1 });
-		const entries = new Map(hits.map(({ storedKey, entry }) => [storedKey, entry]));
-		return previews.flatMap((preview) => {
-			const entry = entries.get(preview.listed.storedKey);
-			const { overview } = preview;
-			if (!entry || !overview) return isNamed(preview) ? preview : [];
-			const lastMessage = excerptOf(entry, query) ?? overview.lastMessage;
-			return { ...preview, overview: { ...overview, lastMessage } };
-		});
-	};
 }

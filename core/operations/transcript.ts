@@ -67,7 +67,7 @@ export interface PlainMessage {
 
 const ROLES = { human: 'user', ai: 'assistant', system: 'note', tool: 'tool' } as const;
 
-function toPlainFile({ name, type, bytes, kept }: AttachedFile): PlainFile {
+export function toPlainFile({ name, type, bytes, kept }: AttachedFile): PlainFile {
 	const content = kept && { id: kept.id, keptUntil: isoOf(kept.until) };
 	return { name, type, bytes: bytes ?? null, ...content };
 }
@@ -147,7 +147,7 @@ export function recordOf(plain: Omit<PlainMessage, 'at'>): MessageRecord {
 	return withFiles({ ...record, additional_kwargs }, files);
 }
 
-async function addFileContents(session: Session, messages: PlainMessage[]): Promise<void> {
+export async function addFileContents(session: Session, messages: PlainMessage[]): Promise<void> {
 	const files = messages.flatMap((message) => message.files ?? []);
 	const contents = await readContents(
 		session,

@@ -16,7 +16,7 @@ import { allWords } from '../features/facts/unread-words';
 import type { StoreScope } from '../scope/scope';
 import type { User } from '../scope/user';
 import { readFrom, resultOf, update } from '../storage/update';
-import { MemoryError } from '../util/errors';
+import { InputError } from '../util/errors';
 
 async function storedFacts(user: User): Promise<Fact[]> {
 	return Facts.from(await readFrom(user.shelf, { documents: [Facts] }));
@@ -43,7 +43,7 @@ export async function knownAbout(scope: StoreScope, user: User) {
 export async function setFact(scope: StoreScope, user: User, given: string, id?: string) {
 	const text = asFactText(given);
 	if (!text || text.length > MAX_FACT_CHARS) {
-		throw new MemoryError(
+		throw new InputError(
 			text
 				? `The fact has ${text.length} characters, over the limit of ${MAX_FACT_CHARS}`
 				: 'The fact is empty',
@@ -54,7 +54,7 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 		const facts = tx.get(Facts);
 		const old = facts.find((other) => (id ? other.id === id : isSameFact(other.text, text)));
 		if (id && !old) {
-			throw new MemoryError(
+			throw new InputError(
 				`This user has no fact with the ID "${id.slice(0, 60)}"`,
 				'Take the ID from Get User, or leave Fact ID empty to add a fact.',
 			);
@@ -64,7 +64,7 @@ export async function setFact(scope: StoreScope, user: User, given: string, id?:
 			...facts.filter(({ setByOwner }) => setByOwner),
 		]);
 		if (!old && protectedFacts.size >= MAX_FACTS) {
-			throw new MemoryError(
+			throw new InputError(
 				`This user has ${MAX_FACTS} facts that you set or that are core facts, which is the limit`,
 				'Delete one first, or give the Fact ID of one to replace. Nothing was changed.',
 			);

@@ -2,16 +2,17 @@
 import { runsWaitSince, WaitingRuns } from '../conversation/waiting-runs';
 import { Gate, messagesIn } from '../features/gate/state';
 import { hasLapsed } from '../features/gate/unanswered';
+import { ReplyRoute } from '../features/hand-off/route';
 import { Summary } from '../features/summary/document';
 import { cutToChars } from '../messages/tokens';
 import { isDerived } from '../scope/keys';
-import type { Scope } from '../scope/scope';
+import type { Route, Scope } from '../scope/scope';
 import { type User, userWithId } from '../scope/user';
 import { pagesOf } from '../storage/paging';
 import { isoOf } from '../text/time';
-import { seemsWithin } from './namespace';
-import { type Overview, previewsOf } from './overview';
-import { type PlainMessage, plainMessagesOf } from './transcript';
+import { isWithinNamespace, type Overview, previewsOf } from './overview';
+import { InboxReplies, openRepliesIn, type OpenReply } from './reply';
+import { type PlainMessage, plainMessagesOf, toPlainFile } from './transcript';
 import { factsOf, knownAbout } from './user-facts';
 
 const MAX_CHATS = 20;
@@ -21,7 +22,9 @@ const SHOWN = { textChars: 20_000, resultChars: 4000, textOnly: true };
 export interface ConversationView extends Overview {
 	summary: string | null;
 	/** What the customer has written that still is at the Message Gate. */
-	pending: Array<{ text: string; at: string | null }>;
+	pending: Array<Pick<PlainMessage, 'text' | 'at' | 'files'>>;
+	channel: Route['channel'] | null;
+	openReplies: OpenReply[];
 	/** Set while an agent's run waits for an approval. */
 	runWaitingSince: string | null;
 	/** Changes whenever its messages do. */
@@ -31,15 +34,17 @@ export interface ConversationView extends Overview {
 
 /** Gives undefined for a key that has no conversation, or that reaches into another namespace. */
 export async function viewConversation(scope: Scope): Promise<ConversationView | undefined> {
-	const { session, namespace } = scope;
+	const { session } = scope;
 	// Only a read makes the stored key exact.
 	await session.read({});
 	const storedKey = session.storedKey();
-	const [preview] = await previewsOf(scope, [{ storedKey, at: 0 }], [Summary, Gate, WaitingRuns]);
-	if (!preview?.overview) return undefined;
+	const [preview] = await previewsOf(
+		scope,
+		[{ storedKey, at: 0 }],
+		[Summary, Gate, WaitingRuns, ReplyRoute, InboxReplies],
+	);
+	if (!preview?.overview || !isWithinNamespace(scope, preview)) return undefined;
 	const { page, overview } = preview;
-	const isStamped = page.entries.some(({ saveId }) => saveId !== undefined);
-	if (!isStamped && !seemsWithin(storedKey, namespace)) return undefined;
 	const gate = Gate.from(page);
 	return {
 		...overview,
@@ -47,7 +52,9 @@ export async function viewConversation(scope: Scope): Promise<ConversationView |
 		summary: Summary.from(page)?.text ?? null,
 		pending: messagesIn(gate)
 			.filter(({ isRecorded }) => !isRecorded)
-			.map(({ text, at }) => ({ text, at: isoOf(at) })),
+			.map(({ text, at, uploads }) => ({ text, at: isoOf(at), files: uploads?.map(toPlainFile) })),
+		channel: ReplyRoute.from(page).channel ?? null,
+		openReplies: openRepliesIn(page),
 		runWaitingSince: isoOf(runsWaitSince(page)),
 		version: `${page.revision} ${page.entries.at(-1)?.position}`,
 		hasLapsedMessages: hasLapsed(gate, page.now),

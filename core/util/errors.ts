@@ -9,6 +9,9 @@ export class MemoryError extends Error {
 	}
 }
 
+/** A mistake in what was asked for. It says nothing of the store, so the inbox may show it to staff. */
+export class InputError extends MemoryError {}
+
 export function messageOf(error: unknown): string {
 	return error instanceof Error ? error.message : String(error);
 }

@@ -58,6 +58,14 @@ export class MemoryInbox implements INodeType {
 				default: {},
 				options: [
 					{
+						displayName: 'Disable Erase',
+						name: 'disableErase',
+						type: 'boolean',
+						default: true,
+						noDataExpression: true,
+						description: 'Whether to stop staff from erasing a person or a conversation',
+					},
+					{
 						displayName: 'Read Only',
 						name: 'readOnly',
 						type: 'boolean',

@@ -1,17 +1,21 @@
 // The actions that the inbox page can request. They call the same operations as the Conversations node.
-import { recordNow } from '../../core/features/gate/colleague';
 import { recordLapsed } from '../../core/features/gate/unanswered';
 import { setDetails } from '../../core/features/hand-off/details';
 import { ReplyRoute } from '../../core/features/hand-off/route';
 import { pause, resume } from '../../core/features/hand-off/take-over';
+import { changeMark, noteInboxChange } from '../../core/operations/changes';
 import { positionIn } from '../../core/operations/cursor';
 import { deleteConversation, eraseUser } from '../../core/operations/erase';
-import { exportUser } from '../../core/operations/export-user';
-import { getConversation } from '../../core/operations/get';
-import { listConversations, STATES } from '../../core/operations/list';
-import { beginReply, deliveryOf } from '../../core/operations/reply';
-import { mentioning } from '../../core/operations/search';
-import { recordOf } from '../../core/operations/transcript';
+import { STATES } from '../../core/operations/list';
+import {
+	addNote,
+	beginReply,
+	deliveryOf,
+	dismissFailure,
+	dismissReply,
+	whoElseAnswers,
+} from '../../core/operations/reply';
+import { listRows, rereadRows } from '../../core/operations/rows';
 import { deleteFact, setFact } from '../../core/operations/user-facts';
 import { personOf, transcriptOf } from '../../core/operations/view';
 import type { User } from '../../core/scope/user';
@@ -20,48 +24,72 @@ import { readFrom } from '../../core/storage/update';
 import { isoOf } from '../../core/text/time';
 import { asObject } from '../../core/util/json';
 import { replyFields } from '../shared/reply-fields';
-import type { Actions, ReadActions, WriteActions } from './protocol';
+import { exportChat } from './export';
+import { serveFile } from './files';
+import type { Actions, Clash, ReadActions, WriteActions } from './protocol';
 import { type Chat, type InboxRequest, Refusal } from './request';
 
 const PAGE = 30;
+const MAX_PAGES = 100;
 const MAX_WAITING = 99;
 /** How many conversations a search or a filter reads before the colleague must ask for more. */
 const MAX_READ = 2000;
+
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 type Handlers<Names extends keyof Actions> = {
 	[Name in Names]: (request: InboxRequest) => Promise<Actions[Name]['result']>;
 };
 
+function filtersOf(request: InboxRequest) {
+	const { state, assignee } = request.given;
+	return {
+		state: STATES.find((known) => known === state),
+		tags: request.text('tags'),
+		status: request.text('status'),
+		assignee: assignee === null ? null : request.text('assignee'),
+	};
+}
+
 const READ_ACTIONS: Handlers<keyof ReadActions> = {
+	async changes(request) {
+		return { mark: await changeMark(request.scope()) };
+	},
+
 	async waiting(request) {
-		const { conversations, nextCursor } = await listConversations(request.scope(), {
+		const { conversations, nextCursor } = await listRows(request.scope(), {
 			state: 'waiting',
 			limit: MAX_WAITING,
 			isRefresh: request.given.isRefresh === true,
 		});
-		const failed = await listConversations(request.scope(), {
-			state: 'failed',
-			limit: MAX_WAITING,
-		});
+		const failed = await listRows(request.scope(), { state: 'failed', limit: MAX_WAITING });
 		const hasMore = nextCursor !== null;
 		return { conversations, hasMore, failed: failed.conversations };
 	},
 
 	async list(request) {
 		const scope = request.scope();
-		const text = request.text('text')?.trim();
-		const { state, assignee, isRefresh } = request.given;
-		return await listConversations(scope, {
-			limit: PAGE,
-			maxRead: MAX_READ,
+		const pages = Math.min(Math.max(Math.round(request.number('pages') ?? 1), 1), MAX_PAGES);
+		const readAt = Math.round(scope.now());
+		const page = await listRows(scope, {
+			...filtersOf(request),
+			limit: pages * PAGE,
+			maxRead: pages * MAX_READ,
+			text: request.text('text')?.trim(),
 			cursor: request.text('cursor'),
-			state: STATES.find((known) => known === state),
-			tags: request.text('tags'),
-			status: request.text('status'),
-			assignee: assignee === null ? null : request.text('assignee'),
-			isRefresh: isRefresh === true,
-			narrow: text ? mentioning(scope, text) : undefined,
+			since: request.number('since'),
+			isRefresh: request.given.isRefresh === true,
 		});
+		return { ...page, readAt };
+	},
+
+	async rows(request) {
+		const storedKeys = request.texts('storedKeys')?.slice(0, MAX_PAGES * PAGE) ?? [];
+		return await rereadRows(request.scope(), storedKeys, filtersOf(request));
+	},
+
+	async file(request) {
+		return await serveFile((await request.chat()).scope, request.requiredText('id'));
 	},
 
 	async conversation(request) {
@@ -105,13 +133,24 @@ async function confirmedChat(request: InboxRequest): Promise<Chat> {
 	);
 }
 
+async function clashOf({ scope, view }: Chat, author: string): Promise<Clash | undefined> {
+	const colleague = await whoElseAnswers(scope, author);
+	if (colleague) return { colleague, reason: 'answered' };
+	if (view.assignee && view.assignee !== author)
+		return { colleague: view.assignee, reason: 'assigned' };
+	return undefined;
+}
+
 const WRITE_ACTIONS: Handlers<keyof WriteActions> = {
 	async takeOver(request) {
 		await takeOver(await request.chat(), request.requiredText('author'));
 	},
 
 	async handBack(request) {
-		await resume((await request.chat()).scope);
+		const { scope, view } = await request.chat();
+		const isUnanswered = view.waitingSince !== null && request.given.isConfirmed !== true;
+		if (!isUnanswered) await resume(scope);
+		return { isUnanswered };
 	},
 
 	async reply(request) {
@@ -120,27 +159,39 @@ const WRITE_ACTIONS: Handlers<keyof WriteActions> = {
 		const chat = await request.chat();
 		const replyId = request.requiredText('id').slice(0, 64);
 		const { key, userKey, name, assignee, pausedUntil } = chat.view;
-		if (await deliveryOf(chat.scope, replyId)) return;
+		if (await deliveryOf(chat.scope, replyId)) return undefined;
+		const clash = request.given.isConfirmed === true ? undefined : await clashOf(chat, author);
+		if (clash) return clash;
+		const seenUntil = request.number('seenUntil') ?? Math.round(chat.scope.now());
 		// The take-over comes first, so that the bot cannot speak while the reply is being sent.
-		const holder = pausedUntil && assignee;
-		if (!holder || pausedUntil !== isoOf(FOR_EVER)) await takeOver(chat, holder || author);
+		if (assignee !== author || pausedUntil !== isoOf(FOR_EVER)) await takeOver(chat, author);
 		const route = ReplyRoute.from(await readFrom(chat.scope.session, { documents: [ReplyRoute] }));
-		if (await beginReply(chat.scope, replyId))
+		if (await beginReply(chat.scope, replyId, { author, seenUntil }))
 			request.item = { key, text, author, userKey, name, replyId, ...replyFields(route) };
+		return undefined;
 	},
 
 	async delivery(request) {
 		return await deliveryOf((await request.chat()).scope, request.requiredText('id'));
 	},
 
+	async dismiss(request) {
+		const { scope } = await request.chat();
+		const id = request.text('id');
+		await (id ? dismissReply(scope, id) : dismissFailure(scope));
+	},
+
 	async note(request) {
 		const text = request.requiredText('text');
 		const author = request.requiredText('author');
-		await recordNow((await request.chat()).scope, recordOf({ role: 'note', author, text }));
+		const id = request.requiredText('id');
+		if (!UUID.test(id)) throw new Refusal(400, 'The note has no valid ID', 'Reload the page.');
+		await addNote((await request.chat()).scope, { id, text, author });
 	},
 
 	async setDetails(request) {
-		await setDetails((await request.chat()).scope, asObject(request.given.details));
+		const { scope } = await request.chat();
+		await setDetails(scope, asObject(request.given.details), request.texts('tagsBefore'));
 	},
 
 	async setFact(request) {
@@ -154,31 +205,27 @@ const WRITE_ACTIONS: Handlers<keyof WriteActions> = {
 	},
 
 	async export(request) {
-		const { scope, view, user } = await confirmedChat(request);
-		const { key, userKey, name, tags, status, assignee } = view;
-		if (user) return { userKey, ...(await exportUser(scope, user, request.variablesPlace())) };
-		const whole = { limit: Infinity, end: 'oldest', withTools: true } as const;
-		const { nextCursor, ...conversation } = await getConversation(scope, whole);
-		if (!nextCursor) return { key, details: { name, tags, status, assignee }, ...conversation };
-		throw new Refusal(
-			400,
-			'This conversation is over the limit of 16 MB for one file',
-			'Have a workflow read it with Get, a page at a time.',
-		);
+		const chat = await confirmedChat(request);
+		return await exportChat(chat, request.variablesPlace(), request.given.withNotes === true);
 	},
 
 	async erase(request) {
+		if (request.options.disableErase)
+			throw new Refusal(403, 'Erasing is turned off in this inbox', 'Ask its owner to erase them.');
 		const { scope, user } = await confirmedChat(request);
 		const variables = request.variablesPlace();
 		await (user ? eraseUser(scope, user, variables) : deleteConversation(scope, variables));
 	},
 };
 
-export async function perform(request: InboxRequest, readOnly: boolean): Promise<unknown> {
+/** They are closed to a read-only inbox, but only read. */
+const CHANGE_NOTHING = ['delivery', 'export'];
+
+export async function perform(request: InboxRequest): Promise<unknown> {
 	const named = ([name]: [string, unknown]) => name === request.given.action;
 	const readAction = Object.entries(READ_ACTIONS).find(named);
 	const writeAction = Object.entries(WRITE_ACTIONS).find(named);
-	if (writeAction && readOnly)
+	if (writeAction && request.options.readOnly)
 		throw new Refusal(
 			403,
 			'This inbox is read-only',
@@ -186,5 +233,8 @@ export async function perform(request: InboxRequest, readOnly: boolean): Promise
 		);
 	const [, handler] = readAction ?? writeAction ?? [];
 	if (!handler) throw new Refusal(400, 'The inbox does not know this request', 'Reload the page.');
-	return await handler(request);
+	const result = await handler(request);
+	if (writeAction && !CHANGE_NOTHING.includes(writeAction[0]))
+		await noteInboxChange(request.scope());
+	return result;
 }

@@ -5,8 +5,12 @@ import { join } from 'node:path';
 
 import type { Setup } from './protocol';
 
-/** Stricter than the sandbox that n8n gives a webhook's HTML. Without allow-same-origin, n8n's login is out of reach. */
-const SANDBOX = 'sandbox allow-scripts allow-forms allow-downloads';
+/**
+ * Without allow-same-origin, n8n's login is out of reach. The modal is the browser's warning about a draft, and
+ * the popups are a message's web links, which must work as they do anywhere.
+ */
+const SANDBOX =
+	'sandbox allow-scripts allow-forms allow-downloads allow-modals allow-popups allow-popups-to-escape-sandbox';
 const NOTHING_ELSE =
 	"default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
@@ -22,7 +26,13 @@ export const SAFETY_HEADERS = {
 const readBuiltFile = (name: string) => readFile(join(__dirname, '..', '..', 'page', name), 'utf8');
 const cspHash = (code: string) => `'sha256-${hash('sha256', code, 'base64')}'`;
 
-export async function inboxDocument(setup: Setup, host = '') {
+/** A sandboxed page has no origin, from which WebKit would take the meaning of 'self' and any missing scheme. */
+function ownAddresses(hosts: Array<string | undefined>): string {
+	const valid = new Set(hosts.filter((host) => /^[\w.-]+(:\d+)?$/.test(host ?? '')));
+	return ["'self'", ...[...valid].map((host) => `http://${host} https://${host}`)].join(' ');
+}
+
+export async function inboxDocument(setup: Setup, hosts: Array<string | undefined>) {
 	const [script, style] = await Promise.all([
 		readBuiltFile('inbox.js'),
 		readBuiltFile('inbox.css'),
@@ -31,9 +41,9 @@ export async function inboxDocument(setup: Setup, host = '') {
 		SAFETY_HEADERS['Content-Security-Policy'],
 		`script-src ${cspHash(script)}`,
 		`style-src ${cspHash(style)}`,
-		// In a sandbox, not every browser takes 'self' for the page's own address.
-		`connect-src 'self' ${/^[\w.-]+(:\d+)?$/.test(host) ? host : ''}`.trim(),
-		'img-src data:',
+		`connect-src ${ownAddresses(hosts)}`,
+		'img-src data: blob:',
+		'media-src blob:',
 		"require-trusted-types-for 'script'",
 	].join('; ');
 	const html = `<!doctype html>

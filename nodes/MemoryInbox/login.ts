@@ -38,13 +38,25 @@ export class Login {
 
 	acceptsHeader(authorization: string): boolean {
 		const [, encoded = ''] = /^basic +(\S+)$/i.exec(authorization) ?? [];
-		const given = Buffer.from(encoded, 'base64').toString();
-		return constantTimeEquals(given.normalize(), this.userAndPassword.normalize());
+		const given = Buffer.from(encoded, 'base64');
+		// WebKit sends a password in Latin-1, whichever encoding it was asked for.
+		return [given.toString('utf8'), given.toString('latin1')].some((text) =>
+			constantTimeEquals(text.normalize(), this.userAndPassword.normalize()),
+		);
+	}
+
+	private sign(text: string): Buffer {
+		return createHmac('sha256', this.salt + this.userAndPassword)
+			.update(text)
+			.digest();
 	}
 
 	token(expiresAt = Date.now() + TOKEN_LASTS_MS): string {
-		const signer = createHmac('sha256', this.salt + this.userAndPassword);
-		return `${expiresAt}.${signer.update(String(expiresAt)).digest('base64url')}`;
+		return `${expiresAt}.${this.sign(String(expiresAt)).toString('base64url')}`;
+	}
+
+	draftKey(): string {
+		return this.sign('drafts').toString('hex');
 	}
 
 	acceptsToken(token: unknown): boolean {

@@ -3,16 +3,19 @@ import type { GivenDetails } from '../../core/features/hand-off/details';
 import type { ListQuery } from '../../core/operations/list';
 import type { Overview } from '../../core/operations/overview';
 import type { Delivery, StaffReply } from '../../core/operations/reply';
+import type { Row } from '../../core/operations/rows';
 import type { ConversationView, Person, Transcript } from '../../core/operations/view';
 
-export type { ConversationView, Delivery, Overview, Person, Transcript };
+export type { ConversationView, Delivery, Overview, Person, Row, Transcript };
 
 /** The settings that are embedded in the page's HTML. */
 export interface Setup {
 	token: string;
+	/** The key with which the page encrypts the drafts that it keeps in its tab, in hex. */
+	draftKey: string;
 	title: string;
-	timeZone: string;
 	readOnly: boolean;
+	canErase: boolean;
 	maxTextChars: number;
 }
 
@@ -21,19 +24,36 @@ export interface Filters extends Pick<ListQuery, 'state' | 'status' | 'assignee'
 	text?: string;
 }
 
+export interface ServedFile {
+	/** The content as base64. */
+	data: string;
+	/** Set for a picture or a sound that is safe to show. */
+	inlineType?: string;
+}
+
+/** Why a reply was not sent. It goes out once the colleague has confirmed it. */
+export interface Clash {
+	colleague: string;
+	reason: 'answered' | 'assigned';
+}
+
 type Chat<More = unknown> = { key: string } & More;
 type Action<Given, Result = void> = { given: Given; result: Result };
 
 /** The actions that a read-only inbox allows. */
 export interface ReadActions {
+	/** The mark differs whenever the other actions may give something new. */
+	changes: Action<object, { mark: string }>;
 	waiting: Action<
 		{ isRefresh: boolean },
-		{ conversations: Overview[]; hasMore: boolean; failed: Overview[] }
+		{ conversations: Row[]; hasMore: boolean; failed: Row[] }
 	>;
 	list: Action<
-		Filters & Pick<ListQuery, 'cursor' | 'isRefresh'>,
-		{ conversations: Overview[]; nextCursor: string | null }
+		Filters & Pick<ListQuery, 'cursor' | 'isRefresh' | 'since'> & { pages?: number },
+		{ conversations: Row[]; nextCursor: string | null; readAt: number }
 	>;
+	rows: Action<Filters & { storedKeys: string[] }, Row[]>;
+	file: Action<Chat<{ id: string }>, ServedFile>;
 	conversation: Action<
 		Chat<{ from?: string; older?: boolean; knownVersion?: string }>,
 		{ view: ConversationView; person?: Person; transcript?: Transcript }
@@ -42,14 +62,20 @@ export interface ReadActions {
 
 export interface WriteActions {
 	takeOver: Action<Chat<{ author: string }>>;
-	handBack: Action<Chat>;
-	reply: Action<Chat<StaffReply>>;
+	/** Unless it is confirmed, it does nothing while the customer waits for an answer. */
+	handBack: Action<Chat<{ isConfirmed?: boolean }>, { isUnanswered: boolean }>;
+	reply: Action<
+		Chat<StaffReply & { seenUntil?: number; isConfirmed?: boolean }>,
+		Clash | undefined
+	>;
 	delivery: Action<Chat<{ id: string }>, Delivery | undefined>;
-	note: Action<Chat<{ text: string; author: string }>>;
-	setDetails: Action<Chat<{ details: GivenDetails }>>;
+	/** Dismisses the warning about one reply, or without an ID the conversation's Failed mark. */
+	dismiss: Action<Chat<{ id?: string }>>;
+	note: Action<Chat<StaffReply>>;
+	setDetails: Action<Chat<{ details: GivenDetails; tagsBefore?: string[] }>>;
 	setFact: Action<Chat<{ id?: string; text: string }>>;
 	deleteFact: Action<Chat<{ id: string }>>;
-	export: Action<Chat<{ userKey: string | null }>, object>;
+	export: Action<Chat<{ userKey: string | null; withNotes: boolean }>, object>;
 	erase: Action<Chat<{ userKey: string | null }>>;
 }
 

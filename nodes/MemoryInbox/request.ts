@@ -3,7 +3,7 @@ import type { Observer } from '../../core/runtime/observer';
 import { sessionOf } from '../../core/scope/keys';
 import type { Scope, VariablesPlace } from '../../core/scope/scope';
 import type { User } from '../../core/scope/user';
-import { MemoryError } from '../../core/util/errors';
+import { InputError } from '../../core/util/errors';
 import type { JsonObject } from '../../core/util/json';
 import type { WiredMemory } from '../shared/memory/scope-input';
 import type { ReplyFields } from '../shared/reply-fields';
@@ -21,8 +21,8 @@ export interface ReplyItem extends ReplyFields {
 	replyId: string | null;
 }
 
-/** An invalid request, with its HTTP status. Any other error is answered with status 500. */
-export class Refusal extends MemoryError {
+/** An invalid request, with its HTTP status. */
+export class Refusal extends InputError {
 	constructor(
 		readonly status: number,
 		message: string,
@@ -57,7 +57,8 @@ export class InboxRequest {
 	constructor(
 		readonly given: JsonObject,
 		private readonly wired: WiredMemory,
-		private readonly options: JsonObject,
+		readonly options: JsonObject,
+		private readonly log: (message: string) => void,
 	) {
 		if (wired.backend.warning) this.warnings.add(wired.backend.warning);
 	}
@@ -65,7 +66,12 @@ export class InboxRequest {
 	scope(key = ''): Scope {
 		return colleagueScope(this.wired, key, {
 			step: (_action, work) => work(() => {}),
-			warn: (message) => void this.warnings.add(message),
+			warn: (message) => {
+				// The cause, which follows a colon, may name the database's host.
+				const [what = '', cause] = message.split(': ');
+				if (cause) this.log(message);
+				this.warnings.add(what);
+			},
 		});
 	}
 
@@ -94,6 +100,16 @@ export class InboxRequest {
 			`The ${field} is over the limit of ${MAX_TEXT_CHARS} characters`,
 			'Shorten it.',
 		);
+	}
+
+	texts(field: string): string[] | undefined {
+		const value = this.given[field];
+		return Array.isArray(value) ? value.filter((each) => typeof each === 'string') : undefined;
+	}
+
+	number(field: string): number | undefined {
+		const value = this.given[field];
+		return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
 	}
 
 	requiredText(field: string): string {

@@ -1,9 +1,10 @@
 // Answers a request at the inbox's URL. Only a reply starts an execution.
 import type { IWebhookFunctions, IWebhookResponseData } from 'n8n-workflow';
 
+import { InputError, MemoryError } from '../../core/util/errors';
 import { asObject, type JsonObject, tryParse } from '../../core/util/json';
 import { toNodeError } from '../shared/errors';
-import { wiringOf } from '../shared/memory/scope-input';
+import { type WiredMemory, wiringOf } from '../shared/memory/scope-input';
 import { runtime } from '../shared/runtime';
 import { perform } from './actions';
 import { inboxDocument, SAFETY_HEADERS } from './document';
@@ -12,6 +13,9 @@ import type { Answer } from './protocol';
 import { InboxRequest, MAX_TEXT_CHARS, Refusal, type ReplyItem } from './request';
 
 const MAX_BODY_CHARS = 200_000;
+
+const MEMORY_FAILED =
+	'The memory is not working just now. If this lasts, tell the inbox’s owner, who finds the cause in n8n’s log.';
 
 const SAMPLE: ReplyItem = {
 	key: 'sample',
@@ -56,16 +60,35 @@ async function page(ctx: IWebhookFunctions, login: Login, options: JsonObject): 
 	}
 	const token = login.token();
 	const title = ctx.getNode().name;
-	const timeZone = ctx.getTimezone();
 	const setup = {
 		token,
+		draftKey: login.draftKey(),
 		title,
-		timeZone,
 		readOnly: Boolean(options.readOnly),
+		canErase: !options.disableErase,
 		maxTextChars: MAX_TEXT_CHARS,
 	};
-	const { html, policy } = await inboxDocument(setup, host);
+	// A proxy may put its own name for n8n into Host, and then the public address is the browser's.
+	const hosts = [
+		host,
+		new URL(ctx.getInstanceBaseUrl()).host,
+		ctx.getRequestObject().get('x-forwarded-host'),
+	];
+	const { html, policy } = await inboxDocument(setup, hosts);
 	return { status: 200, type: 'html', body: html, headers: { 'Content-Security-Policy': policy } };
+}
+
+function log(ctx: IWebhookFunctions, message: string): void {
+	ctx.logger.warn(`${ctx.getNode().name}: ${message}`);
+}
+
+/** The owner who has connected another package's memory needs to see that on the page. */
+function wiringOfInbox(memory: unknown): WiredMemory {
+	try {
+		return wiringOf(memory);
+	} catch (error) {
+		throw error instanceof MemoryError ? new Refusal(500, error.message, error.fix) : error;
+	}
 }
 
 async function action(
@@ -75,16 +98,18 @@ async function action(
 ): Promise<Response> {
 	// The page sends JSON as plain text, which spares the browser a preflight for each request.
 	const body: unknown = ctx.getRequestObject().body;
-	const given = asObject(
-		typeof body === 'string' && body.length <= MAX_BODY_CHARS && tryParse(body),
-	);
+	if (typeof body === 'string' && body.length > MAX_BODY_CHARS)
+		return json(413, { error: 'This request is too large. Shorten the text, and try again.' });
+	const given = asObject(typeof body === 'string' && tryParse(body));
 	if (!login.acceptsToken(given.token))
 		return json(403, { error: 'This page is signed out. Reload it.' });
 	// The input is empty, so that a request cannot influence the memory's table or namespace through an
 	// expression.
 	const memory = await ctx.getInputConnectionData('ai_memory', 0, { inputData: {} });
-	const request = new InboxRequest(given, wiringOf(memory), options);
-	const result = await perform(request, Boolean(options.readOnly));
+	const request = new InboxRequest(given, wiringOfInbox(memory), options, (message) =>
+		log(ctx, message),
+	);
+	const result = await perform(request);
 	const { warnings, item } = request;
 	return { ...json(200, { result, warnings: [...warnings], token: login.token() }), item };
 }
@@ -104,8 +129,12 @@ export async function serve(ctx: IWebhookFunctions): Promise<IWebhookResponseDat
 	// Errors become responses, because n8n would record a failed execution for anything that is thrown.
 	const response = await responseTo(ctx).catch((error: unknown) => {
 		const { message, description } = toNodeError(ctx.getNode(), error, {});
-		const status = error instanceof Refusal ? error.status : 500;
-		return json(status, { error: description ? `${message}. ${description}` : message });
+		const text = description ? `${message}. ${description}` : message;
+		if (error instanceof InputError)
+			return json(error instanceof Refusal ? error.status : 400, { error: text });
+		// Any other error may name the database's host, user or tables.
+		log(ctx, text);
+		return json(500, { error: MEMORY_FAILED });
 	});
 	const { status, type = 'text', body, headers, item } = response;
 	const out = ctx.getResponseObject();

@@ -15,6 +15,8 @@ const PACKAGES = {
 	sshd: { debian: 'openssh-server', conda: 'openssh' },
 	openssl: { debian: 'openssl', conda: 'openssl' },
 	chromium: { debian: 'chromium', aliases: ['google-chrome', 'chromium-browser'] },
+	WebKitWebDriver: { debian: 'webkit2gtk-driver' },
+	Xvfb: { debian: 'xvfb' },
 };
 
 function foldersFor(name) {

@@ -1,62 +1,19 @@
-// The staff's jobs and the page's guards, in a browser.
+// The staff's jobs, in a browser.
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { join } from 'node:path';
 
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 
 import { scriptedReply } from '../../scripts/lib/model/script.mjs';
-import { listen, LOOPBACK, ROOT } from '../../scripts/lib/processes.mjs';
-import { launch, openEditor } from '../support/browser.mjs';
+import { openEditor } from '../support/browser.mjs';
 import { conversations, publishDesk } from '../support/desk.mjs';
-import { basic, inboxClient, publishInbox } from '../support/inbox.mjs';
+import { DESK, PHONE, useInboxPage } from '../support/inbox-page.mjs';
+import { basic, publishInbox } from '../support/inbox.mjs';
 import { lines, useN8n } from '../support/n8n.mjs';
 import { STAFF } from '../support/outside.mjs';
 
 const n8n = useN8n();
-const PHONE = { viewport: { width: 390, height: 780 }, colorScheme: 'dark', hasTouch: true };
+const openInbox = useInboxPage();
 const WITH_FACTS = { memory: { options: { facts: true, recall: true } } };
-let browser;
-
-beforeAll(async () => {
-	browser = await launch();
-	return () => browser.close();
-});
-
-/** A colleague's browser tab. Its test fails on any error in the page. */
-async function openInbox(url, name, device = { viewport: { width: 1280, height: 760 } }) {
-	const httpCredentials = { username: STAFF.user, password: STAFF.password };
-	const context = await browser.newContext({ httpCredentials, locale: 'en-GB', ...device });
-	const page = await context.newPage();
-	const errors = [];
-	page.setDefaultTimeout(40_000);
-	page.on('pageerror', (error) => errors.push(error.message));
-	page.on(
-		'console',
-		(message) => /Security Policy/.test(message.text()) && errors.push(message.text()),
-	);
-	onTestFinished(() => context.close().then(() => expect(errors).toEqual([])));
-	await page.goto(url);
-	if (name) await page.getByLabel('Your name').fill(name);
-	const button = (label) => page.getByRole('button', { name: label, exact: true });
-	return {
-		page,
-		button,
-		press: (label) => button(label).click(),
-		names: () => page.locator('.rows .name').allTextContents(),
-		open: (title) => page.locator('.rows a', { hasText: title }).click(),
-		sees: (text) => page.getByText(text).first().waitFor(),
-		/** Each bubble, as "speaker: text". */
-		said: () =>
-			page.locator('.message').evaluateAll((all) =>
-				all.map((it) => {
-					const speaker = [...it.querySelectorAll('b, bdi')].map((part) => part.textContent);
-					return `${speaker.join(' ')}: ${it.querySelector('.text').textContent}`;
-				}),
-			),
-		screenshot: (title) => page.screenshot({ path: join(ROOT, 'test-results', `${title}.png`) }),
-	};
-}
 
 /** So that the manual's picture reads like a shop's chat. */
 const ANSWERS = {
@@ -72,7 +29,7 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 		return text ? { text } : scriptedReply(request);
 	};
 	const { url, write, outside } = await publishInbox(n8n, WITH_FACTS);
-	const desk = await openInbox(url);
+	const desk = await openInbox(url, '', { ...DESK, timezoneId: 'America/Lima' });
 	await desk.sees('No conversations yet');
 	const customer = { customer: 'c1', name: 'Corner Bakery' };
 	// Facts are learned after five turns.
@@ -86,6 +43,8 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 		.poll(desk.names)
 		.toEqual(['Corner Bakery', 'مقهى الميناء', 'Web visitor', 'Corner Bakery']);
 	expect(await desk.page.title()).toBe('(1) Memory Inbox');
+
+	expect(await desk.row('Waiting').textContent()).toContain('Can I talk to a person?');
 
 	await desk.open('Waiting');
 	await desk.page.getByLabel('Your reply').fill('Sorry about that. A new parcel leaves today.');
@@ -103,7 +62,7 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 	outside.onSend = () => 200;
 	await phone.page.keyboard.press('Control+Enter');
 	await desk.sees('The carrier has lost it.');
-	await desk.button('Send').dblclick();
+	await desk.press('Send again');
 	await expect
 		.poll(async () => (await phone.said()).slice(-4))
 		.toEqual([
@@ -121,8 +80,8 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 		.locator('.message time')
 		.first()
 		.evaluate((time) => [time.textContent, time.dateTime]);
-	const inTokyo = { timeZone: 'Asia/Tokyo', timeStyle: 'short' };
-	expect(shown).toContain(new Date(stamp).toLocaleTimeString('en-GB', inTokyo));
+	const inLima = { timeZone: 'America/Lima', timeStyle: 'short' };
+	expect(shown).toContain(new Date(stamp).toLocaleTimeString('en-GB', inLima));
 
 	await desk.page.getByLabel('Tags', { exact: true }).fill('delivery, regular');
 	await desk.page.keyboard.press('Enter');
@@ -141,7 +100,10 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 	await phone.press('Take over');
 	await desk.page.locator('.chat .badge', { hasText: 'Billing' }).waitFor();
 	await phone.press('Hand back');
+	await phone.sees('This customer still waits for an answer');
+	await phone.press('Hand back anyway');
 	await phone.page.locator('.chat .badge', { hasText: 'Bot' }).waitFor();
+	await expect.poll(() => desk.page.getByLabel('Assignee', { exact: true }).inputValue()).toBe('');
 	await write('1', 'Bye', customer);
 	expect(outside.sent.at(-1)).toEqual({ to: '1', text: 'Re: Bye' });
 	expect(lines(n8n.asked().at(-1)).join('\n')).toContain('colleague "Support" told the customer');
@@ -152,14 +114,31 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 	await phone.press('Save fact');
 	await phone.screenshot('inbox-phone-details');
 	await desk.sees('Lives in Lille');
-	await desk.press('Export this person');
-	const [download] = await Promise.all([desk.page.waitForEvent('download'), desk.press('Export')]);
-	const exported = JSON.parse(readFileSync(await download.path(), 'utf8'));
-	expect(exported.facts[0].text).toBe('Lives in Lille');
-	expect(exported.conversations.length).toBe(2);
+	async function exported(choose) {
+		await desk.press('Export this person');
+		await choose?.();
+		const [download] = await Promise.all([
+			desk.page.waitForEvent('download'),
+			desk.press('Export'),
+		]);
+		expect(download.suggestedFilename()).toBe('Corner Bakery.json');
+		return readFileSync(await download.path(), 'utf8');
+	}
+	const plain = await exported();
+	expect(JSON.parse(plain).facts[0].text).toBe('Lives in Lille');
+	expect(JSON.parse(plain).conversations).toHaveLength(2);
+	expect(plain).toContain('A new parcel leaves today');
+	expect(plain).not.toMatch(/carrier|regular|Asked for a person/);
+	const whole = await exported(() => desk.page.getByLabel('Include notes').check());
+	expect(whole).toContain('The carrier has lost it.');
+	expect(whole).toContain('regular');
 	await desk.press('Delete');
 	await desk.page.getByRole('dialog').getByText('Delete', { exact: true }).click();
-	await desk.sees('The bot has noted none');
+	await desk.page.locator('.facts li').waitFor({ state: 'detached' });
+	await desk.press('Add a fact');
+	await desk.page.getByLabel('The fact').fill('Prefers mornings');
+	await desk.press('Save fact');
+	await phone.sees('Prefers mornings');
 	await desk.press('Erase this person');
 	await desk.press('Erase');
 	await expect.poll(desk.names).toEqual(['مقهى الميناء', 'Web visitor']);
@@ -172,21 +151,33 @@ test('a long list and a long chat are paged, searched and read by keyboard, in p
 	const { url, write, memory } = await publishInbox(n8n, { options: { readOnly: true } });
 	const desk = await publishDesk(n8n, memory, [
 		conversations('import', { operation: 'import' }),
+		conversations('delete', { operation: 'delete' }),
 		conversations('summary', { operation: 'setSummary', text: 'Counts lines' }),
 	]);
 	const said = (texts) => texts.map((text) => ({ role: 'user', text }));
-	const long = Array.from({ length: 120 }, (_, n) => `line ${n}`);
+	const long = Array.from({ length: 200 }, (_, n) => `line ${n}`).with(150, 'Mi cumpleaños');
 	await desk.run(
 		'import',
-		{ body: { chat: 'long' }, messages: said(long) },
+		{
+			body: { chat: 'long' },
+			messages: said(long).map((message, n) => ({
+				...message,
+				at: `2024-03-0${n < 150 ? 4 : 5}T12:00:00Z`,
+			})),
+		},
 		...Array.from({ length: 35 }, (_, n) => ({ body: { chat: `k${n}` }, messages: said(['hi']) })),
 	);
 	await desk.run('summary', { body: { chat: 'long' } });
-	const { page, names, press, said: shown, sees } = await openInbox(url);
+	const { page, names, press, said: shown, sees, row, bubble, screenshot } = await openInbox(url);
 	await expect.poll(async () => (await names()).length).toBe(30);
 	await press('Show more');
 	await expect.poll(async () => (await names()).at(-1)).toBe('long');
-	await page.getByLabel('Search names and messages').fill('LINE 7');
+	await desk.run('delete', { body: { chat: 'k0' } });
+	await write('new', 'Hello');
+	await row('new').waitFor();
+	await expect.poll(names).not.toContain('k0');
+	expect(await names()).toHaveLength(36);
+	await page.getByLabel('Search names and messages').fill('CUMPLEANOS mi');
 	await page.keyboard.press('Enter');
 	await expect.poll(names).toEqual(['long']);
 	while (!(await page.evaluate("document.activeElement.matches('.rows a')")))
@@ -194,79 +185,36 @@ test('a long list and a long chat are paged, searched and read by keyboard, in p
 	await page.keyboard.press('Enter');
 
 	await sees('Counts lines');
-	const top = (text) => page.locator('.message').getByText(text, { exact: true }).boundingBox();
+	const top = async (text) =>
+		(await page.locator('.message').getByText(text, { exact: true }).boundingBox()).y;
+	expect(await page.locator('.hit .text').textContent()).toBe('Mi cumpleaños');
+	expect(await top('Mi cumpleaños')).toBeGreaterThan(200);
+	expect(await top('Mi cumpleaños')).toBeLessThan(600);
+	expect(await page.locator('.day').allTextContents()).toEqual([
+		expect.stringContaining('4 March 2024'),
+		expect.stringContaining('5 March 2024'),
+	]);
+	await screenshot('inbox-search');
 	await page.getByRole('button', { name: 'Show older messages' }).focus();
-	const before = await top('line 70');
+	const before = await top('line 100');
 	await page.keyboard.press('Enter');
-	await expect.poll(async () => (await shown())[0]).toBe('Customer: line 20');
+	await expect.poll(async () => (await shown())[0]).toBe('Customer: line 50');
 	await write('long', 'Anything new?');
-	await sees('Re: Anything new?');
-	expect(Math.abs((await top('line 70')).y - before.y)).toBeLessThan(2);
+	await bubble('Re: Anything new?').waitFor();
+	expect(Math.abs((await top('line 100')) - before)).toBeLessThan(2);
+	await press('New message ↓');
+	expect(await top('Re: Anything new?')).toBeLessThan(DESK.viewport.height);
+
+	await write('another', 'Es mi cumpleaños');
+	await expect.poll(names).toEqual(['another', 'long']);
+	await desk.run('delete', { body: { chat: 'another' } });
+	await expect.poll(names).toEqual(['long']);
 	expect(await page.locator('textarea, .chat header button:visible').count()).toBe(0);
 
 	await page.route(url, (route) => route.abort());
 	await sees('n8n does not answer');
 	await page.unroute(url);
 	await page.getByRole('alert').first().waitFor({ state: 'hidden' });
-});
-
-test("every text stays text, and the page has neither n8n's login nor a way out", async () => {
-	const markup = (where) => `<img src=x onerror="alert(1)"></script><u id="${where}">`;
-	const { url, write } = await publishInbox(n8n, {
-		change(example) {
-			example.nodes.find(({ name }) => name === 'Memory Tool').parameters.actions = ['remember'];
-		},
-	});
-	const key = markup('key');
-	const call = { action: 'remember', text: markup('tool') };
-	const who = { customer: markup('user'), name: markup('name') };
-	await write(key, markup('message'), who);
-	await write(key, `use Memory_Tool ${JSON.stringify(call)}`, who);
-	const client = await inboxClient(url);
-	const details = { tags: [markup('tag')], status: markup('status'), assignee: markup('assignee') };
-	await client.ask('setDetails', { key, details });
-	await client.ask('setFact', { key, text: markup('fact') });
-	await client.ask('note', { key, text: markup('note'), author: markup('author') });
-
-	const { page, open, sees } = await openInbox(url);
-	await open('name');
-	await page.getByText('The bot used').click();
-	for (const where of ['key', 'name', 'message', 'tag', 'status', 'fact', 'note', 'author'])
-		await sees(markup(where));
-	expect(await page.locator('img, u').count()).toBe(0);
-	expect(await page.evaluate('self.origin')).toBe('null');
-	await expect(page.evaluate('document.cookie')).rejects.toThrow('sandboxed');
-
-	const visits = [];
-	const site = createServer((request, response) => {
-		visits.push(request.url);
-		response.setHeader('content-type', 'text/html').end(`<iframe src="${url}"></iframe>`);
-	});
-	onTestFinished(() => site.close().closeAllConnections());
-	const elsewhere = `http://${LOOPBACK}:${await listen(site)}`;
-	const second = await page.context().newPage();
-	await second.goto(url);
-	await expect(second.evaluate((to) => fetch(`${to}/leak`), elsewhere)).rejects.toThrow('fetch');
-	expect(visits).toEqual([]);
-
-	// The browser has the password by now, and adds it to another site's requests.
-	await second.goto(elsewhere);
-	expect(await second.frameLocator('iframe').locator('.inbox').count()).toBe(0);
-	const body = JSON.stringify({ action: 'erase', key, userKey: who.customer });
-	const read = await second.evaluate(
-		([to, body]) =>
-			Promise.all(
-				[{}, { method: 'POST', body }].map((request) =>
-					fetch(to, { ...request, credentials: 'include' }).then(
-						(response) => response.text(),
-						() => 'nothing',
-					),
-				),
-			),
-		[url, body],
-	);
-	expect(read).toEqual(['nothing', 'nothing']);
-	expect(await client.texts(key)).toContain(markup('message'));
 });
 
 test('the node shows its URL in the editor, and its Test URL gives a sample reply', async () => {

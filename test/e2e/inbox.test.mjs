@@ -18,7 +18,12 @@ test.each([
 	await write('a', 'Can I talk to a person?', { customer: 'c1', name: 'Acme' });
 	const inbox = await inboxClient(url);
 	expect((await inbox.ask('waiting')).conversations).toMatchObject([{ key: 'a', name: 'Acme' }]);
-	await inbox.ask('note', { key: 'a', text: 'A regular', author: 'Support' });
+	await inbox.ask('note', {
+		key: 'a',
+		text: 'A regular',
+		author: 'Support',
+		id: crypto.randomUUID(),
+	});
 	await expect(inbox.ask('conversation', { key: 'none' })).rejects.toThrow('is not there');
 	expect(await n8n.api.executions(id)).toHaveLength(1);
 
@@ -47,6 +52,12 @@ describe('the guards', () => {
 			const response = await inbox.send({ action: 'erase', key: 'a', token }, basic(STAFF));
 			expect(response.status).toBe(403);
 		}
+		await expect(inbox.ask('note', { key: 'a', text: 'x'.repeat(300_000) })).rejects.toThrow(
+			'too large',
+		);
+		await expect(
+			inbox.ask('setDetails', { key: 'a', details: { name: 'x'.repeat(300) } }),
+		).rejects.toThrow('over the limit of 200');
 		expect(await inbox.texts('a')).toContain('my secret');
 		expect(await n8n.api.executions(id)).toHaveLength(1);
 
@@ -81,7 +92,8 @@ describe('the guards', () => {
 		expect((await inbox.ask('list', { text: 'theirs' })).conversations).toEqual([]);
 		await expect(inbox.texts('a__b')).rejects.toThrow('is not there');
 		const given = { key: 'a', id: '1', text: 'x', author: 'x', userKey: 'c1', details: {} };
-		const changing = 'takeOver handBack reply note setDetails setFact deleteFact export erase';
+		const changing =
+			'takeOver handBack reply dismiss note setDetails setFact deleteFact export erase';
 		for (const action of changing.split(' '))
 			await expect(inbox.ask(action, given), action).rejects.toThrow('read-only');
 		await expect(inbox.ask('constructor')).rejects.toThrow('does not know');

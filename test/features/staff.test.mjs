@@ -1,4 +1,6 @@
 // What staff work with, on every store: details, who waits, who has gone silent, and their replies.
+import { randomUUID } from 'node:crypto';
+
 import { beforeEach, describe, expect, test } from 'vitest';
 
 import { appendMessages } from '#core/conversation/append';
@@ -12,8 +14,10 @@ import { deleteConversation, eraseUser } from '#core/operations/erase';
 import { exportUser } from '#core/operations/export-user';
 import { takeIdle } from '#core/operations/idle';
 import { listConversations } from '#core/operations/list';
-import { beginReply, deliveryOf, endReply } from '#core/operations/reply';
-import { mentioning, searchAll } from '#core/operations/search';
+import { changeMark, noteInboxChange } from '#core/operations/changes';
+import { addNote, beginReply, deliveryOf, endReply } from '#core/operations/reply';
+import { listRows, rereadRows } from '#core/operations/rows';
+import { searchAll } from '#core/operations/search';
 import { recordOf } from '#core/operations/transcript';
 import { transcriptOf, viewConversation } from '#core/operations/view';
 import { Runtime } from '#core/index';
@@ -133,18 +137,21 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			});
 
 			await send('b', 'operator', 'Here I am');
-			expect([await waiting(), (await overviewOf('b')).waitingSince]).toEqual([['a'], null]);
+			expect(await waiting()).toEqual(['a']);
+			expect((await overviewOf('b')).waitingSince).toBeNull();
 			await aMoment();
 			await throughGate('b', 'thanks, and one more thing');
 			expect(await waiting()).toEqual(['a', 'b']);
 			await arriveFromBusiness(scopeOf('a'), { text: 'From the phone', messageId: '1' }, 3600);
 			await resume(scopeOf('b'));
-			expect([await waiting(), await keysIn({ state: 'paused' })]).toEqual([[], ['a']]);
+			expect(await waiting()).toEqual([]);
+			expect(await keysIn({ state: 'paused' })).toEqual(['a']);
 			await aMoment();
 			await recordNow(scopeOf('a'), human('by Append'));
 			expect(await waiting()).toEqual(['a']);
 			await deleteConversation(scopeOf('a'));
-			expect([await waiting(), await keysIn({ state: 'paused' })]).toEqual([[], []]);
+			expect(await waiting()).toEqual([]);
+			expect(await keysIn({ state: 'paused' })).toEqual([]);
 		});
 
 		test('begins with the first of many unanswered messages', async () => {
@@ -213,20 +220,20 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 		test('gives each silence once for each Idle For, and none from before the first call', async () => {
 			await ago('old', 61);
-			expect([await take(), await take(30)]).toEqual([[], []]);
+			expect(await take()).toEqual([]);
+			expect(await take(30)).toEqual([]);
 			await ago('a', 60);
 			await ago('b', 30);
 			await ago('new', 0);
 			await ago('other', 60, 'user', { namespace: 'other' });
-			expect([await take(), await take(30), await take(), await take(30)]).toEqual([
-				['a'],
-				['b'],
-				[],
-				[],
-			]);
+			expect(await take()).toEqual(['a']);
+			expect(await take(30)).toEqual(['b']);
+			expect(await take()).toEqual([]);
+			expect(await take(30)).toEqual([]);
 			await aMoment();
 			await ago('a', 60);
-			expect([await take(), await take()]).toEqual([['a'], []]);
+			expect(await take()).toEqual(['a']);
+			expect(await take()).toEqual([]);
 		});
 
 		test("counts the customer's and a colleague's words, and no note, detail or follow-up", async () => {
@@ -282,11 +289,13 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(found.map(({ key }) => key)).toEqual(['long']);
 		expect(spy.calls.length).toBeLessThan(8);
 
-		const query = { narrow: mentioning(scopeOf(''), 'needle'), maxRead: 50 };
-		const first = await list(query);
+		const query = { text: 'needle', limit: 50, maxRead: 50 };
+		const first = await listRows(scopeOf(''), query);
 		expect(first.conversations).toMatchObject([{ key: 'k229' }]);
-		expect(await list({ ...query, maxRead: 500, cursor: first.nextCursor })).toMatchObject({
-			conversations: [{ key: 'long', lastMessage: 'the NEEDLE' }],
+		expect(
+			await listRows(scopeOf(''), { ...query, maxRead: 500, cursor: first.nextCursor }),
+		).toMatchObject({
+			conversations: [{ key: 'long', mention: { excerpt: 'the NEEDLE' } }],
 			nextCursor: null,
 		});
 	});
@@ -310,6 +319,86 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await memoryFor('a').turn('q61', 'a61');
 			const starts = [{}, { from }, { from, older: true }].map((range) => texts('a', range));
 			expect((await Promise.all(starts)).map(([first]) => first)).toEqual(['q37', 'q36', 'q11']);
+		});
+
+		test('finds every word, in any order, message and spelling', async () => {
+			await memoryFor('a', { userName: 'José Núñez' }).turn('My trampoline is torn', 'Sorry');
+			await memoryFor('a', { userName: 'José Núñez' }).turn(
+				'A refund to Hauptstraße, please',
+				'Yes',
+			);
+			await memoryFor('b').turn('A refund, please', 'Yes');
+			const found = async (text) =>
+				(await listRows(scopeOf(''), { text, limit: 9 })).conversations.map(({ key }) => key);
+			for (const text of ['jose', 'NUNEZ josé', 'trampoline refund', 'refund jose', 'hauptstrasse'])
+				expect(await found(text), text).toEqual(['a']);
+			expect(await found('refund bicycle')).toEqual([]);
+		});
+
+		test('rereads only the rows of its namespace that are still there', async () => {
+			for (const key of 'ab') await memoryFor(key).turn('hi', 'hello');
+			await memoryFor('c', { namespace: 'bot' }).turn('hi', 'hello');
+			await pause(scopeOf('d', { namespace: 'bot' }), 0);
+			await deleteConversation(scopeOf('b'));
+			expect(await rereadRows(scopeOf(''), ['a', 'b', 'c__bot', 'd__bot'], {})).toMatchObject([
+				{ key: 'a' },
+			]);
+		});
+
+		test('has a mark that stays while nothing changes, and differs after each change', async () => {
+			const scope = scopeOf('a');
+			const changes = {
+				turn: () => memoryFor('a').turn('hi', 'hello'),
+				pause: () => pause(scope, 0),
+				resume: () => resume(scope),
+				arrival: () => arrive(scope, { text: 'more', fields: {} }),
+				staff: () => noteInboxChange(scope),
+				'staff again': () => noteInboxChange(scope),
+				deletion: () => deleteConversation(scope),
+			};
+			for (const [name, change] of Object.entries(changes)) {
+				const before = await changeMark(scope);
+				expect(await changeMark(scope), name).toBe(before);
+				await aMoment();
+				await change();
+				expect(await changeMark(scope), name).not.toBe(before);
+			}
+		});
+
+		test('keeps a customer waiting who wrote while the reply was being sent', async () => {
+			const scope = scopeOf('a');
+			await pause(scope, 0);
+			const asked = await recordNow(scope, human('Send it again'));
+			await beginReply(scope, 'one', { author: 'Desk', seenUntil: asked });
+			await aMoment();
+			const corrected = await recordNow(scope, human('Wait, wrong address!'));
+			await endReply(scope, { id: 'one', text: 'It is on its way', author: 'Desk' }, 'sent');
+			expect((await listRows(scope, { state: 'waiting', limit: 9 })).conversations).toMatchObject([
+				{ question: 'Wait, wrong address!', waitingSince: new Date(corrected).toISOString() },
+			]);
+			await beginReply(scope, 'two', { author: 'Desk', seenUntil: corrected });
+			await endReply(scope, { id: 'two', text: 'Changed', author: 'Desk' }, 'sent');
+			expect(await keysIn({ state: 'waiting' })).toEqual([]);
+		});
+
+		test('stores a note once, however often it arrives', async () => {
+			await memoryFor('a').turn('hi', 'hello');
+			const note = { id: randomUUID(), text: 'A regular', author: 'Desk' };
+			await Promise.all([addNote(scopeOf('a'), note), addNote(scopeOf('a'), note)]);
+			await memoryFor('a').turn('more', 'yes');
+			await addNote(scopeOf('a'), note);
+			expect(await texts('a')).toEqual(['hi', 'hello', 'A regular', 'more', 'yes']);
+		});
+
+		test("keeps both colleagues' changes to the tags", async () => {
+			await memoryFor('a').turn('hi', 'hello');
+			const { tags } = await setDetails(scopeOf('a'), { tags: 'old, vip' });
+			await Promise.all(
+				['old, vip, late', 'vip, refund'].map((typed) =>
+					setDetails(scopeOf('a'), { tags: typed }, tags),
+				),
+			);
+			expect((await overviewOf('a')).tags.toSorted()).toEqual(['late', 'refund', 'vip']);
 		});
 
 		test('sends a reply once, and stores it when its workflow has ended', async () => {

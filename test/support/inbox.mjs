@@ -74,6 +74,16 @@ export async function publishInbox(n8n, { type, memory: given = {}, options, cha
 		outside,
 		memory,
 		url: `${n8n.api.url}/webhook/${inbox.parameters.path}`,
+		/** A customer's message with files, posted as a form. */
+		async upload(chat, text, ...files) {
+			const body = new FormData();
+			body.set('chat', chat);
+			body.set('text', text);
+			for (const [index, file] of files.entries()) body.set(`file${index}`, file);
+			const address = `${n8n.api.url}/webhook/${customer.parameters.path}`;
+			const post = () => fetch(address, { method: 'POST', body, ...WITH_KEY });
+			await waitFor('the webhook', async () => (await post()).status !== 404);
+		},
 		/** A customer's message. It comes back when the workflow has ended. */
 		write: (chat, text, more) =>
 			n8n.api.webhook(customer.parameters.path, { chat, text, ...more }, WITH_KEY),

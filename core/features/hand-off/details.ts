@@ -10,7 +10,7 @@ import { type DocumentsRead, FOR_EVER } from '../../storage/documents';
 import { Transaction } from '../../storage/transaction';
 import { resultOf, update } from '../../storage/update';
 import { Authors } from '../../users/authors';
-import { MemoryError } from '../../util/errors';
+import { InputError } from '../../util/errors';
 
 const MAX_CHARS = 200;
 const MAX_TAGS = 50;
@@ -54,10 +54,10 @@ export function comparableText(text: string): string {
 
 function asText(given: unknown, label: string): string | null {
 	if (given !== null && typeof given === 'object')
-		throw new MemoryError(`${label} is not text`, 'Give one piece of text. Nothing was changed.');
+		throw new InputError(`${label} is not text`, 'Give one piece of text. Nothing was changed.');
 	const text = oneLine(String((given as string | number | boolean | null | undefined) ?? ''));
 	if (text.length <= MAX_CHARS) return text || null;
-	throw new MemoryError(
+	throw new InputError(
 		`${label} has ${text.length} characters, over the limit of ${MAX_CHARS}`,
 		'Shorten it, or keep long text in a note. Nothing was changed.',
 	);
@@ -71,7 +71,7 @@ export function asTags(given: unknown): string[] {
 		const tag = asText(part, 'A tag');
 		if (tag && !tags.has(comparableText(tag))) tags.set(comparableText(tag), tag);
 		if (tags.size <= MAX_TAGS) continue;
-		throw new MemoryError(
+		throw new InputError(
 			`There are more tags than the limit of ${MAX_TAGS}`,
 			'Give fewer. Nothing was changed.',
 		);
@@ -90,15 +90,31 @@ function checked({ name, tags, status, assignee }: GivenDetails): Partial<Detail
 	};
 }
 
-/** Sets those that are given, and clears those that are given as empty. Gives all of them. */
-export async function setDetails(scope: Scope, given: GivenDetails): Promise<Details> {
+/** Applies to the stored tags only what was added and removed between `before` and `after`. */
+function mergeTags(stored: string[], before: string[], after: string[]): string[] {
+	const removed = before.filter((tag) => !after.includes(tag));
+	const added = after.filter((tag) => !before.includes(tag));
+	return asTags([...stored.filter((tag) => !removed.includes(tag)), ...added]);
+}
+
+/**
+ * Sets those that are given, and clears those that are given as empty. Gives all of them. With the tags that
+ * the given ones were edited from, someone else's change to the tags meanwhile is kept.
+ */
+export async function setDetails(
+	scope: Scope,
+	given: GivenDetails,
+	tagsBefore?: string[],
+): Promise<Details> {
 	const { session, retention, user } = scope;
 	const change = checked(given);
 	const updated = await update(
 		session,
 		{ documents: [ConversationDetails], entries: NEWEST_ENTRY },
 		async (tx) => {
+			const { tags = [] } = tx.get(ConversationDetails);
 			const details = Object.assign(tx.edit(ConversationDetails), change);
+			if (change.tags && tagsBefore) details.tags = mergeTags(tags, tagsBefore, change.tags);
 			// Without a message, nothing else would lead Erase User here, or make the details expire.
 			if (tx.read.entries.length === 0) {
 				tx.renewLifetime(retention.ttlSeconds || undefined);

@@ -13,6 +13,9 @@ import { Pause, PAUSED_DIRECTORIES } from './pause';
 /** A directory gives the latest time first. Times are subtracted from this, so the longest wait is first. */
 const FAR_FUTURE = 8e12;
 
+/** On a colleague's reply, the time of the last message that they had seen. Later ones are not answered by it. */
+export const SEEN_UNTIL = 'session_memory_seen_until';
+
 const ORDERS = { paused: 'by activity', waiting: 'and waiting' };
 
 export type ListName = keyof typeof ORDERS;
@@ -44,11 +47,14 @@ export async function listTimesIn(session: Session, page: Page): Promise<ListTim
 	const { since } = pause;
 	let { handedOffAt = Infinity } = pause;
 	let askedAt = Infinity;
+	let answeredUntil = -Infinity;
 	for await (const { message, at = since } of entriesBackFrom(session, page)) {
 		if (message && kindOf(message) === 'operator' && !isUncertain(message)) {
 			if (at >= handedOffAt) handedOffAt = Infinity;
-			break;
+			const seenUntil = message.additional_kwargs[SEEN_UNTIL];
+			answeredUntil = Math.max(answeredUntil, typeof seenUntil === 'number' ? seenUntil : at);
 		}
+		if (at <= answeredUntil) break;
 		if (isFromUser(message)) askedAt = Math.max(at, since);
 		if (askedAt === since) break;
 	}

@@ -3,6 +3,7 @@ import type { Scope } from '../../scope/scope';
 import type { Page } from '../../storage/paging';
 import { resultOf, update } from '../../storage/update';
 import { isoOf } from '../../text/time';
+import { ConversationDetails } from './details';
 import { endOfPause, HandedOff, Pause, type PauseDetails, pauseFor } from './pause';
 import { listTimesIn, PAUSE_READING, updatePausedLists } from './paused-lists';
 
@@ -37,11 +38,14 @@ export async function pause(
 	return await afterPausing(scope, resultOf(updated), seconds);
 }
 
+/** The assignee is cleared too, or the customer's next wait would look as if someone had it in hand. */
 export async function resume(scope: Scope): Promise<void> {
-	await update(scope.session, PAUSE_READING, async (tx) => {
+	const reading = { ...PAUSE_READING, documents: [Pause, ConversationDetails] };
+	await update(scope.session, reading, async (tx) => {
 		if (!tx.has(Pause)) return;
 		const listed = await listTimesIn(scope.session, tx.read);
 		tx.remove(Pause);
+		if (tx.get(ConversationDetails).assignee) tx.edit(ConversationDetails).assignee = null;
 		if (tx.read.entries.length === 0) tx.remove(HandedOff);
 		tx.afterCommit(() => updatePausedLists(scope, listed));
 	});
