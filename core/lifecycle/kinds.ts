@@ -40,7 +40,7 @@ export interface Transfer<Value = unknown> {
 	/** For a value that names a conversation, a position or a workflow. */
 	translate?(value: NonNullable<Value>, to: References): Value;
 	/** Where the target has the document too. Without this or a `merge`, it only gains the fields and items that it lacks. */
-	join?(own: NonNullable<Value>, imported: NonNullable<Value>): Value;
+	join?(this: void, own: NonNullable<Value>, imported: NonNullable<Value>): Value;
 	/** For a conversation's document that a directory must know of. It may run again. */
 	afterImport?(scope: Scope): Promise<void>;
 	/** The documents under its prefix are made again when they are missing. */

@@ -17,5 +17,7 @@ export function longNumbersIn(text: string): string[] {
 
 /** Whether a text has these digits in a row, also where it groups them, as in "0171 234-56" or "10,000". */
 export function hasDigits(text: string, digits: string): boolean {
-	return withPlainDigits(text).replace(/(?<=\d)[\s\p{P}]{1,3}(?=\d)/gu, '').includes(digits);
+	return withPlainDigits(text)
+		.replace(/(?<=\d)[\s\p{P}]{1,3}(?=\d)/gu, '')
+		.includes(digits);
 }

@@ -72,11 +72,11 @@ interface Absence {
 function adviceOn(match: NearMatch | undefined, { label, key, effect }: Absence): string {
 	if (!match) {
 		const start = effect === 'writes' ? 'Unless you are writing first, check' : 'Check';
-		return `${start} the ${label} and the memory node's Namespace.`;
+		return `${start} the ${label} and the memory node's option Keep Bots Apart (Namespace).`;
 	}
 	if (match.key !== key) return `Did you mean the ${label} ${quoted(match.key)}?`;
-	const step = match.namespace ? 'set Namespace to that' : 'add Namespace and leave it empty';
-	return `That key has one ${describeNamespace(match.namespace)}. If you meant it, ${step} on this node's memory.`;
+	const step = match.namespace ? 'set it to that' : 'leave it empty';
+	return `That key has one ${describeNamespace(match.namespace)}. If you meant it, add the option Keep Bots Apart (Namespace) to this node's memory, and ${step}.`;
 }
 
 function warnOf(scope: Scope, absence: Absence, match: NearMatch | undefined): void {

@@ -102,17 +102,17 @@ export const options: INodeProperties[] = [
 				options: [
 					{ name: 'Any', value: 'any' },
 					{
-						name: 'Waiting',
-						value: 'waiting',
-						description: 'Paused, and no colleague has answered yet. The longest wait comes first.',
-					},
-					{
 						name: 'Failed',
 						value: 'failed',
 						description: 'The workflow failed, and nobody has answered since',
 					},
-					{ name: 'Paused', value: 'paused', description: 'A colleague has it, or should' },
 					{ name: 'Not Paused', value: 'notPaused', description: 'The bot answers' },
+					{ name: 'Paused', value: 'paused', description: 'A colleague has it, or should' },
+					{
+						name: 'Waiting',
+						value: 'waiting',
+						description: 'Paused, and no colleague has answered yet. The longest wait comes first.',
+					},
 				],
 				default: 'any',
 			},

@@ -113,6 +113,7 @@ export const properties: INodeProperties[] = [
 			name: 'limit',
 			type: 'number',
 			typeOptions: { minValue: 1, maxValue: MAX_LIMIT },
+			// eslint-disable-next-line n8n-nodes-base/node-param-default-wrong-for-limit -- a backup should be whole
 			default: MAX_LIMIT,
 			hint: 'A page also ends at 32 MB. If the last item has "nextCursor", there is more.',
 			description: 'Max number of results to return',

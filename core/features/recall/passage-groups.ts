@@ -64,7 +64,14 @@ function linesByRow({ session, timeZone }: Scope, hits: Hit[]): Map<number, Line
 			piece.opens && closes && !piece.isCall && hit.entry.message?.type !== 'tool';
 		const substance = isWholeLine ? substanceOf(piece.text) : plainSubstance(piece.text);
 		const isElsewhere = hit.session.id !== session.id;
-		lines.set(hit.row, { ...hit, ...piece, ...substance, closes, isElsewhere, day: nameDay(hit.entry) });
+		lines.set(hit.row, {
+			...hit,
+			...piece,
+			...substance,
+			closes,
+			isElsewhere,
+			day: nameDay(hit.entry),
+		});
 	}
 	return lines;
 }

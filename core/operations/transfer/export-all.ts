@@ -20,7 +20,11 @@ interface Place {
 	within: Within;
 }
 
-async function* partsOf(scope: StoreScope, subject: Subject, within: Within): AsyncGenerator<Part> {
+async function* partsOf(
+	scope: StoreScope,
+	subject: Subject,
+	within: Within,
+): AsyncGenerator<Part, void> {
 	if ('storedKey' in subject) return yield* conversationParts(scope, subject.storedKey, within);
 	if ('shelf' in subject) return yield* shelfParts(scope, subject.shelf, subject.id, within);
 	const { kind: type, listed } = subject;

@@ -94,7 +94,7 @@ export async function* conversationParts(
 	scope: StoreScope,
 	storedKey: string,
 	start: Within,
-): AsyncGenerator<Part> {
+): AsyncGenerator<Part, void> {
 	const session = scope.store.sessionAt(storedKey);
 	const base = { type: 'conversation', key: await sessionKeyOf(scope, storedKey) };
 	const names = namesOf(transferredDocuments(scope, 'conversation'));
@@ -136,7 +136,7 @@ export async function* shelfParts(
 	shelf: string,
 	id: string,
 	within: Within,
-): AsyncGenerator<Part> {
+): AsyncGenerator<Part, void> {
 	const storedKey = userShelfName(shelf, scope.namespace, id);
 	const holder = scope.store.shelf(storedKey);
 	const base = { type: 'user', key: id, shelf };
