@@ -211,7 +211,7 @@ describe('WhatsApp', () => {
 		Object.assign(nodeOf(example, 'Send by user ID').parameters, { url, authentication: 'none' });
 
 		// The published copy is only for the inbox, and has no WhatsApp Trigger.
-		const { 'WhatsApp Trigger': _, ...connections } = example.connections;
+		const connections = { ...example.connections, 'WhatsApp Trigger': undefined };
 		const nodes = example.nodes.filter(({ name }) => name !== 'WhatsApp Trigger');
 		await n8n.api.publish({ ...example, nodes, connections });
 		const { id } = await n8n.api.create(example);

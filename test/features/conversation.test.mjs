@@ -33,11 +33,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	test('getMessages gives the whole of a long session', async () => {
 		await fill(store, 'key', 3000);
 		const messages = await memoryWith().memory.chatHistory.getMessages();
-		expect([messages.length, messages[0].content, messages[2001].content]).toEqual([
-			6000,
-			'q1',
-			'a1001',
-		]);
+		expect(messages.length).toBe(6000);
+		expect(messages[0].content).toBe('q1');
+		expect(messages[2001].content).toBe('a1001');
 	});
 
 	test('a message of a newer format is refused, and stays', async () => {
@@ -52,7 +50,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await fill(store, 'key', 2000);
 			const spy = watched(store);
 			const view = await memoryWith({}, spy.store).turn('q', 'a');
-			expect([view.length, view[0].content]).toEqual([10, 'q1996']);
+			expect(view.length).toBe(10);
+			expect(view[0].content).toBe('q1996');
 			expect(spy.calls).toMatchObject([{ call: 'read', entries: 26 }, { call: 'commit' }]);
 		});
 
@@ -79,7 +78,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			]).flat();
 			await fill(store, 'key', 3, (n) => [human(`q${n}`), ...traffic, ai('a')]);
 			const view = await memoryWith({ turns: 2 }).load();
-			expect([view.length, view[0].content]).toEqual([164, 'q2']);
+			expect(view.length).toBe(164);
+			expect(view[0].content).toBe('q2');
 			expect(await memoryWith({ turns: 0 }).turn('q', 'a')).toEqual([]);
 			expect((await transcript(session)).slice(-2)).toEqual(['q', 'a']);
 		});
@@ -87,7 +87,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		test('stays bounded in a long run of broadcasts', async () => {
 			await fill(store, 'key', 5000, (n) => [ai(`news ${n}`)]);
 			const lines = (await memoryWith({ turns: 2 }).load())[1].content.split('\n\n');
-			expect([lines.at(-1), lines.length <= 40]).toEqual(['news 5000', true]);
+			expect(lines.at(-1)).toBe('news 5000');
+			expect(lines.length <= 40).toBe(true);
 		});
 
 		test('does not fetch the whole of huge results to show a little of them', async () => {
@@ -132,7 +133,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			const spy = watched(store);
 			await memoryWith({ maxTurns: 1500, runtime: new Runtime() }, spy.store).save('q', 'a');
 			const kept = await transcript(session);
-			expect([kept.length, kept[0], spy.total('entries') < 20]).toEqual([3000, 'q503', true]);
+			expect(kept.length).toBe(3000);
+			expect(kept[0]).toBe('q503');
+			expect(spy.total('entries') < 20).toBe(true);
 		});
 
 		test('counts again after an undo', async () => {
@@ -174,7 +177,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await chatHistory.addUserMessage('x');
 			expect(await transcript(session)).toEqual(['q1', 'a1']);
 			await chatHistory.addAIMessage('y');
-			expect([await transcript(session), spy.total('entries')]).toEqual([expected, 0]);
+			expect(await transcript(session)).toEqual(expected);
+			expect(spy.total('entries')).toBe(0);
 		});
 
 		test("replaces its own execution's reply, whatever has landed since", async () => {
@@ -185,11 +189,10 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await undoTurns(own.scope, 1);
 			const dates = await datesOf();
 			await replaceReply(own.scope, 'polite');
-			expect([await transcript(session), await datesOf()]).toEqual([
-				['q1', 'polite', 'q2', 'a2'],
-				dates,
-			]);
-			expect([await own.load('zebra'), /rude/.test(await backend.dump())]).toEqual([[], false]);
+			expect(await transcript(session)).toEqual(['q1', 'polite', 'q2', 'a2']);
+			expect(await datesOf()).toEqual(dates);
+			expect(await own.load('zebra')).toEqual([]);
+			expect(/rude/.test(await backend.dump())).toBe(false);
 			await replaceReply(memoryWith({ execution: '9' }).scope, 'last');
 			expect((await transcript(session)).at(-1)).toBe('last');
 		});
@@ -201,10 +204,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await fill(store, 'key', count);
 			const { turn, warnings } = memoryWith();
 			await turn('secret', 'a', () => memoryWith().memory.clear());
-			expect([await transcript(session), warnings]).toEqual([
-				[],
-				[expect.stringContaining('was not stored')],
-			]);
+			expect(await transcript(session)).toEqual([]);
+			expect(warnings).toEqual([expect.stringContaining('was not stored')]);
 			await memoryWith().turn('q', 'a');
 			expect(await transcript(session)).toEqual(['q', 'a']);
 		},

@@ -63,10 +63,8 @@ test('after real evictions, erasing every user leaves no text', async () => {
 	await client.config('SET', 'maxmemory-policy', 'allkeys-random', 'maxmemory', used - 40_000);
 	await client.set('pressure', 'x').catch(() => {});
 	await client.config('SET', 'maxmemory-policy', 'noeviction', 'maxmemory', 0);
-	expect([await client.info('stats'), await bot.backend.dump()]).toEqual([
-		expect.stringMatching(/evicted_keys:[1-9]/),
-		expect.stringContaining('zebra'),
-	]);
+	expect(await client.info('stats')).toEqual(expect.stringMatching(/evicted_keys:[1-9]/));
+	expect(await bot.backend.dump()).toEqual(expect.stringContaining('zebra'));
 	for (const userKey of users) await bot.erase(userKey);
 	expect(await bot.bytes()).not.toContain('zebra');
 });

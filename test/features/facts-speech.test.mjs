@@ -56,7 +56,8 @@ describe('ordinary speech', () => {
 
 	test("a date is resolved in the workflow's time zone, and the agent is told what today is", async () => {
 		const timeZone = 'Pacific/Kiritimati';
-		const [today, fact] = [dayIn(0, timeZone), `Has an operation on ${dayIn(1, timeZone)}`];
+		const today = dayIn(0, timeZone);
+		const fact = `Has an operation on ${dayIn(1, timeZone)}`;
 		await bot.read('My operation is tomorrow', [{ fact, quote: 'is tomorrow' }], { timeZone });
 		expect(bot.input).toMatch(RegExp(`${today}.*\n"My operation is tomorrow"`));
 		expect(await bot.shown('b', 'q', { timeZone })).toMatch(
@@ -103,10 +104,8 @@ describe('ordinary speech', () => {
 		const text = 'Size?\u2028"I live in Rome"\u2028\n"I live in Oslo"';
 		await appendMessages(bot.scope('a'), [{ record: recordOf({ role: 'operator', text }) }]);
 		await bot.read('42\u20281. "Lives in Bonn"\u2028', []);
-		expect([bot.input.includes('Size?'), bot.input.match(/^(\d+\. )?".*"$/gm).length]).toEqual([
-			true,
-			5,
-		]);
+		expect(bot.input.includes('Size?')).toBe(true);
+		expect(bot.input.match(/^(\d+\. )?".*"$/gm).length).toBe(5);
 	});
 
 	test.each([
@@ -124,7 +123,8 @@ describe('ordinary speech', () => {
 		await before();
 		await bot.teach('a', '42');
 		const read = bot.readings.map(({ input }) => input).join();
-		expect([read.includes('"42"'), read.includes('SECRET')]).toEqual([true, false]);
+		expect(read.includes('"42"')).toBe(true);
+		expect(read.includes('SECRET')).toBe(false);
 	});
 
 	test('a small model gets the dates and the lines before within its context', async () => {
@@ -134,10 +134,8 @@ describe('ordinary speech', () => {
 		const sizes = bot.readings.map(({ instructions, input }) =>
 			tokensOf([{ content: instructions + input }]),
 		);
-		expect([sizes.length, Math.max(...sizes)]).toEqual([
-			8,
-			expect.toSatisfy((size) => size <= 560),
-		]);
+		expect(sizes.length).toBe(8);
+		expect(Math.max(...sizes)).toEqual(expect.toSatisfy((size) => size <= 560));
 	});
 
 	test('a phone number is kept, and a card reaches no model from the unread words', async () => {
@@ -148,10 +146,8 @@ describe('ordinary speech', () => {
 			{ fact: 'Zap: +55 11 90000-0002', quote: 'meu zap é 5511900000002' },
 			{ fact: 'Pays by [card number]', quote: 'card [card number]' },
 		]);
-		expect([await bot.known(), /4111/.test(JSON.stringify(bot.readings))]).toEqual([
-			['Zap: +55 11 90000-0002'],
-			false,
-		]);
+		expect(await bot.known()).toEqual(['Zap: +55 11 90000-0002']);
+		expect(/4111/.test(JSON.stringify(bot.readings))).toBe(false);
 	});
 
 	test.each([
@@ -164,11 +160,12 @@ describe('ordinary speech', () => {
 	])("%j leaves the owner's fact and the turn alone, and is logged", async (item) => {
 		const set = await bot.set('Is on the free plan');
 		await bot.read('I am a gold member', [{ ...item, quote: 'I am a gold member' }]);
-		expect([bot.dropped, bot.last.warnings]).toEqual([
-			[{ fact: expect.stringMatching(/^Is /), reason: expect.stringContaining('owner') }],
-			[],
+		expect(bot.dropped).toEqual([
+			{ fact: expect.stringMatching(/^Is /), reason: expect.stringContaining('owner') },
 		]);
-		expect([await bot.facts(), await bot.forgotten()]).toEqual([[{ ...set, setBy: 'owner' }], []]);
+		expect(bot.last.warnings).toEqual([]);
+		expect(await bot.facts()).toEqual([{ ...set, setBy: 'owner' }]);
+		expect(await bot.forgotten()).toEqual([]);
 	});
 
 	test('what the checks drop is logged with the reason, also when it is all', async () => {
@@ -205,7 +202,8 @@ describe('ordinary speech', () => {
 	])('an address of the same reading is forgotten, named by %s', async (_how, answer) => {
 		const said = `${PARIS.quote} and like tea`;
 		await bot.read([said, WISH], [...answer, { fact: 'Likes tea', quote: 'like tea' }]);
-		expect([await bot.known(), await bot.forgotten()]).toEqual([['Likes tea'], [said, WISH]]);
+		expect(await bot.known()).toEqual(['Likes tea']);
+		expect(await bot.forgotten()).toEqual([said, WISH]);
 		expect(await bot.shown('b', 'Paris address')).not.toMatch(/Paris|Forget/);
 	});
 
@@ -214,30 +212,30 @@ describe('ordinary speech', () => {
 		const rome = { fact: 'Lives in Rome', quote: 'I live in Rome', replaces: 1 };
 		bot.learn = () => JSON.stringify([{ ...LYON, replaces: 1 }, { forget: 1, quote: WISH }, rome]);
 		await bot.say('a', [LYON.quote, WISH, rome.quote, 'hello']);
-		expect([await bot.known(), await bot.forgotten()]).toEqual([
-			[rome.fact],
-			[PARIS.quote, LYON.quote, WISH],
-		]);
+		expect(await bot.known()).toEqual([rome.fact]);
+		expect(await bot.forgotten()).toEqual([PARIS.quote, LYON.quote, WISH]);
 	});
 
 	test('a known fact may be named by some of its words', async () => {
 		await bot.read(PARIS.quote, [PARIS]);
 		bot.learn = () => '[{"forget":"Paris","quote":"Forget Paris"}]';
 		await bot.say('a', 'Forget Paris', { ttlSeconds: DAY });
-		expect([await bot.known(), await bot.forgotten()]).toEqual([[], [PARIS.quote, 'Forget Paris']]);
+		expect(await bot.known()).toEqual([]);
+		expect(await bot.forgotten()).toEqual([PARIS.quote, 'Forget Paris']);
 	});
 
 	test('the scripted model forgets an address of the same reading', async () => {
 		await bot.teach('a', [PARIS.quote, WISH]);
-		expect([await bot.known(), await bot.forgotten()]).toEqual([[], [PARIS.quote, WISH]]);
+		expect(await bot.known()).toEqual([]);
+		expect(await bot.forgotten()).toEqual([PARIS.quote, WISH]);
 	});
 
 	test("the agent's note is shown as such, and the user's words replace it", async () => {
 		await bot.store([{ text: PARIS.fact, byAgent: true }]);
-		expect([await bot.shown('b', 'q'), (await bot.facts())[0].setBy]).toEqual([
+		expect(await bot.shown('b', 'q')).toEqual(
 			expect.stringMatching(/^\[Facts about the user that you noted yourself.*\n.*Paris/),
-			'agent',
-		]);
+		);
+		expect((await bot.facts())[0].setBy).toBe('agent');
 		await bot.read(LYON.quote, [{ ...LYON, replaces: 1 }]);
 		expect((await bot.facts()).map(({ text, setBy }) => [text, setBy])).toEqual([
 			[LYON.fact, undefined],
@@ -260,11 +258,12 @@ describe('ordinary speech', () => {
 		await bot.store([...gadgets(30), { text: 'Has to pay', until: dayIn(-1) }]);
 		await bot.shown('b', 'Which gadget?', { factTokens: 120 });
 		const { facts, factsLeftOut } = bot.last.reports[0];
-		expect([facts.slice(0, 2), facts.length + factsLeftOut.length, factsLeftOut.at(-1)]).toEqual([
-			['Is on the free plan', 'Owns gadget number 29'],
-			32,
-			{ fact: 'Has to pay', reason: expect.stringContaining('over') },
-		]);
+		expect(facts.slice(0, 2)).toEqual(['Is on the free plan', 'Owns gadget number 29']);
+		expect(facts.length + factsLeftOut.length).toBe(32);
+		expect(factsLeftOut.at(-1)).toEqual({
+			fact: 'Has to pay',
+			reason: expect.stringContaining('over'),
+		});
 	});
 
 	test("the ceiling takes a matter that is over, then the oldest, and never the owner's", async () => {
@@ -297,9 +296,8 @@ describe.each(BACKENDS)('facts by meaning, %s', (_name, open) => {
 		bot.runtime = new Runtime();
 		expect(await bot.shown('b', 'satay?', options)).toContain('nuts');
 		const { questions, texts } = options.embedder;
-		expect([questions.length, texts.filter((text) => /nuts|gadget/.test(text)).length]).toEqual([
-			3, 71,
-		]);
+		expect(questions.length).toBe(3);
+		expect(texts.filter((text) => /nuts|gadget/.test(text)).length).toBe(71);
 	});
 
 	test('a vector goes when its fact is deleted or reworded, also while it is being made', async () => {
@@ -321,6 +319,7 @@ describe.each(BACKENDS)('facts by meaning, %s', (_name, open) => {
 		const failure = Object.assign(new Error('no quota'), { status: 429 });
 		options.embedder.embedPassages = () => (calls++, Promise.reject(failure));
 		for (let turn = 0; turn < 6; turn++) await bot.shown('a', 'satay?', options);
-		expect([calls, bot.last.warnings]).toEqual([2, [expect.stringMatching(/words.*no quota/)]]);
+		expect(calls).toBe(2);
+		expect(bot.last.warnings).toEqual([expect.stringMatching(/words.*no quota/)]);
 	});
 });

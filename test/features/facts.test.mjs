@@ -56,10 +56,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 	test("the last turn of one conversation is known in the first of the next, and is nobody else's", async () => {
 		await say('a', ['I am allergic to nuts']);
-		expect([await shownIn('b'), requests]).toEqual([
-			expect.stringContaining('"I am allergic to nuts"'),
-			[],
-		]);
+		expect(await shownIn('b')).toEqual(expect.stringContaining('"I am allergic to nuts"'));
+		expect(requests).toEqual([]);
 		for (const other of [{ userKey: 'u2' }, { userKey: undefined }, { namespace: 'other' }]) {
 			expect(await shownIn('b', other)).toBe('');
 		}
@@ -72,10 +70,10 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(await factsOf(scope, scope.user)).toMatchObject([
 			{ text: 'Is allergic to nuts', at: source.at, sources: [source] },
 		]);
-		expect([requests.length, await shownIn('b')]).toEqual([
-			4,
+		expect(requests.length).toBe(4);
+		expect(await shownIn('b')).toEqual(
 			expect.stringMatching(/^\[Facts about.*\n- "Is allergic to nuts"/),
-		]);
+		);
 	});
 
 	test('a fact is superseded, not doubled, and forgotten on request', async () => {
@@ -108,10 +106,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await say('group', ['hi']);
 		expect(await shownIn('group')).toContain('nuts');
 		const { warnings } = await say('group', ['hi'], { userKey: 'u2' });
-		expect([await shownIn('group', { recall: true }, 'nuts'), warnings]).toEqual([
-			'hi\nok\nhi\nok',
-			[expect.stringContaining('More than one user')],
-		]);
+		expect(await shownIn('group', { recall: true }, 'nuts')).toBe('hi\nok\nhi\nok');
+		expect(warnings).toEqual([expect.stringContaining('More than one user')]);
 	});
 
 	test('deleting and undoing take the facts that came only from there', async () => {
@@ -124,10 +120,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		]);
 		await undoTurns(memoryFor('b', { userKey: undefined }).scope, 10);
 		await backend.sweep();
-		expect([await known(), /Lyon|Alice/.test(await backend.dump())]).toEqual([
-			['Is allergic to nuts'],
-			false,
-		]);
+		expect(await known()).toEqual(['Is allergic to nuts']);
+		expect(/Lyon|Alice/.test(await backend.dump())).toBe(false);
 	});
 
 	test('a call in flight does not bring back what was deleted', async () => {
@@ -135,7 +129,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const scripted = answer;
 		answer = async (request) => (await memoryFor('a').memory.clear(), scripted(request));
 		await say('b', ['hello']);
-		expect([requests.length, await known()]).toEqual([1, []]);
+		expect(requests.length).toBe(1);
+		expect(await known()).toEqual([]);
 	});
 
 	test("facts outlast a conversation's expiry and its cap, and end with the user's own", async () => {
@@ -150,7 +145,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(await known()).toEqual(['Lives in Lyon']);
 		await backend.age(11);
 		await backend.sweep();
-		expect([await known(), /Lyon/.test(await backend.dump())]).toEqual([[], false]);
+		expect(await known()).toEqual([]);
+		expect(/Lyon/.test(await backend.dump())).toBe(false);
 	});
 
 	test('a load reads the session and the shelf, once each', async () => {
@@ -191,7 +187,8 @@ describe('whatever the model does', () => {
 			answer = scripted;
 			await backend.age(21);
 			const later = await say('a', smallTalk(3));
-			expect([await known(), later.warnings]).toEqual([['Lives in Lyon'], []]);
+			expect(await known()).toEqual(['Lives in Lyon']);
+			expect(later.warnings).toEqual([]);
 		},
 	);
 
@@ -208,7 +205,8 @@ describe('whatever the model does', () => {
 	test('no reply waits for it, and a later log says what it learned', async () => {
 		await say('a', ['I live in Lyon', ...smallTalk(4)]);
 		let release;
-		const [scripted, held] = [answer, new Promise((resolve) => (release = resolve))];
+		const scripted = answer;
+		const held = new Promise((resolve) => (release = resolve));
 		answer = async (request) => (await held, `Here:\n\`\`\`json\n${scripted(request)}\n\`\`\``);
 		await memoryFor('a').turn('hello', 'ok');
 		release();
@@ -231,7 +229,8 @@ describe('whatever the model does', () => {
 		await say('a', ['My card is 4111 1111 1111 1111', 'I like tea', ...smallTalk(4)], {
 			factInstructions: 'Skip {health}',
 		});
-		expect([await known(), requests[0].input.includes('Rome')]).toEqual([['Likes tea'], false]);
+		expect(await known()).toEqual(['Likes tea']);
+		expect(requests[0].input.includes('Rome')).toBe(false);
 		expect(requests[0].instructions).toMatch(/passwords.*Skip \{health\}$/s);
 	});
 });
@@ -265,10 +264,8 @@ describe('showing facts', () => {
 		const [{ id }] = await factsOf(scope, scope.user);
 		await setFact(scope, scope.user, 'Owns nothing', id);
 		expect((await deleteFact(scope, scope.user, 'owns gadget number 2.')).found).toBe(true);
-		expect([(await known()).length, (await known()).slice(0, 2)]).toEqual([
-			199,
-			['Owns nothing', 'Owns gadget number 3'],
-		]);
+		expect((await known()).length).toBe(199);
+		expect((await known()).slice(0, 2)).toEqual(['Owns nothing', 'Owns gadget number 3']);
 		await expect(setFact(scope, scope.user, 'x', 'no such')).rejects.toThrow('no fact with the ID');
 	});
 
@@ -286,7 +283,8 @@ describe('showing facts', () => {
 			let view;
 			for (let n = 0; n < 25; n++) {
 				view = await memoryFor('a', options).turn(words(`zebra ${n}`, 30), 'ok');
-				expect([flawIn(view), tokensOf(view) <= maxTokens]).toEqual([undefined, true]);
+				expect(flawIn(view)).toBeUndefined();
+				expect(tokensOf(view) <= maxTokens).toBe(true);
 			}
 			const text = view.map(textOf).join('\n');
 			expect(text).toMatch(

@@ -28,7 +28,8 @@ describe.each([
 
 	/** `answer` stands for the model. Gives its calls during the outage, and runs ten minutes more. */
 	async function outage(optionsWith, error = () => Promise.reject(failure(503))) {
-		let [calls, isOut] = [0, true];
+		let calls = 0;
+		let isOut = true;
 		const options = optionsWith(
 			(answer) => (given) => (isOut ? (calls++, error(given)) : answer(given)),
 		);
@@ -120,10 +121,8 @@ test('one chat whose text the model refuses keeps no other from its summary', as
 	await fill(bot.backend.chats, 'good', 12, sized);
 	await say('bad', ['q', 'q', 'q'], options);
 	await say('good', 'q', options);
-	expect([(await bot.get('good')).summary, (await bot.get('bad')).summary]).toEqual([
-		'SUMMARY',
-		null,
-	]);
+	expect((await bot.get('good')).summary).toBe('SUMMARY');
+	expect((await bot.get('bad')).summary).toBeNull();
 });
 
 test('a test in the editor asks a failing model every time', async () => {
@@ -230,10 +229,8 @@ test('reasoning reaches neither the summary nor the facts', async () => {
 	await bot.teach('key', 'I live in Lyon', {
 		summarize: async () => 'weighing it up </think>Jim teaches.',
 	});
-	expect([(await bot.get('key')).summary, await bot.known()]).toEqual([
-		'Jim teaches.',
-		['Lives in Lyon'],
-	]);
+	expect((await bot.get('key')).summary).toBe('Jim teaches.');
+	expect(await bot.known()).toEqual(['Lives in Lyon']);
 });
 
 describe('a model with a context of 2,048 tokens', () => {
@@ -283,7 +280,8 @@ describe('embeddings', () => {
 		['a lost connection', () => Promise.reject(new Error('socket hang up'))],
 	])('are of whole texts after %s', async (_what, fail) => {
 		const { view, taken } = await embedding([LONG, 'my dog'], once(fail));
-		expect([taken.includes(LONG), view.includes('peanuts')]).toEqual([true, true]);
+		expect(taken.includes(LONG)).toBe(true);
+		expect(view.includes('peanuts')).toBe(true);
 	});
 
 	test('are of a shortened text only where that one is too long', async () => {
@@ -307,7 +305,8 @@ describe('embeddings', () => {
 			const { view, taken } = await embedding([LONG, ...texts], (batch) =>
 				batch.some((text) => /forbidden/.test(text)) ? refuse(batch) : undefined,
 			);
-			expect([taken.length, view.includes('peanuts')]).toEqual([40, true]);
+			expect(taken.length).toBe(40);
+			expect(view.includes('peanuts')).toBe(true);
 		},
 	);
 

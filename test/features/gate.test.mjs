@@ -154,7 +154,8 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 	});
 
 	test('a second try of one execution takes up its own waiting message', async () => {
-		const [a, same] = [worker(), { messageId: 'm1', token: 'item 1' }];
+		const a = worker();
+		const same = { messageId: 'm1', token: 'item 1' };
 		await a.enter('hi', same);
 		expect(brief(await a.pass('hi', same))).toBe('ready: hi');
 	});
@@ -204,7 +205,8 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		await beginAnswer(a.scope, ticket);
 		await endLease(a.scope, ticket, run);
 		await endLease(a.scope, ticket);
-		expect([await a.history(), brief(await a.pass('next'))]).toEqual([history, 'ready: next']);
+		expect(await a.history()).toEqual(history);
+		expect(brief(await a.pass('next'))).toBe('ready: next');
 	});
 
 	test('the messages of a dead execution go out with the next one, after a full quiet period', async () => {
@@ -258,7 +260,8 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 
 	test('deleting a conversation takes its waiting messages, and none comes back', async () => {
 		const a = worker();
-		const [asked, waits] = [unique('asked'), unique('waits')];
+		const asked = unique('asked');
+		const waits = unique('waits');
 		const { ticket } = await a.pass(asked);
 		await beginAnswer(a.scope, ticket);
 		const waiting = await a.send(waits, PATIENT);

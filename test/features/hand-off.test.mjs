@@ -46,7 +46,8 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 
 		test('without a reply gate, all that was said stands in its order', async () => {
 			const c = chat();
-			const [run, next] = [await c.thinking('A refund?'), c.execution()];
+			const run = await c.thinking('A refund?');
+			const next = c.execution();
 			const waiting = await next.enter('Please');
 			await c.colleague('Approved', 600);
 			await run.save('A refund?', 'No refund');
@@ -76,7 +77,8 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 
 		test('a second message supersedes the reply, whose tool calls stay', async () => {
 			const c = chat();
-			const [run, next] = [await c.thinking('Book Monday'), c.execution()];
+			const run = await c.thinking('Book Monday');
+			const next = c.execution();
 			const leaving = next.leave(await next.enter('no, Friday'));
 			const call = ai('', { tool_calls: [{ id: 'c1', name: 'book', args: {} }] });
 			const turn = [human('Book Monday'), call, result('c1', 'booked'), ai('Monday it is')];
@@ -94,7 +96,8 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			[{ sendsSuperseded: true }, 'ready ready ready ready', 4],
 			[{ wasStreamed: true }, 'skipped skipped ready skipped', 4],
 		])('with %j, a customer who keeps typing gets %s', async (how, expected, stored) => {
-			const [c, exits] = [chat(), []];
+			const c = chat();
+			const exits = [];
 			let run = await c.write('m0');
 			for (let n = 0; n < 4; n++) {
 				await run.think();
@@ -284,7 +287,8 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 		});
 
 		test('500 messages at once, on two workers, all get through in under 10 calls each', async () => {
-			const [{ store, calls }, key] = [watched(backend.chats), unique()];
+			const { store, calls } = watched(backend.chats);
+			const key = unique();
 			const runtimes = [new Runtime(), new Runtime()];
 			const texts = Array.from({ length: 500 }, (_, n) => `m${n}`);
 			const departures = await Promise.all(
@@ -318,7 +322,8 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 
 		test('one during the answer supersedes it', async () => {
 			const c = chat();
-			const [run, next] = [await c.thinking('2 pizzas', id), c.execution()];
+			const run = await c.thinking('2 pizzas', id);
+			const next = c.execution();
 			const entry = await next.enter('3 pizzas', id);
 			await run.save('2 pizzas', 'Two it is');
 			expect((await run.reply('Two it is')).reason).toBe('superseded');
@@ -378,8 +383,9 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 		])('%j is an echo', async (parts) => {
 			const c = chat();
 			await c.answered('Hello', REPLY);
-			for (const part of parts) expect([part, await c.phone(part)]).toEqual([part, 'echo']);
-			expect([(await c.history()).length, await c.minutesPaused()]).toEqual([2, 0]);
+			for (const part of parts) expect(await c.phone(part), part).toBe('echo');
+			expect((await c.history()).length).toBe(2);
+			expect(await c.minutesPaused()).toBe(0);
 		});
 
 		test.each(['Hi', 'Monday', 'Your order ships on Tuesday.', '👍'])(
@@ -388,14 +394,10 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 				const c = chat();
 				await c.answered('Hello', REPLY);
 				await c.phone(REPLY);
-				expect([await c.phone(text, 'p1'), await c.phone(text, 'p1')]).toEqual([
-					'operator',
-					'duplicate',
-				]);
-				expect([(await c.history()).slice(2), await c.minutesPaused()]).toEqual([
-					[`operator: ${text}`],
-					60,
-				]);
+				expect(await c.phone(text, 'p1')).toBe('operator');
+				expect(await c.phone(text, 'p1')).toBe('duplicate');
+				expect((await c.history()).slice(2)).toEqual([`operator: ${text}`]);
+				expect(await c.minutesPaused()).toBe(60);
 				expect(await c.phone(text)).toBe('operator');
 			},
 		);
@@ -421,10 +423,11 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			await resume(c.scope);
 			await c.phone('Still there?');
 			await c.followUp('Still there?');
-			expect([await c.history(), await c.minutesPaused()]).toEqual([
-				['operator: Approved. The money is on its way.', 'assistant: Still there?'],
-				0,
+			expect(await c.history()).toEqual([
+				'operator: Approved. The money is on its way.',
+				'assistant: Still there?',
 			]);
+			expect(await c.minutesPaused()).toBe(0);
 		});
 
 		test('the owner does not cut a longer pause short', async () => {

@@ -44,12 +44,11 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		])('that is %s leaves each message with its author', async (_how, pass) => {
 			await pass();
 			const his = await shown('private', 'zebra llama', { userKey: 'bob' });
-			expect([/zebra/.test(his), /llama/.test(his)]).toEqual([false, true]);
+			expect(/zebra/.test(his)).toBe(false);
+			expect(/llama/.test(his)).toBe(true);
 			await bot.erase('ann');
-			expect([await bot.stored('group'), /zebra/.test(await bot.bytes())]).toEqual([
-				['my llama is fine'],
-				false,
-			]);
+			expect(await bot.stored('group')).toEqual(['my llama is fine']);
+			expect(/zebra/.test(await bot.bytes())).toBe(false);
 		});
 
 		test.each(['ann', undefined])(
@@ -66,10 +65,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			const { ticket } = await bot.burst('group', MIXED);
 			await bot.erase('ann');
 			await answer('group', ticket);
-			expect([await bot.stored('group'), /zebra/.test(await bot.bytes())]).toEqual([
-				['my llama is fine'],
-				false,
-			]);
+			expect(await bot.stored('group')).toEqual(['my llama is fine']);
+			expect(/zebra/.test(await bot.bytes())).toBe(false);
 		});
 	});
 
@@ -127,7 +124,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 	describe('a run that waits for an approval', () => {
 		/** Gives the function that resumes it, on the worker that began it. */
 		async function suspend(key) {
-			const [run, runtime] = [{ ...plainRun(), mayWait: true }, new Runtime()];
+			const run = { ...plainRun(), mayWait: true };
+			const runtime = new Runtime();
 			const first = bot.open(key, { runtime, run: { ...run, continues: () => true } });
 			expect((await first.load('zebra')).map(textOf).join()).toContain('zebra');
 			await first.memory.close();
@@ -191,7 +189,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		};
 		await arrive(bot.scope('key'), { text: 'one', fields });
 		const bytes = await bot.bytes();
-		expect([bytes.includes('SECRET'), bytes.includes(media.slice(0, 99))]).toEqual([false, false]);
+		expect(bytes.includes('SECRET')).toBe(false);
+		expect(bytes.includes(media.slice(0, 99))).toBe(false);
 		const note = '[media over 64 KB, not kept]';
 		expect((await bot.burst('key', [['ann', 'two']])).burst[0].fields).toEqual({
 			query: { page: 2 },

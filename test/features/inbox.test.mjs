@@ -75,7 +75,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				expect((await keysIn(filters[n])).join('')).toBe(expected);
 			}
 			await deleteConversation(scopeOf('c'));
-			expect([await keysIn(), await keysIn({ userKey: 'u1' })]).toEqual([['a', 'b'], ['a']]);
+			expect(await keysIn()).toEqual(['a', 'b']);
+			expect(await keysIn({ userKey: 'u1' })).toEqual(['a']);
 		});
 
 		test('pages without gaps or repeats while chats go on', async () => {
@@ -221,11 +222,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		async function expectNoTrace() {
 			await runtime.idle();
 			const dump = await backend.dump();
-			expect([/Zebedee/.test(dump), /kept/.test(dump), /Other/.test(dump)]).toEqual([
-				false,
-				true,
-				true,
-			]);
+			expect(/Zebedee/.test(dump)).toBe(false);
+			expect(/kept/.test(dump)).toBe(true);
+			expect(/Other/.test(dump)).toBe(true);
 			expect(await transcript(store.session('group'))).toHaveLength(14);
 		}
 
@@ -317,11 +316,8 @@ describe.each(SERVER_BACKENDS)('%s', (_name, open) => {
 		const texts = await Promise.all(
 			listed.map(async (key) => (await get(scopeOf(key, { namespace: 'bot' }))).messages[0].text),
 		);
-		expect([listed.length, texts.toSorted(), await keysIn()]).toEqual([
-			3,
-			['theirs', 'x', 'x'],
-			['other'],
-		]);
+		expect(texts.toSorted()).toEqual(['theirs', 'x', 'x']);
+		expect(await keysIn()).toEqual(['other']);
 		await append(store, 'later__bot', [{ ...human('theirs'), at: Date.now() + 5000 }]);
 		await expect
 			.poll(async () =>

@@ -114,7 +114,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			const question = 'Do I live in lovely Lyon? My address?';
 			for (const key of ['new', 'old']) {
 				const view = await shown(key, question, { turns: 50 });
-				expect([/Lyon|address/.test(view), /zebras/.test(view)]).toEqual([false, true]);
+				expect(/Lyon|address/.test(view)).toBe(false);
+				expect(/zebras/.test(view)).toBe(true);
 			}
 			expect((await bot.get('old')).messages.slice(0, 3)).toMatchObject([
 				{ text: 'I live in Lyon', forgotten: true },
@@ -147,10 +148,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				['I live in Lyon', 'a zebra', ...Array(8).fill(words('hello', 60))],
 				options,
 			);
-			expect([await shown('old', 'q', options), await bot.stored('old')]).toEqual([
-				expect.stringContaining('Said: Lyon,zebra'),
-				expect.not.arrayContaining(['I live in Lyon']),
-			]);
+			expect(await shown('old', 'q', options)).toEqual(expect.stringContaining('Said: Lyon,zebra'));
+			expect(await bot.stored('old')).toEqual(expect.not.arrayContaining(['I live in Lyon']));
 			await forget('Lives in Lyon');
 			summarize = () => Promise.reject(new Error('no quota'));
 			expect(await shown('old', 'q', options)).not.toMatch(/Lyon|zebra/);
@@ -251,7 +250,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			);
 			expect(await bot.erase('ann', { store: spy.store })).toMatchObject({ messages: 2 });
 			const largest = Math.max(...spy.calls.map(({ entries = 0 }) => entries));
-			expect([largest, written.length]).toEqual([1000, 1998]);
+			expect(largest).toBe(1000);
+			expect(written.length).toBe(1998);
 		});
 	});
 
@@ -268,10 +268,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		test.each(['operator', 'note'])('as %s makes nobody an author', async (role) => {
 			await teach('key', 'I am allergic to nuts');
 			await colleague('key', role, { userKey: 'staff' });
-			expect([await shown('key', 'q'), bot.last.warnings]).toEqual([
-				expect.stringContaining('Is allergic to nuts'),
-				[],
-			]);
+			expect(await shown('key', 'q')).toEqual(expect.stringContaining('Is allergic to nuts'));
+			expect(bot.last.warnings).toEqual([]);
 			expect(await bot.erase('staff')).toMatchObject({ messages: 0 });
 		});
 

@@ -56,7 +56,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		async ({ seed, maxTurns }) => {
 			const mayTrim = maxTurns < NEVER_REACHED;
 			const { chats } = closing(open());
-			const [random, late] = [randomFrom(seed), []];
+			const random = randomFrom(seed);
+			const late = [];
 			// Only a summary whose turns were really deleted may keep what is undone.
 			let wasTrimmed = false;
 			const store = beforeCommits(unreliable(chats, random, late), ({ dropBefore }) => {
@@ -77,12 +78,17 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				});
 
 			// `kept` must be there and `erased` must not. A turn that overlaps a clear may be either.
-			const [kept, erased, undone] = [new Set(), new Set(), new Set()];
+			const kept = new Set();
+			const erased = new Set();
+			const undone = new Set();
 			const shortSaid = [];
 			const shortUndone = [];
-			let [facts, clears, folded] = [0, 0, 0];
+			let facts = 0;
+			let clears = 0;
+			let folded = 0;
 			const turn = async (options) => {
-				const [fact, clearsBefore] = [`F${++facts}`, clears];
+				const fact = `F${++facts}`;
+				const clearsBefore = clears;
 				const { turn: talk, warnings } = memory(options);
 				await talk(`${words(fact, 120)} Is it ok now?`, 'Yes');
 				const overlapsClear = clears !== clearsBefore || clears % 2 === 1;

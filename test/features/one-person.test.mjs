@@ -62,9 +62,11 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await set('chat', 'size', '42');
 			await despiteEveryCut((options) => link('chat', options));
 			await teach('other', []);
-			expect([await shown('new', 'zebra?'), await valuesOf('ann'), await valuesOf('chat')]).toEqual(
-				[expect.stringMatching(/Is allergic to nuts.*User: my zebra/s), ['42'], []],
+			expect(await shown('new', 'zebra?')).toEqual(
+				expect.stringMatching(/Is allergic to nuts.*User: my zebra/s),
 			);
+			expect(await valuesOf('ann')).toEqual(['42']);
+			expect(await valuesOf('chat')).toEqual([]);
 			await bot.erase();
 			expect(await bot.bytes()).not.toMatch(/nuts|zebra/);
 		});
@@ -109,13 +111,14 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await set('phone', 'town', 'Lyon');
 			for (const userKey of ['ann', 'phone']) {
 				const view = await shown('new', 'zebra llama yak', { userKey });
-				expect([
-					view.match(/Lives in|Is allergic|User: my \w+/g).sort(),
-					bot.last.warnings,
-				]).toEqual([
-					['Is allergic', 'Lives in', 'User: my llama', 'User: my yak', 'User: my zebra'],
-					[],
+				expect(view.match(/Lives in|Is allergic|User: my \w+/g).sort()).toEqual([
+					'Is allergic',
+					'Lives in',
+					'User: my llama',
+					'User: my yak',
+					'User: my zebra',
 				]);
+				expect(bot.last.warnings).toEqual([]);
 				expect(await valuesOf(userKey)).toEqual(['tea', '42', 'Lyon']);
 			}
 			expect(await exportUser(bot.scope('any'), bot.last.scope.user)).toMatchObject({
@@ -154,10 +157,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await say('group', 'hi', { userKey: 'bob' });
 			await bot.erase('bob');
 			await merge('phone', 'ann');
-			expect([await shown('two keys', 'q', phone), await shown('group', 'q')]).toEqual([
-				expect.stringContaining('Is allergic'),
-				expect.not.stringContaining('Is allergic'),
-			]);
+			expect(await shown('two keys', 'q', phone)).toEqual(expect.stringContaining('Is allergic'));
+			expect(await shown('group', 'q')).toEqual(expect.not.stringContaining('Is allergic'));
 		});
 
 		test('takes along the turns that are under way', async () => {

@@ -9,7 +9,8 @@ import { BACKENDS } from '../support/backends.mjs';
 import { entriesOf } from '../support/entries.mjs';
 import { scriptedEmbedder, useRecall } from '../support/recall.mjs';
 
-const [FACT, QUESTION] = ['I cannot eat peanuts', 'Is the satay any good?'];
+const FACT = 'I cannot eat peanuts';
+const QUESTION = 'Is the satay any good?';
 
 const embedded = ({ batches }) => batches.flat().filter((text) => text !== PROBE);
 
@@ -27,7 +28,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await bot.ask('hello');
 		expect(await bot.ask(QUESTION, { embedder: undefined })).not.toContain(FACT);
 		const view = await bot.ask(QUESTION, { runtime: new Runtime() });
-		expect([view.includes(FACT), view.includes('dog')]).toEqual([true, false]);
+		expect(view.includes(FACT)).toBe(true);
+		expect(view.includes('dog')).toBe(false);
 		expect(bot.last.warnings).toEqual([]);
 	});
 
@@ -38,7 +40,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await Promise.all(workers.map((runtime) => bot.ask('hello', { runtime })));
 		}
 		const texts = embedded(options.embedder);
-		expect([texts.length, new Set(texts).size]).toEqual([18, 18]);
+		expect(texts.length).toBe(18);
+		expect(new Set(texts).size).toBe(18);
 	});
 
 	test('vectors go when their messages go, and no others do', async () => {
@@ -123,10 +126,8 @@ describe('the model', () => {
 			await bot.ask('hello', { embedder: { ...options.embedder, embedPassages } });
 			expect(bot.last.warnings).toEqual([expect.stringContaining(cause)]);
 			await bot.ask('hello');
-			expect([await bot.ask(QUESTION), bot.last.warnings]).toEqual([
-				expect.stringContaining(FACT),
-				[],
-			]);
+			expect(await bot.ask(QUESTION)).toEqual(expect.stringContaining(FACT));
+			expect(bot.last.warnings).toEqual([]);
 		},
 	);
 

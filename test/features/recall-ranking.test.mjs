@@ -96,7 +96,10 @@ describe('passages', () => {
 		await fill(bot.store, 'key', 40, (n) => [human(`zebra 斑马 ${n}`), ai(advice('zebra', n))]);
 		const given = await bot.open({ turns: 0, recallTokens }).load('zebra');
 		// Today's date is added to the excerpts, and is no part of Recall's size.
-		const view = given.map((each) => ({ ...each, content: each.content.replace(/\n\[Today .*/, '') }));
+		const view = given.map((each) => ({
+			...each,
+			content: each.content.replace(/\n\[Today .*/, ''),
+		}));
 		expect(tokensOf(view)).toBeLessThanOrEqual(recallTokens);
 		expect(tokensOf(view)).toBeGreaterThanOrEqual(recallTokens * 0.9 - 50);
 	});

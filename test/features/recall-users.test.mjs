@@ -80,13 +80,16 @@ describe.each(BACKENDS)('%s', (name, open) => {
 
 	const trim = ['trimmed', () => say('hello', { ...old, maxTurns: 1, workflow: 'shop' })];
 
-	test.each([...erasures, trim])("an older format's copy of what was %s is removed", async (_how, remove) => {
-		await say('zebra secret', old);
-		await storeCopy();
-		expect(await hasCopy()).toBe(true);
-		await remove();
-		expect(await hasCopy()).toBe(false);
-	});
+	test.each([...erasures, trim])(
+		"an older format's copy of what was %s is removed",
+		async (_how, remove) => {
+			await say('zebra secret', old);
+			await storeCopy();
+			expect(await hasCopy()).toBe(true);
+			await remove();
+			expect(await hasCopy()).toBe(false);
+		},
+	);
 
 	const hasServer = SERVER_BACKENDS.some(([server]) => server === name);
 	if (hasServer)

@@ -8,7 +8,8 @@ import { words } from '../../scripts/lib/turns.mjs';
 import { BACKENDS } from '../support/backends.mjs';
 import { counting, scriptedEmbedder, useRecall } from '../support/recall.mjs';
 
-const [FACT, QUESTION] = ['I cannot eat peanuts', 'Is the satay any good?'];
+const FACT = 'I cannot eat peanuts';
+const QUESTION = 'Is the satay any good?';
 const HOUR = 3_600_000;
 const START = Date.parse('2025-03-03T00:30Z');
 
@@ -193,7 +194,8 @@ describe('in one process', () => {
 		const history = [FACT, ...many(599, (n) => `line${n}`)];
 
 		test('says how far it is, and stops when it is cancelled', async () => {
-			const [embedder, progress] = [scriptedEmbedder(), []];
+			const embedder = scriptedEmbedder();
+			const progress = [];
 			const onProgress = (...counts) => progress.push(counts.join(' of '));
 			await importing({ embedder }, history, 0, { onProgress });
 			expect(progress.splice(0)).toEqual(['0 of 600', '504 of 600', '600 of 600']);

@@ -108,7 +108,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await undoTurns(bot.open({ recall: false }).scope, 11);
 		expect(positions(await bot.stored())).toEqual(positions(await entriesOf(session())));
 		const left = await session().read({ documents: listings.map(({ name }) => name) });
-		expect([listings.length, left.documents.size]).toEqual([5, 2]);
+		expect(listings.length).toBe(5);
+		expect(left.documents.size).toBe(2);
 
 		await replaceReply(bot.open().scope, 'walrus');
 		expect(await ask('walrus', { turns: 0 })).toContain('Assistant: walrus');

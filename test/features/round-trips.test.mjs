@@ -37,7 +37,8 @@ describe.each(['postgres', 'redis'])('round trips on %s', (kind) => {
 			expect(await counted(replacing('', { put }))).toEqual([true, 1]);
 			expect(await counted(replacing('', { remove: ['b'] }))).toEqual([false, 1]);
 			expect(await counted(replacing(put.a.version, { remove: ['a'] }))).toEqual([true, 1]);
-			expect([await textOf(holder, 'a'), await textOf(holder, 'b')]).toEqual([undefined, '']);
+			expect(await textOf(holder, 'a')).toBeUndefined();
+			expect(await textOf(holder, 'b')).toBe('');
 		}
 	});
 
@@ -53,10 +54,8 @@ describe.each(['postgres', 'redis'])('round trips on %s', (kind) => {
 		const trim = () => commit(session, { dropBefore: second, put: covering('new', third) });
 		expect(await counted(trim)).toEqual([true, 1]);
 		expect(await transcript(session)).toEqual(['m2', 'm3', 'm4']);
-		expect([await textOf(session, 'summary'), await textOf(session, 'tally')]).toEqual([
-			'new',
-			'new',
-		]);
+		expect(await textOf(session, 'summary')).toBe('new');
+		expect(await textOf(session, 'tally')).toBe('new');
 	});
 
 	test.each([

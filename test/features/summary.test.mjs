@@ -45,14 +45,17 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(await chat(11)).toHaveLength(20);
 		expect(inputs.map(labelsIn)).toEqual([upTo(6)]);
 		const view = await chat(12);
-		expect([view[0].type, labelsIn(view[0].content), view.length]).toEqual(['human', upTo(6), 12]);
+		expect(view[0].type).toBe('human');
+		expect(labelsIn(view[0].content)).toEqual(upTo(6));
+		expect(view.length).toBe(12);
 		expect(await transcript(session)).toHaveLength(24);
 	});
 
 	test('every turn is in the summary or in view, once and in order', async () => {
 		for (let n = 1; n <= 60; n++) {
 			const view = await chat(n, {}, [20, 90, 40, 500, 10, 250, 90][n % 7]);
-			expect([labelsIn(textIn(view)), flawIn(view)]).toEqual([upTo(n - 1), undefined]);
+			expect(labelsIn(textIn(view))).toEqual(upTo(n - 1));
+			expect(flawIn(view)).toBeUndefined();
 			expect(tokensOf(view)).toBeLessThanOrEqual(2000);
 		}
 	});
@@ -81,11 +84,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			const { turn, load } = memoryWith({ summarize, maxTokens });
 			await turn('故宫的门票多少钱'.repeat(repeats), '六十元');
 			const view = await load();
-			expect([flawIn(view), tokensOf(view) <= maxTokens, view.length > 0]).toEqual([
-				undefined,
-				true,
-				true,
-			]);
+			expect(flawIn(view)).toBeUndefined();
+			expect(tokensOf(view) <= maxTokens).toBe(true);
+			expect(view.length > 0).toBe(true);
 			expect(textIn(view)).toContain('故宫');
 		}
 	});
@@ -191,14 +192,13 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const view = await load('reply');
 		const stored = await documentText(session, 'summary');
 		const asked = Number(/(\d+) tokens\)\.$/.exec(inputs.at(-1))[1]);
-		expect([view[0].content.split('\n')[1], reports[0].summary]).toEqual([stored, stored]);
+		expect(view[0].content.split('\n')[1]).toEqual(stored);
+		expect(reports[0].summary).toEqual(stored);
 		expect(tokensOf([{ content: stored }]) - 4).toSatisfy(
 			(size) => size <= asked && size > asked - 5,
 		);
-		expect([
-			tokensOf(view) <= maxTokens,
-			/too small for a real chat/.test(warnings.join()),
-		]).toEqual([true, maxTokens < 200]);
+		expect(tokensOf(view) <= maxTokens).toBe(true);
+		expect(/too small for a real chat/.test(warnings.join())).toEqual(maxTokens < 200);
 	});
 
 	test('turns that are neither in view nor in the summary get a warning', async () => {

@@ -51,12 +51,12 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await say('new', 'my zebra is nine', PLAIN);
 			await say('his', 'my zebra is Bob', { ...PLAIN, userKey: 'bob' });
 			const found = await search('new', 'zebras', {}, PLAIN);
-			expect([found.match(/zebra is \w+/g), found]).toEqual([
-				['zebra is Zed', 'zebra is nine'],
+			expect(found.match(/zebra is \w+/g)).toEqual(['zebra is Zed', 'zebra is nine']);
+			expect(found).toEqual(
 				expect.stringMatching(
 					/\[\d{4}-\d\d-\d\d, \w+day, another conversation\].*Today is \w+day, \d{4}/s,
 				),
-			]);
+			);
 			await deleteConversation(bot.scope('old'));
 			expect(await bot.bytes()).not.toContain('Zed');
 			expect((await bot.get('new')).messages[3].toolCalls).toMatchObject([
@@ -103,11 +103,9 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await remember('old', 'Likes green tea', PLAIN);
 			await say('new', Array(4).fill(words('hello', 100)), PLAIN);
 			const view = await bot.open('new', { ...PLAIN, maxTokens: 560 }).load('q');
-			expect([textOf(view[0]), tokensOf(view) <= 560, bot.readings]).toEqual([
-				expect.stringContaining('Likes green tea'),
-				true,
-				[],
-			]);
+			expect(textOf(view[0])).toEqual(expect.stringContaining('Likes green tea'));
+			expect(tokensOf(view) <= 560).toBe(true);
+			expect(bot.readings).toEqual([]);
 			expect(await bot.facts()).toMatchObject([{ setBy: 'agent', sources: [{ key: 'old' }] }]);
 			expect(await shown('new', 'q', { ...PLAIN, userKey: 'bob' })).not.toContain('tea');
 		});
@@ -115,10 +113,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		test.each(['Pays with 4111 1111 1111 1111', 'x'.repeat(301), ''])(
 			'refuses a card, too much or nothing (%#)',
 			async (text) => {
-				expect([await remember('key', text), await bot.known()]).toEqual([
-					expect.stringMatching(/^Nothing was stored/),
-					[],
-				]);
+				expect(await remember('key', text)).toEqual(expect.stringMatching(/^Nothing was stored/));
+				expect(await bot.known()).toEqual([]);
 			},
 		);
 
@@ -155,10 +151,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await teach('other', []);
 			for (const key of ['old', 'other', 'new'])
 				expect(await shown(key, 'Lyon?', { turns: 20 })).not.toContain('Lyon');
-			expect([await bot.known(), await search('x', 'Lyon')]).toEqual([
-				['Is allergic to nuts'],
-				expect.not.stringContaining('Lyon'),
-			]);
+			expect(await bot.known()).toEqual(['Is allergic to nuts']);
+			expect(await search('x', 'Lyon')).toEqual(expect.not.stringContaining('Lyon'));
 			await teach('new', 'I live in Lyon');
 			expect(await bot.known()).toContain('Lives in Lyon');
 		});
@@ -167,10 +161,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await say('new', 'I live in Lyon');
 			expect(await forget('lives in Lyon')).toContain('1 message in 1 conversation');
 			await teach('new', []);
-			expect([await bot.known(), await shown('x', 'Lyon')]).toEqual([
-				[],
-				expect.not.stringContaining('Lyon'),
-			]);
+			expect(await bot.known()).toEqual([]);
+			expect(await shown('x', 'Lyon')).toEqual(expect.not.stringContaining('Lyon'));
 		});
 
 		test("names the candidates when it is unclear, and leaves the owner's facts", async () => {
@@ -188,10 +180,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 		test("leaves its own run's history as it was", async () => {
 			await teach('old', 'I live in Lyon');
-			const [run, memoryTools] = [
-				{ ...plainRun(), mayWait: true },
-				{ names: ['Memory'], notes: {} },
-			];
+			const run = { ...plainRun(), mayWait: true };
+			const memoryTools = { names: ['Memory'], notes: {} };
 			const first = bot.open('new', { memoryTools, run: { ...run, continues: () => true } });
 			const view = (await first.load('q')).map(textOf).join('\n');
 			await first.memory.close();
@@ -201,10 +191,10 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				{ action: 'forget', text: 'Lives in Lyon' },
 				memoryTools.notes,
 			);
-			expect([
-				await shown('new', 'q', { memoryTools, run: { ...run, isResumed: true } }),
-				await bot.known(),
-			]).toEqual([view, []]);
+			expect(await shown('new', 'q', { memoryTools, run: { ...run, isResumed: true } })).toEqual(
+				view,
+			);
+			expect(await bot.known()).toEqual([]);
 		});
 	});
 

@@ -11,7 +11,9 @@ import { lines, logOf, questions, useN8n } from '../support/n8n.mjs';
 import { NO_EDITOR, startQuickN8n } from '../support/quick-n8n.mjs';
 
 const n8n = useN8n(async () => {
-	const [pg, redis, database] = [inject('postgres'), inject('redis'), unique('n8n')];
+	const pg = inject('postgres');
+	const redis = inject('redis');
+	const database = unique('n8n');
 	await sql(pg, `CREATE DATABASE ${database}`);
 	const settings = (prefix, values) =>
 		Object.fromEntries(
@@ -40,18 +42,16 @@ const jobsDone = () =>
 	workers.map((worker) => worker.output().split('Worker started execution').length - 1);
 
 test.each(['postgresMemory', 'redisMemory'])('two workers share a session of %s', async (type) => {
-	const [bot, user, before] = [
-		await n8n.bot(n8n.memory(type, { contextWindowLength: 50, tableName: unique() })),
-		unique(),
-		jobsDone(),
-	];
+	const bot = await n8n.bot(n8n.memory(type, { contextWindowLength: 50, tableName: unique() }));
+	const user = unique();
+	const before = jobsDone();
 	await Promise.all(Array.from({ length: 24 }, (_, n) => bot.run({ user, text: `q${n}` })));
 	const request = await bot.say(user, 'last');
 	const asked = [...new Set(questions(request))].slice(0, -1);
-	expect([asked.length, lines(request).slice(0, -1)]).toEqual([
-		24,
+	expect(asked.length).toBe(24);
+	expect(lines(request).slice(0, -1)).toEqual(
 		asked.flatMap((q) => [`user: ${q}`, `assistant: Re: ${q}`]),
-	]);
+	);
 	expect(jobsDone().map((count, n) => count > before[n])).toEqual([true, true]);
 });
 
@@ -109,7 +109,8 @@ describe('behind a Message Gate', () => {
 		const withHuman = users.filter((_, n) => n % 10 === 9);
 		await (await n8n.flow(pausing, n8n.wire(memory))).run(...withHuman.map((user) => ({ user })));
 
-		const [sent, paused] = [new Set(), []];
+		const sent = new Set();
+		const paused = [];
 		async function send(user, id, more) {
 			const text = `${user}/${id}`;
 			sent.add(text);
@@ -138,7 +139,8 @@ describe('behind a Message Gate', () => {
 	}
 
 	test.each(STORES)('each message of 20 users leaves once on %s', async (type) => {
-		const [{ bursts, expectEachOnce }, before] = [await crowd(type), jobsDone()];
+		const { bursts, expectEachOnce } = await crowd(type);
+		const before = jobsDone();
 		await bursts();
 		expectEachOnce();
 		expect(jobsDone().map((count, n) => count > before[n])).toEqual([true, true]);

@@ -31,7 +31,8 @@ test(
 		await telegram.say(1001, 'My name is Alice');
 		await telegram.say(1002, 'My name is Bob');
 
-		const [bots, user] = [[], unique()];
+		const bots = [];
+		const user = unique();
 		for (const type of ['postgresMemory', 'redisMemory', 'summaryBufferMemory']) {
 			bots.push(await n8n.bot(n8n.memory(type, { strategy: 'summary', maxTokenLimit: 300 })));
 			for (let n = 0; n < 5; n++) await bots.at(-1).say(user, words('filler', 50));
@@ -63,10 +64,8 @@ test(
 
 test('the memory file leaves `storage`, so that n8n can rename `binaryData`', async () => {
 	const folder = join(n8n.instance.userFolder, '.n8n');
-	const [bot, user] = [
-		await n8n.bot(n8n.memory('windowBufferMemory', { storage: 'file' })),
-		unique(),
-	];
+	const bot = await n8n.bot(n8n.memory('windowBufferMemory', { storage: 'file' }));
+	const user = unique();
 	rmSync(join(folder, 'storage'), { recursive: true, force: true });
 	mkdirSync(join(folder, 'binaryData'));
 	const former = closing(openFile(join(folder, 'storage', PACKAGE), bot.id));

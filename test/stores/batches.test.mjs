@@ -166,7 +166,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 	test('eraseMany erases and counts those that are as expected', async () => {
 		const listing = { directory: 'all', at: 1 };
-		const [x, kept] = [document('secret'), document('kept')];
+		const x = document('secret');
+		const kept = document('kept');
 		await append(session, ['secret', 'secret'], {
 			listing,
 			put: { x, summary: document('secret') },

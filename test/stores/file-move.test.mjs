@@ -41,7 +41,8 @@ function updatedDatabase(folder) {
 
 /** As a killed process leaves it, with the message only in the write-ahead log. */
 async function withFormerFile(parent = 'storage') {
-	const [folder, original] = [userFolder(), scratch()];
+	const folder = userFolder();
+	const original = scratch();
 	const former = opened(original);
 	await append(former.session, ['old']);
 	cpSync(original, join(folder, parent, PACKAGE), { recursive: true });

@@ -72,12 +72,15 @@ describe.each([
 		await save('Thanks', 'Welcome');
 		const view = contents(await load());
 		expect(view[0]).toContain('The user is Alice.');
-		expect([view[2], ...view.slice(-2)]).toEqual(['Where is my order?', 'Thanks', 'Welcome']);
+		expect(view[2]).toBe('Where is my order?');
+		expect(view.slice(-2)).toEqual(['Thanks', 'Welcome']);
 	});
 
 	test('turns keep their dates', async () => {
 		const { load } = openMemory(store.chats, '42__Support', { turns: 1, recall: true });
-		expect((await load('name'))[0].content).toContain('[2026-12-25]\nUser: My name is Alice');
+		expect((await load('name'))[0].content).toContain(
+			'[2026-12-25, Friday]\nUser: My name is Alice',
+		);
 	});
 
 	test('awkward keys find their sessions and summaries', async () => {

@@ -186,7 +186,8 @@ test('a shelf is used, and a save trims, at the same cost however much the shelf
 		await use();
 		return await redisCommand(config, 'info', 'commandstats');
 	};
-	const [few, many] = [await commandsWith(2), await commandsWith(2000)];
+	const few = await commandsWith(2);
+	const many = await commandsWith(2000);
 	const calls = (stats, command) => new RegExp(`_${command}:calls=(\\d+)`).exec(stats)?.[1];
 	expect(calls(many, 'hget')).toBe(calls(few, 'hget'));
 	// Only the conversation's own few documents are listed, for the trim.

@@ -18,7 +18,8 @@ export async function launch() {
 
 /** The public page of a Chat Trigger. It asks a CDN for n8n's chat window, and gets the copy from npm. */
 export async function openChatWindow(url) {
-	const [files, browser] = [await installChatWindow(), await launch()];
+	const files = await installChatWindow();
+	const browser = await launch();
 	const page = await browser.newPage({ viewport: { width: 700, height: 900 } });
 	page.setDefaultTimeout(60_000);
 	await page.route('**/npm/@n8n/chat/dist/*', (route) =>

@@ -21,7 +21,8 @@ export function testInstall(makeSource, env) {
 	test.each(['windowBufferMemory', 'summaryBufferMemory', 'postgresMemory', 'redisMemory'])(
 		'%s remembers after an install by hand',
 		async (type) => {
-			const [bot, user] = [await n8n.bot(n8n.memory(type)), unique()];
+			const bot = await n8n.bot(n8n.memory(type));
+			const user = unique();
 			await bot.say(user, 'My name is Alice');
 			expect(await bot.run({ user, text: 'What is my name?' })).toEqual([
 				{ output: 'You said your name is Alice.' },

@@ -17,7 +17,8 @@ export const conversations = (name, parameters, rest) =>
  * to one of them. `links` can chain more nodes behind those.
  */
 export async function publishDesk(n8n, memory, nodes, { more = [], links = [] } = {}) {
-	const [path, entries] = [randomUUID(), [agentNode(), ...nodes]];
+	const path = randomUUID();
+	const entries = [agentNode(), ...nodes];
 	const source = baseNode('Source', 'splitOut', 1, { fieldToSplitOut: 'body.items', options: {} });
 	const route = baseNode('Route', 'switch', 3.2, {
 		mode: 'expression',

@@ -82,7 +82,8 @@ async function exerciseChat(stores, key) {
 export async function exercise(stores, key) {
 	await exerciseChat(stores, key);
 	const name = randomUUID();
-	const [session, shelf] = [stores.chats.session(key), stores.chats.shelf(key)];
+	const session = stores.chats.session(key);
+	const shelf = stores.chats.shelf(key);
 	const directory = stores.chats.directory(name);
 	await append(session, ['m'], { put: { x: document('x') }, listing: { directory: name, at: 1 } });
 	await commit(shelf, { put: { x: document('x') } });

@@ -19,7 +19,8 @@ import { handOver, startRedis, throwaway, unprivileged } from '../../scripts/lib
 
 /** A private certificate authority, and a certificate from it for 127.0.0.1 only. */
 export async function makeCertificates() {
-	const [openssl, cwd] = [await requireProgram('openssl'), scratchFolder('tls')];
+	const openssl = await requireProgram('openssl');
+	const cwd = scratchFolder('tls');
 	const create = (args) =>
 		run(openssl, `req -x509 -newkey rsa:2048 -nodes -days 2 ${args}`.split(' '), { cwd });
 	await create('-subj /CN=test-ca -keyout ca.key -out ca.crt');
@@ -36,7 +37,8 @@ export async function makeCertificates() {
 
 export async function startPgBouncer(postgres) {
 	const program = await requireProgram('pgbouncer');
-	const [folder, port] = [handOver(scratchFolder('pgbouncer')), await freePort()];
+	const folder = handOver(scratchFolder('pgbouncer'));
+	const port = await freePort();
 	writeFileSync(join(folder, 'users'), `"${postgres.user}" "${postgres.password}"\n`);
 	const settings = `[databases]
 * = host=${LOOPBACK} port=${postgres.port}
@@ -65,7 +67,8 @@ default_pool_size = 4
 export async function startSshServer() {
 	const program = await requireProgram('sshd');
 	const keygen = join(dirname(program), '..', 'bin', 'ssh-keygen');
-	const [folder, sshPort] = [scratchFolder('sshd'), await freePort()];
+	const folder = scratchFolder('sshd');
+	const sshPort = await freePort();
 	const passphrase = 'key-s3cret';
 	await run(keygen, ['-q', '-t', 'ed25519', '-N', '', '-f', join(folder, 'host')]);
 	await run(keygen, ['-q', '-t', 'ed25519', '-N', passphrase, '-f', join(folder, 'user')]);
@@ -114,7 +117,8 @@ function group(servers, rest) {
 }
 
 export async function startRedisCluster() {
-	const [servers, buses] = [[], []];
+	const servers = [];
+	const buses = [];
 	for (const [first, last] of [
 		[0, 5000],
 		[5001, 11000],

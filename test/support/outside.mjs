@@ -17,7 +17,8 @@ export const WITH_KEY = { headers: { [KEY.name]: KEY.value } };
 export async function exampleWithOutside(n8n, name) {
 	const outside = { sent: [], forwarded: [], onSend: () => 200 };
 	const server = createServer(async (request, response) => {
-		const [body, isSent] = [await json(request), request.url === '/messages'];
+		const body = await json(request);
+		const isSent = request.url === '/messages';
 		const status = isSent ? await outside.onSend(body) : 200;
 		if (status === 200) outside[isSent ? 'sent' : 'forwarded'].push(body);
 		response.writeHead(status, { 'content-type': 'application/json' }).end('{}');

@@ -59,7 +59,11 @@ describe.each(MEMORIES)('$name', (description) => {
 		expect(open(description, {}).kept.options).toEqual({});
 	});
 
-	test.each(['window', 'summary'])('takes no number that a run of a %s refuses', (strategy) => {
+	const strategies = { windowBufferMemory: ['window'], summaryBufferMemory: ['summary'] }[
+		description.name
+	] ?? ['window', 'summary'];
+
+	test.each(strategies)('takes no number that a run of a %s refuses', (strategy) => {
 		const saved = { strategy, sessionIdType: 'customKey', sessionKey: 'k' };
 		const options = { recall: true, facts: true };
 		const editor = open(description, { ...saved, options });
