@@ -71,9 +71,10 @@ test.each([false, true])(
 	async (hasGate) => {
 		const bot = await uploadBot({ keepFilesFor: 600 }, { hasGate });
 		const [question] = await bot.send('keep these', INVOICE, PHOTO, PDF);
-		expect(question.files.map(({ name }) => name)).toEqual([
-			'invoice.txt',
+		// n8n gives a form's files in the order in which it finished saving them.
+		expect(question.files.map(({ name }) => name).sort()).toEqual([
 			'damage.png',
+			'invoice.txt',
 			'terms.pdf',
 		]);
 		await bot.send(calculate('4711*2'));

@@ -142,27 +142,33 @@ test('staff see a photo, play a voice message, and can only download what could 
 
 	const client = await inboxClient(url);
 	const { files } = (await client.ask('conversation', { key: 'a' })).transcript.messages[0];
-	const served = await Promise.all(files.map(({ id }) => client.ask('file', { key: 'a', id })));
-	expect(served.map(({ inlineType }) => inlineType)).toEqual([
-		'image/png',
-		'audio/wav',
-		undefined,
-		undefined,
-	]);
+	const inlineTypes = {};
+	for (const { id, name } of files)
+		inlineTypes[name] = (await client.ask('file', { key: 'a', id })).inlineType ?? 'none';
+	expect(inlineTypes).toEqual({
+		'damage.png': 'image/png',
+		'voice.wav': 'audio/wav',
+		'drawing.png': 'none',
+		'drawing.svg': 'none',
+	});
 	const { id } = files[0];
 	await expect(client.ask('file', { key: 'b', id })).rejects.toThrow('no longer kept');
 	expect((await client.send({ action: 'file', key: 'a', id })).status).toBe(403);
 	const exported = await client.ask('export', { key: 'a', userKey: null });
-	expect(exported.messages[0].files[3].data).toBe(btoa(DRAWING));
+	expect(exported.messages[0].files).toContainEqual(
+		expect.objectContaining({ name: 'drawing.svg', data: btoa(DRAWING) }),
+	);
 
 	const { page, screenshot } = await openInbox(url, 'Support', {
 		...PHONE,
 		colorScheme: 'light',
 	});
 	await page.locator('.rows a').first().click();
+	await page.getByText('Download damage.png').scrollIntoViewIfNeeded();
 	await expect
 		.poll(() => page.locator('img').evaluate((img) => img.naturalWidth))
 		.toBeGreaterThan(0);
+	await page.getByText('Download voice.wav').scrollIntoViewIfNeeded();
 	await expect.poll(() => page.locator('audio').evaluate((audio) => audio.duration)).toBe(1);
 	await screenshot('inbox-phone-files');
 	const [download] = await Promise.all([

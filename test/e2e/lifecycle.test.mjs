@@ -54,7 +54,7 @@ test('a user who is erased while their run waits leaves nothing, then or later',
 		.catch(() => {});
 	const statuses = async () => (await n8n.api.executions(bot.id)).map(({ status }) => status);
 	await expect.poll(statuses).toContain('waiting');
-	await expect.poll(dump).toContain('Excerpts from earlier conversations');
+	expect(lastView()).toContain('my zebra is ill');
 
 	await (await desk('eraseUser')).run('eraseUser', { person: 'ann' });
 	expect(await dump()).not.toContain('zebra');

@@ -46,7 +46,7 @@ test('a staff workflow takes over a chat that is behind a Chat Trigger', async (
 		{ existed: false, nearMatch: { key: chat, namespace: 'Shop_memory' } },
 	]);
 	expect(await hintsOf(wrong, 'pause')).toEqual([
-		expect.stringMatching(/namespace "Staff_memory".*namespace "Shop_memory".*set Namespace/),
+		expect.stringMatching(/namespace "Staff_memory".*namespace "Shop_memory".*Keep Bots Apart/),
 	]);
 	await say('two');
 

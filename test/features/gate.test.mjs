@@ -4,6 +4,7 @@ import { eraseConversation } from '#core/conversation/erase';
 import { arrive } from '#core/features/gate/arrive';
 import { awaitDeparture } from '#core/features/gate/wait';
 import { beginAnswer, endLease, renewLease } from '#core/features/gate/lease';
+import { Pause } from '#core/features/hand-off/pause';
 import { pause, resume } from '#core/features/hand-off/take-over';
 import { wake } from '#core/features/gate/wake';
 import { Runtime } from '#core/index';
@@ -27,8 +28,12 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 		const opened = openMemory(backend.chats, key, { runtime: new Runtime(), ...options });
 		const { scope } = opened;
 		const { read } = scope.session;
-		let reads = 0;
-		scope.session.read = (query) => read(query).finally(() => reads++);
+		// Each attempt to leave the gate begins by reading the pause, and the next begins only if it has to wait.
+		let attempts = 0;
+		scope.session.read = (query) => {
+			if (query.documents?.includes(Pause.name)) attempts++;
+			return read(query);
+		};
 		const enter = (text, rest) => arrive(scope, { text, fields: {}, ...rest });
 		const wait = async (entry, patience) =>
 			entry.exit ? entry : await awaitDeparture(scope, entry, patience);
@@ -47,7 +52,7 @@ describe.each(BACKENDS)('the gate on %s', (_name, open) => {
 				let left;
 				const passage = wait(await enter(text), patience).then((given) => (left = given));
 				async function state() {
-					for (const until = reads + 3; !left && reads < until; wake(scope)) {
+					for (const until = attempts + 3; !left && attempts < until; wake(scope)) {
 						await new Promise(setImmediate);
 					}
 					return left ? brief(left) : 'waiting';

@@ -179,6 +179,23 @@ describe('behind a Message Gate', () => {
 	}, 300_000);
 });
 
+test('a message that sat in the queue gets a warning, and a shorter Quiet Period', async () => {
+	const memory = n8n.memory('redisMemory');
+	const agent = baseNode('Answer', 'noOp', 1);
+	const bot = await gatedBot(n8n, memory, { gate: { quietPeriod: 8 }, agent });
+	// The two workers have 20 slots.
+	await Promise.all(Array.from({ length: 21 }, () => bot.send({ user: unique(), text: 'hi' })));
+	const saved = await waitFor('the executions to be saved', async () => {
+		const executions = await n8n.api.executions(bot.id);
+		return executions.every(({ status }) => status === 'success') && executions;
+	});
+	const executions = await Promise.all(saved.map(({ id }) => n8n.api.execution(id)));
+	const runs = executions.map(({ runData }) => runData.Gate[0]);
+	const [last] = runs.toSorted((a, b) => b.startTime - a.startTime);
+	expect(last.hints[0].message).toMatch(/in n8n's queue.*--concurrency=\d+/);
+	expect(last.executionTime).toBeLessThan(8000);
+});
+
 describe('a worker that is killed', () => {
 	const CASES = ['postgresMemory', 'redisMemory'].flatMap((type) => [
 		[type, 'Before the agent'],
@@ -232,31 +249,16 @@ describe('a worker that is killed', () => {
 	test.each(CASES)('on %s, %s, leaves each message of its delivery once', async (type, place) => {
 		const { bot, message, neighbour } = stranded.get(type + place);
 		for (const lost of [message, neighbour]) {
-			expect(await bot.send(lost)).toMatchObject({ reason: 'duplicate' });
+			const wasAnswered = place === 'After the agent' && lost === message;
+			const redelivered = wasAnswered ? { reason: 'duplicate' } : { output: 'Re: doomed' };
+			expect(await bot.send(lost)).toMatchObject(redelivered);
 			expect(await bot.send({ ...lost, id: 2, text: 'next' })).toMatchObject({
 				output: 'Re: next',
 			});
-			const request = n8n.asked().at(-1);
-			expect(questions(request)).toEqual(['doomed', 'next']);
-			const wasAnswered = place === 'After the agent' && lost === message;
-			expect(lines(request).includes('assistant: Re: doomed')).toBe(wasAnswered);
+			const said = lines(n8n.asked().at(-1));
+			const warning = wasAnswered ? [expect.stringContaining('may not have reached the user')] : [];
+			expect(said.slice(0, 2)).toEqual(['user: doomed', 'assistant: Re: doomed']);
+			expect(questions(n8n.asked().at(-1))).toEqual(['doomed', ...warning, 'next']);
 		}
 	});
-});
-
-test('a message that sat in the queue gets a warning, and a shorter Quiet Period', async () => {
-	const memory = n8n.memory('redisMemory');
-	const agent = baseNode('Answer', 'noOp', 1);
-	const bot = await gatedBot(n8n, memory, { gate: { quietPeriod: 8 }, agent });
-	// The two workers have 20 slots.
-	await Promise.all(Array.from({ length: 21 }, () => bot.send({ user: unique(), text: 'hi' })));
-	const saved = await waitFor('the executions to be saved', async () => {
-		const executions = await n8n.api.executions(bot.id);
-		return executions.every(({ status }) => status === 'success') && executions;
-	});
-	const executions = await Promise.all(saved.map(({ id }) => n8n.api.execution(id)));
-	const runs = executions.map(({ runData }) => runData.Gate[0]);
-	const [last] = runs.toSorted((a, b) => b.startTime - a.startTime);
-	expect(last.hints[0].message).toMatch(/in n8n's queue.*--concurrency=\d+/);
-	expect(last.executionTime).toBeLessThan(8000);
 });

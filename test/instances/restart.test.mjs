@@ -21,6 +21,23 @@ import { topicVector } from '../support/recall.mjs';
 // The packed file is tested on this n8n, because one of its own would take another start.
 const n8n = testInstall(async (folder) => (await pack(folder)).tarball, NO_EDITOR);
 
+// This comes first, because the file moves when a process first uses it.
+test('the memory file leaves `storage`, so that n8n can rename `binaryData`', async () => {
+	const folder = join(n8n.instance.userFolder, '.n8n');
+	const bot = await n8n.bot(n8n.memory('windowBufferMemory', { storage: 'file' }));
+	const user = unique();
+	rmSync(join(folder, 'storage'), { recursive: true, force: true });
+	mkdirSync(join(folder, 'binaryData'));
+	const former = closing(openFile(join(folder, 'storage', PACKAGE), bot.id));
+	await openMemory(former.chats, user).save('My name is Alice', 'Hello');
+	await former.close();
+
+	expect(questions(await bot.say(user, 'q'))).toEqual(['My name is Alice', 'q']);
+	expect(
+		[join(PACKAGE, 'memory.sqlite'), 'storage'].map((name) => existsSync(join(folder, name))),
+	).toEqual([true, false]);
+});
+
 test(
 	'Telegram users, summaries and new nodes with no settings outlast a restart of n8n, and in-process sessions do not',
 	{ timeout: 300_000 },
@@ -61,22 +78,6 @@ test(
 		]);
 	},
 );
-
-test('the memory file leaves `storage`, so that n8n can rename `binaryData`', async () => {
-	const folder = join(n8n.instance.userFolder, '.n8n');
-	const bot = await n8n.bot(n8n.memory('windowBufferMemory', { storage: 'file' }));
-	const user = unique();
-	rmSync(join(folder, 'storage'), { recursive: true, force: true });
-	mkdirSync(join(folder, 'binaryData'));
-	const former = closing(openFile(join(folder, 'storage', PACKAGE), bot.id));
-	await openMemory(former.chats, user).save('My name is Alice', 'Hello');
-	await former.close();
-
-	expect(questions(await bot.say(user, 'q'))).toEqual(['My name is Alice', 'q']);
-	expect(
-		[join(PACKAGE, 'memory.sqlite'), 'storage'].map((name) => existsSync(join(folder, name))),
-	).toEqual([true, false]);
-});
 
 test("a long chat that is deleted leaves the memory file's log too", async () => {
 	const { run } = await publishDesk(n8n, n8n.memory('windowBufferMemory', { storage: 'file' }), [

@@ -1,10 +1,11 @@
 // The store contract's deadlines, outermost positions and calls on many sessions or owners.
 import { existsSync } from 'node:fs';
 
-import { beforeEach, describe, expect, inject, test, vi } from 'vitest';
+import { beforeEach, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
 
 import { FIRST_POSITION, LAST_POSITION } from '#core/storage/contract';
 import { startProxy } from '../../scripts/lib/proxy.mjs';
+import { startRedis } from '../../scripts/lib/servers.mjs';
 import {
 	BACKENDS,
 	closing,
@@ -402,7 +403,11 @@ test('the file store lets the event loop run during a batch, and truncates its l
 });
 
 test('on Redis, a scan can also find sessions that have only documents', async () => {
-	const store = closing(redis());
+	// Any sweep would remove the evicted session's summary, and other tests' connections sweep the shared server.
+	const server = await startRedis();
+	onTestFinished(() => server.stop());
+	const store = closing(redis(server.config));
+	store.connection.sweepTimer.stop();
 	const { chats } = store;
 	const timed = (seconds) => ({
 		put: { x: document('x', { expiresAt: Date.now() + seconds * 1000 }) },
