@@ -1,5 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
+import { LEASE_MS } from '#core/features/gate/lease';
 import { waitFor } from '../../scripts/lib/processes.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { baseNode, ourNode } from '../../scripts/lib/workflows.mjs';
@@ -239,6 +242,8 @@ describe('a worker that is killed', () => {
 			stranded.set(type + place, await strand(bot, place, victim));
 		}
 		await victim.stop('SIGKILL');
+		// Until its leases have run out, the worker counts as alive and a redelivery is skipped.
+		await sleep(LEASE_MS);
 		return () => Promise.all([checkpoint.stop(), n8n.instance.stop('SIGKILL')]);
 	}, 300_000);
 
