@@ -18,8 +18,11 @@ const CHUNK_CHARS = 1000;
 /** In fewer tokens, the notice of a cut would leave no room for the text. */
 const LEAST_TOKENS_FOR_NOTICE = 10;
 
-/** Paragraphs are counted apart, so that text put together from counted ones is not counted again. */
-const PARAGRAPH = /^.{100,}?\n\n(?=[^\s/])/s;
+/**
+ * A long line, or the short ones before it. These are counted apart, so that a text which is put together from
+ * counted lines is not counted again. No token spans such a line break.
+ */
+const LINES = /^.*?\n(?=[^\s/])(?:(?<=.{100})|(?=[^\n]{100}))/s;
 
 // The keys are digests, so the cache holds no text and need not be emptied when a conversation is deleted.
 const counts = new LRUCache<string, number>({ max: 50_000 });
@@ -50,9 +53,9 @@ function* chunksOf(text: string): Generator<{ chunk: string; spare: number }> {
 	let start = 0;
 	for (;;) {
 		const window = text.slice(start, start + CHUNK_CHARS);
-		const paragraph = PARAGRAPH.exec(window);
-		if (!paragraph && text.length - start <= CHUNK_CHARS) break;
-		const between = (paragraph ?? /^.*\S(?= \S)/s.exec(window))?.[0].length;
+		const lines = LINES.exec(window);
+		if (!lines && text.length - start <= CHUNK_CHARS) break;
+		const between = (lines ?? /^.*\S(?= \S)/s.exec(window))?.[0].length;
 		const end = onCharacter(text, start + (between ?? CHUNK_CHARS));
 		yield { chunk: text.slice(start, end), spare: between ? 0 : 1 };
 		start = end;

@@ -34,7 +34,7 @@ test('prose is counted exactly', async () => {
 	expect(await countTokens(prose)).toBe(exact(prose));
 });
 
-test('paragraphs add up exactly, and are not counted again when joined', async () => {
+test('lines add up exactly, and are not counted again when joined', async () => {
 	const piece = fc.constantFrom(
 		'word',
 		' and ',
@@ -54,7 +54,8 @@ test('paragraphs add up exactly, and are not counted again when joined', async (
 		),
 		{ seed: 4, numRuns: 300 },
 	);
-	const parts = [1, 2, 3].map((n) => `Part ${n}:${' word'.repeat(30)}.\n\n`);
+	const line = (n) => `Part ${n}:${' word'.repeat(30)}.\n`;
+	const parts = [line(1), '[A heading]\n', `${line(2)}\n`, line(3)];
 	for (const part of parts) await countTokens(part);
 	const encode = vi.spyOn(Tiktoken.prototype, 'encode_ordinary');
 	await countTokens(parts.toReversed().join(''));
