@@ -6,7 +6,7 @@ import { announceChange, ask, events, type RequestError } from './server';
 const REFRESH_MS = 2500;
 /** What follows a message, such as its user's name or a new fact, is stored a moment after it. */
 const LOADS_AFTER_CHANGE = 3;
-/** Some changes leave no mark, such as a pause that runs out, or a tag that a workflow sets. */
+/** Some changes leave no mark, such as a pause that runs out. */
 const LOAD_ANYWAY_MS = 120_000;
 
 /** Runs for as long as the page is open, in the background too, because the tab's title counts who waits. */

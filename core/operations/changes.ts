@@ -6,7 +6,7 @@ import { Failure } from '../features/gate/failure';
 import { directoryName } from '../features/hand-off/paused-lists';
 import { activeDirectory, type StoreScope } from '../scope/scope';
 
-/** A directory with one entry, which names no conversation. Its time is that of the last change by staff. */
+/** A directory with one entry, which names no conversation. Its time is that of the last change by staff or a workflow. */
 export const INBOX_DIRECTORY = 'inbox ';
 
 const COMPARED = 30;

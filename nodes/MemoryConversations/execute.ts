@@ -1,13 +1,29 @@
 import type { IDataObject, IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
+import { noteInboxChange } from '../../core/operations/changes';
 import { followMerge } from '../../core/users/merged-keys';
 import { failedItem } from '../shared/errors';
 import { openWiredMemory } from '../shared/memory/scope-input';
 import { oneOf } from '../shared/parameters';
 import { runReportingExistence } from './absent';
-import { operation } from './operation-property';
+import { operation, type OperationName } from './operation-property';
 import { OPERATIONS } from './operations';
 import { Request } from './request';
+
+/** An open inbox notices new messages and pauses by itself, and has to be told of these. */
+const TOLD_TO_INBOX: OperationName[] = [
+	'delete',
+	'deleteFact',
+	'eraseUser',
+	'linkConversation',
+	'mergeUser',
+	'repairAuthors',
+	'replaceReply',
+	'setDetails',
+	'setFact',
+	'setSummary',
+	'undo',
+];
 
 export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionData[][]> {
 	const names = operation.options.map(({ value }) => value);
@@ -24,6 +40,7 @@ export async function execute(ctx: IExecuteFunctions): Promise<INodeExecutionDat
 				new Request(ctx, item, wired),
 				OPERATIONS[name],
 			);
+			if (TOLD_TO_INBOX.includes(name)) await noteInboxChange(scope);
 			for (const json of [output].flat() as IDataObject[])
 				results.push({ json, pairedItem: { item } });
 		} catch (error) {

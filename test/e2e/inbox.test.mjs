@@ -122,3 +122,30 @@ test('Conversations sets details, lists who waits, and takes idle chats', async 
 	await expect.poll(() => desk.run('idle', {})).toMatchObject([{ key: 'c', name: 'Shop c' }]);
 	expect(await desk.run('idle', {})).toEqual([]);
 });
+
+test("an open inbox hears of a workflow's changes, and not of its reading", async () => {
+	const { url, write, memory } = await publishInbox(n8n);
+	await write('a', 'Hello', { customer: 'c1' });
+	const inbox = await inboxClient(url);
+	const steps = {
+		setDetails: { details: { tags: 'vip' } },
+		setSummary: { text: 'A greeting' },
+		setFact: { text: 'Lives in Lyon' },
+		replaceReply: { text: 'Hi' },
+	};
+	const desk = await publishDesk(n8n, memory, [
+		conversations('get', { operation: 'get' }),
+		...Object.entries(steps).map(([operation, more]) =>
+			conversations(operation, { operation, ...more }),
+		),
+	]);
+	const item = { body: { chat: 'a', customer: 'c1' } };
+	const unchanged = await inbox.ask('changes');
+	await desk.run('get', item);
+	expect(await inbox.ask('changes')).toEqual(unchanged);
+	for (const operation of Object.keys(steps)) {
+		const before = await inbox.ask('changes');
+		await desk.run(operation, item);
+		expect(await inbox.ask('changes'), operation).not.toEqual(before);
+	}
+});
