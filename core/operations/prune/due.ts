@@ -9,7 +9,7 @@ import { NO_TEXT, OLDEST_ENTRY, readEntries } from '../../storage/paging';
 import { readFrom, update } from '../../storage/update';
 import { catchUp, namespaceShelf, ScanProgress, UNDATED_BELOW } from '../catch-up';
 
-export const PRUNE_DIRECTORIES = 'prune ';
+const PRUNE_DIRECTORIES = 'prune ';
 
 /** A directory gives the latest time first, and keeps the later of two. Times are subtracted from this, so both go to the oldest. */
 const FAR_FUTURE = 8e12;

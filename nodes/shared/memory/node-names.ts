@@ -14,7 +14,7 @@ function shelfOf(ctx: NodeContext, store: Store) {
 	return store.shelf(`nodes ${JSON.stringify(ownerOf(ctx))}`);
 }
 
-export function takesNamespaceFromName({ parameters }: INode): boolean {
+function takesNamespaceFromName({ parameters }: INode): boolean {
 	const hasOption = asObject(parameters.options).namespace !== undefined;
 	return !hasOption && parameters.sessionIdType !== 'customKey';
 }

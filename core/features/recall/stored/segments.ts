@@ -18,7 +18,7 @@ import {
 
 export const MANIFEST = 'recall';
 /** Increase this when pieces, terms or blocks are computed differently. An index of another format is rebuilt. */
-export const INDEX_FORMAT = 1;
+const INDEX_FORMAT = 1;
 /** A block with this many passages is full. The limit bounds what one change has to rewrite. */
 export const BLOCK_ROWS = 128;
 /** The name prefix of a segment that Max Stored Turns is about to delete. */
