@@ -1,9 +1,13 @@
 // The words for days and months in many languages, from the runtime's own calendar data.
+import {
+	EVERYDAY_PHRASES,
+	type Meaning,
+	MONTH_FORMS,
+	NUMBER_WORDS,
+	type Unit,
+	WEEKDAY_FORMS,
+} from './date-words';
 import { detectLanguage, simplified } from './languages';
-
-export type Unit = 'day' | 'week' | 'month';
-
-type Meaning = { month: number } | { weekday: number } | { unit: Unit; ago: number };
 
 export interface DatePhrase {
 	meaning: Meaning;
@@ -17,7 +21,6 @@ export interface DatePhrase {
 
 const LOCALES = 'en es pt fr de it nl ru uk pl tr id vi ar he hi th zh zh-TW ja ko'.split(' ');
 const UNITS: Unit[] = ['day', 'week', 'month'];
-const COUNTS = ['one', 'two', 'three', 'four', 'five', 'six', 'seven', 'eight', 'nine', 'ten'];
 const WORD = /[\p{sc=Han}\p{sc=Hangul}\p{sc=Thai}\p{sc=Hiragana}]|\d+|[\p{L}\p{M}]+/gu;
 const MAX_PHRASE_WORDS = 16;
 
@@ -27,7 +30,18 @@ const patternOf = (token: string) => (/^\d+$/.test(token) ? '#' : token);
 /** Maps each phrase's pattern to its meaning, and to the languages that use it. */
 type Phrases = Map<string, { meaning: Meaning; locales: string[] }>;
 
-function* phrasesOf(locale: string): Generator<[string, Meaning]> {
+type Phrase = [text: string, meaning: Meaning];
+
+function withCount(meaning: Meaning, count: number): Meaning {
+	return 'past' in meaning ? { ...meaning, past: count } : { ...meaning, ago: count };
+}
+
+function* numberWordsOf(locale: string): Generator<[word: string, count: number]> {
+	for (const [index, words] of (NUMBER_WORDS[locale]?.split(' ') ?? []).entries())
+		for (const word of words.split('|')) yield [word, index + 1];
+}
+
+function* calendarPhrases(locale: string): Generator<Phrase> {
 	const format = {
 		timeZone: 'UTC',
 		calendar: 'gregory',
@@ -46,22 +60,36 @@ function* phrasesOf(locale: string): Generator<[string, Meaning]> {
 			if (locale === 'en') yield [value.slice(0, 3), { month }];
 		}
 	}
-	const relative = new Intl.RelativeTimeFormat(locale, { numeric: 'auto' });
+	const named = new Intl.RelativeTimeFormat(locale, { numeric: 'auto' });
+	const counted = new Intl.RelativeTimeFormat(locale);
 	for (const unit of UNITS) {
 		// Some languages use different plural forms for small and large numbers.
-		for (const ago of [0, 1, 2, 3, 5]) yield [relative.format(-ago, unit), { unit, ago }];
-		if (locale === 'en') yield [`a ${unit} ago`, { unit, ago: 1 }];
+		for (const ago of [0, 1, 2, 3, 5]) yield [named.format(-ago, unit), { unit, ago }];
+		yield [counted.format(-1, unit), { unit, ago: 1 }];
+		for (const [word, ago] of numberWordsOf(locale))
+			yield [counted.format(-ago, unit).replace(String(ago), word), { unit, ago }];
 	}
-	if (locale !== 'en') return;
-	yield ['last night', { unit: 'day', ago: 1 }];
-	for (const part of ['morning', 'afternoon']) yield [`this ${part}`, { unit: 'day', ago: 0 }];
-	yield ['day before yesterday', { unit: 'day', ago: 2 }];
+}
+
+function* everydayPhrases(locale: string): Generator<Phrase> {
+	for (const [meaning, byLocale] of EVERYDAY_PHRASES) {
+		for (const text of byLocale[locale]?.split('|') ?? []) {
+			yield [text.replace('#', '1'), meaning];
+			if (!text.includes('#')) continue;
+			for (const [word, count] of numberWordsOf(locale))
+				if (count > 1) yield [text.replace('#', word), withCount(meaning, count)];
+		}
+	}
+	for (const [weekday, forms] of (WEEKDAY_FORMS[locale] ?? []).entries())
+		for (const text of forms.split('|')) yield [text, { weekday }];
+	for (const [month, text] of (MONTH_FORMS[locale]?.split(' ') ?? []).entries())
+		yield [text, { month }];
 }
 
 function gatherPhrases() {
 	const phrases: Phrases = new Map();
 	for (const locale of LOCALES) {
-		for (const [text, meaning] of phrasesOf(locale)) {
+		for (const [text, meaning] of [...calendarPhrases(locale), ...everydayPhrases(locale)]) {
 			const pattern = tokensOf(text).map(patternOf).join(' ');
 			const known = phrases.get(pattern) ?? { meaning, locales: [] };
 			known.locales.push(locale);
@@ -78,7 +106,7 @@ let learned: ReturnType<typeof gatherPhrases> | undefined;
 
 export function* datePhrasesIn(question: string): Generator<DatePhrase> {
 	const { phrases, openings } = (learned ??= gatherPhrases());
-	const tokens = tokensOf(question).map((token) => String(COUNTS.indexOf(token) + 1 || token));
+	const tokens = tokensOf(question);
 	const patterns = tokens.map(patternOf);
 	const { code, stopWords } = detectLanguage(tokens);
 	for (let start = 0; start < tokens.length; start++) {
@@ -90,7 +118,7 @@ export function* datePhrasesIn(question: string): Generator<DatePhrase> {
 			if (!meaning || (stopWords.has(text) && !locales.includes(code))) continue;
 			const count = tokens.slice(start, end).find((token) => patternOf(token) === '#');
 			yield {
-				meaning: count && 'unit' in meaning ? { ...meaning, ago: Number(count) } : meaning,
+				meaning: count && 'unit' in meaning ? withCount(meaning, Number(count)) : meaning,
 				text,
 				words: tokens.slice(start, end),
 				before: tokens.slice(0, start).join(' '),

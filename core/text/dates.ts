@@ -1,7 +1,8 @@
 // The days that a question names.
 import { DateTime } from 'luxon';
 
-import { type DatePhrase, datePhrasesIn, type Unit } from './date-phrases';
+import { type DatePhrase, datePhrasesIn } from './date-phrases';
+import type { Unit } from './date-words';
 import { dayOf } from './time';
 
 /** A half-open range of minutes since 1970. */
@@ -13,9 +14,13 @@ type Days = [first: number, count: number];
 const DAY_MS = 86_400_000;
 /** A date without a year is looked for in this many past years. */
 const YEARS_BACK = 3;
+const DAYS_IN = { day: 1, week: 7, month: 31 };
+/** "A few days ago" is any of this many days before today. */
+const SOME_DAYS = 6;
 
 /** The words beside a weekday that say which one is meant, without their accents. */
-const LAST = /\b(?:last|pasado|passad[oa]|dernier|letzten?|scors[oa]|vorige|afgelopen)\b|прошл/;
+const LAST =
+	/\b(?:last|pasado|passad[oa]|dernier|letzten?|vergangenen|scors[oa]|vorigen?|afgelopen|zeszl[ya])\b|прошл|минул/;
 const NEXT = /\b(?:next|coming|proxim[oa]|prochain|nachsten?|prossim[oa]|volgende)\b|следующ/;
 
 const CHINESE_WEEKDAYS = '日一二三四五六';
@@ -40,18 +45,31 @@ function agoFrom(today: Date, unit: Unit, ago: number): Days[] {
 	return onCalendar(today, month.getUTCMonth(), undefined, month.getUTCFullYear());
 }
 
+/** So many days, which end with today. */
+function upToToday(today: Date, days: number): Days[] {
+	return [[today.getTime() / DAY_MS - days, days + 1]];
+}
+
+function roughly(today: Date, when: 'lastWeekend' | 'someDaysAgo'): Days[] {
+	const day = today.getTime() / DAY_MS;
+	if (when === 'someDaysAgo') return [[day - SOME_DAYS, SOME_DAYS]];
+	const monday = day - sinceMonday(today.getUTCDay());
+	return [[monday - 2, 2]];
+}
+
 function nearMonth(today: Date, month: number, name: string, before: string, after: string) {
 	const day =
 		/\b(\d\d?)(?: (?:st|nd|rd|th|er|o|of|de))*$/.exec(before) ?? /^(?:the )?(\d\d?)\b/.exec(after);
 	const year = /^(?:\S+ ){0,3}?(\d{4})\b/.exec(after);
 	// By itself a short name is likely another word, such as "may".
-	if (!day && !year && name.length <= 4 && !/\b(?:in|en|im|em|last)$/.test(before)) return [];
+	if (!day && !year && name.length <= 4 && !/\b(?:in|en|im|em|last)$|(?:^| )в$/.test(before))
+		return [];
 	return onCalendar(today, month, day ? Number(day[1]) : undefined, Number(year?.[1]));
 }
 
 /** "Last Tuesday", said on a Thursday, may be two days ago or nine, so both count. */
-function onWeekday(today: Date, weekday: number, { before, after }: DatePhrase): Days[] {
-	const beside = `${before.split(' ').at(-1)} ${after.split(' ')[0]}`;
+function onWeekday(today: Date, weekday: number, { before, text, after }: DatePhrase): Days[] {
+	const beside = `${before.split(' ').at(-1)} ${text} ${after.split(' ')[0]}`;
 	if (NEXT.test(beside)) return [];
 	const ago = (today.getUTCDay() - weekday + 7) % 7 || 7;
 	const isThisWeek = ago <= sinceMonday(today.getUTCDay());
@@ -62,18 +80,20 @@ function onWeekday(today: Date, weekday: number, { before, after }: DatePhrase):
 /** In Chinese, one more character after "last week" names its day. */
 function weekdayIn({ meaning, text, after }: DatePhrase): number[] {
 	if ('weekday' in meaning) return [meaning.weekday];
-	const day = /[周週]$/.test(text) && after ? CHINESE_WEEKDAYS.indexOf(after.charAt(0)) : -1;
+	const day = /[周週期]$/.test(text) && after ? CHINESE_WEEKDAYS.indexOf(after.charAt(0)) : -1;
 	return day < 0 ? [] : [day];
 }
 
 function inWords(question: string, today: Date): Days[] {
 	const phrases = [...datePhrasesIn(question)];
 	const weekdays = phrases.flatMap(weekdayIn);
-	const namesWeek = phrases.some(({ meaning }) => 'unit' in meaning && meaning.unit === 'week');
+	const namesWeek = phrases.some(({ meaning }) => 'ago' in meaning && meaning.unit === 'week');
 	return phrases.flatMap((phrase) => {
 		const { meaning, text, before, after } = phrase;
 		if ('month' in meaning) return nearMonth(today, meaning.month, text, before, after);
 		if ('weekday' in meaning) return namesWeek ? [] : onWeekday(today, meaning.weekday, phrase);
+		if ('roughly' in meaning) return roughly(today, meaning.roughly);
+		if ('past' in meaning) return upToToday(today, meaning.past * DAYS_IN[meaning.unit]);
 		const days = agoFrom(today, meaning.unit, meaning.ago);
 		if (meaning.unit !== 'week') return days;
 		// In many countries a week begins with the Sunday before.
@@ -95,6 +115,10 @@ function inDigits(question: string, today: Date): Days[] {
 	];
 	return [
 		...yearFirst.flatMap(([year, month = 0, day]) => onCalendar(today, month - 1, day, year)),
+		// German writes a day without its year as "am 4.3.".
+		...each(/\b(?:am|vom) (\d\d?)\.(\d\d?)\.(?!\d)/gi).flatMap(([day, month = 0]) =>
+			onCalendar(today, month - 1, day),
+		),
 		// Countries differ on whether the day or the month comes first, so both readings count.
 		...each(
 			/(?<![\d./-])(\d\d?)(?:[./-](?=\d\d?[./-]\d{4})|\/)(\d\d?)(?:[./-](\d{4}))?(?![\d/])/g,

@@ -154,6 +154,10 @@ describe('a question about a day', () => {
 		['last Tuesday', ['2026-03-10', '2026-03-03']],
 		['next Tuesday', []],
 		['this morning', ['2026-03-12']],
+		['na terça passada', ['2026-03-10', '2026-03-03']],
+		['vergangenen Dienstag', ['2026-03-10', '2026-03-03']],
+		['w zeszły wtorek', ['2026-03-10', '2026-03-03']],
+		['上个星期二', ['2026-03-03']],
 	])('on Thursday 12 March, "%s" names %s', (question, days) => {
 		const periods = periodsIn(question, MONDAY + 3 * DAY, 'UTC');
 		expect(periods.map(([from]) => new Date(from * 60_000).toISOString().slice(0, 10))).toEqual(
