@@ -13,7 +13,7 @@ interface Clock {
 
 type TimedEntry = ReadEntry & { at: number };
 
-const PAUSE_MS = 3 * 3_600_000;
+export const PAUSE_MS = 3 * 3_600_000;
 
 /** The most that the line of `todayLine` adds to a message. */
 export const TODAY_TOKENS = 16;
@@ -35,14 +35,19 @@ function isQuestion({ message }: ReadEntry): boolean {
 	return message?.type === 'human';
 }
 
+/** Nothing may separate a call from its result, or a result from its reply. */
+export function maySeparate(previous: ReadEntry, entry: ReadEntry): boolean {
+	if (isQuestion(entry)) return true;
+	return entry.message?.type !== 'tool' && !(previous.message && isToolTraffic(previous.message));
+}
+
 /** The messages that the bot or a colleague sent after a pause, such as a morning briefing. */
 export function sentAfterPauses(entries: ReadEntry[]): Set<ReadEntry> {
 	const timed = entries.filter(isTimed);
 	const sent = timed.filter((entry, index) => {
 		const previous = timed[index - 1];
 		if (!previous || isQuestion(entry) || entry.at - previous.at < PAUSE_MS) return false;
-		// A line must not part a call from its result, or a result from its reply.
-		return entry.message?.type !== 'tool' && !(previous.message && isToolTraffic(previous.message));
+		return maySeparate(previous, entry);
 	});
 	return new Set(sent);
 }

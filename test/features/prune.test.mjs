@@ -122,6 +122,29 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(await paused()).toEqual([]);
 	});
 
+	test.each([
+		['a newsletter', { role: 'assistant', text: 'news' }],
+		['her next message', { role: 'user', text: 'news' }],
+	])('an old message without an answer is not kept for %s', async (_what, later) => {
+		const daysAgo = (count) => Date.now() - count * DAY * 1000;
+		await importMessages(bot.scope('chat'), [
+			{ role: 'user', text: 'my zebra', at: daysAgo(400) },
+			{ ...later, at: daysAgo(10) },
+		]);
+		expect((await run()).messages).toBe(1);
+		expect(await bot.stored('chat')).toEqual(['news']);
+		expect(await bot.shown('chat', 'my zebra?')).not.toContain('zebra');
+	});
+
+	test('a question stays for as long as the answer that came right after it', async () => {
+		const cutoff = Date.now() - 90 * DAY * 1000;
+		await importMessages(bot.scope('chat'), [
+			{ role: 'user', text: 'my zebra', at: cutoff - 600_000 },
+			{ role: 'assistant', text: 'ok', at: cutoff + 600_000 },
+		]);
+		expect((await run()).messages).toBe(0);
+	});
+
 	test('a later night reads only what is due or has changed', async () => {
 		await bot.say('due', 'hi');
 		await days(60);

@@ -14,6 +14,7 @@ import {
 	documentsFor,
 	eraseUnderKeys,
 } from '../../lifecycle/apply';
+import type { ReadEntry, Turn } from '../../messages/turns';
 import { type Scope, scopeAt, type StoreScope } from '../../scope/scope';
 import type { Listed, Position } from '../../storage/contract';
 import { FOR_EVER } from '../../storage/documents';
@@ -21,6 +22,7 @@ import { firstPage, NO_TEXT, type Page, turnsForward } from '../../storage/pagin
 import type { Transaction } from '../../storage/transaction';
 import { resultOf, update } from '../../storage/update';
 import { Authors } from '../../users/authors';
+import { maySeparate, PAUSE_MS } from '../../view/timestamps';
 import { isOfNamespace } from '../namespace';
 import { dueConversations, listingByAge, prepare, unlist } from './due';
 import { FirstSeen, type Sighting, timeOf, withNewRows } from './first-seen';
@@ -48,14 +50,32 @@ interface Pruned {
 	isDeleted?: boolean;
 }
 
+/**
+ * A turn in its parts between long pauses. A message without an answer shares its turn with whatever comes
+ * next, even a newsletter a year later, and must not be kept for as long as that.
+ */
+function partsOf({ entries }: Turn, timeAt: (entry: ReadEntry) => number): Turn[] {
+	const parts: Turn[] = [];
+	for (const [index, entry] of entries.entries()) {
+		const previous = entries[index - 1];
+		const followsPause = previous && timeAt(entry) - timeAt(previous) >= PAUSE_MS;
+		if (!previous || (followsPause && maySeparate(previous, entry)))
+			parts.push({ position: entry.position, entries: [entry] });
+		else parts.at(-1)?.entries.push(entry);
+	}
+	return parts;
+}
+
 /** The turns at the start whose every message is due, and the time and position of the first that stays. */
 async function findCut({ session }: Scope, start: Page, sightings: Sighting[], cutoff: number) {
 	const due = new TrimmedTurns();
+	const timeAt = (entry: ReadEntry) => timeOf(entry, sightings) ?? start.now;
 	for await (const turn of turnsForward(session, { ...NO_TEXT, first: start })) {
-		const times = turn.entries.map((entry) => timeOf(entry, sightings) ?? start.now);
-		const at = times.reduce((a, b) => Math.max(a, b));
-		if (at >= cutoff) return { due, kept: { at, position: turn.position } };
-		due.add(turn);
+		for (const part of partsOf(turn, timeAt)) {
+			const at = part.entries.map(timeAt).reduce((a, b) => Math.max(a, b));
+			if (at >= cutoff) return { due, kept: { at, position: part.position } };
+			due.add(part);
+		}
 	}
 	return { due };
 }
