@@ -6,6 +6,7 @@ import { kindsAt } from '../lifecycle/kinds';
 import { encodeEntry, type MessageRecord, type Stamp } from '../messages/codec';
 import { isFromUser, kindOf, type Message } from '../messages/message';
 import { normalize } from '../messages/normalize';
+import { keyForStamp } from '../scope/keys';
 import { activeDirectory, type Scope } from '../scope/scope';
 import { userWithId } from '../scope/user';
 import { localKey } from '../storage/keys';
@@ -21,7 +22,7 @@ import { progressOf } from './progress';
 import { trim } from './retention';
 import { isIntactSince, listUnder, mustBeListedAsWaiting, type TurnStart } from './turn-start';
 
-export interface NewMessage extends Pick<Stamp, 'users' | 'forgotten' | 'saveId'> {
+export interface NewMessage extends Pick<Stamp, 'users' | 'forgotten' | 'saveId' | 'receivedIn'> {
 	record: MessageRecord;
 	/** Now when missing. Null for a message whose time nobody knows. */
 	at?: number | null;
@@ -63,7 +64,16 @@ function attribute(scope: Scope, given: NewMessage[], options: AppendOptions) {
 		const message = normalize(rest.record);
 		const isGuest = options.isAgentsTurn && scope.identifiesUsers && !user && isFromUser(message);
 		const guest = isGuest || undefined;
-		return { ...rest, user: user ?? undefined, message, workflow: scope.workflow, guest };
+		const others = [...new Set(rest.receivedIn)].filter((id) => id !== scope.execution);
+		const receivedIn = others.length > 0 ? others : undefined;
+		return {
+			...rest,
+			user: user ?? undefined,
+			message,
+			workflow: scope.workflow,
+			guest,
+			receivedIn,
+		};
 	});
 }
 
@@ -99,6 +109,7 @@ async function encodeTurn(
 		ordinal: options.ordinal,
 		execution,
 		namespace: localKey(namespace) || undefined,
+		key: keyForStamp(scope.session, scope.key),
 	};
 	const append = await pacedMap(messages, ({ record, message: _message, at = now, ...stamp }) =>
 		encodeEntry(store.layout, record, { ...common, at: at ?? undefined, ...stamp }),

@@ -36,12 +36,16 @@ export interface Stamp {
 	progress?: Progress;
 	/** The ID of the host's execution that stored it. */
 	execution?: string;
+	/** The other executions that had its words, such as those whose messages a gate merged into it. */
+	receivedIn?: string[];
 	/** The workflow whose agent holds the conversation. */
 	workflow?: string;
 	/** An agent answered this message though its User Key was empty. */
 	guest?: true;
 	/** A stored key does not always show it. */
 	namespace?: string;
+	/** The Session Key as JSON text, where the stored key does not spell it. */
+	key?: string;
 }
 
 const FORMAT = 2;
@@ -107,6 +111,10 @@ export function encodeEntry(layout: Store['layout'], given: MessageRecord, noted
 	return JSON.stringify(safe) === exact ? entry : entryOf(safe, exact);
 }
 
+function readTexts(stored: unknown): string[] | undefined {
+	return Array.isArray(stored) ? stored.filter((each) => typeof each === 'string') : undefined;
+}
+
 function readProgress(stored: unknown): Progress | undefined {
 	const [turns, startedAt] = asArray(stored);
 	if (typeof turns !== 'number' || !Number.isSafeInteger(turns)) return undefined;
@@ -127,7 +135,9 @@ function readStamp(stamp: JsonObject): Stamp {
 		execution: typeof execution === 'string' ? execution : undefined,
 		namespace: typeof namespace === 'string' ? namespace : undefined,
 		user: typeof user === 'string' ? user : undefined,
-		users: Array.isArray(users) ? users.filter((id) => typeof id === 'string') : undefined,
+		key: typeof stamp.key === 'string' ? stamp.key : undefined,
+		users: readTexts(users),
+		receivedIn: readTexts(stamp.receivedIn),
 		workflow: typeof stamp.workflow === 'string' ? stamp.workflow : undefined,
 		progress: readProgress(stamp.progress),
 		guest: stamp.guest === true || undefined,

@@ -38,7 +38,7 @@ export async function deleteConversation(
 	executions?: Executions,
 ): Promise<Erased> {
 	const removed = new Counts();
-	await executions?.addFrom(scope.session, () => true);
+	await executions?.addFrom(scope.session);
 	await eraseUnderKeys({ ...scope, variables }, 'deleted', [scope.key], removed);
 	return erasedOf([await eraseConversation(scope, removed)], removed);
 }
@@ -88,7 +88,7 @@ async function eraseKey(
 	for await (const batch of conversationsOf(scope, user)) {
 		if (executions) {
 			await mapConversations(scope, batch, ({ scope: { session }, isTheirs }) =>
-				executions.addFrom(session, (entry) => isTheirs || usersOf(entry).includes(user.id)),
+				executions.addFrom(session, isTheirs ? undefined : user.id),
 			);
 		}
 		const keys = batch.flatMap((each) => (each.isNobodyElses ? each.scope.key : []));

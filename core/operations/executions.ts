@@ -1,19 +1,26 @@
 // n8n's saved executions hold what was said too, and the stamps tell which ones.
-import type { ReadEntry } from '../messages/turns';
+import { Gate, messagesIn } from '../features/gate/state';
+import { executionsOf } from '../features/gate/ticket';
 import type { Session } from '../storage/contract';
-import { NO_TEXT, pagesOf } from '../storage/paging';
+import { NO_TEXT, type Page, pagesOf } from '../storage/paging';
+import { usersOf } from '../users/access';
 
-/** Collects the IDs of the executions that stored some messages. */
+/** Collects the IDs of the executions that brought or stored some messages. */
 export class Executions {
 	private readonly ids = new Set<string>();
 
-	add(entries: ReadEntry[]): void {
-		for (const { execution } of entries) if (execution) this.ids.add(execution);
+	/** Takes a page's messages, and those at the gate if it was read with `Gate`. `userId` limits both to one user's. */
+	add(page: Page, userId?: string): void {
+		const isWanted = (users: unknown[]) => userId === undefined || users.includes(userId);
+		const stored = page.entries.filter((entry) => isWanted(usersOf(entry)));
+		const waiting = messagesIn(Gate.from(page)).filter(({ user }) => isWanted([user]));
+		for (const { execution } of stored) if (execution) this.ids.add(execution);
+		for (const id of executionsOf([...stored, ...waiting])) this.ids.add(id);
 	}
 
-	async addFrom(session: Session, isWanted: (entry: ReadEntry) => boolean): Promise<void> {
-		for await (const { entries } of pagesOf(session, 'oldest', NO_TEXT))
-			this.add(entries.filter(isWanted));
+	async addFrom(session: Session, userId?: string): Promise<void> {
+		for await (const page of pagesOf(session, 'oldest', { ...NO_TEXT, documents: [Gate.name] }))
+			this.add(page, userId);
 	}
 
 	/** Oldest first, where the IDs are numbers. */

@@ -1,10 +1,10 @@
 // All that is held about a user. Each kind of data in core/kinds.ts adds its own part.
+import { Gate } from '../features/gate/state';
 import { kindsAt } from '../lifecycle/kinds';
 import type { StoreScope, VariablesPlace } from '../scope/scope';
 import type { User } from '../scope/user';
 import { pagesOf } from '../storage/paging';
 import { readFrom } from '../storage/update';
-import { usersOf } from '../users/access';
 import { Authors } from '../users/authors';
 import { InputError } from '../util/errors';
 import type { JsonObject } from '../util/json';
@@ -36,9 +36,9 @@ async function survey(
 	size: SizeCheck,
 	executions: Executions,
 ): Promise<void> {
-	for await (const { entries } of pagesOf(scope.session, 'oldest')) {
-		executions.add(entries.filter((entry) => isTheirs || usersOf(entry).includes(user.id)));
-		const own = entries.filter((entry) => isTheirs || entry.user === user.id);
+	for await (const page of pagesOf(scope.session, 'oldest', { documents: [Gate.name] })) {
+		executions.add(page, isTheirs ? undefined : user.id);
+		const own = page.entries.filter((entry) => isTheirs || entry.user === user.id);
 		size.add(own.flatMap((entry) => plainMessagesOf(entry, true)));
 	}
 }

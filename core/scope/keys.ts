@@ -26,6 +26,11 @@ export function sessionOf(store: Store, key: string, namespace: string): Session
 	return isReference ? store.sessionAt(storedKey) : store.session(withNamespace(key, namespace));
 }
 
+/** A stamp's `key`. It is JSON text, because a key may have characters that Postgres cannot hold. */
+export function keyForStamp(session: Session, key: string): string | undefined {
+	return isDerived(session.storedKey()) && !REFERENCE.test(key) ? JSON.stringify(key) : undefined;
+}
+
 /** A Session Key that opens a conversation of this namespace. */
 export function keyOf(storedKey: string, namespace: string): string {
 	if (isDerived(storedKey)) return `${RESERVED}@${storedKey}@${checksum(storedKey, namespace)}`;

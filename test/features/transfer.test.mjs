@@ -5,6 +5,7 @@ import { beforeEach, describe, expect, test } from 'vitest';
 
 import { arrive } from '#core/features/gate/arrive';
 import { Failure, markFailed } from '#core/features/gate/failure';
+import { awaitDeparture } from '#core/features/gate/wait';
 import { setDetails } from '#core/features/hand-off/details';
 import { pause } from '#core/features/hand-off/take-over';
 import { setSummary } from '#core/features/summary/document';
@@ -239,6 +240,16 @@ describe.each(PAIRS)('from %s to %s', (_from, _to, openSource, openTarget) => {
 		expect(await target.list()).toMatchObject([{ userKey: null }]);
 	});
 
+	test('a visitor whose key a store cannot spell goes on where they were', async () => {
+		const keys = ['k'.repeat(300), 'k'.repeat(1100), 'nul\0key', 'lone\ud800key', 'a~sm~b'];
+		for (const [index, key] of keys.entries()) await source.say(key, `visitor ${index}`);
+		await move();
+		for (const [index, key] of keys.entries())
+			expect(await target.texts(key)).toEqual([`visitor ${index}`, 'ok']);
+		const exportedAgain = (await target.exportAll()).map(({ key }) => key);
+		expect(new Set(exportedAgain)).toEqual(new Set(keys));
+	});
+
 	test('an edit between two pages loses no message', async () => {
 		const rows = Array.from({ length: 1002 }, (_, n) => ({
 			role: n % 2 ? 'ai' : 'user',
@@ -310,10 +321,16 @@ describe.each(PAIRS)('from %s to %s', (_from, _to, openSource, openTarget) => {
 			...ANN,
 			execution: '7',
 		});
+		const enter = (execution) =>
+			arrive(source.scope('gate', { ...ANN, execution }), { text: 'hi', fields: {} });
+		await pause(source.scope('gate'), HOUR);
+		const waiter = await enter('8');
+		await awaitDeparture(source.scope('gate', ANN), waiter, { quietMs: 0, maxWaitMs: 0 });
+		await enter('9');
 		const items = await source.exportAll();
 		await target.import(items, { instance: 'b', workflow: 'copy' });
 		expect((await target.shown('new', { ...ANN, workflow: 'copy' })).join()).toContain('nuts');
-		expect((await exportUser(source.scope(), source.user('ann'))).executionIds).toEqual(['7']);
+		expect((await exportUser(source.scope(), source.user('ann'))).executionIds).toEqual(['7', '8', '9']);
 		expect((await exportUser(target.scope(), target.user('ann'))).executionIds).toEqual([]);
 	});
 

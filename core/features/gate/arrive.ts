@@ -97,7 +97,8 @@ async function admit(
 		const { user, userGeneration } = await author;
 		const isNew = status !== 'duplicate';
 		const uploads = isNew && given.length > 0 ? keepUploads(tx, own, given, user) : undefined;
-		const arrival = { ...message, at: now, user, userGeneration, uploads };
+		const receivedIn = own.execution === undefined ? undefined : [own.execution];
+		const arrival = { ...message, at: now, user, userGeneration, uploads, receivedIn };
 		const said = { new: placeNew, edit: placeEdit, duplicate: placeAgain }[status](tx, arrival);
 		if (!said && !isNew) {
 			outcomes.push({ exit: 'skipped', reason: 'duplicate' });

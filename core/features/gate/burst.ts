@@ -79,9 +79,10 @@ function withoutFields({
 	userGeneration,
 	attachment,
 	uploads,
+	receivedIn,
 	isRecorded,
 }: GateMessage): GateMessage {
-	return { token, id, text, at, user, userGeneration, attachment, uploads, isRecorded };
+	return { token, id, text, at, user, userGeneration, attachment, uploads, receivedIn, isRecorded };
 }
 
 /**

@@ -3,6 +3,7 @@ import type { Transaction } from '../../storage/transaction';
 import { Pause } from '../hand-off/pause';
 import { Failure } from './failure';
 import { type Arrival, Gate, type GateState } from './state';
+import { executionsOf } from './ticket';
 import { attendedSince, openBurst, SILENT_MS, takeWaitingOver } from './waiters';
 
 /** Stored as part of the writer's own text. So it is no notice, which would be escaped there. */
@@ -39,6 +40,7 @@ export function placeEdit(tx: Transaction, edit: Arrival): Arrival | undefined {
 	if (original) {
 		const { sentAt, files, uploads } = original;
 		const said = { ...edit, sentAt, files: edit.files ?? files, uploads: edit.uploads ?? uploads };
+		said.receivedIn = executionsOf([original, edit]);
 		state.burst[state.burst.indexOf(original)] = said;
 		state.waiter = said.token;
 		return said;

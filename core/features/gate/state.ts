@@ -35,6 +35,8 @@ export interface GateMessage {
 	uploads?: AttachedFile[];
 	/** The digest of its message ID. */
 	id?: string;
+	/** The execution that brought it, and those that brought its edits. They hold its words too. */
+	receivedIn?: string[];
 	/** It is in the history already, because a colleague wrote after it or its execution failed. */
 	isRecorded?: true;
 }
@@ -145,6 +147,13 @@ function renameUser(tx: Transaction, { fromId, into }: Events['userMerged']): vo
 		lease.users = lease.users?.map((id) => (id === fromId ? into.id : id));
 }
 
+/** In another n8n, the same IDs name other executions, which an erasure would then have deleted. */
+function withoutExecutions(state: GateState): GateState {
+	const copy = structuredClone(state);
+	for (const said of messagesIn(copy)) delete said.receivedIn;
+	return copy;
+}
+
 export const Gate: DefinedDocument<GateState> = defineDocument<GateState>({
 	name: 'gate',
 	home: 'conversation',
@@ -152,7 +161,7 @@ export const Gate: DefinedDocument<GateState> = defineDocument<GateState>({
 	upgrade,
 	lifetime: expiresAfter(KEPT_MS),
 	// A second import must not bring back the messages that have been answered since the first.
-	transfer: { join: (own) => own, afterImport: listAsOpenNow },
+	transfer: { translate: withoutExecutions, join: (own) => own, afterImport: listAsOpenNow },
 	on: {
 		trimmed: UNAFFECTED,
 		edited: UNAFFECTED,

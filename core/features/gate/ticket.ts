@@ -74,10 +74,17 @@ export function attributedMessages(
 	return messages.map((said) => (user && isSpeakers(said) ? { ...said, user: user.id } : said));
 }
 
-export function asNewMessage({ token, text, at, user, uploads }: GateMessage): NewMessage {
+export function asNewMessage({
+	token,
+	text,
+	at,
+	user,
+	uploads,
+	receivedIn,
+}: GateMessage): NewMessage {
 	const additional_kwargs = { [GATE_TOKEN]: token };
 	const record = withFiles({ ...plainMessage('human', text), additional_kwargs }, uploads);
-	return { record, at, user: user ?? null };
+	return { record, at, user: user ?? null, receivedIn };
 }
 
 /** The ID that an entry had at the gate, if the gate stored it. */
@@ -87,6 +94,10 @@ export function gateTokenOf({ message }: ReadEntry): unknown {
 
 export function uploadsIn(messages: GateMessage[]): AttachedFile[] {
 	return messages.flatMap(({ uploads = [] }) => uploads);
+}
+
+export function executionsOf(messages: Array<Pick<GateMessage, 'receivedIn'>>): string[] {
+	return messages.flatMap(({ receivedIn = [] }) => receivedIn);
 }
 
 /** A burst's texts as the workflow gets them, in `chatInput`. */

@@ -24,6 +24,7 @@ import { Gate, type GateMessage, updateGate } from './state';
 import {
 	asNewMessage,
 	attributedMessages,
+	executionsOf,
 	gateTokenOf,
 	joinedText,
 	startOf,
@@ -82,7 +83,11 @@ function attributed(
 	return turn.flatMap((record, index) => {
 		if (index > 0 || record.type !== 'human') return { record, ...whose };
 		if (!keepsPrompt) return missing.map(asNewMessage);
-		const prompt = (of: GateMessage[]) => ({ record: withFiles(record, uploadsIn(of)), ...whose });
+		const prompt = (of: GateMessage[]) => ({
+			record: withFiles(record, uploadsIn(of)),
+			receivedIn: executionsOf(of),
+			...whose,
+		});
 		if (promptedBy === undefined) return prompt(messages);
 		return messages.map((said, at) => (at === promptedBy ? prompt([said]) : asNewMessage(said)));
 	});

@@ -22,11 +22,17 @@ export function anchorAfter(start: Anchor | undefined, saveIds: string[]): Ancho
 	return anchor;
 }
 
-/** As Redis stores it, without the namespace and without what is derived. */
+/** As Redis stores it, without the key, the namespace and what is derived. */
 export function portableEntry(entry: ReadEntry): JsonObject[] {
 	const stored = decodeEntry(entry.raw);
 	if (!stored) return [];
-	const stamp = { ...stored.stamp, saveId: saveIdOf(entry), at: entry.at, namespace: undefined };
+	const stamp = {
+		...stored.stamp,
+		saveId: saveIdOf(entry),
+		at: entry.at,
+		namespace: undefined,
+		key: undefined,
+	};
 	const portable = asObject(tryParse(encodeEntry('nested', stored.record, stamp).raw));
 	delete asObject(portable[STAMP]).brief;
 	return [portable];

@@ -3,10 +3,11 @@ import { isDerived, keyOf } from '../../scope/keys';
 import type { StoreScope } from '../../scope/scope';
 import type { Position, Session, Shelf } from '../../storage/contract';
 import { namesOf } from '../../storage/documents';
-import { firstPage, NO_TEXT, pagesOf } from '../../storage/paging';
+import { entriesBackFrom, firstPage, NO_TEXT, pagesOf } from '../../storage/paging';
 import { readFrom } from '../../storage/update';
 import { Authors } from '../../users/authors';
 import { pacedMap } from '../../util/batches';
+import { tryParse } from '../../util/json';
 import { positionIn } from '../cursor';
 import {
 	type Documents,
@@ -35,11 +36,22 @@ export interface Part {
 	within: Within;
 }
 
-/** A stored key does not always spell its Session Key. The record of authors does, where there is one. */
+/** A stored key does not always spell its Session Key. Then the record of authors does, or the stamps. */
 async function sessionKeyOf({ store, namespace }: StoreScope, storedKey: string): Promise<string> {
 	if (!isDerived(storedKey)) return keyOf(storedKey, namespace);
-	const read = await readFrom(store.sessionAt(storedKey), { documents: [Authors] });
-	return Authors.from(read)?.key ?? keyOf(storedKey, namespace);
+	const session = store.sessionAt(storedKey);
+	const page = await firstPage(session, 'newest', {
+		...NO_TEXT,
+		firstPage: 8,
+		documents: [Authors.name],
+	});
+	const authors = Authors.from(page);
+	if (authors) return authors.key;
+	for await (const { key } of entriesBackFrom(session, page)) {
+		const stamped = tryParse(key ?? '');
+		if (typeof stamped === 'string') return stamped;
+	}
+	return keyOf(storedKey, namespace);
 }
 
 async function countMessages(session: Session, from: Position, before: Position): Promise<bigint> {

@@ -7,7 +7,7 @@ import { updatePausedLists } from '../../features/hand-off/paused-lists';
 import { pendingUsersIn } from '../../lifecycle/apply';
 import { kindsAt } from '../../lifecycle/kinds';
 import { decodeEntry, encodeEntry } from '../../messages/codec';
-import { sessionOf } from '../../scope/keys';
+import { keyForStamp, sessionOf } from '../../scope/keys';
 import type { Scope, StoreScope } from '../../scope/scope';
 import { userWithId } from '../../scope/user';
 import { localKey } from '../../storage/keys';
@@ -53,7 +53,8 @@ function secondsLeft({ now }: StoreScope, { expiresAt }: ExportItem): number | u
 	return expiresAt === undefined ? undefined : Math.max((expiresAt - now()) / 1000, 1);
 }
 
-function entriesOf(scope: StoreScope, item: ExportItem, target: Target) {
+function entriesOf(scope: Scope, item: ExportItem, target: Target) {
+	const isSameInstance = item.from.instance === target.instance;
 	const { workflow } = resolverFor(scope, item, target);
 	return pacedMap(item.entries ?? [], (given) => {
 		const stored = decodeEntry(JSON.stringify(shallowEnough(given, MAX_DEPTH + 1)));
@@ -64,7 +65,9 @@ function entriesOf(scope: StoreScope, item: ExportItem, target: Target) {
 			...stamp,
 			namespace: localKey(scope.namespace) || undefined,
 			workflow: workflow(stamp.workflow),
-			execution: item.from.instance === target.instance ? stamp.execution : undefined,
+			key: keyForStamp(scope.session, scope.key),
+			execution: isSameInstance ? stamp.execution : undefined,
+			receivedIn: isSameInstance ? stamp.receivedIn : undefined,
 		});
 		return { ...entry, saveId };
 	});
