@@ -1,5 +1,6 @@
 // Splits a short statement into its phrases: the runs of words that carry meaning.
-import { withPlainDigits } from './digits';
+import { stopwords as arabicWords } from '@orama/stopwords/arabic';
+
 import { detectLanguage, type Language, simplified, UNSPACED_STOP_WORDS } from './languages';
 
 export interface Word {
@@ -7,50 +8,74 @@ export interface Word {
 	written: string;
 	/** Without case and accents. */
 	plain: string;
-	/** It has a capital letter though it does not start a sentence. */
-	isCapitalised: boolean;
+	/** It is taken for a name, at first because it has a capital letter inside a sentence. */
+	isName: boolean;
 	/** Its place among all words of the statement. */
 	index: number;
 }
 
 export type Phrase = Word[];
 
+export function hasDigit({ plain }: Word): boolean {
+	return /\d/.test(plain);
+}
+
+/** It could be anything, unless a word beside it says what. */
+export function isShortNumber({ plain }: Word): boolean {
+	return /^\d{1,2}$/.test(plain);
+}
+
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
 
 /** In a language without a list of stop words, a word this short in UTF-8 is taken for grammar. */
 const GRAMMAR_BYTES = 2;
+/** French and Italian join an article or a pronoun to the next word, as in "l'arachide". */
+const ELISION = /^(?:[djlms]|all|dell|[JS](?=['’]\p{Ll}))['’]/u;
+
+const ARABIC_STOP_WORDS = new Set(arabicWords.map(simplified));
 
 function isGrammar(plain: string, { stopWords }: Language): boolean {
 	if (/\d/.test(plain)) return false;
 	const isShort =
 		Buffer.byteLength(plain) <= GRAMMAR_BYTES || /^\p{sc=Hiragana}{1,2}$/u.test(plain);
-	return isShort || stopWords.has(plain) || UNSPACED_STOP_WORDS.has(plain);
+	return (
+		isShort ||
+		stopWords.has(plain) ||
+		UNSPACED_STOP_WORDS.has(plain) ||
+		ARABIC_STOP_WORDS.has(plain)
+	);
 }
 
 export function languageOf(texts: string[]): Language {
 	return detectLanguage(simplified(texts.join(' ')).match(/[\p{L}\p{M}']+/gu) ?? []);
 }
 
-/** Stop words and punctuation end a phrase. */
-export function phrasesIn(statement: string, language: Language): Phrase[] {
+/** Punctuation and words of grammar end a phrase. Those words are given separately. */
+export function phrasesIn(statement: string, language: Language) {
 	const phrases: Phrase[] = [[]];
+	const grammar: Word[] = [];
 	let index = 0;
 	let startsSentence = true;
-	for (const { segment, isWordLike } of segmenter.segment(withPlainDigits(statement))) {
+	for (const { segment, isWordLike } of segmenter.segment(statement)) {
 		if (!isWordLike) {
 			if (/[^\s-]/.test(segment)) phrases.push([]);
 			startsSentence ||= /[.!?:]/.test(segment);
 			continue;
 		}
-		const written = segment.replace(/['’]s$/, '');
+		const written = segment.replace(/['’]s$/, '').replace(ELISION, '');
 		const plain = simplified(written);
-		const isCapitalised = !startsSentence && /^\p{Lu}/u.test(written);
-		if (isGrammar(simplified(segment), language) || isGrammar(plain, language)) phrases.push([]);
-		else phrases.at(-1)?.push({ written, plain, isCapitalised, index });
+		const isName = !startsSentence && /^\p{Lu}/u.test(written);
+		const word = { written, plain, isName, index };
+		if (isGrammar(simplified(segment), language) || isGrammar(plain, language)) {
+			grammar.push(word);
+			phrases.push([]);
+		} else {
+			phrases.at(-1)?.push(word);
+		}
 		startsSentence = false;
 		index++;
 	}
-	return phrases.filter(({ length }) => length > 0);
+	return { phrases: phrases.filter(({ length }) => length > 0), grammar };
 }
 
 /** The names of days and months, and the words of "tomorrow" and "next week". Many facts share them. */

@@ -96,6 +96,48 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect((await bot.stored('a')).join()).toContain(ADDRESS);
 	});
 
+	test.each([
+		['an escape in plain text', String.raw`Found: {"city": "M\u00fcnchen"}`],
+		['JSON inside JSON', JSON.stringify({ body: String.raw`{"to":"Ann\nM\u00fcnchen"}` })],
+		['a field name', '{"München":{"open":"daily"}}'],
+		['a link', 'https://maps.example/?q=80331%20M%C3%BCnchen'],
+	])('it finds the value in %s', async (_where, text) => {
+		await remember('a', 'Lives in München');
+		const request = ai('', { tool_calls: [{ id: 's', name: 'map', args: {} }] });
+		const turn = [human('Where?'), request, result('s', text), ai('There')];
+		await appendMessages(
+			bot.scope('b'),
+			turn.map((record) => ({ record })),
+		);
+		await remove('Lives in München');
+		expect(await reachable(['b'])).not.toContain('nchen');
+	});
+
+	test('it forgets all that it was asked to, also where the fact has only a part of it', async () => {
+		await remember('a', 'Lives in Leeds');
+		await bot.say('b', 'Send it to 12 Baker Street', NO_FACTS);
+		await forget('Lives at 12 Baker Street, Leeds');
+		expect(await reachable(['a', 'b', 'now'])).not.toMatch(VALUE);
+	});
+
+	test('a shorter fact that says the same goes too', async () => {
+		await bot.teach('a', 'I live in Leeds');
+		await remember('b', 'Address is 12 Baker Street, Leeds');
+		await remove('Address is 12 Baker Street, Leeds');
+		expect(await bot.known()).toEqual([]);
+	});
+
+	test('what was never noted is forgotten when the agent words it in its own way', async () => {
+		await bot.say('a', 'I have a peanut allergy', { ...NO_FACTS, reply: 'No peanuts, then' });
+		expect(await forget('The user is allergic to peanuts')).toMatch(/^Forgotten/);
+		expect(await reachable(['a', 'now'])).not.toContain('peanut');
+	});
+
+	test('it does not claim that no message has the words when only the bot said them', async () => {
+		await bot.say('a', 'Any idea?', { ...NO_FACTS, reply: 'Try tennis' });
+		expect(await forget('tennis')).toContain('nothing that the user has stated');
+	});
+
 	test('asking again does not store the value once more', async () => {
 		await remember('a', 'Is called Nora');
 		await remember('a', 'Lives at 12 Baker Street, Leeds', { question: ADDRESS });

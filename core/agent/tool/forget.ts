@@ -92,6 +92,12 @@ function report(forgotten: Forgotten, asked: string[], doubtful: Fact[]): string
 		.join('\n');
 }
 
+/** As "Lives at 12 Baker Street, Leeds" does where the fact is only "Lives in Leeds". */
+function saysMoreThan(facts: Fact[], text: string): boolean {
+	const isMore = (fact: Fact) => overlap(text, fact.text).ofAsked < 1;
+	return facts.length > 0 && facts.every(isMore) && distinctiveIn(text).hasMarker;
+}
+
 /** What the text stands for when it names no fact: itself if it is a value, or the user's few sentences with it. */
 async function unnotedIn(scope: Scope, { user }: Person, text: string) {
 	const { hasMarker } = distinctiveIn(text);
@@ -123,7 +129,8 @@ export async function forget(
 		named.length === 0 && candidates.some((fact) => overlap(text, fact.text).ofAsked === 1);
 	const unnoted =
 		named.length > 0 || isAmbiguous ? undefined : await unnotedIn(scope, person, text);
-	const facts = unnoted ? unnoted.texts.map((said) => unnotedFact(said, scope.now())) : own;
+	const texts = unnoted?.texts ?? (saysMoreThan(own, text) ? [text] : []);
+	const facts = [...own, ...texts.map((said) => unnotedFact(said, scope.now()))];
 	// The request names the value too, so its turn is forgotten with the rest.
 	if (facts.length > 0 || unnoted?.isValue) notes.hasForgotten = true;
 	const forgotten = facts.length > 0 ? await forgetFacts(scope, person.user, { facts }) : undefined;
@@ -138,7 +145,7 @@ export async function forget(
 		? 'Nothing was forgotten now, because nothing that you can be given has those words.'
 		: 'Nothing was forgotten yet.';
 	if (offered.length > 0) return `${nothing} ${askWhich(offered)}`;
-	return 'Nothing was forgotten, because no fact or message of this user has those words.';
+	return 'Nothing was forgotten, because no fact and nothing that the user has stated has those words. If they said it in other words, call again with those.';
 }
 
 function isValueOf(fact: Fact, text: string): boolean {

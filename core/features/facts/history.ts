@@ -11,7 +11,6 @@ import { type AnyDocument, namesOf } from '../../storage/documents';
 import { PAGE_BYTES } from '../../storage/paging';
 import { usersOf } from '../../users/access';
 import { isWithheld } from '../../users/workflows';
-import { shallowEnough, tryParse } from '../../util/json';
 
 const CONVERSATIONS_AT_ONCE = 50;
 const FIRST_PAGE = { end: 'oldest', limit: 200, maxBytes: PAGE_BYTES / 16 } as const;
@@ -39,21 +38,26 @@ export async function* conversationsOfUser(
 	}
 }
 
-function stringsIn(value: unknown): string[] {
-	if (typeof value === 'string' || typeof value === 'number') return [String(value)];
-	return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+/** Decodes the escapes of JSON and of links, wherever in a text they are and however deeply they are nested. */
+function unescaped(text: string): string {
+	return text
+		.replace(/\\{1,8}u([\da-f]{4})/gi, (_, code: string) => String.fromCharCode(parseInt(code, 16)))
+		.replace(/\\{1,8}[nrt]/g, ' ')
+		.replace(/(?:%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
 }
 
-/** All that a model could read in a message. JSON is decoded, since its escapes would hide a value. */
+/** All that a model could read in a message. Escapes would hide a value, so it is given decoded too. */
 export function readableText(message: Message): string {
-	const text = textOf(message.content);
-	const decoded = /^\s*[[{]/.test(text) ? stringsIn(shallowEnough(tryParse(text))) : [];
-	const inCalls = callsOf(message).flatMap(({ args }) => stringsIn(args));
-	const reasoning = stringsIn(message.additional_kwargs.reasoning_content);
-	const fileNames = filesOf(message).map(({ name }) => name);
-	return withoutBase64(
-		[...(decoded.length > 0 ? decoded : [text]), ...inCalls, ...reasoning, ...fileNames].join(' '),
-	);
+	const { reasoning_content: reasoning } = message.additional_kwargs;
+	const parts = [
+		textOf(message.content),
+		...callsOf(message).map(({ args }) => JSON.stringify(args)),
+		typeof reasoning === 'string' ? reasoning : '',
+		...filesOf(message).map(({ name }) => name),
+	];
+	const text = withoutBase64(parts.join(' '));
+	const decoded = unescaped(text);
+	return decoded === text ? text : `${text} ${decoded}`;
 }
 
 /** Other users' messages, and what another workflow stored about its own customer, are not this user's to forget. */
