@@ -261,6 +261,35 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(await isForgotten('other', 'Ship to Lyon')).toBeUndefined();
 	});
 
+	test.each([
+		['it has written there', 'a', 'Lives in Lyon'],
+		['the request is its first turn there', 'now', 'Lives in Lyon'],
+		['the request names only a topic', 'now', 'my town'],
+	])(
+		"under a shared Session Key, another workflow's turn is forgotten when %s",
+		async (_when, key, text) => {
+			await bot.say(key, 'My town is Lyon', { ...NO_FACTS, workflow: 'bakery' });
+			await bot.say('a', 'hello', { ...NO_FACTS, workflow: 'shop' });
+			await forget(text, { workflow: 'shop' });
+			const view = await bot.shown(key, 'q', { ...NO_FACTS, workflow: 'shop' });
+			expect(view).not.toContain('Lyon');
+		},
+	);
+
+	test("the summary and the colleagues of another workflow's customer are left alone", async () => {
+		const bakery = { ...NO_FACTS, workflow: 'bakery' };
+		await remember('a', 'Lives in Lyon', { workflow: 'shop' });
+		await bot.say('other', 'hello', bakery);
+		await appendMessages(bot.scope('other', { userKey: undefined }), [
+			{ record: recordOf({ role: 'operator', text: 'Lyon, yes?' }) },
+		]);
+		await setSummary(bot.scope('other'), 'Ships to Lyon.');
+		expect(await forget('Lives in Lyon', { workflow: 'shop' })).not.toContain('summary');
+		const view = await bot.shown('other', 'q', { ...bakery, summarize: async () => '-' });
+		expect(view).toContain('Ships to Lyon');
+		expect(view).toContain('Lyon, yes?');
+	});
+
 	test('it writes only to the conversation that matches', async () => {
 		for (let chat = 0; chat < 12; chat++)
 			await importMessages(bot.scope(`chat ${chat}`), [{ role: 'user', text: 'hello' }]);

@@ -133,7 +133,9 @@ export async function forget(
 	const facts = [...own, ...texts.map((said) => unnotedFact(said, scope.now()))];
 	// The request names the value too, so its turn is forgotten with the rest.
 	if (facts.length > 0 || unnoted?.isValue) notes.hasForgotten = true;
-	const forgotten = facts.length > 0 ? await forgetFacts(scope, person.user, { facts }) : undefined;
+	const forgetting = { facts, currentConversation: scope.session.storedKey() };
+	const forgotten =
+		facts.length > 0 ? await forgetFacts(scope, person.user, forgetting) : undefined;
 
 	if (forgotten && forgotten.facts.length + forgotten.messages + forgotten.summaries > 0) {
 		// A topic such as "address" may also mean a fact that has no word in common with it.

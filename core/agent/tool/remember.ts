@@ -61,5 +61,5 @@ export async function remember(
 		return "Nothing was stored, because the user's data has just been erased.";
 	if (!isKept)
 		return `Nothing was stored, because the business has set ${MAX_FACTS} facts, which is the limit.`;
-	return 'Stored. You will be shown it in all conversations with this user.';
+	return 'Stored. It is kept for later conversations with this user.';
 }

@@ -4,15 +4,17 @@ import { applyToUser, documentsFor } from '../../lifecycle/apply';
 import type { Events, Origin, SaveIds } from '../../lifecycle/events';
 import { kindsAt } from '../../lifecycle/kinds';
 import { restamped } from '../../messages/codec';
-import { kindOf } from '../../messages/message';
+import { kindOf, type Message } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope, StoreScope } from '../../scope/scope';
 import type { User } from '../../scope/user';
-import { LAST_POSITION, type Position, type Snapshot } from '../../storage/contract';
+import { LAST_POSITION, type Snapshot } from '../../storage/contract';
 import { type DocumentsRead, namesOf } from '../../storage/documents';
 import { pagesOf } from '../../storage/paging';
 import { readFrom } from '../../storage/update';
 import { type Distinctive, distinctiveIn } from '../../text/distinctive';
+import { authorOf } from '../../users/access';
+import { isWithheld } from '../../users/workflows';
 import { paced } from '../../util/timing';
 import { textFilesOf } from '../files/stored';
 import { type Fact, newFactId, originsOf } from './fact';
@@ -24,6 +26,8 @@ export interface Forgetting {
 	facts: Fact[];
 	/** The turns in which the user asked for it. */
 	requests?: Origin[];
+	/** The stored key of the conversation in which the agent is asked to forget. */
+	currentConversation?: string;
 	/** The owner asked, so their own facts that duplicate these are removed too. */
 	isByOwner?: boolean;
 }
@@ -57,6 +61,7 @@ interface Search {
 	user: User;
 	event: Events['forgotten'];
 	origins: Origin[];
+	currentConversation?: string;
 }
 
 /** The message that a fact came from, and the bot's answer to it, give it away even in other words. */
@@ -70,6 +75,39 @@ function isFromSource(entry: ReadEntry, saveIds: SaveIds): boolean {
 	);
 }
 
+/** Which of a conversation's messages belong to this workflow's user, and not to another's with the same key. */
+class WorkflowsSeen {
+	private hasOwnTurn = false;
+	private hasSharedTurn = false;
+	private hasWithheldTurn = false;
+
+	constructor(
+		private readonly scope: Scope,
+		private readonly isCurrent: boolean,
+	) {}
+
+	add(entry: ReadEntry): void {
+		if (isWithheld(this.scope, entry)) this.hasWithheldTurn = true;
+		else if (entry.workflow !== undefined) this.hasOwnTurn = true;
+		else if (authorOf(entry) !== undefined) this.hasSharedTurn = true;
+	}
+
+	/** The agent sees all of a conversation that it talks in, whichever workflow wrote there. */
+	get isAllVisible(): boolean {
+		return this.isCurrent || this.hasOwnTurn;
+	}
+
+	/** Then its summary and its colleagues' messages are about the other workflow's user too. */
+	get isForeign(): boolean {
+		return this.hasWithheldTurn && !this.isAllVisible && !this.hasSharedTurn;
+	}
+}
+
+async function repeatsValue(scope: Scope, message: Message, { event }: Search): Promise<boolean> {
+	if (await paced(() => event.isRepeatedIn(readableText(message)))) return true;
+	return (await textFilesOf(scope, message)).some((text) => event.isRepeatedIn(text));
+}
+
 /** Chooses what to forget in one conversation. Gives undefined when that is nothing. */
 async function forgettingEdit(
 	scope: Scope,
@@ -77,28 +115,29 @@ async function forgettingEdit(
 	first?: Snapshot,
 ): Promise<Edit<'forgotten'> | undefined> {
 	const { user, event } = search;
-	const there = search.origins.filter(
-		({ conversation }) => conversation === scope.session.storedKey(),
-	);
+	const storedKey = scope.session.storedKey();
+	const there = search.origins.filter(({ conversation }) => conversation === storedKey);
 	const saveIds = new Set(there.map(({ saveId }) => saveId));
 	const missing = new Set(saveIds);
-	const positions: Position[] = [];
+	const workflows = new WorkflowsSeen(scope, storedKey === search.currentConversation);
+	const matches: Array<Pick<ReadEntry, 'position' | 'workflow'>> = [];
 	let isInSummary: boolean | undefined;
 	const reading = { first, documents: namesOf(documentsFor(scope, 'forgotten')) };
 	for await (const page of pagesOf(scope.session, 'oldest', reading)) {
 		isInSummary ??= summariesIn(scope, page).some((text) => event.isRepeatedIn(text));
 		for (const entry of page.entries) {
-			const { message } = entry;
+			const { message, position, workflow } = entry;
 			missing.delete(entry.saveId);
-			if (!message || entry.forgotten || !concernsUser(scope, entry, user)) continue;
-			if (
-				isFromSource(entry, saveIds) ||
-				(await paced(() => event.isRepeatedIn(readableText(message)))) ||
-				(await textFilesOf(scope, message)).some((text) => event.isRepeatedIn(text))
-			)
-				positions.push(entry.position);
+			workflows.add(entry);
+			if (!message || entry.forgotten || !concernsUser(entry, user)) continue;
+			if (isFromSource(entry, saveIds) || (await repeatsValue(scope, message, search)))
+				matches.push({ position, workflow });
 		}
 	}
+	if (workflows.isForeign && there.length === 0) return undefined;
+	const positions = matches
+		.filter((match) => workflows.isAllVisible || !isWithheld(scope, match))
+		.map(({ position }) => position);
 	if (positions.length === 0 && missing.size === 0 && !isInSummary) return undefined;
 	return {
 		from: positions[0] ?? LAST_POSITION,
@@ -119,7 +158,7 @@ export async function forgetFacts(
 	user: User,
 	forgetting: Forgetting,
 ): Promise<Forgotten> {
-	const { facts: named, requests = [], isByOwner } = forgetting;
+	const { facts: named, requests = [], currentConversation, isByOwner } = forgetting;
 	const values = named.flatMap(distinctiveInFact);
 	const isRepeatedIn = (text: string) => values.some((value) => value.isRepeatedIn(text));
 	const { facts: stored } = knowledgeIn(
@@ -132,7 +171,12 @@ export async function forgetFacts(
 	const duplicates = stored.filter((fact) => !isNamed(fact) && isDuplicate(fact));
 	const all = [...named, ...duplicates];
 	const event = { facts: all.map(({ id, text }) => ({ id, text })), isRepeatedIn };
-	const search = { user, event, origins: [...all.flatMap(originsOf), ...requests] };
+	const search = {
+		user,
+		event,
+		origins: [...all.flatMap(originsOf), ...requests],
+		currentConversation,
+	};
 
 	const forgotten: Forgotten = {
 		facts: stored.filter((fact) => isNamed(fact) || duplicates.includes(fact)),

@@ -10,7 +10,6 @@ import { allIn } from '../../storage/directories';
 import { type AnyDocument, namesOf } from '../../storage/documents';
 import { PAGE_BYTES } from '../../storage/paging';
 import { usersOf } from '../../users/access';
-import { isWithheld } from '../../users/workflows';
 
 const CONVERSATIONS_AT_ONCE = 50;
 const FIRST_PAGE = { end: 'oldest', limit: 200, maxBytes: PAGE_BYTES / 16 } as const;
@@ -60,8 +59,8 @@ export function readableText(message: Message): string {
 	return decoded === text ? text : `${text} ${decoded}`;
 }
 
-/** Other users' messages, and what another workflow stored about its own customer, are not this user's to forget. */
-export function concernsUser(scope: StoreScope, entry: ReadEntry, user: User): boolean {
+/** Other users' messages are not this user's to forget. */
+export function concernsUser(entry: ReadEntry, user: User): boolean {
 	const users = usersOf(entry);
-	return (users.length === 0 || users.includes(user.id)) && !isWithheld(scope, entry);
+	return users.length === 0 || users.includes(user.id);
 }

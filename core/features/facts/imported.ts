@@ -1,3 +1,4 @@
+// Has the facts model read an imported history, oldest first.
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import type { SaveIds } from '../../lifecycle/events';
@@ -12,7 +13,6 @@ import { messageOf } from '../../util/errors';
 import { type FactsModel, learn, type Learner, LEARNING } from './learn';
 import { storeUnread, Unread, unreadIn, withTurns } from './unread';
 import type { UnreadTurn } from './unread-turn';
-// Has the facts model read an imported history, oldest first.
 
 /** Half of what the unread list holds, so that the user's own new turns are not pushed out of it. */
 const TURNS_AT_ONCE = 50;

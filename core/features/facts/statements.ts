@@ -1,8 +1,9 @@
 // Looks for what a user said about something, when no fact has it.
 import { isFromUser, textOf } from '../../messages/message';
-import type { StoreScope } from '../../scope/scope';
+import type { Scope } from '../../scope/scope';
 import type { User } from '../../scope/user';
 import { pagesOf } from '../../storage/paging';
+import { isWithheld } from '../../users/workflows';
 import { paced } from '../../util/timing';
 import { concernsUser, conversationsOfUser } from './history';
 
@@ -18,7 +19,7 @@ export interface Statements {
 
 /** Stops reading once it has found more than `limit`. */
 export async function statementsWith(
-	scope: StoreScope,
+	scope: Scope,
 	user: User,
 	matches: (sentence: string) => boolean,
 	limit: number,
@@ -28,6 +29,8 @@ export async function statementsWith(
 	for await (const { scope: within, first } of conversationsOfUser(scope, user, {
 		documents: [],
 	})) {
+		// The agent sees all of the conversation that it is in, whichever workflow wrote there.
+		const isCurrent = within.session.storedKey() === scope.session.storedKey();
 		for await (const { entries } of pagesOf(within.session, 'oldest', {
 			first,
 			resultChars: 0,
@@ -35,7 +38,8 @@ export async function statementsWith(
 		})) {
 			for (const entry of entries) {
 				const { message } = entry;
-				if (!isFromUser(message) || !concernsUser(scope, entry, user)) continue;
+				if (!isFromUser(message) || !concernsUser(entry, user)) continue;
+				if (!isCurrent && isWithheld(scope, entry)) continue;
 				const said = textOf(message.content)
 					.split(/(?<=[.!?]\s|[。！？\n])/)
 					.map((sentence) => sentence.trim());
