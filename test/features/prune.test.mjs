@@ -4,12 +4,14 @@ import { randomUUID } from 'node:crypto';
 import { beforeAll, describe, expect, test } from 'vitest';
 
 import { arrive } from '#core/features/gate/arrive';
+import { endLease } from '#core/features/gate/lease';
 import { setDetails } from '#core/features/hand-off/details';
 import { pause } from '#core/features/hand-off/take-over';
 import { setSummary } from '#core/features/summary/document';
 import { importMessages } from '#core/operations/import';
 import { listConversations } from '#core/operations/list';
 import { prune } from '#core/operations/prune/prune';
+import { undoTurns } from '#core/operations/undo';
 import { startRedis } from '../../scripts/lib/servers.mjs';
 import { BACKENDS, closing, postgres, redis } from '../support/backends.mjs';
 import { DAY, usePeople } from '../support/people.mjs';
@@ -143,6 +145,33 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			{ role: 'assistant', text: 'ok', at: cutoff + 600_000 },
 		]);
 		expect((await run()).messages).toBe(0);
+	});
+
+	test.each([
+		[
+			'whose only turn was undone',
+			async () => {
+				await bot.say('chat', 'hi');
+				await undoTurns(bot.scope('chat'), 1);
+			},
+		],
+		[
+			'whose message another branch handled',
+			async () => {
+				await bot.say('chat', 'hi');
+				await days(91);
+				const { ticket } = await bot.burst('chat', [['ann', '/menu']]);
+				await endLease(bot.scope('chat'), ticket);
+			},
+		],
+	])('a customer of today %s keeps their variables for 90 days', async (_who, visit) => {
+		await visit();
+		const variables = variablesIn(bot.backend.variables.bag('conversation', 'chat', 365 * DAY));
+		await variables.set([{ name: 'step', type: 'number', value: 2 }]);
+		expect(await run()).toMatchObject({ deletedConversations: 0, variables: 0 });
+		expect(await bot.stored('chat')).toEqual([]);
+		await days(91);
+		expect(await run()).toMatchObject({ deletedConversations: 1, variables: 1 });
 	});
 
 	test('a later night reads only what is due or has changed', async () => {

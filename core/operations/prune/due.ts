@@ -65,9 +65,10 @@ async function listByOldestEntry(scope: StoreScope, sessions: Listed[]): Promise
 	const query = { entries: OLDEST_ENTRY };
 	const reads = await scope.store.readMany(sessions.map(({ storedKey }) => ({ storedKey, query })));
 	const aged: Listed[] = [];
-	for (const [index, { storedKey }] of sessions.entries()) {
+	for (const [index, listed] of sessions.entries()) {
 		const [oldest] = await readEntries(reads[index]?.entries ?? [], NO_TEXT);
-		aged.push({ storedKey, at: oldest?.at ?? UNKNOWN });
+		// A conversation without messages, as after an Undo, is as old as its last activity.
+		aged.push(oldest ? { ...listed, at: oldest.at ?? UNKNOWN } : listed);
 	}
 	await listByAge(scope, aged);
 }

@@ -82,8 +82,9 @@ async function findCut({ session }: Scope, start: Page, sightings: Sighting[], c
 
 /** When someone last paused it, wrote to its gate or left a run waiting in it. */
 function lastUseOf(read: Page): number {
-	const waiting = messagesIn(Gate.from(read)).map(({ at }) => at);
-	return Math.max(Pause.from(read)?.since ?? 0, runsWaitSince(read) ?? 0, ...waiting);
+	const gate = Gate.from(read);
+	const atGate = [gate.releasedAt ?? 0, ...messagesIn(gate).map(({ at }) => at)];
+	return Math.max(Pause.from(read)?.since ?? 0, runsWaitSince(read) ?? 0, ...atGate);
 }
 
 async function trimBefore(
