@@ -135,7 +135,8 @@ test('the manual lists the User Keys that name nobody', () => {
 });
 
 test('troubleshooting quotes messages that exist', () => {
-	const source = [...filesIn('core', '.ts'), ...filesIn('nodes', '.ts')].map(read).join('\n');
+	const files = ['core', 'nodes', 'page'].flatMap((folder) => filesIn(folder, '.ts'));
+	const source = files.map(read).join('\n');
 	const firstColumn = matches(read('docs/troubleshooting.md'), /^\|([^|]+)\|/gm).join('\n');
 	const quotes = matches(firstColumn, /`([^`]+)`/g);
 	expect(quotes).toContain('No Summary Model is connected');
