@@ -52,8 +52,8 @@ export interface VariableBag {
 }
 
 export interface ListedOwner extends VariableOwner {
-	/** When the idle period ends, on the store's clock. */
-	idleUntil: number;
+	/** When the idle period ends, on the store's clock. Missing if the store does not know. */
+	idleUntil?: number;
 }
 
 export interface VariableStore {

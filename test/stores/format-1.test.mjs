@@ -4,11 +4,14 @@ import { readFileSync } from 'node:fs';
 import { Redis } from 'ioredis';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 
+import { exportAll } from '#core/operations/transfer/export-all';
+import { importItem } from '#core/operations/transfer/import-item';
 import { undoTurns } from '#core/operations/undo';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { sql } from '../../scripts/lib/servers.mjs';
 import { openPostgres, openRedis } from '../../scripts/lib/stores.mjs';
 import { words } from '../../scripts/lib/turns.mjs';
+import { closing, file } from '../support/backends.mjs';
 import { textOf } from '../support/entries.mjs';
 import { variablesIn } from '../support/variables.mjs';
 
@@ -120,6 +123,19 @@ describe.each([
 		const { scope } = opened();
 		await undoTurns(scope, 100);
 		expect(await textOf(scope.session, 'summary')).toBe('extended');
+	});
+
+	// The fixture's keys in Redis have no time to live, as after a copy by a tool that drops those.
+	test('Export All gives the variables to another store', async () => {
+		const target = closing(file());
+		const scopeIn = ({ chats, variables }) => ({
+			...openMemory(chats).scope,
+			variables: { store: variables, namespaces: [''] },
+		});
+		for (const item of await exportAll(scopeIn(store), { limit: 99, site: {} }))
+			await importItem(scopeIn(target), item);
+		const moved = await variablesIn(target.variables.bag('user', '42', 3600)).getAll();
+		expect(moved.map(({ name }) => name)).toEqual(['code', 'dirección', 'receipt', 'verified']);
 	});
 
 	test('variables keep their types, files and expiry', async () => {

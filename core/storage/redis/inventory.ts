@@ -39,6 +39,8 @@ export function ownerInventory(client: Client, prefix: string, now: number, from
 		if (!scope || !hash.startsWith(prefix)) return [];
 		const [idle, lifetimeMs] = await Promise.all([client.hget(hash, 'idle'), client.pttl(hash)]);
 		const key = hash.slice(prefix.length, -(RESERVED + scope).length);
+		// A key has no time to live if a tool has copied it without one.
+		if (idle === null && lifetimeMs < 0) return [{ scope, key }];
 		return [{ scope, key, idleUntil: Number(idle ?? now + lifetimeMs) }];
 	});
 }
