@@ -3,6 +3,7 @@ import type { IExecuteFunctions, INodeExecutionData } from 'n8n-workflow';
 
 import type { ChannelEvent } from '../shared/channels/channel';
 import { reportOn } from '../shared/channels/events';
+import { addHint } from '../shared/errors';
 import { inputItemsOf } from '../shared/host/input-items';
 import { ownNode } from '../shared/host/internals';
 import { nonBlankText } from '../shared/host/prompt';
@@ -43,6 +44,21 @@ function eventsOf(ctx: IExecuteFunctions, itemIndex: number): ChannelEvent[] {
 	return [{ ...event, id, text: undefined, attachment: undefined }];
 }
 
+/**
+ * Which of an item's messages its files belong to. The item does not say, so they are given to nobody if they
+ * could be another customer's.
+ */
+function ownerOfFiles(ctx: IExecuteFunctions, events: ChannelEvent[]): ChannelEvent | undefined {
+	const withAttachment = events.filter(({ attachment }) => attachment);
+	const candidates = withAttachment.length > 0 ? withAttachment : events;
+	if (new Set(candidates.map(({ chat }) => chat?.key)).size === 1) return candidates[0];
+	addHint(
+		ctx,
+		'A file was left out, because it came with the messages of several people and could be any of theirs. Put a Split Out node for the field "messages" before the node that downloads files, as the WhatsApp example does.',
+	);
+	return undefined;
+}
+
 export function partsOf(
 	ctx: IExecuteFunctions,
 	item: INodeExecutionData,
@@ -50,8 +66,11 @@ export function partsOf(
 ): Part[] {
 	const events = eventsOf(ctx, itemIndex);
 	if (events.length <= 1) return [{ itemIndex, partIndex: 0, item, event: events[0] }];
+	const { binary = {}, ...withoutFiles } = item;
+	const owner = Object.keys(binary).length > 0 ? ownerOfFiles(ctx, events) : undefined;
 	return events.map((event, partIndex) => {
 		const json = { ...item.json, ...event.ownFields } as INodeExecutionData['json'];
-		return { itemIndex, partIndex, item: { ...item, json }, event };
+		const own = event === owner ? item : withoutFiles;
+		return { itemIndex, partIndex, item: { ...own, json }, event };
 	});
 }
