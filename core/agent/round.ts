@@ -188,7 +188,7 @@ export class Round {
 	private async append(turn: MessageRecord[]): Promise<NewMessage[] | undefined> {
 		const { scope, composition, structuredOutput, memoryTools, bursts } = this.options;
 		const records = structuredOutput ? withoutOutputWrapper(turn) : turn;
-		const tickets = burstsAnsweredBy(records, bursts);
+		const { tickets, isGuess } = burstsAnsweredBy(this.options.run.itemOf?.(turn), bursts);
 		const toolUse = memoryTools && toolUseIn(records, memoryTools);
 		const options: AppendOptions = {
 			starts: [this.start(), ...tickets.map(startOf)],
@@ -208,7 +208,8 @@ export class Round {
 		if (tickets.length > 0) {
 			const finishIn = (messages: NewMessage[], tx: Transaction) =>
 				withUploads(tx, scope, finish(messages), uploads);
-			stored = await appendAnswer(scope, { tickets, turn: unstored, finish: finishIn }, options);
+			const answer = { tickets, isGuess, turn: unstored, finish: finishIn };
+			stored = await appendAnswer(scope, answer, options);
 		} else {
 			const messages = finish(unstored.map((record) => ({ record })));
 			if (uploads.length > 0)

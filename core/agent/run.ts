@@ -15,7 +15,9 @@ export interface Run {
 	 * with its tool calls and a last message of the kind `interrupted`.
 	 */
 	unfinished(): MessageRecord[][];
-	/** The files of the input item that an array from `record` or `unfinished` answers. */
+	/** The index of the input item that an array from `record` or `unfinished` answers. */
+	itemOf?(turn: MessageRecord[]): number | undefined;
+	/** The files of that item. */
 	uploadsOf?(turn: MessageRecord[]): Promise<Upload[]>;
 	/** Told when an array from `record` or `unfinished` could not be stored, so a retry is no repeat. */
 	notStored(turn: MessageRecord[]): void;

@@ -10,9 +10,10 @@ export class Exits {
 		skipped: [],
 	};
 
-	add(exit: Exit, itemIndex: number, item: INodeExecutionData, fields?: IDataObject): void {
+	/** Gives the item's index on that output. */
+	add(exit: Exit, itemIndex: number, item: INodeExecutionData, fields?: IDataObject): number {
 		const json = { ...item.json, ...fields };
-		this.items[exit].push({ ...item, json, pairedItem: { item: itemIndex } });
+		return this.items[exit].push({ ...item, json, pairedItem: { item: itemIndex } }) - 1;
 	}
 
 	all(): INodeExecutionData[][] {

@@ -10,7 +10,7 @@ import { isoOf } from '../../core/text/time';
 import { TooLargeError } from '../../core/util/size-limits';
 import { withEvent } from '../shared/channels/events';
 import { addHint, failedItem } from '../shared/errors';
-import { holdTicket, ticketsHeld } from '../shared/gate-turn';
+import { holdTicket, noteReadyItem, ticketsHeld } from '../shared/gate-turn';
 import { nonBlankText } from '../shared/host/prompt';
 import { openWiredScope } from '../shared/memory/scope-input';
 import { replyFields } from '../shared/reply-fields';
@@ -136,8 +136,9 @@ export async function passIncoming(ctx: IExecuteFunctions): Promise<INodeExecuti
 			// the answer.
 			const words = ctx.isStreaming() && (await takeUnseenReplies(ctx, outcome.scope));
 			if (words) await stream(ctx, index, words);
-			const { scope, burst, ownToken } = outcome;
-			exits.add('ready', index, withBurst(input, burst, ownToken), replyFields(scope.route));
+			const { scope, burst, ownToken, ticket } = outcome;
+			const item = withBurst(input, burst, ownToken);
+			noteReadyItem(ctx, ticket, exits.add('ready', index, item, replyFields(scope.route)));
 		} else if (outcome.exit === 'paused') {
 			const { scope, burst, until, ownToken } = outcome;
 			const shown = await show(own ?? (await takePausedOutput(ctx, index, scope)));

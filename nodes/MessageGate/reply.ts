@@ -12,6 +12,7 @@ import { releaseTickets, ticketsHeld } from '../shared/gate-turn';
 import { executionState } from '../shared/host/internals';
 import { cameFromStreamingAgent } from '../shared/host/lineage';
 import { hasHandOffs, takeHandOff } from '../shared/host/memory-tool';
+import { failureCheckFor } from '../shared/host/unfinished';
 import { answersChatWindow, leadsToAgent } from '../shared/host/wiring';
 import { openWiredScope } from '../shared/memory/scope-input';
 import { readSizedParameter } from '../shared/parameters';
@@ -73,8 +74,10 @@ async function passConversationReply(
 	}
 
 	if (verdict.exit === 'ready') {
+		const readyIndexes: number[] = [];
+		const mayBeUnsent = failureCheckFor(ctx, readyIndexes);
 		storeAtEnd(ctx, async (how) => {
-			if (how === 'failed' && !wasStreamed) await recordFailedSend(scope, tickets);
+			if (how === 'failed' && !wasStreamed && mayBeUnsent()) await recordFailedSend(scope, tickets);
 		});
 		const earlier = await takeUnseenReplies(ctx, scope);
 		for (const { index, item, text } of parts) {
@@ -84,11 +87,12 @@ async function passConversationReply(
 			// The chat window shows `output`, which may hold more than the gate's Text.
 			const shown = answersChatWindow(ctx) && { output: [...lead, text].join('\n\n') };
 			const isReplaced = lead.length > 0 || isLastNode(ctx);
-			exits.add('ready', index, item, {
+			const readyIndex = exits.add('ready', index, item, {
 				...(isReplaced && shown),
 				...replyFields(scope.route),
 				handedOff,
 			});
+			readyIndexes.push(readyIndex);
 		}
 		return;
 	}

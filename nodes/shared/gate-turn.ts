@@ -14,11 +14,21 @@ import type { Session } from '../../core/storage/contract';
 import { keyDigest } from '../../core/storage/keys';
 import { messageOf } from '../../core/util/errors';
 import { asArray } from '../../core/util/json';
-import { checkPromptHasBurst } from './burst-prompt';
+import { checkPromptsHaveBursts } from './burst-prompt';
 import { storeAtEnd } from './execution-end';
 import { talksWithUser } from './host/caller';
-import { callerOf, executionState, isTool, type NodeContext } from './host/internals';
+import {
+	callerOf,
+	executionState,
+	isAfterTools,
+	isTool,
+	type NodeContext,
+	runIndexOf,
+	runningNode,
+} from './host/internals';
+import { type Origin, originsAt } from './host/item-origins';
 import { parentExecutionOf } from './host/parent-execution';
+import { failureCheckFor } from './host/unfinished';
 import { leadsToReplyGate } from './host/wiring';
 
 /**
@@ -33,6 +43,8 @@ interface Held {
 	execution?: string;
 	/** Its agent has failed. It is kept only for a Retry. */
 	isGivenUp?: boolean;
+	/** The gate, and the item on its Ready output that has the burst. */
+	readyItem?: Origin & { gate: string };
 }
 
 /**
@@ -44,6 +56,8 @@ interface LeaseState {
 	hasEnded?: boolean;
 	/** From then on, the reply gate looks after a failure. */
 	hasPassedReplyGate?: boolean;
+	/** Whether the execution's failure may have kept the agent's reply from going out. */
+	mayBeUnsent?: () => boolean;
 }
 
 const leaseStates = new WeakMap<Ticket, LeaseState>();
@@ -108,7 +122,8 @@ function trackLease(ctx: NodeContext, scope: Scope, ticket: Ticket): LeaseState 
 		holders.delete(holder);
 		stopRenewing(lease);
 		// The reply is marked first, because ending the lease lets the next turn load it.
-		if (how === 'failed' && ticket.isAnswered && !lease.hasPassedReplyGate)
+		const hasReply = ticket.isAnswered && !lease.hasPassedReplyGate;
+		if (how === 'failed' && hasReply && (lease.mayBeUnsent?.() ?? true))
 			await recordFailedSend(scope, [ticket]);
 		if (!lease.hasEnded) await endLease(scope, ticket, how);
 	});
@@ -124,6 +139,12 @@ export function holdTicket(ctx: NodeContext, scope: Scope, ticket: Ticket): void
 	};
 	setHeld(ctx, [...heldIn(ctx), held]);
 	keepRenewing(trackLease(ctx, scope, ticket), scope, ticket);
+}
+
+/** Notes which of the running gate's Ready items has a ticket's burst. */
+export function noteReadyItem(ctx: NodeContext, ticket: Ticket, index: number): void {
+	const held = heldIn(ctx).find((each) => each.ticket === ticket);
+	if (held) held.readyItem = { gate: runningNode(ctx).node.name, runIndex: runIndexOf(ctx), index };
 }
 
 /** The tickets that this execution holds for a conversation's bursts. */
@@ -164,11 +185,38 @@ async function endTurn(ctx: NodeContext, scope: Scope, ticket: Ticket): Promise<
 	});
 }
 
-/** The bursts of a conversation that the calling agent is to answer. */
+/** The running agent's input items that were made of a burst. Undefined if they cannot be followed back. */
+function inputItemsWith(ctx: NodeContext, ticket: Ticket): number[] | undefined {
+	const ready = heldIn(ctx).find((held) => held.ticket === ticket)?.readyItem;
+	if (!ready) return undefined;
+	const { data, source } = runningNode(ctx);
+	const items: number[] = [];
+	for (const index of (data.main?.[0] ?? []).keys()) {
+		const origins = originsAt(ctx, ready.gate, [{ source: source?.main?.[0], index }]);
+		if (!origins) return undefined;
+		const isReady = (origin: Origin) =>
+			origin.runIndex === ready.runIndex && origin.index === ready.index;
+		if (origins.some(isReady)) items.push(index);
+	}
+	return items;
+}
+
+/**
+ * The bursts of a conversation that the calling agent is to answer. Of several, some may still be on their way,
+ * as in Loop Over Items.
+ */
 export function burstsFor(ctx: NodeContext, session: Session): Ticket[] {
 	const caller = callerOf(ctx);
 	if (!talksWithUser(caller) || isTool(ctx, caller)) return [];
-	return ticketsHeld(ctx, session).filter(({ isAnswered, isErased }) => !isAnswered && !isErased);
+	const open = ticketsHeld(ctx, session).filter(
+		({ isAnswered, isErased }) => !isAnswered && !isErased,
+	);
+	if (!isAfterTools(runningNode(ctx))) {
+		const found = open.length > 1 ? open.map((ticket) => inputItemsWith(ctx, ticket)) : [];
+		const isTraced = found.every(Boolean) && found.some((items) => items?.length);
+		for (const [n, ticket] of open.entries()) ticket.items = isTraced ? found[n] : undefined;
+	}
+	return open.filter(({ items }) => items?.length !== 0);
 }
 
 /**
@@ -185,7 +233,7 @@ export async function beginAgentRound(
 	const parent = parentExecutionOf(ctx);
 	if (parent && holders.has(holderOf(parent, scope.session))) await joinLeasesOf(scope, parent);
 	const own = burstsFor(ctx, scope.session);
-	if (!run.isResumed && !readOnly) checkPromptHasBurst(ctx, scope, own);
+	if (!run.isResumed && !readOnly) checkPromptsHaveBursts(ctx, scope, own);
 	for (const ticket of own) {
 		const lease = trackLease(ctx, scope, ticket);
 		if (!readOnly && !lease.hasBegun) {
@@ -197,6 +245,7 @@ export async function beginAgentRound(
 			);
 			lease.hasBegun = true;
 		}
+		if (!readOnly) lease.mayBeUnsent = failureCheckFor(ctx);
 		keepRenewing(lease, scope, ticket);
 	}
 	return async () => {

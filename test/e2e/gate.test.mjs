@@ -170,3 +170,32 @@ test('an oversized message fails alone, and those that came with it go on', asyn
 	await bot.post({ user }, { user, text: 'hi' });
 	expect(n8n.asked().map(questions)).toEqual([['hi']]);
 });
+
+test.each([
+	['contains an earlier one', '={{ $json.text }}', ['ok', 'ok thanks'], 'ok thanks'],
+	['is in capitals', '={{ $json.text.toUpperCase() }}', ['my order', 'is late'], 'IS LATE'],
+	[
+		'is inside JSON',
+		'={{ $json.body.toJsonString() }}',
+		['my order', 'is late'],
+		'{"text":"is late"}',
+	],
+])(
+	'a prompt with only the last message, which %s, loses none',
+	async (_how, text, texts, prompt) => {
+		const bot = await botWith({ gate: AT_ONCE, agent: agentNode(3.1, { text }) });
+		const user = unique();
+		await bot.post(...texts.map((words) => ({ user, text: words, body: { text: words } })));
+		await bot.send({ user, text: 'next', body: {} });
+		expect(questions(n8n.asked().at(-1))[0]).toBe(`${texts[0]}\n\n${prompt}`);
+	},
+);
+
+test('a prompt that redacts the burst is what is stored', async () => {
+	const text = "={{ $json.chatInput.replace(/\\d/g, '#') }}";
+	const bot = await botWith({ gate: AT_ONCE, agent: agentNode(3.1, { text }) });
+	const user = unique();
+	await bot.post({ user, text: 'card 4111' }, { user, text: 'thanks' });
+	await bot.send({ user, text: 'next' });
+	expect(questions(n8n.asked().at(-1))[0]).toBe('card ####\nthanks');
+});

@@ -120,10 +120,20 @@ function textToShow({ message, at = 0 }: StoredReply, { texts, since = 0 }: Repl
 
 /** Records what is about to be sent, for its echo and for the people who read the history. */
 function recordSending(tx: Transaction, scope: Scope, reply: Reply): void {
-	const { texts, tickets, isOutOfTurn } = reply;
+	const { texts, tickets } = reply;
 	const answered = tickets.flatMap(({ messages }) => messages);
 	clearFailureOf(tx, answered);
-	const entry = repliesOf(tx.read.entries, executionsBehind(scope, tickets)).at(-1);
+	const stored = repliesOf(tx.read.entries, executionsBehind(scope, tickets)).slice(-texts.length);
+	// The bursts of a backlog each have a reply of their own. Otherwise the texts are parts of one.
+	const isOneEach = tickets.length === texts.length && stored.length === texts.length;
+	if (!isOneEach) return recordSentAs(tx, scope, reply, stored.at(-1));
+	for (const [index, text] of texts.entries())
+		recordSentAs(tx, scope, { ...reply, texts: [text] }, stored[index]);
+}
+
+/** Records that a stored reply goes out as the reply's texts. */
+function recordSentAs(tx: Transaction, scope: Scope, reply: Reply, entry?: ReadEntry): void {
+	const { texts, isOutOfTurn } = reply;
 	if (!entry?.message) return recordGiven(tx, texts);
 
 	const { message } = entry;

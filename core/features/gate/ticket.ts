@@ -31,8 +31,8 @@ export interface Ticket {
 	wasInterrupted?: boolean;
 	/** Its turn was refused, because the conversation or one of its writers had been erased. */
 	isErased?: true;
-	/** It is one of several that an agent answers, and only their order says that a turn is its. */
-	isPairedByOrder?: boolean;
+	/** Where an execution has several bursts, the agent's input items that were made of this one, if known. */
+	items?: number[];
 	/** The agent's prompt stands for only the message at this index, so the others are stored beside it. */
 	promptedBy?: number;
 }

@@ -26,7 +26,6 @@ import {
 	attributedMessages,
 	executionsOf,
 	gateTokenOf,
-	joinedText,
 	startOf,
 	type Ticket,
 	unrecorded,
@@ -34,33 +33,23 @@ import {
 } from './ticket';
 import { noteRecorded } from './unanswered';
 
-/** The bursts whose texts stand in a question as whole lines. No line counts for two of them. */
-function burstsQuotedIn(question: string, bursts: Ticket[]): Ticket[] {
-	const linesOf = ({ messages }: Ticket) => `\n${joinedText(messages)}\n`;
-	const quoted = new Set<Ticket>();
-	let rest = `\n${question}\n`;
-	for (const burst of bursts.toSorted((a, b) => linesOf(b).length - linesOf(a).length)) {
-		if (rest.includes(linesOf(burst))) quoted.add(burst);
-		rest = rest.replace(linesOf(burst), '\n');
-	}
-	return bursts.filter((burst) => quoted.has(burst));
+/** The bursts that a turn answers. */
+export interface Pairing {
+	tickets: Ticket[];
+	/** Only the order says so, and the turn's prompt may be another burst's. */
+	isGuess: boolean;
 }
 
-/**
- * An agent with several items gives no ID of the one that it saves. So its turn answers the bursts that
- * its question quotes in full, or else the oldest one that is open.
- */
-export function burstsAnsweredBy([question]: MessageRecord[], bursts: Ticket[]): Ticket[] {
-	if (bursts.length <= 1) return bursts;
-	const open = bursts.filter(({ isAnswered }) => !isAnswered);
-	const candidates = open.length > 0 ? open : bursts;
-	const asked = typeof question?.content === 'string' ? question.content : '';
-	const quoted = burstsQuotedIn(asked, candidates);
+/** Finds the bursts that the agent's input item was made of, or else takes the oldest one that is open. */
+export function burstsAnsweredBy(item: number | undefined, bursts: Ticket[]): Pairing {
+	if (bursts.length <= 1) return { tickets: bursts, isGuess: false };
+	if (item !== undefined && bursts.every(({ items }) => items))
+		return { tickets: bursts.filter(({ items }) => items?.includes(item)), isGuess: false };
+	const oldest = bursts.find(({ isAnswered }) => !isAnswered);
+	if (!oldest) return { tickets: bursts.slice(0, 1), isGuess: false };
 	// The question about an attachment may be its transcription, which nothing else would store.
 	const hasAttachment = bursts.some(({ messages }) => messages.some((said) => said.attachment));
-	for (const burst of bursts)
-		burst.isPairedByOrder = quoted.length === 0 && open.length > 0 && !hasAttachment;
-	return quoted.length > 0 ? quoted : candidates.slice(0, 1);
+	return { tickets: [oldest], isGuess: !hasAttachment };
 }
 
 /**
@@ -136,8 +125,7 @@ function mayHaveExpired({ retention, now }: Scope, { at = now() }: Ticket): bool
 	return retention.ttlSeconds > 0 && now() - at >= MARKS_LAST_MS;
 }
 
-export interface Answer {
-	tickets: Ticket[];
+export interface Answer extends Pairing {
 	turn: MessageRecord[];
 	/** Gives the messages their last form. The update has read `KeptFiles`. */
 	finish(messages: NewMessage[], tx: Transaction): NewMessage[];
@@ -149,9 +137,8 @@ export async function appendAnswer(
 	answer: Answer,
 	options: AppendOptions,
 ): Promise<NewMessage[] | undefined> {
-	const { tickets, turn } = answer;
+	const { tickets, turn, isGuess } = answer;
 	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
-	const isOwnPrompt = !tickets.some(({ isPairedByOrder }) => isPairedByOrder);
 	const promptedBy = tickets.length === 1 ? tickets[0]?.promptedBy : undefined;
 	const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
 	const wasInterrupted = asObject(turn.at(-1)?.additional_kwargs)[KIND] === 'interrupted';
@@ -173,7 +160,7 @@ export async function appendAnswer(
 		} else {
 			clearFailure(tx);
 		}
-		const stored = answer.finish(attributed(turn, messages, missing, isOwnPrompt, promptedBy), tx);
+		const stored = answer.finish(attributed(turn, messages, missing, !isGuess, promptedBy), tx);
 		await appendIn(tx, scope, stored, { ...options, starts });
 		return { stored, missing };
 	};

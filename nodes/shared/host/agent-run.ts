@@ -87,7 +87,7 @@ export class AgentRun implements Run {
 		const answer = given.at(-1);
 		if (question?.type !== 'human' || answer?.type !== 'ai') return given;
 		const toolMessages = given.slice(1, -1);
-		const item = this.itemOf(question, toolMessages);
+		const item = this.findItem(question, toolMessages);
 		this.thisTry.handedOver.add(item);
 		this.recordLoggedCalls();
 		const calls = this.unstoredCalls(item).filter((call) => !this.mayBelongToOtherItem(call));
@@ -127,8 +127,12 @@ export class AgentRun implements Run {
 		});
 	}
 
+	itemOf(turn: MessageRecord[]): number | undefined {
+		return this.itemOfTurn.get(turn);
+	}
+
 	async uploadsOf(turn: MessageRecord[]): Promise<Upload[]> {
-		const item = this.itemOfTurn.get(turn);
+		const item = this.itemOf(turn);
 		// A sub-agent's task is not the user's message.
 		if (item === undefined || isTool(this.ctx, callerOf(this.ctx))) return [];
 		return await uploadsOf(this.ctx, runningNode(this.ctx).data.main?.[0]?.[item]);
@@ -163,7 +167,7 @@ export class AgentRun implements Run {
 		return (this.prompts[item] ??= agentPrompt(this.ctx, item) ?? '');
 	}
 
-	private itemOf(question: MessageRecord, toolMessages: MessageRecord[]): number {
+	private findItem(question: MessageRecord, toolMessages: MessageRecord[]): number {
 		const open = this.items.filter((item) => !this.thisTry.handedOver.has(item));
 		const ids = toolMessages.map((record) => record.tool_call_id);
 		const byCall = open.filter((item) =>

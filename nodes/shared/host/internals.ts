@@ -85,6 +85,11 @@ export function currentTry(ctx: NodeContext): object {
 	return required(internalsOf(ctx).closeFunctions);
 }
 
+/** All that n8n knows of the execution. */
+export function executionDataOf(ctx: NodeContext): IRunExecutionData {
+	return required(internalsOf(ctx).runExecutionData);
+}
+
 /** The runs of every node so far. */
 export function runDataOf(ctx: NodeContext): IRunData {
 	return required(internalsOf(ctx).runExecutionData?.resultData?.runData);
@@ -106,10 +111,14 @@ export function isTool(ctx: NodeContext, node: INode): boolean {
 	return agentsWithTool(ctx, node.name).length > 0;
 }
 
-/** Whether one of this node's main outputs leads anywhere. */
-export function isOutputConnected(ctx: NodeContext, output: number): boolean {
+/** Whether one of a node's main outputs leads anywhere. */
+export function isOutputConnected(
+	ctx: NodeContext,
+	output: number,
+	node = ownNode(ctx).name,
+): boolean {
 	const connections = required(internalsOf(ctx).workflow?.connectionsBySourceNode);
-	return Boolean(connections[ownNode(ctx).name]?.main?.[output]?.length);
+	return Boolean(connections[node]?.main?.[output]?.length);
 }
 
 /** The workflow's other memory nodes that are wired to something. */
