@@ -49,6 +49,17 @@ function sendToStandIn(node, url, fields) {
 const inboxOf = (example) =>
 	inboxClient(`${n8n.api.url}/webhook/${nodeOf(example, 'Memory Inbox').parameters.path}`);
 
+const leadTo = (node) => ({ main: [[{ node, type: 'main', index: 0 }]] });
+
+/** The contents of the files that staff can open in a conversation, in base64. */
+async function filesInInbox(inbox, key) {
+	const { messages } = (await inbox.ask('conversation', { key })).transcript;
+	const files = messages.flatMap((message) => message.files ?? []);
+	return await Promise.all(
+		files.map(async ({ id }) => (await inbox.ask('file', { key, id })).data),
+	);
+}
+
 async function ended(id, count) {
 	const isOver = ({ status }) => !['new', 'running'].includes(status);
 	await expect.poll(async () => (await n8n.api.executions(id)).filter(isOver)).toHaveLength(count);
@@ -103,6 +114,7 @@ describe('Telegram', () => {
 		const inbox = await inboxOf(bot.example);
 		const { view } = await inbox.ask('conversation', { key: '77_77' });
 		expect(view).toMatchObject({ name: 'Ann Lee', userKey: '77' });
+		expect(await filesInInbox(inbox, '77_77')).toEqual([PHOTO.toString('base64')]);
 		expect(await inbox.reply('77_77', 'A new_one is on its way')).toBe('sent');
 		expect(bot.sent.at(-1)).toEqual({ to: '77', text: 'A new_one is on its way' });
 	});
@@ -115,9 +127,7 @@ describe('Telegram', () => {
 			const transcribe = baseNode('Transcribe', 'set', 3.4, { assignments: { assignments } });
 			example.nodes.push({ ...transcribe, position: [0, 0] });
 			example.connections.Transcribe = example.connections['Telegram Trigger'];
-			example.connections['Telegram Trigger'] = {
-				main: [[{ node: 'Transcribe', type: 'main', index: 0 }]],
-			};
+			example.connections['Telegram Trigger'] = leadTo('Transcribe');
 			nodeOf(example, 'Memory Tool').parameters.actions = ['remember'];
 		});
 		await bot.write(1, { voice: { file_id: 'v' } });
@@ -199,7 +209,7 @@ test('Slack: a mention is answered once and in its thread, and the bot does not 
 describe('WhatsApp', () => {
 	const says = (user, n, body, more) => whatsAppMessage(user, n, { text: { body }, ...more });
 
-	async function setUp() {
+	async function setUp(change) {
 		const { example, outside } = await exampleWithOutside(n8n, 'whatsapp-hand-off');
 		isolate(example);
 		const url = `${outside.url}/messages`;
@@ -208,23 +218,32 @@ describe('WhatsApp', () => {
 			to: send.parameters.recipientPhoneNumber,
 			text: send.parameters.textBody,
 		});
-		Object.assign(nodeOf(example, 'Send by user ID').parameters, { url, authentication: 'none' });
+		const find = nodeOf(example, 'Find the photo');
+		sendToStandIn(find, `${outside.url}/media`, { id: find.parameters.mediaGetId });
+		for (const name of ['Send by user ID', 'Send again'])
+			Object.assign(nodeOf(example, name).parameters, { url, authentication: 'none' });
+		nodeOf(example, 'Download the photo').parameters.authentication = 'none';
+		change?.(example, outside);
 
 		// The published copy is only for the inbox, and has no WhatsApp Trigger.
 		const connections = { ...example.connections, 'WhatsApp Trigger': undefined };
 		const nodes = example.nodes.filter(({ name }) => name !== 'WhatsApp Trigger');
 		await n8n.api.publish({ ...example, nodes, connections });
 		const { id } = await n8n.api.create(example);
+		async function run(...changes) {
+			const items = changes.map((fields) => ({ json: whatsAppChange(fields) }));
+			await n8n.api.rest('PATCH', `workflows/${id}`, { pinData: { 'WhatsApp Trigger': items } });
+			const triggerToStartFrom = { name: 'WhatsApp Trigger' };
+			await n8n.api.rest('POST', `workflows/${id}/run`, { triggerToStartFrom });
+			return await n8n.api.lastExecution(id);
+		}
 		return {
 			outside,
+			run,
 			inbox: await inboxOf(example),
 			/** Gives the data of the execution. */
 			async deliver(...changes) {
-				const items = changes.map((change) => ({ json: whatsAppChange(change) }));
-				await n8n.api.rest('PATCH', `workflows/${id}`, { pinData: { 'WhatsApp Trigger': items } });
-				const triggerToStartFrom = { name: 'WhatsApp Trigger' };
-				await n8n.api.rest('POST', `workflows/${id}/run`, { triggerToStartFrom });
-				const execution = await n8n.api.lastExecution(id);
+				const execution = await run(...changes);
 				expect(execution.error).toBeUndefined();
 				return execution;
 			},
@@ -260,6 +279,66 @@ describe('WhatsApp', () => {
 		expect(runData['Message Gate'][0].data.main[1][0].json.replyTo).toBe('15553');
 		await inbox.reply('900_US.3', 'Yes');
 		expect(outside.sent.at(-1)).toEqual({ to: '15553', text: 'Yes' });
+	});
+
+	const photo = (user, n, id) =>
+		whatsAppMessage(user, n, { type: 'image', image: { id, caption: 'This one' } });
+
+	test('a photo reaches the agent and the inbox, and one that cannot be fetched loses no message', async () => {
+		const { inbox, deliver } = await setUp();
+		await deliver({ messages: [photo(2, 1, 'expired'), says(1, 1, 'Look'), photo(1, 2, 'p')] });
+		expect(await filesInInbox(inbox, '900_US.1')).toEqual([PHOTO.toString('base64')]);
+		expect((await inbox.texts('900_US.1'))[0]).toBe('Look\n[image]\nThis one');
+		expect(JSON.stringify(n8n.asked())).toContain(PHOTO.toString('base64'));
+		expect(await filesInInbox(inbox, '900_US.2')).toEqual([]);
+		expect((await inbox.texts('900_US.2'))[0]).toBe('[image]\nThis one');
+	});
+
+	test("a file that was added to a whole delivery stays out of another customer's chat", async () => {
+		const { inbox, deliver } = await setUp((example, outside) => {
+			nodeOf(example, 'Download the photo').parameters.url = `${outside.url}/photo`;
+			example.connections['WhatsApp Trigger'] = leadTo('Download the photo');
+			example.connections['Download the photo'] = leadTo('Message Gate');
+		});
+		await deliver({ messages: [photo(1, 1, 'p'), says(2, 1, 'Hello')] });
+		expect(await filesInInbox(inbox, '900_US.1')).toHaveLength(1);
+		expect(await filesInInbox(inbox, '900_US.2')).toEqual([]);
+	});
+
+	test('a refused reply marks only its own chat, and Retry sends only that one', async () => {
+		const { outside, inbox, run } = await setUp();
+		outside.onSend = ({ to }) => (to === '15552' ? 400 : 200);
+		const hidden = says(3, 1, 'three', { from: undefined });
+		const { id } = await run({ messages: [says(1, 1, 'one'), says(2, 1, 'two'), hidden] });
+		expect(outside.sent.map(({ to, recipient }) => to ?? recipient)).toEqual(['15551', 'US.3']);
+		const failed = async () =>
+			(await inbox.ask('list', { state: 'failed' })).conversations.map(({ key }) => key);
+		await expect.poll(failed).toContain('900_US.2');
+
+		outside.onSend = () => 200;
+		await n8n.api.rest('POST', `executions/${id}/retry`, {});
+		expect(outside.sent.slice(2)).toMatchObject([{ to: '15552', text: { body: 'Re: two' } }]);
+		expect(await failed()).toEqual(['900_US.2']);
+	});
+
+	test('each burst of a backlog in one delivery is stored once, with its own answer', async () => {
+		const { inbox, deliver } = await setUp();
+		const texts = Array.from({ length: 52 }, (_, n) => `m${n}`);
+		await deliver({ messages: texts.map((text, n) => says(1, n, text)) });
+		const bursts = [texts.slice(0, 50).join('\n'), 'm50\nm51'];
+		const stored = await inbox.texts('900_US.1');
+		expect(stored.slice(0, 3)).toEqual([bursts[0], expect.stringMatching(/^Re: m0/), bursts[1]]);
+		expect(stored.slice(3)).toEqual([`Re: ${bursts[1]}`]);
+	});
+
+	test('the team hears of a hand-off after which the model failed', async () => {
+		const { outside, deliver } = await setUp();
+		n8n.model.reply = (request) => {
+			if (request.messages.at(-1).role === 'tool') throw new Error('The model is down');
+			return scriptedReply(request);
+		};
+		await deliver({ messages: [says(1, 1, HAND_OFF)] });
+		expect(outside.forwarded).toEqual([{ text: 'A customer is waiting in the inbox.' }]);
 	});
 
 	test('a failed agent and a failed delivery mark only their own chats', async () => {
