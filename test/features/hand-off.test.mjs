@@ -129,7 +129,7 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 		test('a branch that stored the message itself, and then failed, does not double it', async () => {
 			const c = chat();
 			const { scope, ticket } = await c.write('hi');
-			await appendMessages(scope, [{ record: human('hi'), at: ticket.at + 1 }]);
+			await appendMessages(scope, [{ record: human('hi'), at: ticket.leftAt + 1 }]);
 			await endLease(scope, ticket, 'failed');
 			expect(await c.history()).toEqual(['user: hi']);
 		});
@@ -172,7 +172,7 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			await c.execution().enter('one');
 			const { scope, ticket } = await c.write('two');
 			for (const text of appended)
-				await appendMessages(scope, [{ record: human(text), at: ticket.at + 1 }]);
+				await appendMessages(scope, [{ record: human(text), at: ticket.leftAt + 1 }]);
 			await endLease(scope, ticket, 'failed');
 			expect(await c.history()).toEqual(history.map((text) => `user: ${text}`));
 		});
@@ -182,7 +182,7 @@ describe.each(BACKENDS)('a hand-off on %s', (_name, open) => {
 			const run = await c.write('ok');
 			const patience = { ...AT_ONCE, own: () => run.bursts };
 			const { ticket } = await awaitDeparture(run.scope, await run.enter('ok'), patience);
-			await appendMessages(run.scope, [{ record: human('ok'), at: ticket.at + 1 }]);
+			await appendMessages(run.scope, [{ record: human('ok'), at: ticket.leftAt + 1 }]);
 			for (const each of [run.ticket, ticket]) await endLease(run.scope, each, 'failed');
 			expect(await c.history()).toEqual(['user: ok', 'user: ok']);
 		});
