@@ -72,6 +72,13 @@ interface Notes {
 	files?: Record<number, ShownFile[]>;
 }
 
+/** An execution may wait across an update of the package. In 0.2.0, `runId` was called `keptAs`. */
+function upgrade(notes: Notes & { keptAs?: string }): Notes {
+	if (notes.keptAs !== undefined) notes.runId = notes.keptAs;
+	delete notes.keptAs;
+	return notes;
+}
+
 /** One round of an agent's run: its loads, its saves, and its end. */
 export class Round {
 	private readonly notes: Notes;
@@ -82,7 +89,7 @@ export class Round {
 	private loaded?: Composed;
 
 	constructor(private readonly options: RoundOptions) {
-		this.notes = options.run.notes;
+		this.notes = upgrade(options.run.notes);
 		const { scope } = options;
 		if (scope.user && this.notes.person)
 			Object.assign(scope.user, userOf(scope, this.notes.person));

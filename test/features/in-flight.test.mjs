@@ -1,4 +1,6 @@
 // Words on their way into the history keep their authors, and an erasure reaches them there.
+import { randomUUID } from 'node:crypto';
+
 import { describe, expect, test } from 'vitest';
 
 import { arrive } from '#core/features/gate/arrive';
@@ -6,10 +8,12 @@ import { beginAnswer, endLease } from '#core/features/gate/lease';
 import { pause } from '#core/features/hand-off/take-over';
 import { awaitDeparture } from '#core/features/gate/wait';
 import { deleteConversation } from '#core/operations/erase';
+import { viewConversation } from '#core/operations/view';
 import { Runtime } from '#core/index';
 import { plainRun } from '#core/agent/run';
 import { textOf } from '../../scripts/lib/validity.mjs';
 import { BACKENDS } from '../support/backends.mjs';
+import { entriesOf } from '../support/entries.mjs';
 import { DAY, usePeople } from '../support/people.mjs';
 
 const MIXED = [
@@ -123,8 +127,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 	describe('a run that waits for an approval', () => {
 		/** Gives the function that resumes it, on the worker that began it. */
-		async function suspend(key) {
-			const run = { ...plainRun(), mayWait: true };
+		async function suspend(key, notes = {}) {
+			const run = { ...plainRun(notes), mayWait: true };
 			const runtime = new Runtime();
 			const first = bot.open(key, { runtime, run: { ...run, continues: () => true } });
 			expect((await first.load('zebra')).map(textOf).join()).toContain('zebra');
@@ -171,6 +175,48 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await bot.backend.sweep();
 			await resume();
 			expect(await bot.stored('own')).toHaveLength(4);
+		});
+
+		/** Its execution has the notes that 0.2.0 kept: the run's ID is `keptAs`, and there is no history. */
+		async function suspendBeforeUpdate(key) {
+			const notes = {};
+			const resume = await suspend(key, notes);
+			Object.assign(notes, { keptAs: notes.runId, home: 'conversation', canStore: true });
+			delete notes.runId;
+			delete notes.kept;
+			return resume;
+		}
+
+		test('is stored if it began to wait on 0.2.0', async () => {
+			await say('own', 'my zebra');
+			const resume = await suspendBeforeUpdate('own');
+			await resume();
+			expect(await bot.stored('own')).toEqual(['my zebra', 'ok', 'refund my llama', 'done']);
+			expect((await viewConversation(bot.scope('own'))).runWaitingSince).toBe(null);
+		});
+
+		test('that began to wait on 0.2.0 leaves nothing of an erased user', async () => {
+			await say('own', 'my zebra');
+			const resume = await suspendBeforeUpdate('own');
+			await bot.erase();
+			await bot.backend.age(3 * DAY);
+			expect((await resume()) + (await bot.bytes())).not.toMatch(/zebra|llama/);
+		});
+
+		test('is stored under the ID that its note names, as 0.2.0 recorded it', async () => {
+			const turn = randomUUID();
+			const memoryTools = { names: ['Memory_Tool'], notes: { turn } };
+			const call = { id: 'c1', name: 'Memory_Tool', args: { action: 'remember' } };
+			const record = ([question, answer]) => [
+				question,
+				{ type: 'ai', content: '', tool_calls: [call] },
+				{ type: 'tool', content: 'Noted.', tool_call_id: call.id },
+				answer,
+			];
+			const run = { ...plainRun(), isResumed: true, record };
+			await bot.open('own', { memoryTools, run }).turn('I like tea', 'done');
+			const [question] = await entriesOf(bot.backend.chats.session('own'));
+			expect(JSON.parse(question.raw).session_memory.turn).toBe(turn);
 		});
 	});
 

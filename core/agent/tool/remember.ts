@@ -15,7 +15,7 @@ import { KNOWLEDGE, knowledgeIn, storeKnowledge } from '../../features/facts/kno
 import type { Scope } from '../../scope/scope';
 import { update } from '../../storage/update';
 import type { Person } from './reach';
-import type { TurnNotes } from './turn-notes';
+import { type TurnNotes, upgradeTurnNotes } from './turn-notes';
 
 /** Stores a fact as the agent's own note, with the turn under way as its source. */
 export async function remember(
@@ -29,6 +29,7 @@ export async function remember(
 		return `Nothing was stored. Give one sentence of up to ${MAX_FACT_CHARS} characters as "text".`;
 	if (hasCardNumber(text)) return 'Nothing was stored, because card numbers are never kept.';
 	const at = Math.round(scope.now());
+	upgradeTurnNotes(notes);
 	const saveId = (notes.saveId ??= randomUUID());
 	const source = { conversation: scope.session.storedKey(), saveId, at, quote: '' };
 	const { user, shelf } = person;

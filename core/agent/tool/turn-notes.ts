@@ -22,6 +22,12 @@ export interface TurnNotes {
 	handOffReason?: string;
 }
 
+/** An execution may wait across an update of the package. In 0.2.0, `saveId` was called `turn`. */
+export function upgradeTurnNotes(notes: TurnNotes & { turn?: string }): void {
+	if (notes.turn !== undefined) notes.saveId = notes.turn;
+	delete notes.turn;
+}
+
 /** The Memory Tools of an agent. */
 export interface MemoryTools {
 	/** The names by which the model calls them. */
@@ -44,6 +50,7 @@ function actionsIn(records: MessageRecord[], names: string[]): Map<unknown, unkn
 
 /** What a turn's use of the tools means for its storing. */
 export function toolUseIn(records: MessageRecord[], { names, notes }: MemoryTools) {
+	upgradeTurnNotes(notes);
 	const actions = actionsIn(records, names);
 	const did = (action: string) => [...actions.values()].includes(action);
 	const asksToForget = (record: MessageRecord) =>
