@@ -14,6 +14,7 @@ export const NOTICES = {
 	note: '[System note]',
 	noQuestion: '[The assistant spoke first.]',
 	noReply: '[No reply was recorded.]',
+	askedAgain: '[The user wrote a message here. It is repeated as the newest one.]',
 	uncertain:
 		'[The reply above may not have reached the user, because the workflow failed after it.]',
 	noResult: '[No result was recorded for this call.]',
@@ -40,6 +41,7 @@ const OPENINGS = [
 	'the (assistant spoke|tool returned|call was not|time now|run )',
 	'no (reply|result) was',
 	'the reply above',
+	'the user wrote a message',
 	'your (human )?colleague',
 	'(from )?another conversation',
 	'date unknown',

@@ -35,8 +35,8 @@ export type DateLines = ReadonlyMap<Position, string>;
 interface Showing {
 	dates: DateLines;
 	isRecent: boolean;
-	/** Entries that the agent has in its own prompt. */
-	leftOut?: ReadonlySet<Position>;
+	/** Whether the agent has an entry in its own prompt. */
+	isAskedAgain?: (entry: ReadEntry) => boolean;
 }
 
 function isSignedThinking(block: Block): boolean {
@@ -95,9 +95,10 @@ function withDeliveryNotice(message: Message): Message[] {
 	return isUncertain(message) ? [message, plainMessage('system', NOTICES.uncertain)] : [message];
 }
 
-function dated(turn: Turn, { dates, leftOut }: Showing): Message[] {
-	const entries = entriesForModel(turn).filter(({ position }) => !leftOut?.has(position));
-	return entries.flatMap(({ message: stored, position, forgotten }) => {
+function dated(turn: Turn, { dates, isAskedAgain }: Showing): Message[] {
+	const all = entriesForModel(turn);
+	const entries = all.filter((entry) => !isAskedAgain?.(entry));
+	const messages = entries.flatMap(({ message: stored, position, forgotten }) => {
 		const message = forgotten
 			? stored
 			: withFileNames(withNoticesEscaped(withoutSignedThinking(stored)));
@@ -109,6 +110,9 @@ function dated(turn: Turn, { dates, leftOut }: Showing): Message[] {
 			? withFirstLine(message, line)
 			: [plainMessage('human', line), ...withUsedToolsApart(message)];
 	});
+	// Without a notice in the question's place, what followed it would seem to belong to the turn before.
+	const hasLostQuestion = entries[0] !== all[0] && entries[0]?.message.type === 'ai';
+	return hasLostQuestion ? [plainMessage('human', NOTICES.askedAgain), ...messages] : messages;
 }
 
 export async function showTurn(

@@ -1,4 +1,3 @@
-import { isReply } from '../conversation/delivery';
 import type { Message } from '../messages/message';
 import type { ReadEntry, Turn } from '../messages/turns';
 import type { Scope } from '../scope/scope';
@@ -66,14 +65,6 @@ export interface Renderer {
 	room: number;
 }
 
-/** A message that a reply has followed keeps its place, or that reply would answer nothing. */
-function askedAgain(turns: Turn[], isAskedAgain: RecentRequest['isAskedAgain']): Set<Position> {
-	if (!isAskedAgain) return new Set();
-	const entries = turns.flatMap((turn) => turn.entries);
-	const unanswered = entries.slice(entries.findLastIndex(({ message }) => isReply(message)) + 1);
-	return new Set(unanswered.filter(isAskedAgain).map(({ position }) => position));
-}
-
 /** Renders any of these turns. It needs all of them to decide which ones are recent, and which get a date. */
 export function turnRenderer(
 	scope: Scope,
@@ -85,13 +76,12 @@ export function turnRenderer(
 		now: scope.now(),
 		timeZone: scope.timeZone,
 	});
-	const leftOut = askedAgain(turns, isAskedAgain);
 	const recent = turns.slice(-RECENT_TURNS);
 	const shown = new Map<Turn, Promise<ShownTurn>>();
 	const show = (turn: Turn) => {
 		const showing =
 			shown.get(turn) ??
-			showTurn(turn, scope.policy, { dates, leftOut, isRecent: recent.includes(turn) });
+			showTurn(turn, scope.policy, { dates, isAskedAgain, isRecent: recent.includes(turn) });
 		shown.set(turn, showing);
 		return showing;
 	};

@@ -11,7 +11,7 @@ import { aiNode, baseNode, ourNode } from '../../scripts/lib/workflows.mjs';
 import { unique } from '../support/backends.mjs';
 import { publishDesk } from '../support/desk.mjs';
 import { inboxClient, publishInbox } from '../support/inbox.mjs';
-import { lines, useN8n } from '../support/n8n.mjs';
+import { lines, questions, useN8n } from '../support/n8n.mjs';
 import { exampleWithOutside } from '../support/outside.mjs';
 
 const n8n = useN8n();
@@ -65,7 +65,26 @@ test.each([2.2, 3.1])(
 	},
 );
 
-test('so does Retry after a tool has run, and the team hears of the hand-off once', async () => {
+test('Retry sends nothing once a redelivery has answered the message', async () => {
+	const shop = await openShop({
+		change: (_example, node) =>
+			(node('Message Gate').parameters.messageId = '={{ $json.body.text }}'),
+	});
+	failOnce();
+	await shop.write('Please help');
+	await expect.poll(shop.failed).toEqual(['a']);
+	await shop.write('Please help');
+	await shop.retry();
+	expect(
+		questions(n8n.asked().at(-1))
+			.join()
+			.match(/Please help/g),
+	).toHaveLength(1);
+	expect(shop.outside.sent).toEqual([{ to: 'a', text: 'Re: Please help' }]);
+	expect(await shop.history()).toEqual(['user: Please help', 'assistant: Re: Please help']);
+});
+
+test('the question is stored once by a Retry after a tool has run, and the team hears of the hand-off once', async () => {
 	const shop = await openShop();
 	failOnce(({ messages }) => messages.at(-1).role === 'tool');
 	expect((await shop.write('Can I talk to a person?')).status).toBe(500);

@@ -42,15 +42,14 @@ describe.each(BACKENDS)('failures on %s', (_name, open) => {
 	const chat = (options) => openChat(backend.chats, options);
 
 	describe('the model fails', () => {
-		test('each Retry stores only its answer, which ends the failure', async () => {
+		test('a Retry stores only its answer, which ends the failure', async () => {
 			const c = chat();
 			const run = await c.thinking('Help');
 			await fail(run);
 			expect(await c.listed('failed')).toMatchObject({ key: c.key, failed: true });
 			await answer(c.retry(run), 'Help', 'Here');
 			expect(await c.listed('failed')).toBeUndefined();
-			await answer(c.retry(run), 'Help', 'Again');
-			expect(await c.history()).toEqual(['user: Help', 'assistant: Here', 'assistant: Again']);
+			expect(await c.history()).toEqual(['user: Help', 'assistant: Here']);
 		});
 
 		test('a Retry does not have its question in the history too', async () => {
@@ -122,6 +121,147 @@ describe.each(BACKENDS)('failures on %s', (_name, open) => {
 			await fail(await c.thinking('Help'));
 			await act(c);
 			expect((await c.listed()).failed).toBe(isFailed);
+		});
+	});
+
+	describe('Retry of an old failure', () => {
+		const DUPLICATE = { exit: 'skipped', reason: 'duplicate' };
+		const timesShown = async (run) => (await run.think()).join().split('Help').length - 1;
+
+		async function failed(c, text = 'Help', id = ID) {
+			const run = await c.thinking(text, id);
+			await fail(run);
+			return run;
+		}
+
+		test.each([
+			['a redelivery', (c) => c.answered('Help', 'Here', ID)],
+			['a later turn', (c) => c.answered('Hello?', 'Here')],
+			['another Retry', (c, run) => answer(c.retry(run), 'Help', 'Here')],
+		])('is held back after %s, and is shown its question once', async (_what, meanwhile) => {
+			const c = chat();
+			const run = await failed(c);
+			await meanwhile(c, run);
+			const history = await c.history();
+			const retry = c.retry(run);
+			expect(await timesShown(retry)).toBe(0);
+			expect(await answer(retry, 'Help', 'Again')).toEqual(DUPLICATE);
+			expect(await c.history()).toEqual(history);
+			expect(await c.listed('failed')).toBeUndefined();
+		});
+
+		test('is held back however many turns ago it was', async () => {
+			const c = chat();
+			const run = await failed(c);
+			for (let n = 0; n < 31; n++) await c.execution().turn(`q${n}`, `a${n}`);
+			expect(await answer(c.retry(run), 'Help', 'Again')).toEqual(DUPLICATE);
+		});
+
+		test('stores the question once, also if the failure could not be stored', async () => {
+			const c = chat();
+			const run = await c.thinking('Help');
+			await answer(c.retry(run), 'Help', 'Here');
+			const retry = c.retry(run);
+			expect(await timesShown(retry)).toBe(0);
+			await answer(retry, 'Help', 'Again');
+			expect(await c.history()).toEqual(['user: Help', 'assistant: Here']);
+		});
+
+		test('sends a stored reply once', async () => {
+			const c = chat();
+			const run = await c.thinking('Help');
+			await run.save('Help', 'Here');
+			expect((await c.retry(run).reply('Here')).exit).toBe('ready');
+			expect(await c.retry(run).reply('Here')).toEqual(DUPLICATE);
+			expect(await c.history()).toEqual(['user: Help', 'assistant: Here']);
+		});
+
+		test('that starts afresh after a tool has run is shown the call, and its question once', async () => {
+			const c = chat();
+			const run = await c.thinking('Help');
+			const call = ai('', { tool_calls: [{ id: 'c1', name: 'book', args: {} }] });
+			const turn = [human('Help'), call, result('c1', 'booked'), withKind(ai('…'), 'interrupted')];
+			await run.memory.chatHistory.addMessages(turn.map(normalize).map(toLangChain));
+			await fail(run);
+			expect(await timesShown(c.retry(run))).toBe(0);
+			expect(await c.retry(run).think()).toContain('booked');
+		});
+
+		describe.each([
+			['a redelivery', (c) => c.thinking('Help', ID)],
+			['another Retry', (c, run) => c.retry(run)],
+		])('goes out if the answer to %s', (_what, takeUp) => {
+			test.each([
+				[
+					'was refused',
+					(run) => run.reply('Lost').then(() => recordFailedSend(run.scope, run.bursts)),
+				],
+				['never reached the reply gate', () => {}],
+			])('%s', async (_how, lose) => {
+				const c = chat();
+				const run = await failed(c);
+				const other = await takeUp(c, run);
+				await other.think();
+				await other.save('Help', 'Lost');
+				await lose(other);
+				await backend.age(13);
+				expect((await answer(c.retry(run), 'Help', 'Here')).exit).toBe('ready');
+				expect(await c.listed('failed')).toBeUndefined();
+				expect(await c.history()).toEqual([
+					'user: Help',
+					'assistant: Lost (uncertain)',
+					'assistant: Here',
+				]);
+			});
+		});
+
+		test.each(['suspended', 'over'])(
+			'goes out if the execution that answered was %s before the reply gate',
+			async (how) => {
+				const c = chat();
+				const run = await failed(c);
+				const again = await c.thinking('Help', ID);
+				await again.save('Help', 'Not approved');
+				await endLease(again.scope, again.bursts[0], how);
+				expect((await answer(c.retry(run), 'Help', 'Here')).exit).toBe('ready');
+			},
+		);
+
+		test('sends a reply once that had waited for an approval', async () => {
+			const c = chat();
+			const run = await c.thinking('Help');
+			await run.save('Help', 'Here');
+			await endLease(run.scope, run.bursts[0], 'suspended');
+			expect((await c.retry(run).reply('Here')).exit).toBe('ready');
+			expect(await c.retry(run).reply('Here')).toEqual(DUPLICATE);
+		});
+
+		test('goes out after a nudge, and after the Retry of an earlier message', async () => {
+			const c = chat();
+			const first = await failed(c);
+			const second = await failed(c, 'And the bill?', {});
+			await answer(c.retry(first), 'Help', 'Here');
+			await c.followUp('Still there?');
+			expect((await answer(c.retry(second), 'And the bill?', 'Paid')).exit).toBe('ready');
+		});
+
+		test('that is held back leaves a newer failure in sight', async () => {
+			const c = chat();
+			const run = await failed(c);
+			await c.answered('Help', 'Here', ID);
+			await failed(c, 'And the bill?', {});
+			await answer(c.retry(run), 'Help', 'Again');
+			expect((await c.listed()).failed).toBe(true);
+		});
+
+		test('and a redelivery at the same time give one answer', async () => {
+			const c = chat();
+			const retry = c.retry(await failed(c));
+			const again = await c.thinking('Help', ID);
+			await again.save('Help', 'Again');
+			expect((await answer(retry, 'Help', 'Here')).exit).toBe('ready');
+			expect(await again.reply('Again')).toEqual(DUPLICATE);
+			expect(await c.history()).toEqual(['user: Help', 'assistant: Here']);
 		});
 	});
 

@@ -32,6 +32,8 @@ class Ledger {
 	delivered = [];
 	/** The customer has written since the last reply that reached them. */
 	isOwed = false;
+	/** The questions that a delivered reply of the bot was written for. */
+	answered = [];
 
 	accept(text) {
 		this.accepted.push(text);
@@ -49,6 +51,8 @@ class Customer {
 	ledger = new Ledger();
 	isDown = false;
 	replies = 0;
+	/** The owner may press Retry on any failed execution, at any later time. */
+	oldRetries = [];
 
 	constructor(store, pick, seen) {
 		this.pick = pick;
@@ -94,7 +98,8 @@ class Customer {
 		const question = ticket.messages.map(({ text }) => text).join('\n');
 		const reply = `r${++this.replies}`;
 		const retry = () => this.fromAgent(this.chat.retry(run));
-		await run.think();
+		const shown = (await run.think()).flatMap((text) => text.split('\n'));
+		for (const { text } of ticket.messages) expect(shown, 'the history').not.toContain(text);
 		if (fate === 'model fails')
 			return await endLease(run.scope, ticket, 'failed').then(() => retry);
 		if (fate === 'outage at the save')
@@ -102,8 +107,10 @@ class Customer {
 		await run.save(question, reply);
 		if (fate === 'killed before the reply gate') return undefined;
 		if ((await run.reply(reply)).exit !== 'ready') return undefined;
-		if (fate === 'send fails') await recordFailedSend(run.scope, run.bursts);
-		else this.ledger.deliver(reply);
+		expect(this.ledger.answered, 'the answered questions').not.toContain(question);
+		if (fate === 'send fails') return await recordFailedSend(run.scope, run.bursts);
+		this.ledger.deliver(reply);
+		this.ledger.answered.push(question);
 		return undefined;
 	}
 
@@ -113,10 +120,17 @@ class Customer {
 		const message = { text, messageId: text, token: unique() };
 		this.ledger.accept(text);
 		const retry = await this.fromGate(message);
+		if (retry) this.oldRetries.push(retry);
 		const redeliver = () => this.fromGate({ ...message, token: unique() });
 		const [name, followUp] = this.pick([['nothing'], ['Retry', retry], ['redelivery', redeliver]]);
 		if (followUp) this.seen.add(name);
 		return followUp;
+	}
+
+	async retryOldFailure() {
+		const retry = this.pick(this.oldRetries);
+		if (retry) this.seen.add('old Retry');
+		await retry?.();
 	}
 
 	async colleagueWrites() {
@@ -172,9 +186,13 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				for (const customer of customers) if (random() < 0.5) await customer.check();
 				for (const followUp of followUps) await followUp?.();
 				await backend.age(13);
+				for (const customer of customers) if (random() < 0.5) await customer.retryOldFailure();
+				await backend.age(13);
 				for (const customer of customers) await customer.check();
 			}
-			expect([...seen]).toEqual(expect.arrayContaining([...FATES, 'Retry', 'redelivery']));
+			expect([...seen]).toEqual(
+				expect.arrayContaining([...FATES, 'Retry', 'old Retry', 'redelivery']),
+			);
 		},
 	);
 });

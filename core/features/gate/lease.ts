@@ -1,4 +1,5 @@
 // One turn at a time: a burst that leaves Ready holds a lease, which its execution renews and then ends.
+import { RECENT_ENTRIES } from '../../conversation/recent';
 import { addWaitingRun, removeWaitingRun, WaitingRuns } from '../../conversation/waiting-runs';
 import type { Scope } from '../../scope/scope';
 import { Transaction } from '../../storage/transaction';
@@ -12,6 +13,9 @@ import { wake } from './wake';
 /** With the polling interval added, an execution that has died holds up the next message for under 15 s. */
 export const LEASE_MS = 12_000;
 export const RENEW_MS = 3000;
+
+/** As many replies as a reply gate looks back over. */
+const MAX_STOPPED = RECENT_ENTRIES.count;
 
 function leaseOf({ leases }: GateState, { token }: Ticket): Lease | undefined {
 	return leases.find((lease) => lease.token === token);
@@ -41,6 +45,10 @@ export async function beginAnswer(scope: Scope, ticket: Ticket): Promise<void> {
 			isTakenUp: true,
 		};
 		if (!held) listAsOpen(tx, scope);
+		// An earlier Retry has stored a reply, and has not brought it to the reply gate.
+		const { answeredIn } = lease;
+		if (answeredIn !== undefined && answeredIn !== scope.execution)
+			tx.afterCommit(() => markRepliesUncertain(scope, [answeredIn]));
 		state.leases = [...state.leases.filter((other) => other !== held), lease];
 	};
 	await inTurn(scope, () => updateGate(scope, {}, takeUp));
@@ -68,11 +76,12 @@ export async function renewLease(scope: Scope, ticket: Ticket): Promise<void> {
 /**
  * Lets the next burst through. Messages without a stored turn go into the history as unanswered, unless
  * the run is only `suspended` and may yet store them, or is `over` and had no agent take them up.
+ * With `agentFinished`, the run goes on, and no reply gate lies ahead of it.
  */
 export async function endLease(
 	scope: Scope,
 	ticket: Ticket,
-	run: 'over' | 'failed' | 'suspended' = 'over',
+	run: 'agentFinished' | 'over' | 'failed' | 'suspended' = 'agentFinished',
 ): Promise<void> {
 	const end = async (tx: Transaction) => {
 		const isWaiting = run === 'suspended' && !ticket.isAnswered;
@@ -84,10 +93,15 @@ export async function endLease(
 		const lease = leaseOf(tx.get(Gate), ticket);
 		if (!lease) return;
 		const state = tx.edit(Gate);
-		if (run === 'failed' || (run === 'over' && lease.isTakenUp)) {
+		if (run !== 'agentFinished' && lease.answeredIn !== undefined) {
+			const stopped = [...(state.stoppedBeforeReplyGate ?? []), lease.answeredIn];
+			state.stoppedBeforeReplyGate = stopped.slice(-MAX_STOPPED);
+		}
+		const isOver = run === 'over' || run === 'agentFinished';
+		if (run === 'failed' || (isOver && lease.isTakenUp)) {
 			const mayBeHandled = lease.isTakenUp ? undefined : true;
 			await storeInHistory(tx, scope, await takeFailed(tx, scope, lease, mayBeHandled));
-		} else if (run === 'over') {
+		} else if (isOver) {
 			const hadSubWorkflowsAgent = (lease.executions?.length ?? 0) > 1;
 			if (hadSubWorkflowsAgent) clearFailure(tx);
 			else clearFailureOf(tx, ticket.messages);

@@ -12,6 +12,7 @@ import { resultOf } from '../../storage/update';
 import { messageOf } from '../../util/errors';
 import { Pause } from '../hand-off/pause';
 import { updatePausedLists } from '../hand-off/paused-lists';
+import { hasGoneOut, isAnsweredElsewhere } from './answered';
 import { clearFailure, clearFailureOf } from './failure';
 import { endLease } from './lease';
 import { Outgoing, recordGiven } from './outgoing';
@@ -45,7 +46,7 @@ type StoredReply = ReadEntry & { message: Message };
 export type Verdict =
 	| { exit: 'ready' }
 	| { exit: 'paused'; until?: number }
-	| { exit: 'skipped'; reason: 'superseded' | 'deleted' };
+	| { exit: 'skipped'; reason: 'superseded' | 'duplicate' | 'deleted' };
 
 /** A message that no execution waits for would never be answered in this reply's place. */
 function hasWrittenAgain(tx: Transaction, ticket: Ticket): boolean {
@@ -88,12 +89,21 @@ function verdictOn(tx: Transaction, scope: Scope, { tickets, sendsSuperseded }: 
 	);
 	const isOwnPause = isPausedBySelf(tx, scope, tickets);
 	if (isTakenOver || (pause && !isOwnPause)) return { exit: 'paused', until: pause?.until };
+	if (tickets.length > 0 && tickets.every((ticket) => isAnsweredElsewhere(tx, scope, ticket)))
+		return { exit: 'skipped', reason: 'duplicate' };
 	// After the agent's own hand-off, no later run would answer in this one's place.
 	const mustGo =
 		isOwnPause || sendsSuperseded || (state.superseded ?? 0) >= MAX_SUPERSEDED_IN_A_ROW;
 	return !mustGo && tickets.some((ticket) => hasWrittenAgain(tx, ticket))
 		? { exit: 'skipped', reason: 'superseded' }
 		: { exit: 'ready' };
+}
+
+/** A Retry that starts after the agent has the failed execution's reply. Once that has gone out, it stays in the history. */
+function isSentByEarlierRetry(tx: Transaction, { execution }: Scope, tickets: Ticket[]): boolean {
+	const answeredIn = tickets.at(-1)?.answeredIn;
+	const stored = answeredIn === execution ? [] : repliesOf(tx.read.entries, [answeredIn]);
+	return stored.some((entry) => hasGoneOut(tx, entry));
 }
 
 /** Ends the reply's leases, which lets the next burst through. */
@@ -104,7 +114,10 @@ async function endLeases(tx: Transaction, scope: Scope, tickets: Ticket[], verdi
 	if (verdict.exit !== 'ready')
 		await storeInHistory(tx, scope, await takeUnanswered(scope, state, leases));
 	state.leases = state.leases.filter((lease) => !leases.includes(lease));
-	state.superseded = verdict.exit === 'skipped' ? (state.superseded ?? 0) + 1 : undefined;
+	const passed = executionsBehind(scope, tickets);
+	state.stoppedBeforeReplyGate = state.stoppedBeforeReplyGate?.filter((id) => !passed.includes(id));
+	if (verdict.exit !== 'skipped') state.superseded = undefined;
+	else if (verdict.reason === 'superseded') state.superseded = (state.superseded ?? 0) + 1;
 	removeWaitingRun(tx, tickets[0].token);
 }
 
@@ -161,10 +174,12 @@ function recordSentAs(tx: Transaction, scope: Scope, reply: Reply, entry?: ReadE
 export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
 	const { tickets } = reply;
 	const reading = { documents: [Pause, Outgoing, WaitingRuns], entries: RECENT_ENTRIES };
+	let wasSentBefore = false;
 	const decided = await updateGate(scope, reading, async (tx): Promise<Verdict> => {
 		for (const ticket of tickets)
 			if (await wasErased(tx, scope, ticket)) return { exit: 'skipped', reason: 'deleted' };
 		const verdict = verdictOn(tx, scope, reply);
+		wasSentBefore = isSentByEarlierRetry(tx, scope, tickets);
 		if (verdict.exit !== 'ready') return verdict;
 		await endLeases(tx, scope, tickets, verdict);
 		recordSending(tx, scope, reply);
@@ -176,7 +191,8 @@ export async function passReply(scope: Scope, reply: Reply): Promise<Verdict> {
 		for (const ticket of tickets) await endLease(scope, ticket, 'failed');
 	} else if (verdict.exit !== 'ready') {
 		const execution = tickets.at(-1)?.answeredIn ?? scope.execution;
-		if (!reply.wasStreamed) await withdrawReply({ ...scope, execution }, reply.since ?? 0);
+		if (!reply.wasStreamed && !wasSentBefore)
+			await withdrawReply({ ...scope, execution }, reply.since ?? 0);
 		await updateGate(scope, reading, (tx) => endLeases(tx, scope, tickets, verdict));
 	}
 	wake(scope);

@@ -86,6 +86,8 @@ export interface GateState {
 	leases: Lease[];
 	/** The leases whose messages went into the history before their answer did. */
 	recorded: string[];
+	/** The executions that stored an answer, and then ended or were put to wait before their reply gate. */
+	stoppedBeforeReplyGate?: string[];
 	/** When the latest burst left. */
 	releasedAt?: number;
 	/** How many replies in a row were held back because the customer wrote again. */
@@ -151,6 +153,7 @@ function renameUser(tx: Transaction, { fromId, into }: Events['userMerged']): vo
 function withoutExecutions(state: GateState): GateState {
 	const copy = structuredClone(state);
 	for (const said of messagesIn(copy)) delete said.receivedIn;
+	delete copy.stoppedBeforeReplyGate;
 	return copy;
 }
 

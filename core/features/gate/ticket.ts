@@ -1,7 +1,9 @@
 // What an execution keeps of the burst that it is to answer, and whose words those are.
 import type { NewMessage } from '../../conversation/append';
+import { withFields } from '../../conversation/delivery';
 import { erasedSince, type TurnStart } from '../../conversation/turn-start';
 import { type AttachedFile, withFiles } from '../../messages/attached-files';
+import type { MessageRecord } from '../../messages/codec';
 import { plainMessage } from '../../messages/message';
 import type { ReadEntry } from '../../messages/turns';
 import type { Scope } from '../../scope/scope';
@@ -85,6 +87,11 @@ export function asNewMessage({
 	const additional_kwargs = { [GATE_TOKEN]: token };
 	const record = withFiles({ ...plainMessage('human', text), additional_kwargs }, uploads);
 	return { record, at, user: user ?? null, receivedIn };
+}
+
+/** Gives an agent's prompt the ID of the messages that it stands for, so that a Retry finds it in the history. */
+export function asQuestionOf(messages: GateMessage[], prompt: MessageRecord): MessageRecord {
+	return withFields(prompt, { [GATE_TOKEN]: messages.at(-1)?.token });
 }
 
 /** The ID that an entry had at the gate, if the gate stored it. */

@@ -6,6 +6,7 @@ import {
 	NEWEST_ENTRY,
 	type NewMessage,
 } from '../../conversation/append';
+import { RECENT_ENTRIES } from '../../conversation/recent';
 import { rewrite } from '../../conversation/rewrite';
 import { withFiles } from '../../messages/attached-files';
 import type { MessageRecord } from '../../messages/codec';
@@ -18,11 +19,13 @@ import { Transaction } from '../../storage/transaction';
 import { Authors } from '../../users/authors';
 import { asObject } from '../../util/json';
 import { KeptFiles } from '../files/stored';
+import { asLateReply, isAnsweredElsewhere, isTakenUpAgain } from './answered';
 import { clearFailure, markFailed } from './failure';
 import { inTurn } from './lease';
 import { Gate, type GateMessage, updateGate } from './state';
 import {
 	asNewMessage,
+	asQuestionOf,
 	attributedMessages,
 	executionsOf,
 	gateTokenOf,
@@ -52,6 +55,13 @@ export function burstsAnsweredBy(item: number | undefined, bursts: Ticket[]): Pa
 	return { tickets: [oldest], isGuess: !hasAttachment };
 }
 
+interface Prompt {
+	isOwnPrompt: boolean;
+	promptedBy: number | undefined;
+	/** A failed execution has these messages too. */
+	mayBeRetried: boolean;
+}
+
 /**
  * The turn with its authors. Where it answers several people, some of its messages are stored already,
  * or its prompt may be another burst's, the `missing` ones take the place of that prompt.
@@ -60,8 +70,7 @@ function attributed(
 	turn: MessageRecord[],
 	messages: GateMessage[],
 	missing: GateMessage[],
-	isOwnPrompt: boolean,
-	promptedBy: number | undefined,
+	{ isOwnPrompt, promptedBy, mayBeRetried }: Prompt,
 ): NewMessage[] {
 	const authors = [...new Set(messages.map(({ user }) => user))];
 	const whose =
@@ -73,7 +82,7 @@ function attributed(
 		if (index > 0 || record.type !== 'human') return { record, ...whose };
 		if (!keepsPrompt) return missing.map(asNewMessage);
 		const prompt = (of: GateMessage[]) => ({
-			record: withFiles(record, uploadsIn(of)),
+			record: withFiles(mayBeRetried ? asQuestionOf(of, record) : record, uploadsIn(of)),
 			receivedIn: executionsOf(of),
 			...whose,
 		});
@@ -95,7 +104,8 @@ async function replaceWithQuestion(
 		const first = entries.find(isOne);
 		if (!first) return undefined;
 		const from = first.position;
-		const entry = inPlaceOf(first, withFiles(question, uploadsIn(messages)), scope.store.layout);
+		const record = withFiles(asQuestionOf(messages, question), uploadsIn(messages));
+		const entry = inPlaceOf(first, record, scope.store.layout);
 		return {
 			from,
 			change: (other) => (other.position === from ? entry : isOne(other) ? null : undefined),
@@ -137,11 +147,16 @@ export async function appendAnswer(
 	answer: Answer,
 	options: AppendOptions,
 ): Promise<NewMessage[] | undefined> {
-	const { tickets, turn, isGuess } = answer;
+	const { tickets, isGuess } = answer;
+	const isLate = tickets.some(isTakenUpAgain);
+	const turn = answer.turn.map((record) =>
+		isLate && record === answer.turn.at(-1) ? asLateReply(record, tickets) : record,
+	);
 	const messages = tickets.flatMap((ticket) => attributedMessages(scope, ticket));
 	const promptedBy = tickets.length === 1 ? tickets[0]?.promptedBy : undefined;
 	const isOwn = (token: string) => tickets.some((ticket) => ticket.token === token);
 	const wasInterrupted = asObject(turn.at(-1)?.additional_kwargs)[KIND] === 'interrupted';
+	const mayBeRetried = wasInterrupted || isLate;
 	const store = async (tx: Transaction) => {
 		const starts = tickets.every((ticket) => isStillKnown(tx, ticket))
 			? options.starts?.map(({ generation, users }) => ({ generation, users }))
@@ -154,18 +169,22 @@ export async function appendAnswer(
 			lease.messages = [];
 			lease.answeredIn = scope.execution;
 		}
-		if (wasInterrupted) {
-			for (const ticket of tickets) noteRecorded(state, ticket);
-			markFailed(tx, scope);
-		} else {
-			clearFailure(tx);
-		}
-		const stored = answer.finish(attributed(turn, messages, missing, !isGuess, promptedBy), tx);
+		if (mayBeRetried) for (const ticket of tickets) noteRecorded(state, ticket);
+		// The reply gate will hold a second answer back, so that cannot end a newer message's failure.
+		const isSecondAnswer = tickets.every((ticket) => isAnsweredElsewhere(tx, scope, ticket));
+		if (wasInterrupted) markFailed(tx, scope);
+		else if (!isSecondAnswer) clearFailure(tx);
+		const prompt = { isOwnPrompt: !isGuess, promptedBy, mayBeRetried };
+		const stored = answer.finish(attributed(turn, messages, missing, prompt), tx);
 		await appendIn(tx, scope, stored, { ...options, starts });
 		return { stored, missing };
 	};
 	const { result } = await inTurn(scope, () =>
-		updateGate(scope, { documents: [KeptFiles], entries: NEWEST_ENTRY }, store),
+		updateGate(
+			scope,
+			{ documents: [KeptFiles], entries: isLate ? RECENT_ENTRIES : NEWEST_ENTRY },
+			store,
+		),
 	);
 	if (!result) {
 		for (const ticket of tickets) if (!mayHaveExpired(scope, ticket)) ticket.isErased = true;
