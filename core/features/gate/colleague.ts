@@ -22,6 +22,7 @@ import type { Position } from '../../storage/contract';
 import type { Page } from '../../storage/paging';
 import { Transaction } from '../../storage/transaction';
 import { resultOf } from '../../storage/update';
+import { ConversationDetails, tieAssigneeToPause } from '../hand-off/details';
 import { endOfPause, HandedOff, Pause, pauseFor, pauseUntil } from '../hand-off/pause';
 import { listTimesIn, updatePausedLists } from '../hand-off/paused-lists';
 import { afterPausing } from '../hand-off/take-over';
@@ -170,7 +171,13 @@ export async function recordSent(scope: Scope, sent: Sent) {
 	const record = sent.isUncertain
 		? withFields(sent.record, { [DELIVERY]: 'uncertain' })
 		: sent.record;
-	const documents = [Pause, HandedOff, Outgoing, ...documentsFor(scope, 'edited')];
+	const documents = [
+		Pause,
+		HandedOff,
+		Outgoing,
+		ConversationDetails,
+		...documentsFor(scope, 'edited'),
+	];
 	const updated = await updateGate(scope, { documents, entries: RECENT_ENTRIES }, async (tx) => {
 		const at = Math.round(scope.now());
 		const takesOver = seconds !== undefined || tx.has(Pause);
@@ -179,7 +186,10 @@ export async function recordSent(scope: Scope, sent: Sent) {
 		if (echo) await replaceEchoes(tx, scope, [echo, ...moreEchoes], sent);
 		else if (isColleague) await appendColleagueMessage(tx, scope, { record, at, takesOver, own });
 		else await appendAsBot(tx, scope, sent, at);
-		if (seconds !== undefined) pauseFor(tx, scope, seconds);
+		if (seconds !== undefined) {
+			pauseFor(tx, scope, seconds);
+			tieAssigneeToPause(tx);
+		}
 		return { page: tx.read, at };
 	});
 	const { page, at } = resultOf(updated);

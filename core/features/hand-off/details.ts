@@ -11,6 +11,7 @@ import { Transaction } from '../../storage/transaction';
 import { resultOf, update } from '../../storage/update';
 import { Authors } from '../../users/authors';
 import { InputError } from '../../util/errors';
+import { Pause, UNKNOWN_START } from './pause';
 
 const MAX_CHARS = 200;
 const MAX_TAGS = 50;
@@ -27,20 +28,28 @@ interface StoredDetails extends Partial<Details> {
 	userName?: string;
 	/** Whose name that is, or for whom the details were set before the first message. */
 	user?: string;
+	/** The start of the pause that the assignee looks after. The assignment ends with that pause. */
+	assignedPause?: number;
 }
 
+/** For a read that has `Pause` too. */
 export function detailsIn(read: DocumentsRead): Details {
-	return shownDetails(ConversationDetails.from(read));
+	return shownDetails(ConversationDetails.from(read), read);
 }
 
-function shownDetails({
-	name,
-	userName,
-	tags = [],
-	status = null,
-	assignee = null,
-}: StoredDetails): Details {
-	return { name: name ?? userName ?? null, tags, status, assignee };
+function shownDetails(stored: StoredDetails, read: DocumentsRead): Details {
+	const { name, userName, tags = [], status = null, assignee = null, assignedPause } = stored;
+	// No code runs when a pause runs out, so its assignee is still stored.
+	const hasEnded = assignedPause !== undefined && assignedPause !== Pause.from(read)?.since;
+	return { name: name ?? userName ?? null, tags, status, assignee: hasEnded ? null : assignee };
+}
+
+/** Ties a new assignee to the pause, if there is one. The update must have read both documents. */
+export function tieAssigneeToPause(tx: Transaction): void {
+	const { assignee, assignedPause } = tx.get(ConversationDetails);
+	if (!assignee || assignedPause !== undefined) return;
+	const since = tx.get(Pause)?.since ?? UNKNOWN_START;
+	if (since !== UNKNOWN_START) tx.edit(ConversationDetails).assignedPause = since;
 }
 
 function oneLine(text: string): string {
@@ -110,18 +119,20 @@ export async function setDetails(
 	const change = checked(given);
 	const updated = await update(
 		session,
-		{ documents: [ConversationDetails], entries: NEWEST_ENTRY },
+		{ documents: [ConversationDetails, Pause], entries: NEWEST_ENTRY },
 		async (tx) => {
 			const { tags = [] } = tx.get(ConversationDetails);
 			const details = Object.assign(tx.edit(ConversationDetails), change);
 			if (change.tags && tagsBefore) details.tags = mergeTags(tags, tagsBefore, change.tags);
+			if (change.assignee !== undefined) details.assignedPause = undefined;
+			tieAssigneeToPause(tx);
 			// Without a message, nothing else would lead Erase User here, or make the details expire.
 			if (tx.read.entries.length === 0) {
 				tx.renewLifetime(retention.ttlSeconds || undefined);
 				if (user) await listUnder(scope, [user.id], Math.round(scope.now()));
 				if (user) details.user = user.id;
 			}
-			return shownDetails(details);
+			return shownDetails(details, tx.read);
 		},
 	);
 	return resultOf(updated);
@@ -185,7 +196,7 @@ export const ConversationDetails: DefinedDocument<StoredDetails> = defineDocumen
 		const userName = isTheirs || stored.user === user.id ? stored.userName : undefined;
 		const isForThem = stored.user === user.id && !Authors.isStoredIn(read);
 		if (isTheirs || isForThem)
-			return { details: { ...shownDetails(stored), ...(userName && { userName }) } };
+			return { details: { ...shownDetails(stored, read), ...(userName && { userName }) } };
 		return userName ? { details: { userName } } : {};
 	},
 });

@@ -3,9 +3,11 @@ import type { Scope } from '../../scope/scope';
 import type { Page } from '../../storage/paging';
 import { resultOf, update } from '../../storage/update';
 import { isoOf } from '../../text/time';
-import { ConversationDetails } from './details';
+import { ConversationDetails, tieAssigneeToPause } from './details';
 import { endOfPause, HandedOff, Pause, type PauseDetails, pauseFor } from './pause';
 import { listTimesIn, PAUSE_READING, updatePausedLists } from './paused-lists';
+
+const WITH_DETAILS = { ...PAUSE_READING, documents: [Pause, ConversationDetails] };
 
 /** Follows a commit that has paused. `before` is the conversation as it was read for that. */
 export async function afterPausing(scope: Scope, before: Page, seconds: number): Promise<number> {
@@ -29,10 +31,11 @@ export async function pause(
 	seconds: number,
 	details?: PauseDetails,
 ): Promise<number> {
-	const updated = await update(scope.session, PAUSE_READING, (tx) => {
+	const updated = await update(scope.session, WITH_DETAILS, (tx) => {
 		// A conversation that is about to expire would take its pause with it.
 		tx.renewLifetime(scope.retention.ttlSeconds || undefined);
 		pauseFor(tx, scope, seconds, details);
+		tieAssigneeToPause(tx);
 		return tx.read;
 	});
 	return await afterPausing(scope, resultOf(updated), seconds);
@@ -40,8 +43,7 @@ export async function pause(
 
 /** The assignee is cleared too, or the customer's next wait would look as if someone had it in hand. */
 export async function resume(scope: Scope): Promise<void> {
-	const reading = { ...PAUSE_READING, documents: [Pause, ConversationDetails] };
-	await update(scope.session, reading, async (tx) => {
+	await update(scope.session, WITH_DETAILS, async (tx) => {
 		if (!tx.has(Pause)) return;
 		const listed = await listTimesIn(scope.session, tx.read);
 		tx.remove(Pause);
