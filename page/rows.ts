@@ -18,14 +18,15 @@ function joined(first: Row[], second: Row[]): Row[] {
 /** A search reads every message, so it is repeated only on the conversations that have had a new one. */
 async function refreshSearch(shown: Shown, filters: Filters): Promise<Shown> {
 	const since = shown.readAt - STORED_WITHIN_MS;
-	const fresh = await ask('list', { ...filters, since, isRefresh: true });
+	const fresh = await ask('list', { ...filters, since, pages: shown.pages, isRefresh: true });
 	// So many are new that the rest of them would be missing between the two.
-	if (fresh.nextCursor) return { ...shown, ...fresh, pages: 1 };
-	const mentions = new Map(
-		shown.conversations.map(({ storedKey, mention }) => [storedKey, mention]),
-	);
-	const reread = await ask('rows', { ...filters, storedKeys: [...mentions.keys()] });
-	const older = reread.map((row) => ({ ...row, mention: mentions.get(row.storedKey) }));
+	if (fresh.nextCursor) return { ...shown, ...fresh };
+	const known = shown.conversations.map(({ storedKey, revision }) => ({ storedKey, revision }));
+	const reread = await ask('rows', { ...filters, shown: known });
+	const older = reread.map((row) => {
+		const before = shown.conversations.find(({ storedKey }) => storedKey === row.storedKey);
+		return before?.revision === row.revision ? { ...row, mention: before.mention } : row;
+	});
 	return { ...shown, conversations: joined(fresh.conversations, older), readAt: fresh.readAt };
 }
 

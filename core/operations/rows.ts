@@ -18,6 +18,8 @@ const QUESTION_RANGE = { end: 'newest', limit: 24, maxBytes: 2 ** 17, brief: tru
 
 export interface Row extends Overview {
 	storedKey: string;
+	/** Changes when messages are edited or deleted. */
+	revision: string;
 	/** The last words of a customer who waits, or whose chat has failed. */
 	question?: string;
 	/** Where a search found its words. */
@@ -39,17 +41,19 @@ async function addQuestions({ store }: StoreScope, rows: Row[]): Promise<void> {
 	}
 }
 
+function rowOf({ listed, page }: Preview, overview: Overview, mention?: Mention): Row {
+	return { ...overview, storedKey: listed.storedKey, revision: page.revision, mention };
+}
+
 export async function listRows(scope: StoreScope, { text, ...query }: RowQuery) {
 	const rows = new Map<Overview, Row>();
 	const narrow = async (previews: Preview[]) => {
 		const mentions = text ? await mentionsAmong(scope, previews, text) : undefined;
 		const kept = previews.filter(({ listed }) => !mentions || mentions.has(listed.storedKey));
-		for (const {
-			overview,
-			listed: { storedKey },
-		} of kept)
-			if (overview)
-				rows.set(overview, { ...overview, storedKey, mention: mentions?.get(storedKey) });
+		for (const preview of kept) {
+			const { overview, listed } = preview;
+			if (overview) rows.set(overview, rowOf(preview, overview, mentions?.get(listed.storedKey)));
+		}
 		return kept;
 	};
 	const page = await listConversations(scope, { ...query, isWatched: true, narrow });
@@ -58,22 +62,34 @@ export async function listRows(scope: StoreScope, { text, ...query }: RowQuery) 
 	return { conversations, nextCursor: page.nextCursor };
 }
 
-/** Reads rows again, and leaves out those that are gone or no longer pass the filters. It searches no text. */
+export type ShownRow = Pick<Row, 'storedKey' | 'revision'>;
+
+/**
+ * Reads rows again, and leaves out those that are gone or no longer pass the filters. Only a row whose revision
+ * has changed is searched again and given a mention, because the words that were found may have been erased.
+ */
 export async function rereadRows(
 	scope: StoreScope,
-	storedKeys: string[],
-	filters: Omit<ListQuery, 'limit'>,
+	shown: ShownRow[],
+	{ text, ...filters }: Omit<RowQuery, 'limit'>,
 ): Promise<Row[]> {
 	const isWanted = filterOf(filters);
-	const sessions = storedKeys.map((storedKey) => ({ storedKey, at: 0 }));
+	const revisions = new Map(shown.map(({ storedKey, revision }) => [storedKey, revision]));
+	const isEdited = ({ listed, page }: Preview) => page.revision !== revisions.get(listed.storedKey);
+	const sessions = shown.map(({ storedKey }) => ({ storedKey, at: 0 }));
 	const rows: Row[] = [];
 	for await (const previews of previewsInBatches(scope, sessions)) {
 		const wanted = previews.filter(
 			(preview) => isWanted(preview) && isWithinNamespace(scope, preview),
 		);
-		const batch = wanted.flatMap(({ overview, listed }) =>
-			overview ? { ...overview, storedKey: listed.storedKey } : [],
-		);
+		const mentions = text ? await mentionsAmong(scope, wanted.filter(isEdited), text) : undefined;
+		const batch = wanted.flatMap((preview) => {
+			const { overview, listed } = preview;
+			const hasLostWords = mentions && isEdited(preview) && !mentions.has(listed.storedKey);
+			return overview && !hasLostWords
+				? rowOf(preview, overview, mentions?.get(listed.storedKey))
+				: [];
+		});
 		await addQuestions(scope, batch);
 		rows.push(...batch);
 	}

@@ -22,7 +22,7 @@ import type { User } from '../../core/scope/user';
 import { FOR_EVER } from '../../core/storage/documents';
 import { readFrom } from '../../core/storage/update';
 import { isoOf } from '../../core/text/time';
-import { asObject } from '../../core/util/json';
+import { asArray, asObject } from '../../core/util/json';
 import { replyFields } from '../shared/reply-fields';
 import { exportChat } from './export';
 import { serveFile } from './files';
@@ -45,6 +45,7 @@ function filtersOf(request: InboxRequest) {
 	const { state, assignee } = request.given;
 	return {
 		state: STATES.find((known) => known === state),
+		text: request.text('text')?.trim(),
 		tags: request.text('tags'),
 		status: request.text('status'),
 		assignee: assignee === null ? null : request.text('assignee'),
@@ -75,7 +76,6 @@ const READ_ACTIONS: Handlers<keyof ReadActions> = {
 			...filtersOf(request),
 			limit: pages * PAGE,
 			maxRead: pages * MAX_READ,
-			text: request.text('text')?.trim(),
 			cursor: request.text('cursor'),
 			since: request.number('since'),
 			isRefresh: request.given.isRefresh === true,
@@ -84,8 +84,19 @@ const READ_ACTIONS: Handlers<keyof ReadActions> = {
 	},
 
 	async rows(request) {
-		const storedKeys = request.texts('storedKeys')?.slice(0, MAX_PAGES * PAGE) ?? [];
-		return await rereadRows(request.scope(), storedKeys, filtersOf(request));
+		const shown = asArray(request.given.shown)
+			.slice(0, MAX_PAGES * PAGE)
+			.map(asObject)
+			.flatMap(({ storedKey, revision }) =>
+				typeof storedKey === 'string' && typeof revision === 'string'
+					? { storedKey, revision }
+					: [],
+			);
+		return await rereadRows(request.scope(), shown, filtersOf(request));
+	},
+
+	async exists(request) {
+		await request.chat();
 	},
 
 	async file(request) {

@@ -6,14 +6,21 @@ import type { VariablesPlace } from '../../core/scope/scope';
 import { asArray, asObject, type JsonObject } from '../../core/util/json';
 import { type Chat, Refusal } from './request';
 
-function isSpoken({ role, toolCalls, mark }: PlainMessage): boolean {
-	return role !== 'note' && role !== 'tool' && !toolCalls && mark !== 'subAgent';
+function isSpoken({ role, toolCalls, mark, hidden }: PlainMessage): boolean {
+	if (role === 'note' || role === 'tool' || toolCalls || mark === 'subAgent') return false;
+	// A message that a workflow has hidden from the chat window is a note in all but name.
+	return !hidden;
+}
+
+/** Where the model wrote more than the customer was given, such as JSON, the rest may repeat a note. */
+function asReceived({ shownText, ...message }: PlainMessage): PlainMessage {
+	return { ...message, text: shownText ?? message.text };
 }
 
 /** The bot reads notes, so its summary and its tool calls may repeat them, and are left out with them. */
 function withoutNotes({ summary: _summary, details, messages, ...rest }: JsonObject): JsonObject {
 	const { name, userName } = asObject(details);
-	const spoken = (asArray(messages) as PlainMessage[]).filter(isSpoken);
+	const spoken = (asArray(messages) as PlainMessage[]).filter(isSpoken).map(asReceived);
 	return { ...rest, details: { name, userName }, messages: spoken };
 }
 

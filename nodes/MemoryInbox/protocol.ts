@@ -3,7 +3,7 @@ import type { GivenDetails } from '../../core/features/hand-off/details';
 import type { ListQuery } from '../../core/operations/list';
 import type { Overview } from '../../core/operations/overview';
 import type { Delivery, StaffReply } from '../../core/operations/reply';
-import type { Row } from '../../core/operations/rows';
+import type { Row, ShownRow } from '../../core/operations/rows';
 import type { ConversationView, Person, Transcript } from '../../core/operations/view';
 
 export type { ConversationView, Delivery, Overview, Person, Row, Transcript };
@@ -52,7 +52,9 @@ export interface ReadActions {
 		Filters & Pick<ListQuery, 'cursor' | 'isRefresh' | 'since'> & { pages?: number },
 		{ conversations: Row[]; nextCursor: string | null; readAt: number }
 	>;
-	rows: Action<Filters & { storedKeys: string[] }, Row[]>;
+	rows: Action<Filters & { shown: ShownRow[] }, Row[]>;
+	/** Like every action on a conversation, it fails with status 404 once that is gone. */
+	exists: Action<Chat>;
 	file: Action<Chat<{ id: string }>, ServedFile>;
 	conversation: Action<
 		Chat<{ from?: string; older?: boolean; knownVersion?: string }>,

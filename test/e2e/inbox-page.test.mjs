@@ -177,6 +177,12 @@ test('a long list and a long chat are paged, searched and read by keyboard, in p
 	await row('new').waitFor();
 	await expect.poll(names).not.toContain('k0');
 	expect(await names()).toHaveLength(36);
+	await page.getByLabel('Search names and messages').fill('hi');
+	await page.keyboard.press('Enter');
+	await press('Look further');
+	await expect.poll(names).toHaveLength(34);
+	await write('late', 'hi');
+	await expect.poll(names).toHaveLength(35);
 	await page.getByLabel('Search names and messages').fill('CUMPLEANOS mi');
 	await page.keyboard.press('Enter');
 	await expect.poll(names).toEqual(['long']);

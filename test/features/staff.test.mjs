@@ -22,6 +22,7 @@ import { recordOf } from '#core/operations/transcript';
 import { transcriptOf, viewConversation } from '#core/operations/view';
 import { Runtime } from '#core/index';
 import { handOff } from '#core/agent/tool/hand-off';
+import { exportChat } from '../../nodes/MemoryInbox/export';
 import { openMemory } from '../../scripts/lib/memory.mjs';
 import { ai, fill, human } from '../../scripts/lib/turns.mjs';
 import { BACKENDS, closing } from '../support/backends.mjs';
@@ -335,14 +336,98 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			expect(await found('refund bicycle')).toEqual([]);
 		});
 
+		test.each([
+			['احمد', 'اسمي أَحْمَد'],
+			['مشكله', 'عندي مشكـــلة'],
+			['4711', 'الطلب ٤٧١١'],
+			['ЕЛКА', 'Где моя ёлка?'],
+			['退款，蹦床', '我的蹦床坏了我要退款'],
+			['"refund", trampoline?', 'A refund for my trampoline'],
+			['???', 'Hello???'],
+		])('finds %s in %s', async (text, said) => {
+			await memoryFor('a').turn(said, 'Yes');
+			await memoryFor('b').turn('Something else', 'Yes');
+			expect((await listRows(scopeOf(''), { text, limit: 9 })).conversations).toMatchObject([
+				{ key: 'a' },
+			]);
+		});
+
+		test.each([
+			['Arabic with vowel signs', 'مَرْحَبًا '.repeat(200), 'طلب', 40],
+			['Korean', '안녕하세요 '.repeat(200), '환불', 16],
+			['Chinese', '你好'.repeat(200), '退款', 16],
+		])('shows the word that it found within a row of %s', async (_name, before, text, fitting) => {
+			await memoryFor('a').turn(before + text, 'Yes');
+			const [row] = (await listRows(scopeOf(''), { text, limit: 9 })).conversations;
+			expect(row.mention.excerpt.slice(0, fitting)).toContain(text);
+		});
+
+		test("takes an erased person's words out of a search that found them in a group", async () => {
+			await memoryFor('group', { userKey: 'u2' }).turn('My parcel is here', 'Good');
+			await memoryFor('group', { userKey: 'u1' }).turn('My parcel has insulin', 'Oh');
+			const scope = scopeOf('', { userKey: 'u1' });
+			const search = async (text) => (await listRows(scope, { text, limit: 9 })).conversations;
+			const ofParcel = await search('parcel');
+			const ofInsulin = await search('insulin');
+			expect(await rereadRows(scope, ofInsulin, { text: 'insulin' })).toHaveLength(1);
+			await eraseUser(scope, scope.user);
+			expect(await rereadRows(scope, ofInsulin, { text: 'insulin' })).toEqual([]);
+			expect(await rereadRows(scope, ofParcel, { text: 'parcel' })).toMatchObject([
+				{ mention: { excerpt: 'My parcel is here' } },
+			]);
+		});
+
+		test.each([
+			['before a pause', (assign, scope) => assign().then(() => pause(scope, 60))],
+			['during a pause', (assign, scope) => pause(scope, 60).then(assign)],
+			[
+				'before a reply that pauses',
+				async (assign, scope) => {
+					await assign();
+					const record = message('operator', 'Here');
+					await recordSent(scope, { record, text: 'Here', isColleague: true, pauseSeconds: 60 });
+				},
+			],
+		])('drops an assignee who was set %s, once that has run out', async (_name, begin) => {
+			const scope = scopeOf('a');
+			const assign = () => setDetails(scope, { assignee: 'Billing' });
+			await memoryFor('a').turn('hi', 'hello');
+			await begin(assign, scope);
+			expect((await overviewOf('a')).assignee).toBe('Billing');
+			await backend.age(61);
+			await aMoment();
+			await handOff(scope, 'a refund', {});
+			expect((await overviewOf('a')).assignee).toBeNull();
+			await assign();
+			await pause(scope, 3600);
+			expect((await overviewOf('a')).assignee).toBe('Billing');
+		});
+
+		test('exports only what the customer was given, unless notes are asked for', async () => {
+			const scope = scopeOf('a');
+			const said = [
+				{ role: 'user', text: 'A refund, please' },
+				{ role: 'user', text: 'INTERNAL: probably a fraudster', hidden: true },
+				{ role: 'assistant', text: '{"reply":"No","why":"a fraudster"}', shownText: 'No' },
+			];
+			await appendMessages(
+				scope,
+				said.map((plain) => ({ record: recordOf(plain) })),
+			);
+			const chat = { scope, view: await viewConversation(scope) };
+			const plain = await exportChat(chat, undefined, false);
+			expect(plain.messages.map(({ text }) => text)).toEqual(['A refund, please', 'No']);
+			const whole = await exportChat(chat, undefined, true);
+			expect(whole.messages.map(({ text }) => text)).toEqual(said.map(({ text }) => text));
+		});
+
 		test('rereads only the rows of its namespace that are still there', async () => {
 			for (const key of 'ab') await memoryFor(key).turn('hi', 'hello');
 			await memoryFor('c', { namespace: 'bot' }).turn('hi', 'hello');
 			await pause(scopeOf('d', { namespace: 'bot' }), 0);
 			await deleteConversation(scopeOf('b'));
-			expect(await rereadRows(scopeOf(''), ['a', 'b', 'c__bot', 'd__bot'], {})).toMatchObject([
-				{ key: 'a' },
-			]);
+			const shown = ['a', 'b', 'c__bot', 'd__bot'].map((storedKey) => ({ storedKey }));
+			expect(await rereadRows(scopeOf(''), shown, {})).toMatchObject([{ key: 'a' }]);
 		});
 
 		test('has a mark that stays while nothing changes, and differs after each change', async () => {
