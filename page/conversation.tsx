@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 
 import type { ConversationView, ReadActions } from '../nodes/MemoryInbox/protocol';
 import { Composer } from './composer';
-import { discardDraft, sendDraft } from './drafts';
+import { sendDraft } from './drafts';
 import { Messages } from './messages';
 import { Outbox } from './outbox';
 import { Confirmation, Holder, nameOf, type Place, Problem, type Question, Time } from './parts';
@@ -58,7 +58,6 @@ function useConversation({ key, hit }: Place) {
 		announceChange();
 	};
 	const isGone = error?.status === 404;
-	useEffect(() => void (isGone && discardDraft(key)), [isGone]);
 	return { loaded: isGone ? undefined : loaded, problem: error?.message, showOlder };
 }
 
@@ -115,7 +114,7 @@ export function Conversation(props: { place: Place; author: string; othersWaitin
 					</a>
 					<div class="title">
 						<h2 ref={heading} tabIndex={-1}>
-							<bdi>{view ? nameOf(view) : key}</bdi>
+							<bdi>{view ? nameOf(view) : 'Conversation'}</bdi>
 						</h2>
 						{view && <PauseStatus view={view} />}
 					</div>

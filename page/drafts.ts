@@ -2,12 +2,15 @@
 import { useEffect, useReducer } from 'preact/hooks';
 
 import type { Draft, Outgoing } from './draft-types';
-import { announceChange, ask, problemOf } from './server';
+import { useRefresh } from './refresh';
+import { announceChange, ask, problemOf, RequestError } from './server';
 import { keepInTab, tabState } from './tab-state';
 
 const FIRST_POLL_MS = 300;
 const SLOWEST_POLL_MS = 10_000;
 const SLOW_AFTER_MS = 20_000;
+
+const REFUSED_BEFORE_RELOAD = 'This had not got through before the page was reloaded.';
 
 const drafts = new Map(tabState.drafts);
 const sentIds = new Set<string>();
@@ -17,8 +20,12 @@ export function draftOf(key: string): Draft {
 	return drafts.get(key) ?? { text: '', kind: 'reply', outbox: [] };
 }
 
+function unsentDrafts(): Array<[string, Draft]> {
+	return [...drafts].filter(([, { text, outbox }]) => text || outbox.length > 0);
+}
+
 function saveDrafts(): void {
-	keepInTab({ drafts: [...drafts].filter(([, { text, outbox }]) => text || outbox.length > 0) });
+	keepInTab({ drafts: unsentDrafts() });
 	redraw();
 }
 
@@ -27,7 +34,7 @@ export function changeDraft(key: string, changed: Partial<Draft>): void {
 	saveDrafts();
 }
 
-export function discardDraft(key: string): void {
+function discardDraft(key: string): void {
 	if (drafts.delete(key)) saveDrafts();
 }
 
@@ -127,15 +134,36 @@ export function backToBox(key: string, { id, text, kind }: Outgoing): void {
 	removeOutgoing(key, id);
 }
 
+/** Drops the draft of an erased conversation, and takes up a reply that arrived though its answer was lost. */
+async function checkDraft(key: string): Promise<void> {
+	try {
+		await ask('exists', { key });
+		for (const { id, kind, state } of draftOf(key).outbox) {
+			if (kind !== 'reply' || state !== 'refused') continue;
+			if (!(await ask('delivery', { key, id }))) continue;
+			changeOutgoing(key, id, { state: 'queued' });
+			sendNext(key);
+		}
+	} catch (error) {
+		if (error instanceof RequestError && error.status === 404) discardDraft(key);
+	}
+}
+
 /** Redraws the page when a draft changes, and takes up what a reload has cut off. */
 export function useDrafts(): void {
 	const [, count] = useReducer((changes: number) => changes + 1, 0);
 	redraw = () => count(undefined);
 	useEffect(() => {
 		for (const [key, { outbox }] of [...drafts]) {
-			for (const { id, state } of outbox)
+			for (const { id, state } of outbox) {
 				if (state === 'sending' || state === 'slow') changeOutgoing(key, id, { state: 'queued' });
+				// The old cause, such as having been signed out, may no longer be true.
+				if (state === 'refused') changeOutgoing(key, id, { problem: REFUSED_BEFORE_RELOAD });
+			}
 			sendNext(key);
 		}
 	}, []);
+	useRefresh('', async () => {
+		for (const [key] of unsentDrafts()) await checkDraft(key);
+	});
 }

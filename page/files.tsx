@@ -9,6 +9,9 @@ export type Attached = NonNullable<Transcript['messages'][number]['files']>[numb
 /** A browser saves a file of this type, and never opens it. */
 const OPAQUE = 'application/octet-stream';
 
+/** Some channels name no proper type, so the node looks into those files too. */
+const MAY_BE_SHOWN = /^(?:image\/|audio\/|application\/(?:ogg|octet-stream)|$)/i;
+
 export function download(name: string, content: BlobPart): void {
 	const href = URL.createObjectURL(new Blob([content], { type: OPAQUE }));
 	Object.assign(document.createElement('a'), { href, download: name }).click();
@@ -34,7 +37,7 @@ function KeptFile({ chat, id, file }: { chat: string; id: string; file: Attached
 	const fail = (error: unknown) => setProblem(problemOf(error));
 	// A picture or a sound is fetched once it scrolls into view, and any other file only on request.
 	useEffect(() => {
-		if (!box.current || !/^(?:image|audio)\//i.test(file.type)) return undefined;
+		if (!box.current || !MAY_BE_SHOWN.test(file.type)) return undefined;
 		let url = '';
 		const show = async () => {
 			const { bytes, inlineType: type } = await fetchFile(chat, id);

@@ -74,8 +74,14 @@ export function placeInAddress(): Place | undefined {
 	}
 }
 
-/** An address ends before the punctuation of its sentence. Invisible characters could disguise it. */
-const WEB_LINK = /(\bhttps?:\/\/[^\s<>"\p{C}]*[^\s<>"\p{C}.,;:!?')\]])/iu;
+/** Invisible characters could disguise an address, and Chinese punctuation needs no space to end one. */
+const IN_LINK = String.raw`[^\s<>"()\p{C}，。！？、]`;
+const BRACKETED = String.raw`\(${IN_LINK}*\)`;
+/** An address ends before the punctuation of its sentence, but keeps brackets of its own. */
+const WEB_LINK = new RegExp(
+	String.raw`(\bhttps?://(?:${IN_LINK}|${BRACKETED})*(?:(?![.,;:!?'\]])${IN_LINK}|${BRACKETED}))`,
+	'iu',
+);
 
 /** A text whose web addresses are links. Each shows exactly the address that it opens. */
 export function Linked({ text }: { text: string }) {

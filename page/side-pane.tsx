@@ -2,7 +2,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 
 import type { ConversationView, Person } from '../nodes/MemoryInbox/protocol';
-import { discardDraft } from './drafts';
 import { Facts } from './facts';
 import { download } from './files';
 import { Confirmation, linkTo, nameOf, Problem, type Question, Time } from './parts';
@@ -98,7 +97,6 @@ function exportAndEraseQuestions(view: ConversationView): Question[] {
 		isDestructive: true,
 		async work() {
 			await ask('erase', { key, userKey });
-			discardDraft(key);
 			location.hash = '';
 		},
 	};

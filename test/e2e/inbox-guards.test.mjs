@@ -133,9 +133,10 @@ test('staff see a photo, play a voice message, and can only download what could 
 	await write('b', 'Hello');
 	await upload(
 		'a',
-		`Here is the damage (${shop}/order?id=1). javascript:alert(1)`,
+		`Here is the damage (${shop}/order?id=(1)). javascript:alert(1)`,
 		PHOTO,
 		voiceMessage(),
+		new File([voiceMessage()], 'untyped', { type: 'application/octet-stream' }),
 		disguised,
 		drawing,
 	);
@@ -148,6 +149,7 @@ test('staff see a photo, play a voice message, and can only download what could 
 	expect(inlineTypes).toEqual({
 		'damage.png': 'image/png',
 		'voice.wav': 'audio/wav',
+		untyped: 'audio/wav',
 		'drawing.png': 'none',
 		'drawing.svg': 'none',
 	});
@@ -168,8 +170,9 @@ test('staff see a photo, play a voice message, and can only download what could 
 	await expect
 		.poll(() => page.locator('img').evaluate((img) => img.naturalWidth))
 		.toBeGreaterThan(0);
-	await page.getByText('Download voice.wav').scrollIntoViewIfNeeded();
-	await expect.poll(() => page.locator('audio').evaluate((audio) => audio.duration)).toBe(1);
+	await page.getByText('Download untyped').scrollIntoViewIfNeeded();
+	const durations = () => page.locator('audio').evaluateAll((all) => all.map((it) => it.duration));
+	await expect.poll(durations).toEqual([1, 1]);
 	await screenshot('inbox-phone-files');
 	const [download] = await Promise.all([
 		page.waitForEvent('download'),
@@ -179,7 +182,7 @@ test('staff see a photo, play a voice message, and can only download what could 
 	expect(await page.locator('img').count()).toBe(1);
 
 	const links = page.locator('.message.user a');
-	expect(await links.allTextContents()).toEqual([`${shop}/order?id=1`]);
+	expect(await links.allTextContents()).toEqual([`${shop}/order?id=(1)`]);
 	const [tab] = await Promise.all([page.context().waitForEvent('page'), links.click()]);
 	await tab.getByText('The order').waitFor();
 	expect(await tab.evaluate('window.opener')).toBe(null);

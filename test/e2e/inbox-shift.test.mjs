@@ -89,6 +89,36 @@ test('a note whose answer was lost is stored once, and tags added at once are bo
 	expect(await client.texts('a')).toEqual(['Hello', 'Re: Hello', 'A regular']);
 });
 
+test('a reply whose answer was lost drops its warning, and a draft is erased with its person', async () => {
+	const { url, write, outside } = await publishInbox(n8n);
+	await write('a', 'Hello', { customer: 'c1' });
+	await write('b', 'Good day');
+	const { page, open, reply, bubble, outbox, row } = await openInbox(url, 'Support');
+	await open('Hello');
+	await page.getByLabel('Your reply').fill('Dear Ann');
+	await open('Good day');
+	await bubble('Re: Good day').waitFor();
+	await (await inboxClient(url)).ask('erase', { key: 'a', userKey: 'c1' });
+	await row('Hello').waitFor({ state: 'detached' });
+
+	let isLost = false;
+	await page.route(url, async (route) => {
+		if (isLost || route.request().postDataJSON().action !== 'reply') return await route.continue();
+		isLost = true;
+		await route.fetch();
+		await route.abort();
+	});
+	await reply('Here I am');
+	await bubble('Here I am').waitFor();
+	await expect.poll(() => outbox.textContent()).toBe('');
+	expect(outside.sent.slice(2)).toEqual([{ to: 'b', text: 'Here I am' }]);
+
+	await write('a', 'Someone new');
+	await open('Someone new');
+	await bubble('Re: Someone new').waitFor();
+	expect(await page.getByLabel('Your reply').inputValue()).toBe('');
+});
+
 test("a phone tells of others who wait and of the channel's limits, and keeps the newest message above its keyboard", async () => {
 	const { url, write, memory } = await publishInbox(n8n, { options: { disableErase: true } });
 	for (const text of ['Hello', 'My parcel is late', ASKS, 'It is order 5'])
