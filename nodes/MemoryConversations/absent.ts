@@ -4,7 +4,6 @@ import { type NearMatch, nearMatchOf, nearUserOf } from '../../core/operations/n
 import { presenceOf, userExists } from '../../core/operations/presence';
 import type { Scope } from '../../core/scope/scope';
 import type { User } from '../../core/scope/user';
-import { MemoryError } from '../../core/util/errors';
 import type { OperationName } from './operation-property';
 import type { Request } from './request';
 
@@ -109,22 +108,15 @@ async function report(scope: Scope, absence: Absence) {
 	return absence.effect === 'reads' ? {} : { nearMatch: match ?? null };
 }
 
-/** A merge cannot be undone, so a key that names nobody and is much like a user's is refused. */
-export async function checkFromUser(request: Request, from: User, into: User) {
-	const { scope } = request;
+/** An unknown From User Key is still merged, because a customer may sign in before their first chat. */
+export async function checkFromUser(scope: Scope, from: User, into: User) {
 	if (await userExists(scope, from)) return { fromExisted: true };
 	const absence = { label: 'From User Key', key: from.key ?? from.id, effect: 'changes' } as const;
 	const found = await findNearMatch(scope, absence);
 	// Another spelling of the User Key itself is just what a merge is for.
 	const match = found?.key === into.key ? undefined : found;
-	if (match?.namespace === scope.namespace && request.value('options.allowSimilarKey') !== true) {
-		throw new MemoryError(
-			`From User Key ${quoted(absence.key)} names nobody, and is much like the user ${quoted(match.key)}`,
-			'Correct it. If it is right, add the option Allow Similar Key. Nothing was changed.',
-		);
-	}
 	warnOf(scope, absence, match);
-	return { fromExisted: false };
+	return { fromExisted: false, fromNearMatch: match ?? null };
 }
 
 /** Runs an operation, and adds to its output whether its conversation or user existed. */

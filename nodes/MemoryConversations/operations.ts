@@ -190,7 +190,7 @@ export const OPERATIONS: Record<OperationName, Operation> = {
 	async mergeUser(request) {
 		const { scope, user: into } = request;
 		const from = request.fromUser();
-		const existence = await checkFromUser(request, from, into);
+		const existence = await checkFromUser(scope, from, into);
 		const moved = await mergeUser(scope, { from, into }, request.variablesPlace());
 		return { userKey: into.key, fromUserKey: from.key, ...moved, ...existence };
 	},

@@ -49,15 +49,6 @@ const moveVariables: INodeProperties = {
 	description: 'Whether Memory Variables of the User scope that are in the same store move too',
 };
 
-const allowSimilarKey: INodeProperties = {
-	displayName: 'Allow Similar Key',
-	name: 'allowSimilarKey',
-	type: 'boolean',
-	default: true,
-	description:
-		"Whether to merge a From User Key that names nobody yet, though it is much like another user's",
-};
-
 const eraseVariables: INodeProperties = {
 	displayName: 'Erase Variables',
 	name: 'eraseVariables',
@@ -203,5 +194,5 @@ export const options: INodeProperties[] = [
 			...variablesPlace,
 		],
 	),
-	optionsFor(['mergeUser'], [allowSimilarKey, moveVariables, userKey, ...variablesPlace]),
+	optionsFor(['mergeUser'], [moveVariables, userKey, ...variablesPlace]),
 ];

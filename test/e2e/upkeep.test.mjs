@@ -160,7 +160,7 @@ test("the manual's loop takes each page from Postgres, through a file, into Redi
 	expect((await cartIn(target).get('cart')).value).toBe(3);
 });
 
-test('a wrong key says so, and a mistyped From User Key is not merged', async () => {
+test('a wrong key says so, and names the one that was meant', async () => {
 	const memory = n8n.memory('windowBufferMemory', { options: { userKey } });
 	const fromUserKey = '={{ $json.from }}';
 	const desk = await publishDesk(n8n, memory, [
@@ -169,7 +169,6 @@ test('a wrong key says so, and a mistyped From User Key is not merged', async ()
 		node('setDetails'),
 		node('eraseUser'),
 		node('mergeUser', { fromUserKey }),
-		node('mergeUser', { fromUserKey, options: { allowSimilarKey: true } }, 'anyway'),
 	]);
 	await desk.run('Agent', { user: 'visitor-1', person: 'ann@example.com', text: 'hi' });
 	const nearMatch = { key: 'visitor-1', namespace: '' };
@@ -186,8 +185,12 @@ test('a wrong key says so, and a mistyped From User Key is not merged', async ()
 		{ existed: false, nearMatch: { key: 'ann@example.com' } },
 	]);
 	const typo = { person: '42', from: 'ann@exmaple.com' };
-	await expect(desk.run('mergeUser', typo)).rejects.toThrow('much like the user "ann@example.com"');
-	expect(await desk.run('anyway', typo)).toMatchObject([{ fromExisted: false }]);
+	expect(await desk.run('mergeUser', typo)).toMatchObject([
+		{ fromExisted: false, fromNearMatch: { key: 'ann@example.com' } },
+	]);
+	expect(await hintsOf(desk, 'mergeUser')).toContain(
+		'Did you mean the From User Key "ann@example.com"?',
+	);
 	expect(await desk.run('mergeUser', { person: '42', from: 'ann@example.com' })).toMatchObject([
 		{ fromExisted: true, conversations: 1 },
 	]);
