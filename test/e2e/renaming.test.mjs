@@ -129,6 +129,16 @@ test('a buffer node that was renamed before it recorded its name says how to go 
 	]);
 });
 
+test("a bot with a Namespace of its own is not advised to take another bot's", async () => {
+	const sessionId = unique();
+	const botIn = (namespace) =>
+		publish([added('Memory', 'redisMemory', { options: { namespace } })]);
+	await (await botIn('shop')).say('one', { sessionId });
+	const clinic = await botIn('clinic');
+	await clinic.say('two', { sessionId });
+	expect(await clinic.warningsOf('Memory')).toBeUndefined();
+});
+
 test.each(['postgresMemory', 'redisMemory'])(
 	"a renamed %s warns in a returning user's new chat, and its advice works",
 	async (type) => {

@@ -6,7 +6,7 @@ import type { Store } from '../../../core/storage/contract';
 import { readFrom } from '../../../core/storage/update';
 import { asObject } from '../../../core/util/json';
 import { otherMemories, ownNode } from '../host/internals';
-import type { Address } from '../session-key/address';
+import { type Address, namespaceFromName } from '../session-key/address';
 import { isFixed } from '../session-key/fixed-text';
 import { isLocal, type StoreName } from '../stores/descriptors';
 import { firstNamespaceOf, formerNamespaces, namespaceOf, recordedNames } from './node-names';
@@ -36,6 +36,10 @@ async function lookAlikeAdvice(
 		.filter((other) => other !== namespace);
 	const found = await store.findLookAlike(key, { likely, except });
 	if (!found) return undefined;
+	// Two bots that were each given a Namespace may well have the same customer, and must stay apart.
+	const hasChosenNamespace = Boolean(asObject(node.parameters.options).namespace);
+	const isOwnName = [...likely, namespaceFromName(namespace)].includes(found.namespace);
+	if (hasChosenNamespace && !isOwnName) return undefined;
 	const steps = found.unprefixed ? [`add Key Prefix and delete the "${place}" in it`] : [];
 	if (found.namespace !== namespace) {
 		steps.push(
