@@ -115,6 +115,7 @@ export async function readIncoming(
 		text: lines.join('\n'),
 		messageId: messageIdOf(ctx, itemIndex) ?? event?.id,
 		sentAt: sentAtOf(timestamp),
+		originalSentAt: sentAtOf(event?.originalSentAt),
 		fields: item.json,
 		attachment,
 		uploads: await uploadsOf(ctx, item),

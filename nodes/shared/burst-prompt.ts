@@ -5,6 +5,7 @@ import type { Ticket } from '../../core/features/gate/ticket';
 import { lettersOf } from '../../core/features/gate/wording';
 import type { Scope } from '../../core/scope/scope';
 import { asObject } from '../../core/util/json';
+import { unescaped } from './channels/slack';
 import { isGate } from './host/caller';
 import { inputItemsOf } from './host/input-items';
 import { callerOf, type NodeContext, ownNode } from './host/internals';
@@ -48,16 +49,19 @@ const READS_ANY_FIELD = /langchain|\.(?:code|function|functionItem|executeWorkfl
 /** An expression that reads the burst's text, all of its messages, or the whole item. */
 const READS_BURST = /[.[]\W*chatInput|\.messages\b(?!\[)|[$.]json\b(?![.[?])/;
 
-/** Whether the template, or a node between the gate and the agent, may make another text of the whole burst. */
-function mayRewriteBurst(ctx: NodeContext, raw: unknown): boolean {
+function nodesAfterGate(ctx: NodeContext) {
 	const agent = callerOf(ctx).name;
 	const before = ctx.getParentNodes(agent, { connectionType: 'main', includeNodeParameters: true });
-	const between = before.filter(
+	return before.filter(
 		(node) => node.name !== agent && !isGate(node) && ctx.getParentNodes(node.name).some(isGate),
 	);
+}
+
+/** Whether the template, or a node between the gate and the agent, may make another text of the whole burst. */
+function mayRewriteBurst(ctx: NodeContext, raw: unknown): boolean {
 	return (
 		/chatInput\??\./.test(String(raw)) ||
-		between.some(
+		nodesAfterGate(ctx).some(
 			({ type, parameters = {} }) =>
 				READS_ANY_FIELD.test(type) || stringsIn(parameters).some((text) => READS_BURST.test(text)),
 		)
@@ -69,6 +73,9 @@ function stringsIn(value: unknown): string[] {
 	return typeof value === 'object' ? Object.values(value ?? {}).flatMap(stringsIn) : [];
 }
 
+/** In place of a message's index, for a prompt that stands for none of them. */
+const NO_MESSAGE = -1;
+
 /** The one message that a template stands for, or undefined if it has the burst. */
 function onlyMessageIn(
 	ctx: NodeContext,
@@ -78,7 +85,8 @@ function onlyMessageIn(
 	const texts = textsReadBy(ctx, raw, items?.[0] ?? 0);
 	const words = messages.map(wordsOf);
 	if (hasAll(texts, words)) return undefined;
-	const same = words.findLastIndex((said) => said !== '' && texts.includes(said));
+	const spellings = [...texts, ...texts.map(unescaped)];
+	const same = words.findLastIndex((said) => said !== '' && spellings.includes(said));
 	if (same >= 0) return same;
 
 	const letters = texts.map(lettersOf);
@@ -87,7 +95,10 @@ function onlyMessageIn(
 		.findLastIndex((said) => said !== '' && hasAll(letters, [said]));
 	if (similar >= 0) return mayRewriteBurst(ctx, raw) ? undefined : similar;
 	// The trigger has no text for a photo or a voice message, so the prompt is a stand-in or a transcription.
-	return words.at(-1) === '' && !String(raw).includes('chatInput') ? words.length - 1 : undefined;
+	if (words.at(-1) === '' && !String(raw).includes('chatInput')) return words.length - 1;
+	// The trigger has a caption, a button or an edit in another field than its text.
+	const readsOtherField = isExpression(raw) && !READS_BURST.test(raw) && !raw.includes('chatInput');
+	return readsOtherField && nodesAfterGate(ctx).length === 0 ? NO_MESSAGE : undefined;
 }
 
 /** Warns of such a prompt, and has the other messages stored beside it. */
@@ -102,7 +113,7 @@ export function checkPromptsHaveBursts(ctx: NodeContext, scope: Scope, tickets: 
 		ticket.promptedBy = userMessage ? onlyMessageIn(ctx, userMessage, ticket) : ofPrompt;
 		if (ofPrompt === undefined) continue;
 		scope.observer.warn(
-			`The Message Gate joined ${ticket.messages.length} messages, but the prompt of "${name}" has only one of them. All are stored. To have all of them answered, set the prompt to {{ $json.chatInput }}.`,
+			`The Message Gate joined ${ticket.messages.length} messages, but the prompt of "${name}" has ${ofPrompt === NO_MESSAGE ? 'none' : 'only one'} of them. All are stored. To have all of them answered, set the prompt to {{ $json.chatInput }}.`,
 		);
 	}
 }

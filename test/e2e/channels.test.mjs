@@ -91,6 +91,26 @@ describe('Telegram', () => {
 			.toEqual([{ to: '-100', text: 'You have not told me your name.' }]);
 	});
 
+	test('a question in a topic is answered in that topic', async () => {
+		const { write, sent } = await publish('telegram-postgres', (example) => {
+			nodeOf(example, 'Telegram Trigger').webhookId = randomUUID();
+		});
+		const chat = { id: -100, type: 'supergroup' };
+		await write(1, { text: 'Hello', chat, is_topic_message: true, message_thread_id: 9 });
+		await expect.poll(() => sent).toEqual([{ to: '-100', text: 'Re: Hello', topic: 9 }]);
+	});
+
+	test('an edit of a message that the gate no longer knows is a correction', async () => {
+		const bot = await publish('telegram-hand-off', isolate);
+		const message = telegramMessage(77, 1, { text: 'Table for 4' });
+		await bot.deliver({ edited_message: { ...message, edit_date: message.date + 90_000 } });
+		await ended(bot.id, 1);
+		expect(bot.sent).toEqual([]);
+		expect(await (await inboxOf(bot.example)).texts('77_77')).toEqual([
+			'[Changed an earlier message to:] Table for 4',
+		]);
+	});
+
 	test('the hand-off example has three expressions', () => {
 		const { nodes } = loadExample('telegram-hand-off', {});
 		expect(JSON.stringify(nodes).match(/"=\{\{/g)).toHaveLength(3);
@@ -169,6 +189,14 @@ describe('Telegram', () => {
 			'Re: Customer: is late',
 		]);
 		expect((await n8n.api.lastExecution(bot.id)).text).toContain('has only one of them');
+
+		// The trigger has a photo's words in another field, so the prompt has none of these.
+		await bot.write(3, { text: 'look' });
+		await bot.write(4, { photo: [{ file_id: 'f' }], caption: 'the box' });
+		await ended(bot.id, 4);
+		const texts = await (await inboxOf(bot.example)).texts('77_77');
+		expect(texts.slice(3, 5)).toEqual(['look', '[photo]\nthe box']);
+		expect((await n8n.api.lastExecution(bot.id)).text).toContain('has none of them');
 	});
 });
 

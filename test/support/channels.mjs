@@ -76,7 +76,11 @@ export async function startTelegram(api) {
 		if (method === 'setWebhook') hook = body;
 		if (method === 'sendMessage') {
 			if (isUnparsable(body)) return void response.writeHead(400).end('{"ok":false}');
-			sent.push({ to: String(body.chat_id), text: asShown(body.text) });
+			sent.push({
+				to: String(body.chat_id),
+				text: asShown(body.text),
+				topic: body.message_thread_id,
+			});
 		}
 		const result = { url: hook?.url ?? '', file_path: 'photos/file_0.png' };
 		response.end(JSON.stringify({ ok: true, result }));

@@ -111,6 +111,11 @@ describe('what a message says', () => {
 		message,
 	});
 
+	test('an edited Slack message that only gets a reply in its thread is nothing new', () => {
+		const event = { ...changed({ ...edit, reply_count: 1 }), previous_message: edit };
+		expect(slack.eventsIn(event)).toEqual([]);
+	});
+
 	test.each([
 		[
 			telegram,

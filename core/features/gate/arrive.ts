@@ -17,7 +17,7 @@ import { type Departure, isFull, leavesAt, MAX_BURST_BYTES, release } from './bu
 import { listAsOpen, listAsOpenAfterCommit } from './failure';
 import { storableFields } from './fields';
 import { asCorrection, placeAgain, placeEdit, placeNew } from './place';
-import { idDigest, recordSeen, SEEN_DOCUMENTS } from './seen';
+import { idDigest, isLateEdit, recordSeen, SEEN_DOCUMENTS } from './seen';
 import { checkSize } from './size';
 import { type Arrival, Gate, type GateMessage, type GateState, updateGate } from './state';
 import { storeInHistory, takeLapsed } from './unanswered';
@@ -29,6 +29,8 @@ export interface Incoming extends Pick<
 	'text' | 'sentAt' | 'fields' | 'attachment' | 'files'
 > {
 	messageId?: string;
+	/** Where the channel says that it is an edit, the sender's time for the message that it changes. */
+	originalSentAt?: number;
 	/** The files of its item. */
 	uploads?: Upload[];
 	/** The same for each try of one execution's item, and for n8n's Retry of it. */
@@ -47,6 +49,8 @@ type Author = Pick<GateMessage, 'user' | 'userGeneration'>;
 interface Queued {
 	scope: Scope;
 	message: Omit<Arrival, 'at'>;
+	/** It is an edit, also if its ID is not known. */
+	isEdit: boolean;
 	uploads: ReadUpload[];
 	/** Looked up beside the gate's own read. */
 	author: Promise<Author>;
@@ -92,8 +96,9 @@ async function admit(
 	expireLeasesOfRetries(tx, queue);
 	const unanswered = await takeLapsed(tx, scope);
 	const listed = new Set(tx.get(Authors)?.ids);
-	for (const { scope: own, message, uploads: given, author } of queue) {
-		const status = recordSeen(tx, message);
+	for (const { scope: own, message, isEdit, uploads: given, author } of queue) {
+		const seen = recordSeen(tx, message);
+		const status = seen === 'new' && isEdit ? 'edit' : seen;
 		const { user, userGeneration } = await author;
 		const isNew = status !== 'duplicate';
 		const uploads = isNew && given.length > 0 ? keepUploads(tx, own, given, user) : undefined;
@@ -147,12 +152,19 @@ async function drain(queue: Queued[]): Promise<void> {
 
 /** Adds a message to its conversation's burst. A duplicate leaves at once, and so does a full burst whose turn it is. */
 export async function arrive(scope: Scope, incoming: Incoming): Promise<Departure | Waiter> {
-	const { messageId, token = randomUUID(), uploads: unread = [], ...given } = incoming;
+	const {
+		messageId,
+		originalSentAt,
+		token = randomUUID(),
+		uploads: unread = [],
+		...given
+	} = incoming;
 	// Without a message ID, the token still tells a Retry from a new message.
 	const knownAs = messageId || incoming.token;
 	const id = knownAs ? idDigest(knownAs) : undefined;
 	const message = { ...given, fields: storableFields(given.fields), token, id };
 	checkSize(message);
+	const isEdit = isLateEdit(given.sentAt, originalSentAt);
 	const uploads = unread.length > 0 ? await readUploads(scope, unread) : [];
 	const author = authorOf(scope);
 	// The message gets the error when its turn in the queue comes.
@@ -161,6 +173,7 @@ export async function arrive(scope: Scope, incoming: Incoming): Promise<Departur
 	const queue = queues.get(scope.session.id) ?? [];
 	queues.set(scope.session.id, queue);
 	return await new Promise((resolve, reject) => {
-		if (queue.push({ scope, message, uploads, author, resolve, reject }) === 1) void drain(queue);
+		if (queue.push({ scope, message, isEdit, uploads, author, resolve, reject }) === 1)
+			void drain(queue);
 	});
 }

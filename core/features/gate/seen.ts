@@ -56,6 +56,11 @@ function isRepeat(versions: SeenId[], check: string, sentAt: number | undefined)
 	return sentAt < latestSentAt || same.some(([, , , then = sentAt]) => then >= sentAt);
 }
 
+/** Whether a channel's own times show an edit of a message whose ID is no longer remembered. */
+export function isLateEdit(sentAt?: number, originalSentAt?: number): boolean {
+	return sentAt !== undefined && originalSentAt !== undefined && sentAt - originalSentAt >= KEPT_MS;
+}
+
 /** Records a message's ID, and says whether it has come before. */
 export function recordSeen(
 	tx: Transaction,

@@ -35,7 +35,7 @@ export interface Ticket {
 	isErased?: true;
 	/** Where an execution has several bursts, the agent's input items that were made of this one, if known. */
 	items?: number[];
-	/** The agent's prompt stands for only the message at this index, so the others are stored beside it. */
+	/** The agent's prompt stands for only the message at this index, so the others are stored beside it. -1 is none. */
 	promptedBy?: number;
 }
 

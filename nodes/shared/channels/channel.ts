@@ -30,6 +30,8 @@ export interface ChannelEvent {
 	attachment?: string;
 	/** When it was sent or last edited, in seconds since 1970. */
 	sentAt?: string;
+	/** For an edit, when the message that it changes was sent. */
+	originalSentAt?: string;
 	/** Where an item holds several events, the fields that cut it down to this one. */
 	ownFields?: JsonObject;
 }

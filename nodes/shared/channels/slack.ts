@@ -19,7 +19,7 @@ function chatOf(event: JsonObject, message: JsonObject): Chat | undefined {
 }
 
 /** Slack escapes these three characters, and no others. */
-function unescaped(text: string | undefined): string | undefined {
+export function unescaped(text: string | undefined): string | undefined {
 	return text?.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&');
 }
 
@@ -32,8 +32,9 @@ export const slack: Channel = {
 		const message = isChange ? asObject(event.message) : event;
 		// The event does not say which bot is ours, and two bots would answer each other without end.
 		if (message.bot_id || message.subtype === 'bot_message') return [{ kind: 'echo' }];
-		// A message also changes when Slack adds the preview of a link.
-		if ((isChange && !message.edited) || !WRITTEN_BY_PEOPLE.includes(message.subtype)) return [];
+		// A message also changes when Slack adds the preview of a link, or counts a reply in its thread.
+		const isEdit = message.edited && message.text !== asObject(event.previous_message).text;
+		if ((isChange && !isEdit) || !WRITTEN_BY_PEOPLE.includes(message.subtype)) return [];
 		return [
 			{
 				kind: 'message',
@@ -42,6 +43,7 @@ export const slack: Channel = {
 				text: unescaped(textIn(message.text)),
 				attachment: asArray(message.files).length > 0 ? 'file' : undefined,
 				sentAt: textIn(asObject(message.edited).ts ?? message.ts),
+				originalSentAt: isChange ? textIn(message.ts) : undefined,
 			},
 		];
 	},

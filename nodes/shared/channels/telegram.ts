@@ -56,6 +56,7 @@ function messageEvent(message: JsonObject): ChannelEvent {
 		text: wordsOf(message),
 		attachment: Object.entries(ATTACHMENTS).find(([field]) => message[field])?.[1],
 		sentAt: textIn(message.edit_date ?? message.date),
+		originalSentAt: message.edit_date ? textIn(message.date) : undefined,
 	};
 }
 
