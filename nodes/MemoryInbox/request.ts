@@ -41,6 +41,11 @@ export function colleagueScope({ scope }: WiredMemory, key: string, observer: Ob
 	return { ...scope, key, session, observer, user: undefined };
 }
 
+/** A warning's cause follows a colon, and may name the database's host or a path on the server. */
+function withoutCause(warning: string): string {
+	return warning.replace(/: .*/s, '');
+}
+
 export interface Chat {
 	scope: Scope;
 	view: ConversationView;
@@ -60,17 +65,16 @@ export class InboxRequest {
 		readonly options: JsonObject,
 		private readonly log: (message: string) => void,
 	) {
-		if (wired.backend.warning) this.warnings.add(wired.backend.warning);
+		if (wired.backend.warning) this.warnings.add(withoutCause(wired.backend.warning));
 	}
 
 	scope(key = ''): Scope {
 		return colleagueScope(this.wired, key, {
 			step: (_action, work) => work(() => {}),
 			warn: (message) => {
-				// The cause, which follows a colon, may name the database's host.
-				const [what = '', cause] = message.split(': ');
-				if (cause) this.log(message);
-				this.warnings.add(what);
+				const shown = withoutCause(message);
+				if (shown !== message) this.log(message);
+				this.warnings.add(shown);
 			},
 		});
 	}

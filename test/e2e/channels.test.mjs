@@ -246,11 +246,11 @@ describe('WhatsApp', () => {
 			to: send.parameters.recipientPhoneNumber,
 			text: send.parameters.textBody,
 		});
-		const find = nodeOf(example, 'Find the photo');
+		const find = nodeOf(example, 'Find the file');
 		sendToStandIn(find, `${outside.url}/media`, { id: find.parameters.mediaGetId });
 		for (const name of ['Send by user ID', 'Send again'])
 			Object.assign(nodeOf(example, name).parameters, { url, authentication: 'none' });
-		nodeOf(example, 'Download the photo').parameters.authentication = 'none';
+		nodeOf(example, 'Download the file').parameters.authentication = 'none';
 		change?.(example, outside);
 
 		// The published copy is only for the inbox, and has no WhatsApp Trigger.
@@ -312,9 +312,13 @@ describe('WhatsApp', () => {
 	const photo = (user, n, id) =>
 		whatsAppMessage(user, n, { type: 'image', image: { id, caption: 'This one' } });
 
-	test('a photo reaches the agent and the inbox, and one that cannot be fetched loses no message', async () => {
+	test('a photo or a voice message reaches the inbox, and one that cannot be fetched loses no message', async () => {
 		const { inbox, deliver } = await setUp();
-		await deliver({ messages: [photo(2, 1, 'expired'), says(1, 1, 'Look'), photo(1, 2, 'p')] });
+		const voice = whatsAppMessage(3, 1, { type: 'audio', audio: { id: 'v', voice: true } });
+		await deliver({
+			messages: [photo(2, 1, 'expired'), says(1, 1, 'Look'), photo(1, 2, 'p'), voice],
+		});
+		expect(await filesInInbox(inbox, '900_US.3')).toHaveLength(1);
 		expect(await filesInInbox(inbox, '900_US.1')).toEqual([PHOTO.toString('base64')]);
 		expect((await inbox.texts('900_US.1'))[0]).toBe('Look\n[image]\nThis one');
 		expect(JSON.stringify(n8n.asked())).toContain(PHOTO.toString('base64'));
@@ -324,9 +328,9 @@ describe('WhatsApp', () => {
 
 	test("a file that was added to a whole delivery stays out of another customer's chat", async () => {
 		const { inbox, deliver } = await setUp((example, outside) => {
-			nodeOf(example, 'Download the photo').parameters.url = `${outside.url}/photo`;
-			example.connections['WhatsApp Trigger'] = leadTo('Download the photo');
-			example.connections['Download the photo'] = leadTo('Message Gate');
+			nodeOf(example, 'Download the file').parameters.url = `${outside.url}/photo`;
+			example.connections['WhatsApp Trigger'] = leadTo('Download the file');
+			example.connections['Download the file'] = leadTo('Message Gate');
 		});
 		await deliver({ messages: [photo(1, 1, 'p'), says(2, 1, 'Hello')] });
 		expect(await filesInInbox(inbox, '900_US.1')).toHaveLength(1);

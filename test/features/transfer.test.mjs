@@ -330,7 +330,11 @@ describe.each(PAIRS)('from %s to %s', (_from, _to, openSource, openTarget) => {
 		const items = await source.exportAll();
 		await target.import(items, { instance: 'b', workflow: 'copy' });
 		expect((await target.shown('new', { ...ANN, workflow: 'copy' })).join()).toContain('nuts');
-		expect((await exportUser(source.scope(), source.user('ann'))).executionIds).toEqual(['7', '8', '9']);
+		expect((await exportUser(source.scope(), source.user('ann'))).executionIds).toEqual([
+			'7',
+			'8',
+			'9',
+		]);
 		expect((await exportUser(target.scope(), target.user('ann'))).executionIds).toEqual([]);
 	});
 

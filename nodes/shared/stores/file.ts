@@ -43,7 +43,7 @@ function secondFileWarning(file: FileDatabase): string | undefined {
 	const other = file.leftBehind();
 	return (
 		other &&
-		`There is a second memory file, ${other}, whose chats are not used. Update the package in every n8n process. Then stop n8n, and delete that file's folder or put it in the place of the one that holds ${file.path}.`
+		`There is a second memory file, whose chats are not used: ${other}. Update the package in every n8n process. Then stop n8n, and delete that file's folder or put it in the place of the one that holds ${file.path}.`
 	);
 }
 
