@@ -58,8 +58,8 @@ test('a reply whose channel hangs loses no keystroke and no customer, and is sen
 
 	outside.onSend = () => 500;
 	await colleague.reply('Noted');
-	await desk.sees('this customer may be without an answer');
-	await desk.press('Dismiss');
+	const failure = desk.outbox.locator('li', { hasText: 'this customer may be without an answer' });
+	await failure.getByRole('button', { name: 'Dismiss' }).click();
 	await colleague.page.locator('.chat .badge.failed').waitFor({ state: 'detached' });
 });
 
