@@ -93,6 +93,8 @@ test('two colleagues see who waits, answer, and hand back', async () => {
 	await desk.page.locator('.message', { hasText: 'When will it arrive' }).waitFor();
 	await desk.sees('Lives in Lyon');
 	expect(await desk.page.getByLabel('Your reply').inputValue()).toBe('Tomorrow before noon');
+	await desk.page.locator('.chat .badge.waiting').waitFor();
+	await desk.button('Waiting 1').waitFor();
 	await desk.screenshot('inbox');
 	await phone.screenshot('inbox-phone');
 	expect(await phone.page.evaluate('document.documentElement.scrollWidth')).toBe(390);
