@@ -2,7 +2,7 @@
 // and failures all show in a directory, so the bot has nothing more to write for this.
 import { hash } from 'node:crypto';
 
-import { Failure } from '../features/gate/failure';
+import { openDirectoryName } from '../features/gate/failure';
 import { directoryName } from '../features/hand-off/paused-lists';
 import { activeDirectory, type StoreScope } from '../scope/scope';
 
@@ -31,7 +31,7 @@ export async function changeMark(scope: StoreScope): Promise<string> {
 		activeDirectory(namespace),
 		directoryName('paused', namespace),
 		directoryName('waiting', namespace),
-		`${Failure.kind.directory}${JSON.stringify(namespace)}`,
+		openDirectoryName(scope),
 		inboxDirectory(scope),
 	];
 	return hash('sha1', JSON.stringify(await store.latestIn(directories, COMPARED)));

@@ -33,7 +33,7 @@ export const Failure: DefinedDocument<FailureState | undefined> = defineMetadata
 	transfer: { afterImport: listAsOpenNow },
 });
 
-function directoryName({ namespace }: StoreScope): string {
+export function openDirectoryName({ namespace }: StoreScope): string {
 	return OPEN_DIRECTORY + JSON.stringify(namespace);
 }
 
@@ -42,12 +42,12 @@ function directoryName({ namespace }: StoreScope): string {
  * as its message arrives. List takes those out again that turned out well.
  */
 export function openConversations(scope: StoreScope): Directory {
-	return scope.store.directory(directoryName(scope));
+	return scope.store.directory(openDirectoryName(scope));
 }
 
 /** Lists the conversation in the update's own commit. Messages that are appended later take that place. */
 export function listAsOpen(tx: Transaction, scope: Scope): void {
-	tx.changeLog({ listing: { directory: directoryName(scope), at: Math.round(tx.now) } });
+	tx.changeLog({ listing: { directory: openDirectoryName(scope), at: Math.round(tx.now) } });
 }
 
 /** For an update that appends messages, since a commit lists its conversation in only one directory. */
