@@ -22,13 +22,17 @@ const memoryFor = (key, options, store = backend.chats) =>
 		...options,
 	});
 
-/** Turns in one conversation. Waits for the model's call, which a reply does not. */
+/**
+ * Turns in one conversation. Waits for the model's call, which a reply does not. The agent answers only
+ * after a call that its load began, which would otherwise read this turn too if the save came first.
+ */
 async function say(key, texts, options) {
 	let last;
 	for (const text of texts) {
 		last = memoryFor(key, options);
-		await last.turn(text, options?.reply ?? 'ok');
-		await last.scope.runtime.idle();
+		const idle = () => last.scope.runtime.idle();
+		await last.turn(text, options?.reply ?? 'ok', idle);
+		await idle();
 	}
 	return last;
 }
