@@ -11,23 +11,38 @@ import { requireAllPrograms } from './lib/programs.mjs';
 const node = await findNode24();
 const given = process.argv.slice(2);
 
-async function passes(command, args) {
-	const [code] = await once(spawn(command, args, { cwd: ROOT, stdio: 'inherit' }), 'exit');
+const VITEST = [join(ROOT, 'node_modules', 'vitest', 'vitest.mjs'), 'run'];
+/** Enough for the report with which Vitest or a linter ends. */
+const REPORT_LINES = 80;
+
+async function vitestPasses(args) {
+	const [code] = await once(
+		spawn(node, [...VITEST, ...args], { cwd: ROOT, stdio: 'inherit' }),
+		'exit',
+	);
 	return code === 0;
 }
 
-const vitest = (args) =>
-	passes(node, [join(ROOT, 'node_modules', 'vitest', 'vitest.mjs'), 'run', ...args]);
+async function runPart(part) {
+	const started = performance.now();
+	const [command, ...args] =
+		part === 'lint' ? ['npm', 'run', 'lint'] : [node, ...VITEST, '--project', part];
+	const child = spawn(command, args, { cwd: ROOT, stdio: ['ignore', 'pipe', 'pipe'] });
+	let output = '';
+	for (const name of ['stdout', 'stderr']) {
+		child[name].setEncoding('utf8').on('data', (text) => {
+			output += text;
+			process[name].write(text);
+		});
+	}
+	const [code] = await once(child, 'close');
+	const seconds = Math.round((performance.now() - started) / 1000);
+	return { part, passed: code === 0, seconds, output };
+}
 
 async function runLane(parts) {
 	const results = [];
-	for (const part of parts) {
-		const started = performance.now();
-		const passed = await (part === 'lint'
-			? passes('npm', ['run', 'lint'])
-			: vitest(['--project', part]));
-		results.push({ part, passed, seconds: Math.round((performance.now() - started) / 1000) });
-	}
+	for (const part of parts) results.push(await runPart(part));
 	return results;
 }
 
@@ -42,9 +57,13 @@ async function everythingPasses() {
 		runLane(['e2e']),
 		runLane(['unit', 'instances']),
 	]);
-	// The lanes' output is interleaved, so a failure may have scrolled away.
-	console.table(lanes.flat());
-	return lanes.flat().every(({ passed }) => passed);
+	const results = lanes.flat();
+	const failed = results.filter(({ passed }) => !passed);
+	// The lanes' output is interleaved, and a CI log may keep only its end, so each failure is shown again.
+	for (const { part, output } of failed)
+		console.log(`\n${part} failed:\n${output.split('\n').slice(-REPORT_LINES).join('\n')}`);
+	console.table(results, ['part', 'passed', 'seconds']);
+	return failed.length === 0;
 }
 
-process.exitCode = (await (given.length > 0 ? vitest(given) : everythingPasses())) ? 0 : 1;
+process.exitCode = (await (given.length > 0 ? vitestPasses(given) : everythingPasses())) ? 0 : 1;
