@@ -25,10 +25,12 @@ export function usePeople(openBackend) {
 		},
 		scope: (key, options) => bot.open(key, options).scope,
 
+		/** The agent answers after the calls that its load began, so that they never race with its save. */
 		async say(key, texts, options) {
+			const idle = () => bot.runtime.idle();
 			for (const text of [texts].flat()) {
-				await bot.open(key, options).turn(text, options?.reply ?? 'ok');
-				await bot.runtime.idle();
+				await bot.open(key, options).turn(text, options?.reply ?? 'ok', idle);
+				await idle();
 			}
 		},
 
