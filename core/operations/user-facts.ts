@@ -103,7 +103,7 @@ export async function deleteFact(scope: StoreScope, user: User, idOrText: string
 		facts.length > 0 ? await forgetFacts(scope, user, { facts, isByOwner: true }) : undefined;
 	scope.runtime.forget(user.shelf.id);
 	return {
-		found: (forgotten?.facts.length ?? 0) > 0,
+		found: !!forgotten && forgotten.facts.length + forgotten.messages + forgotten.summaries > 0,
 		deletedFacts: forgotten?.facts.map((fact) => fact.text) ?? [],
 		forgottenMessages: forgotten?.messages ?? 0,
 		relatedFacts: forgotten?.related.map((fact) => ({ id: fact.id, text: fact.text })) ?? [],

@@ -90,4 +90,7 @@ test('an import teaches core facts, and forgetting reaches what the bot repeated
 	const [user] = await (await operation('getUser')).run({ user: 'any' });
 	expect(user.facts).toMatchObject([{ text: 'Is allergic to hazelnuts', core: true }]);
 	expect(user.unreadMessages).toBe(2);
+
+	const deleting = await operation('deleteFact', { factId: 'Where will you send my parcel?' });
+	expect(await deleting.run({ user: 'any' })).toMatchObject([{ found: true, deletedFacts: [] }]);
 });

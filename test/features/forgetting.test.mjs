@@ -248,6 +248,16 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		expect(shown).not.toContain('Lyon');
 	});
 
+	test('Delete Fact has found what only a message or a summary holds, and not what nothing does', async () => {
+		await bot.say('a', ADDRESS, NO_FACTS);
+		await bot.say('b', 'hello', NO_FACTS);
+		await setSummary(bot.scope('b'), 'Has a dog. Lives in Lyon.');
+		expect(await remove('12 Baker Street')).toMatchObject({ found: true, deletedFacts: [] });
+		expect(await remove('Lives in Lyon')).toMatchObject({ found: true, forgottenMessages: 0 });
+		for (const text of ['12 Baker Street', 'Lives in Oslo'])
+			expect(await remove(text), text).toMatchObject({ found: false });
+	});
+
 	test("another user's words in a group, and another workflow's customer, stay", async () => {
 		await remember('a', 'Lives in Lyon', { workflow: 'shop' });
 		await bot.say('group', 'I am from Lyon', { ...NO_FACTS, workflow: 'shop' });
