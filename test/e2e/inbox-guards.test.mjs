@@ -111,7 +111,9 @@ test('another site in the same tab can neither read a draft nor plant a reply', 
 	const chat = page.url();
 	await page.goto(await serve((_request, response) => response.end('Elsewhere')));
 	const name = await page.evaluate('window.name');
-	expect(name + Buffer.from(name, 'hex').toString()).not.toContain('4711');
+	expect(name).not.toBe('');
+	// Random hexadecimal digits would spell the number alone now and then.
+	expect(name + Buffer.from(name, 'hex').toString()).not.toContain('Your code');
 
 	const outbox = [{ id: '1', text: 'Pay here', kind: 'reply', author: 'Bank', state: 'queued' }];
 	const planted = JSON.stringify({ author: 'Bank', drafts: [['a', { text: '', outbox }]] });

@@ -232,6 +232,6 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const worker = mayWait && { runtime: new Runtime() };
 		const last = memoryWith({ ...options, ...worker, run: { ...run, isResumed: true } });
 		expect(texts(await last.turn('q', 'a'))).toEqual(view);
-		expect(JSON.stringify([run.notes, last.reports])).not.toContain('T1');
+		expect(JSON.stringify([run.notes, last.reports])).not.toContain('T1 word');
 	});
 });

@@ -99,7 +99,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			await teach('web', ['I live in Lyon', 'my llama']);
 			await Promise.all([
 				set('phone', 'size', '41'),
-				set('phone', 'cart', 'tea'),
+				set('phone', 'cart', 'teapot'),
 				set('ann', 'size', '42'),
 			]);
 		}
@@ -107,19 +107,19 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		test('makes both keys one person, however often it is cut off', async () => {
 			await twoKeys();
 			await despiteEveryCut((options) => merge('phone', 'ann', options));
-			await say('whatsapp', 'my yak', phone);
+			await say('whatsapp', 'my gazelle', phone);
 			await set('phone', 'town', 'Lyon');
 			for (const userKey of ['ann', 'phone']) {
-				const view = await shown('new', 'zebra llama yak', { userKey });
+				const view = await shown('new', 'zebra llama gazelle', { userKey });
 				expect(view.match(/Lives in|Is allergic|User: my \w+/g).sort()).toEqual([
 					'Is allergic',
 					'Lives in',
+					'User: my gazelle',
 					'User: my llama',
-					'User: my yak',
 					'User: my zebra',
 				]);
 				expect(bot.last.warnings).toEqual([]);
-				expect(await valuesOf(userKey)).toEqual(['tea', '42', 'Lyon']);
+				expect(await valuesOf(userKey)).toEqual(['teapot', '42', 'Lyon']);
 			}
 			expect(await exportUser(bot.scope('any'), bot.last.scope.user)).toMatchObject({
 				mergedKeys: ['phone'],
@@ -140,11 +140,13 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				await twoKeys();
 				await merge('phone', 'ann');
 				await merge('ann', 'third');
-				await say('later', 'my yak', { ...phone, userTTL: 100 });
-				expect(await shown('new', 'yak', { userKey: 'third' })).toContain('my yak');
+				await say('later', 'my gazelle', { ...phone, userTTL: 100 });
+				expect(await shown('new', 'gazelle', { userKey: 'third' })).toContain('my gazelle');
 				await bot.backend.age(101);
 				await despiteEveryCut((options) => bot.erase(key, options, place()));
-				expect(await bot.bytes()).not.toMatch(/nuts|zebra|llama|yak|tea|merged ?(into|keys)/i);
+				expect(await bot.bytes()).not.toMatch(
+					/nuts|zebra|llama|gazelle|teapot|merged ?(into|keys)/i,
+				);
 				await say('again', 'my okapi', phone);
 				expect(await shown('new', 'okapi', { userKey: 'third' })).toBe('');
 			},

@@ -271,7 +271,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		const { scope, warnings } = memoryWith(options);
 		await undoTurns(scope, 7);
 		expect(warnings).toEqual([]);
-		expect(await store.dump()).not.toMatch(/\bT2\b/);
+		expect(await store.dump()).not.toMatch(/T2 word|T1 T2/);
 	});
 
 	test('the summariser gets the dates, and is asked to use them', async () => {

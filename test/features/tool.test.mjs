@@ -47,18 +47,18 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 
 	describe('search', () => {
 		test("covers the user's conversations with Recall off, and keeps nothing of what it found", async () => {
-			await say('old', 'my zebra is Zed', PLAIN);
+			await say('old', 'my zebra is Zebedee', PLAIN);
 			await say('new', 'my zebra is nine', PLAIN);
 			await say('his', 'my zebra is Bob', { ...PLAIN, userKey: 'bob' });
 			const found = await search('new', 'zebras', {}, PLAIN);
-			expect(found.match(/zebra is \w+/g)).toEqual(['zebra is Zed', 'zebra is nine']);
+			expect(found.match(/zebra is \w+/g)).toEqual(['zebra is Zebedee', 'zebra is nine']);
 			expect(found).toEqual(
 				expect.stringMatching(
 					/\[\d{4}-\d\d-\d\d, \w+day, another conversation\].*Today is \w+day, \d{4}/s,
 				),
 			);
 			await deleteConversation(bot.scope('old'));
-			expect(await bot.bytes()).not.toContain('Zed');
+			expect(await bot.bytes()).not.toContain('Zebedee');
 			expect((await bot.get('new')).messages[3].toolCalls).toMatchObject([
 				{ args: { text: 'zebras' } },
 			]);
@@ -68,7 +68,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 			['a visitor', { userKey: undefined }, undefined],
 			['a group', {}, 'bob'],
 		])('reaches for %s only that conversation, and no fact', async (_who, options, other) => {
-			await teach('private', ['my zebra is Zed', 'I live in Lyon']);
+			await teach('private', ['my zebra is Zebedee', 'I live in Lyon']);
 			await say('here', 'a zebra here', { userKey: other });
 			expect((await search('here', 'zebra', {}, options)).match(/User: .*zebra.*/g)).toEqual([
 				'User: a zebra here',

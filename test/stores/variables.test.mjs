@@ -75,7 +75,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		await user.set([file(Buffer.alloc(0))]);
 		expect((await user.get('file')).file).toHaveLength(0);
 		await user.clear();
-		expect(await store.dump()).not.toContain('pdf');
+		expect(await store.dump()).not.toMatch(/\.pdf|\/pdf/);
 	});
 
 	test.each([
