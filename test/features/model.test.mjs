@@ -20,6 +20,7 @@ import { beforeCommits, withSessions } from '../support/watching.mjs';
 const AT_ONCE = { quietMs: 0, maxWaitMs: 0 };
 /** No run has this many turns, so nothing may be trimmed under it. */
 const NEVER_REACHED = 1000;
+const OPENING_TURNS = 16;
 const RUNS = [
 	{ seed: 11, maxTurns: 2 },
 	{ seed: 22_222, maxTurns: 2 },
@@ -56,7 +57,8 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 		async ({ seed, maxTurns }) => {
 			const mayTrim = maxTurns < NEVER_REACHED;
 			const { chats } = closing(open());
-			const random = randomFrom(seed);
+			// Concurrent steps draw in an order that timing decides, so the plan has numbers of its own.
+			const [planned, random] = [randomFrom(seed), randomFrom(seed + 1)];
 			const late = [];
 			// Only a summary whose turns were really deleted may keep what is undone.
 			let wasTrimmed = false;
@@ -133,22 +135,7 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				for (const fact of gone) erased.add(fact);
 				clears++;
 			};
-			const steps = [
-				...Array(12).fill(turn),
-				() => turn({ summarize: undefined, maxTurns: Math.max(maxTurns, 200) }),
-				undo,
-				() => replaceReply(memory().scope, 'edited'),
-				() => late.shift()?.(),
-				() => late.pop()?.(),
-			];
-
-			for (let round = 1; round <= 36; round++) {
-				const chosen = Array.from({ length: 4 }, () => steps[Math.floor(random() * steps.length)]);
-				const isCleared = round % 13 === 0;
-				if (isCleared) chosen.push(clear);
-				else if (round % 3 === 0) chosen.push(interjection);
-				await Promise.all(chosen.map((step) => step()));
-				if (isCleared) shortSaid.length = shortUndone.length = 0;
+			const check = async () => {
 				const session = chats.session('key');
 				const summary = factsIn(await textOf(session, 'summary'));
 				const texts = await transcript(session);
@@ -165,6 +152,27 @@ describe.each(BACKENDS)('%s', (_name, open) => {
 				const trimmed = summary.filter((fact) => !stored.includes(fact));
 				if (!mayTrim) expect(trimmed).toEqual([]);
 				folded += (mayTrim ? trimmed : summary).length;
+			};
+			const steps = [
+				...Array(12).fill(turn),
+				() => turn({ summarize: undefined, maxTurns: Math.max(maxTurns, 200) }),
+				undo,
+				() => replaceReply(memory().scope, 'edited'),
+				() => late.shift()?.(),
+				() => late.pop()?.(),
+			];
+			const nextStep = () => steps[Math.floor(planned() * steps.length)];
+
+			// Undos may keep a conversation short for a whole run, so it starts with enough for a summary.
+			for (let n = 0; n < OPENING_TURNS; n++) await turn();
+			for (let round = 1; round <= 36; round++) {
+				const chosen = Array.from({ length: 4 }, nextStep);
+				const isCleared = round % 13 === 0;
+				if (isCleared) chosen.push(clear);
+				else if (round % 3 === 0) chosen.push(interjection);
+				await Promise.all(chosen.map((step) => step()));
+				if (isCleared) shortSaid.length = shortUndone.length = 0;
+				await check();
 			}
 			// Or the run would have tested no summary, or no trim under one.
 			expect(folded).toBeGreaterThan(0);
