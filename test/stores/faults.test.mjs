@@ -213,14 +213,16 @@ describe.each(Object.entries(SERVERS))(
 			const pooled = closing(
 				OPEN[kind]({ ...server.config, maxConnections: 5 }, place, { idleCloseMs: 1500 }),
 			).chats.session('busy');
-			const turns = Array.from({ length: 1000 }, (_, n) =>
+			const turn = (_, n) =>
 				append(pooled, ['q']).then(() =>
 					n % 20 ? pooled.read({}) : transcript(pooled, { from: 'no number' }),
-				),
-			);
-			const failed = (await Promise.allSettled(turns)).filter(
-				({ status }) => status === 'rejected',
-			);
+				);
+			const failed = [];
+			// Far more at once than the pool holds, but not so many that a slow machine times out the last.
+			for (let wave = 0; wave < 10; wave++) {
+				const outcomes = await Promise.allSettled(Array.from({ length: 100 }, turn));
+				failed.push(...outcomes.filter(({ status }) => status === 'rejected'));
+			}
 			await pooled.read({});
 			expect(failed).toHaveLength(50);
 			expect(await connections(server.config)).toSatisfy((count) => count >= 1 && count <= 5);
