@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 
 import { findNode24, installN8n } from './lib/n8n-install.mjs';
-import { ROOT } from './lib/processes.mjs';
+import { ROOT, start } from './lib/processes.mjs';
 import { requireAllPrograms } from './lib/programs.mjs';
 
 const node = await findNode24();
@@ -27,17 +27,16 @@ async function runPart(part) {
 	const started = performance.now();
 	const [command, ...args] =
 		part === 'lint' ? ['npm', 'run', 'lint'] : [node, ...VITEST, '--project', part];
-	const child = spawn(command, args, { cwd: ROOT, stdio: ['ignore', 'pipe', 'pipe'] });
-	let output = '';
-	for (const name of ['stdout', 'stderr']) {
-		child[name].setEncoding('utf8').on('data', (text) => {
-			output += text;
-			process[name].write(text);
-		});
-	}
+	const { child, output } = start(command, args, {
+		cwd: ROOT,
+		env: process.env,
+		stdio: ['ignore', 'pipe', 'pipe'],
+	});
+	child.stdout.pipe(process.stdout);
+	child.stderr.pipe(process.stderr);
 	const [code] = await once(child, 'close');
 	const seconds = Math.round((performance.now() - started) / 1000);
-	return { part, passed: code === 0, seconds, output };
+	return { part, passed: code === 0, seconds, output: output() };
 }
 
 async function runLane(parts) {
